@@ -1,0 +1,125 @@
+// A scenario's prices and limits, applied to points, tables and hulls.
+#include <pybind11/stl.h>
+
+#include <array>
+#include <cstddef>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "bindings/arrays.hpp"
+#include "kernel/frontier.hpp"
+#include "kernel/limits.hpp"
+#include "kernel/prices.hpp"
+#include "kernel/region.hpp"
+#include "kernel/table.hpp"
+
+namespace costsweep {
+namespace {
+
+template <std::size_t N>
+using Numbers = std::array<double, N>;
+using Doubles = py::array_t<double, py::array::c_style | py::array::forcecast>;
+
+Limits make_limits(Numbers<2> weight, Numbers<2> scale, Numbers<5> values) {
+    return {{values[0], values[1], values[2], values[3], values[4]},
+            {ByClass{weight[0], weight[1]}, ByClass{scale[0], scale[1]}}};
+}
+
+Prices make_prices(const Limits& limits, double t, Numbers<4> fixed,
+                   const std::optional<Numbers<2>>& per_row) {
+    const auto [tp, fp, fn, tn] = fixed;
+    const auto [floor, positive_stakes] = per_row.value_or(Numbers<2>{});
+    return {limits.classes(), t, tp, fp, fn, tn, per_row.has_value(), floor, positive_stakes};
+}
+
+py::tuple price(const Prices& prices, double tp, double fp, double saved, double spent) {
+    const Point<double> point{0, tp, fp, saved, spent};
+    return py::make_tuple(prices.total_cost(point), prices.cost(point),
+                          prices.normalized_cost(point));
+}
+
+template <class T, class Value>
+py::array_t<T> column(const py::tuple& table, std::size_t threads, const Value& value) {
+    return with_table(table, [&](const auto& points, std::size_t size) {
+        py::array_t<T> out(static_cast<py::ssize_t>(size));
+        T* const items = out.mutable_data();
+        {
+            const py::gil_scoped_release released;
+            fill_column(points, size, items, threads, value);
+        }
+        return out;
+    });
+}
+
+py::array_t<double> corners(const Polygon& region) {
+    py::array_t<double> out({static_cast<py::ssize_t>(region.size()), py::ssize_t{2}});
+    double* next = out.mutable_data();
+    for (const Rates& corner : region) {
+        *next++ = corner.fpr;
+        *next++ = corner.tpr;
+    }
+    return out;
+}
+
+Frontier make_frontier(const Doubles& fpr, const Doubles& tpr, const Doubles& region) {
+    if (fpr.size() == 0 || fpr.size() != tpr.size()) throw py::value_error("not a hull");
+    std::vector<Rates> hull;
+    for (py::ssize_t i = 0; i < fpr.size(); ++i) hull.push_back({fpr.data()[i], tpr.data()[i]});
+    Polygon polygon;
+    for (py::ssize_t i = 1; i < region.size(); i += 2) {
+        polygon.append({region.data()[i - 1], region.data()[i]});
+    }
+    return {std::move(hull), polygon};
+}
+
+template <double (Frontier::*Function)(double) const>
+py::array_t<double> at_slopes(const Frontier& frontier, const Doubles& slopes) {
+    py::array_t<double> out(
+        std::vector<py::ssize_t>(slopes.shape(), slopes.shape() + slopes.ndim()));
+    double* const values = out.mutable_data();
+    for (py::ssize_t i = 0; i < slopes.size(); ++i)
+        values[i] = (frontier.*Function)(slopes.data()[i]);
+    return out;
+}
+
+}  // namespace
+
+void bind_terms(py::module_& module) {
+    py::class_<Limits>(module, "Limits", py::is_final())
+        .def(py::init(&make_limits))
+        .def("violated", &Limits::violated<double>)
+        .def("region", [](const Limits& limits) { return corners(feasible_region(limits)); })
+        .def("feasible", [](const Limits& limits, const py::tuple& table, std::size_t threads) {
+            return column<bool>(table, threads, [limits](const auto& point) {
+                return !limits.violated(point.tp, point.fp);
+            });
+        });
+
+    py::class_<Prices>(module, "Prices", py::is_final())
+        .def(py::init(&make_prices))
+        .def("price", price)
+        .def("cost",
+             [](const Prices& prices, const py::tuple& table, std::size_t threads) {
+                 return column<double>(table, threads,
+                                       [prices](const auto& point) { return prices.cost(point); });
+             })
+        .def("weighted_accuracy",
+             [](const Prices& prices, const py::tuple& table, std::size_t threads) {
+                 return column<double>(table, threads, [prices](const auto& point) {
+                     return 1 - prices.normalized_cost(point);
+                 });
+             });
+
+    py::class_<Frontier>(module, "Frontier", py::is_final())
+        .def(py::init(&make_frontier))
+        .def("region_area", [](const Frontier& frontier) { return frontier.region().area(); })
+        .def("least_cost", at_slopes<&Frontier::least_cost>)
+        .def("lesser_area", at_slopes<&Frontier::lesser_area>)
+        .def("kinks", [](const Frontier& frontier) {
+            const std::vector<double> kinks = frontier.kinks();
+            return py::array_t<double>(static_cast<py::ssize_t>(kinks.size()), kinks.data());
+        });
+}
+
+}  // namespace costsweep

@@ -1,0 +1,44 @@
+// Uninitialised storage for row-sized work.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
+
+namespace costsweep {
+
+template <class T>
+class Buffer {
+public:
+    Buffer() = default;
+    explicit Buffer(std::size_t size) : items_(new T[size]), size_(size) { ask_for_huge_pages(); }
+
+    T* data() const { return items_.get(); }
+
+    // Makes room for `size` items. The contents are lost.
+    T* at_least(std::size_t size) {
+        if (size > size_) *this = Buffer(size);
+        return data();
+    }
+
+private:
+    // Faulting small pages in would take longer than filling them.
+    void ask_for_huge_pages() const {
+#ifdef MADV_HUGEPAGE
+        constexpr std::uintptr_t kHugePage = 1 << 21;
+        const auto first = reinterpret_cast<std::uintptr_t>(data());
+        const std::uintptr_t begin = (first + kHugePage - 1) & ~(kHugePage - 1);
+        const std::uintptr_t end = (first + size_ * sizeof(T)) & ~(kHugePage - 1);
+        if (begin < end) madvise(reinterpret_cast<void*>(begin), end - begin, MADV_HUGEPAGE);
+#endif
+    }
+
+    std::unique_ptr<T[]> items_;
+    std::size_t size_ = 0;
+};
+
+}  // namespace costsweep

@@ -1,0 +1,99 @@
+#include "input.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "simd.hpp"
+
+namespace costsweep {
+namespace {
+
+constexpr double kLargest = std::numeric_limits<double>::max();
+
+// Calls visit with a zero of the C++ type that `type` names.
+template <class Visit>
+auto with_type(Type type, Visit visit) {
+    switch (type) {
+        case Type::u8: return visit(std::uint8_t{});
+        case Type::u16: return visit(std::uint16_t{});
+        case Type::u32: return visit(std::uint32_t{});
+        case Type::u64: return visit(std::uint64_t{});
+        case Type::i8: return visit(std::int8_t{});
+        case Type::i16: return visit(std::int16_t{});
+        case Type::i32: return visit(std::int32_t{});
+        case Type::i64: return visit(std::int64_t{});
+        case Type::f32: return visit(float{});
+        default: return visit(double{});
+    }
+}
+
+// Throws BadValue unless every number is finite and no less than `least`.
+void read_numbers(const Column& column, std::size_t begin, std::size_t size, double least,
+                  double* out) {
+    const bool bad = with_type(column.type, [&](auto zero) {
+        using T = decltype(zero);
+        return vectorized([=] {
+            std::uint64_t outside = 0;
+            column.scan<T>(begin, size, [&](std::size_t i, T raw) {
+                const auto value = static_cast<double>(raw);
+                out[i] = value;
+                outside |= !((value >= least) & (value <= kLargest));
+            });
+            return outside != 0;
+        });
+    });
+    if (bad) throw BadValue();
+}
+
+}  // namespace
+
+void read_labels(const Labels& labels, std::size_t begin, std::size_t size,
+                 std::uint8_t* positive) {
+    const bool bad = with_type(labels.column.type, [&](auto zero) {
+        using T = decltype(zero);
+        return vectorized([&] {
+            const auto yes = static_cast<T>(labels.positive), no = static_cast<T>(labels.negative);
+            std::uint8_t* const out = positive;
+            std::uint8_t other = 0;
+            labels.column.scan<T>(begin, size, [&](std::size_t i, T label) {
+                out[i] = label == yes;
+                other |= static_cast<std::uint8_t>((label != yes) & (label != no));
+            });
+            return other != 0;
+        });
+    });
+    if (bad) throw BadValue();
+}
+
+std::optional<std::size_t> first_other(const Column& column, std::size_t size, double value) {
+    return with_type(column.type, [&](auto zero) -> std::optional<std::size_t> {
+        for (std::size_t row = 0; row < size; ++row) {
+            if (static_cast<double>(column.at<decltype(zero)>(row)) != value) return row;
+        }
+        return std::nullopt;
+    });
+}
+
+void Tile::read(const Truth& truth, std::size_t begin, std::size_t rows) {
+    size = rows;
+    read_labels(truth.labels, begin, rows, positive.data());
+    if (truth.weights) {
+        read_numbers(*truth.weights, begin, rows, 0, weight.data());
+    } else if (truth.costs) {
+        std::fill_n(weight.begin(), rows, 1.0);
+    }
+    if (!truth.costs) return;
+
+    TileOf<double> right[2], wrong[2];
+    read_numbers(truth.costs->tn, begin, rows, -kLargest, right[kNegative].data());
+    read_numbers(truth.costs->tp, begin, rows, -kLargest, right[kPositive].data());
+    read_numbers(truth.costs->fp, begin, rows, -kLargest, wrong[kNegative].data());
+    read_numbers(truth.costs->fn, begin, rows, -kLargest, wrong[kPositive].data());
+    for (std::size_t i = 0; i < rows; ++i) {
+        const std::uint8_t label = positive[i];
+        floor[i] = weight[i] * right[label][i];
+        stake[i] = weight[i] * (wrong[label][i] - right[label][i]);
+    }
+}
+
+}  // namespace costsweep

@@ -1,0 +1,89 @@
+// The caller's arrays, read in place and checked a tile at a time.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <optional>
+#include <stdexcept>
+
+#include "numbers.hpp"
+
+namespace costsweep {
+
+// Some value is not allowed. Finding and describing it is left to the caller, off the hot path.
+struct BadValue : std::invalid_argument {
+    BadValue() : std::invalid_argument("the input holds a value that is not allowed") {}
+};
+
+enum class Type { u8, u16, u32, u64, i8, i16, i32, i64, f32, f64 };
+
+// Numbers at any stride and alignment. A stride of 0 repeats one number.
+struct Column {
+    const char* data;
+    std::ptrdiff_t stride;
+    Type type;
+
+    template <class T>
+    T at(std::size_t row) const {
+        T value;
+        std::memcpy(&value, data + static_cast<std::ptrdiff_t>(row) * stride, sizeof value);
+        return value;
+    }
+
+    // Calls use(i, value) for rows begin + i. Contiguous data gets a loop that can be vectorized.
+    template <class T, class Use>
+    void scan(std::size_t begin, std::size_t size, Use use) const {
+        const char* first = data + static_cast<std::ptrdiff_t>(begin) * stride;
+        if (stride == sizeof(T)) {
+            const Column dense{first, sizeof(T), type};
+            for (std::size_t i = 0; i < size; ++i) use(i, dense.at<T>(i));
+        } else {
+            const Column strided{first, stride, type};
+            for (std::size_t i = 0; i < size; ++i) use(i, strided.at<T>(i));
+        }
+    }
+};
+
+// Two-valued column. Both values must be exact in the column's type.
+struct Labels {
+    Column column;
+    double positive, negative;
+};
+
+struct RowCosts {
+    Column tp, fp, fn, tn;
+};
+
+// All that is known about the rows but their scores.
+struct Truth {
+    std::size_t size;
+    Labels labels;
+    std::optional<Column> weights;
+    std::optional<RowCosts> costs;
+};
+
+inline constexpr std::size_t kTileRows = 512;
+
+template <class T>
+using TileOf = std::array<T, kTileRows>;
+
+// A tile of rows in the kernel's own types. Costs are already multiplied by the weight.
+struct Tile {
+    std::size_t size;
+    TileOf<std::uint8_t> positive;
+    TileOf<double> weight;  // filled if there are weights or costs
+    TileOf<double> floor;   // what the row costs when it is classified rightly
+    TileOf<double> stake;   // what a mistake adds: C_FN for a positive, C_FP for a negative
+
+    void read(const Truth& truth, std::size_t begin, std::size_t rows);
+};
+
+// Writes 1 for each positive and 0 for each negative. Throws BadValue for anything else.
+void read_labels(const Labels& labels, std::size_t begin, std::size_t size, std::uint8_t* positive);
+
+// The first row that does not hold `value`.
+std::optional<std::size_t> first_other(const Column& column, std::size_t size, double value);
+
+}  // namespace costsweep

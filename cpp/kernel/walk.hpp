@@ -1,0 +1,123 @@
+// The walk: sorted rows in, one point for each block of tied scores out.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+#include "curve.hpp"
+#include "keys.hpp"
+#include "numbers.hpp"
+#include "simd.hpp"
+
+namespace costsweep {
+
+template <bool Weighted>
+using CountOf = std::conditional_t<Weighted, double, std::int64_t>;
+
+// Cumulative counts and stakes. Sums are rounded only when read, so their grouping hardly matters.
+template <class Score, bool Weighted, bool Costed>
+class RunningTotals {
+public:
+    void add(const Row<Score, Weighted, Costed>& row) {
+        const unsigned positive = label_of(row.key);
+        if constexpr (Weighted) {
+            weights_.add(for_class(positive, row.weight));
+        } else {
+            positives_ += positive;
+            ++rows_;
+        }
+        if constexpr (Costed) stakes_.add(for_class(positive, row.stake));
+    }
+    void add(const RunningTotals& later) {
+        positives_ += later.positives_;
+        rows_ += later.rows_;
+        weights_.add(later.weights_);
+        stakes_.add(later.stakes_);
+    }
+
+    Point<CountOf<Weighted>> point(double threshold) const {
+        const ByClass stakes = Costed ? stakes_.value() : ByClass{};
+        if constexpr (Weighted) {
+            const ByClass weights = weights_.value();
+            return {threshold, weights[kPositive], weights[kNegative], stakes[kPositive],
+                    stakes[kNegative]};
+        } else {
+            return {threshold, positives_, rows_ - positives_, stakes[kPositive],
+                    stakes[kNegative]};
+        }
+    }
+
+private:
+    std::int64_t positives_ = 0, rows_ = 0;
+    CompensatedSum<ByClass> weights_, stakes_;
+};
+
+// The sorted rows of one band.
+template <class Score, bool Weighted, bool Costed>
+struct SortedBand {
+    using Count = CountOf<Weighted>;
+    using Totals = RunningTotals<Score, Weighted, Costed>;
+
+    Row<Score, Weighted, Costed>* rows = nullptr;
+    std::size_t size = 0, blocks = 0;
+    bool negative_scores = false;
+    Totals own, above;  // of this band's rows, and of all those with higher scores
+
+    Totals through() const {
+        Totals both = above;
+        both.add(own);
+        return both;
+    }
+
+    // Sets `blocks` and `own`.
+    void measure() {
+        if (size == 0) return;
+        vectorized([this] {
+            Totals running;
+            std::size_t changes = 0;
+            running.add(rows[0]);
+            for (std::size_t i = 1; i < size; ++i) {
+                running.add(rows[i]);
+                changes += !same_score(rows[i - 1].key, rows[i].key);
+            }
+            own = running;
+            blocks = changes + 1;
+        });
+    }
+
+    void walk(const typename Curve<Count>::Visit& visit) const {
+        constexpr std::size_t kRoom = kBatchPoints + 1;
+        double thresholds[kRoom], saved[kRoom], spent[kRoom];
+        Count tp[kRoom], fp[kRoom];
+        const Columns<Count> out{thresholds, tp, fp, Costed ? saved : nullptr,
+                                 Costed ? spent : nullptr};
+        // Local copies, which the stores below cannot alias.
+        const auto* const sorted = rows;
+        const auto score = [negative = negative_scores](Key<Score> key) {
+            return score_of<Score>(key, negative);
+        };
+        Totals running = above;
+        out.set(0, running.point(0));
+        for (std::size_t begin = 0; begin < size; begin += kBatchPoints) {
+            const std::size_t end = std::min(size - 1, begin + kBatchPoints);
+            std::size_t next = 1;
+            // Every row writes a point, which stays only if the row ends a block: no branch.
+            for (std::size_t i = begin; i < end; ++i) {
+                const Key<Score> key = sorted[i].key;
+                running.add(sorted[i]);
+                out.set(next, running.point(score(key)));
+                next += !same_score(key, sorted[i + 1].key);
+            }
+            // The band ends on the very counts that the next one starts from.
+            if (size - begin <= kBatchPoints)
+                out.set(next++, through().point(score(sorted[end].key)));
+            if (next == 1) continue;
+            visit({out, next - 1});
+            out.set(0, out[next - 1]);
+        }
+    }
+};
+
+}  // namespace costsweep
