@@ -1,0 +1,78 @@
+"""The compiled kernel. Pairs are (negatives, positives), and counts are before any rescaling."""
+
+from typing import Any, TypeAlias, final
+
+import numpy as np
+from numpy.typing import NDArray
+
+_Array: TypeAlias = NDArray[Any]
+_Floats: TypeAlias = NDArray[np.float64]
+_Pair: TypeAlias = tuple[float, float]
+
+# values, positive, negative
+_Labels: TypeAlias = tuple[_Array, float, float]
+# labels, weights, per-row costs as (tp, fp, fn, tn)
+_Truth: TypeAlias = tuple[_Labels, _Array | None, tuple[_Array, ...] | None]
+# weight, stake, absolute stake, floor
+_Totals: TypeAlias = tuple[_Pair, _Pair, _Pair, _Pair]
+# threshold, tp, fp, saved, spent
+_Point: TypeAlias = tuple[float, float, float, float, float]
+_Table: TypeAlias = tuple[_Floats, _Array, _Array, _Floats | None, _Floats | None]
+# kind, per miss, per alarm, tolerance
+_Goal: TypeAlias = tuple[int, float, float, float]
+
+class BadValue(ValueError): ...
+
+@final
+class Limits:
+    def __init__(self, weight: _Pair, scale: _Pair, values: tuple[float, ...], /) -> None: ...
+    def violated(self, tp: float, fp: float, /) -> int:
+        """A bit for each broken limit."""
+    def region(self, /) -> _Floats: ...
+    def feasible(self, table: _Table, threads: int, /) -> NDArray[np.bool_]: ...
+
+@final
+class Prices:
+    def __init__(
+        self,
+        limits: Limits,
+        t: float,
+        fixed_costs: tuple[float, ...],
+        floor_and_positive_stakes: _Pair | None,
+        /,
+    ) -> None: ...
+    def price(
+        self, tp: float, fp: float, saved: float, spent: float, /
+    ) -> tuple[float, float, float]:
+        """Total, mean and normalized cost."""
+    def cost(self, table: _Table, threads: int, /) -> _Floats: ...
+    def weighted_accuracy(self, table: _Table, threads: int, /) -> _Floats: ...
+
+@final
+class Frontier:
+    def __init__(self, fpr: _Floats, tpr: _Floats, region: _Floats, /) -> None: ...
+    def region_area(self, /) -> float: ...
+    def least_cost(self, slopes: _Floats, /) -> _Floats: ...
+    def lesser_area(self, slopes: _Floats, /) -> _Floats: ...
+    def kinks(self, /) -> _Floats: ...
+
+@final
+class Curve:
+    def summarize(
+        self,
+        limits: Limits,
+        goal: _Goal | None,
+        areas: bool,
+        hull: bool,
+        feasible_hull: bool,
+        threads: int,
+        /,
+    ) -> tuple[_Point | None, float, float, _Table | None, _Table | None]:
+        """The best point, AUC, average precision, the hull and the feasible hull."""
+    def tabulate(self, threads: int, /) -> _Table: ...
+
+def rank(truth: _Truth, scores: _Array, threads: int, /) -> tuple[Curve, _Totals]: ...
+def tally(truth: _Truth, decisions: _Labels, threads: int, /) -> tuple[_Point, _Totals]: ...
+def curve_of(table: _Table, /) -> Curve: ...
+def first_other(values: _Array, value: float, /) -> int | None: ...
+def use_avx2(wanted: bool, /) -> bool: ...

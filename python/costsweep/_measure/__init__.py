@@ -1,0 +1,1 @@
+"""Measures of one model: its sweep, its evaluation and its scores."""

@@ -1,0 +1,115 @@
+"""A model's measures under one scenario."""
+
+import math
+from dataclasses import dataclass
+from typing import overload
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from costsweep._measure.frontier import Hull, frontier_of
+from costsweep._measure.point import OperatingPoint
+from costsweep._measure.result import Result, format_amount, format_table
+from costsweep._spec.columns import Floats
+from costsweep._spec.cost_range import SPELLINGS
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Evaluation(Result):
+    """The result of `evaluate`. It keeps the hulls and none of the rows.
+
+    Attributes
+    ----------
+    best : OperatingPoint or None
+        The feasible threshold of least cost, with the fewest alerts among equals. None if no
+        threshold is feasible.
+    partial_voros : float
+        The mean share of the feasible region that costs more than this model does.
+    voros : float
+        The same without the limits.
+    auc, average_precision : float
+    retuned_normalized_cost : float
+        The mean normalized cost if the threshold could be chosen once the costs are known.
+    positives, negatives : int or float
+        The weight of each class.
+    hull, feasible_hull
+        The ROC hull of all thresholds, and of the feasible ones, each with the arrays
+        ``thresholds``, ``tp`` and ``fp``.
+    feasible_region : ndarray of shape (corners, 2)
+        The (FPR, TPR) of each corner of the region that the limits allow, anticlockwise.
+    """
+
+    best: OperatingPoint | None
+    partial_voros: float
+    voros: float
+    auc: float
+    average_precision: float
+    retuned_normalized_cost: float
+    positives: float
+    negatives: float
+    hull: Hull
+    feasible_hull: Hull
+    feasible_region: Floats
+
+    @overload
+    def lesser_area(self, t: float) -> float: ...
+    @overload
+    def lesser_area(self, t: ArrayLike) -> Floats: ...
+    def lesser_area(self, t: ArrayLike) -> float | Floats:
+        """The area of the feasible region that costs at least as much as the best threshold at t.
+
+        Parameters
+        ----------
+        t : float or array-like
+            From 0 to 1. The result has the same shape.
+        """
+        shares = np.asarray(t)
+        if shares.dtype.kind not in "iuf":
+            raise TypeError(f"t must be a number or an array of numbers, not {t!r}.")
+        if not ((shares >= 0) & (shares <= 1)).all():
+            raise ValueError("t must lie between 0 and 1.")
+        if not (self.positives and self.negatives):
+            areas = np.full(shares.shape, math.nan)
+        elif self.best is None:
+            areas = np.zeros(shares.shape)
+        else:
+            frontier = frontier_of(
+                self.feasible_hull, self.negatives, self.positives, self.feasible_region
+            )
+            with np.errstate(divide="ignore"):
+                areas = frontier.lesser_area(SPELLINGS["t"].to_slope(shares.astype(float), 1))
+        return areas if areas.ndim else float(areas)
+
+    def __repr__(self) -> str:
+        return (
+            f"Evaluation(partial_voros={self.partial_voros:.6g}, voros={self.voros:.6g}, "
+            f"auc={self.auc:.6g}, best={self.best!r})"
+        )
+
+    def __str__(self) -> str:
+        rows = {
+            "Rows": f"{format_amount(self.positives)} positive, "
+            f"{format_amount(self.negatives)} negative",
+            "Partial VOROS": f"{self.partial_voros:.4f}",
+            "VOROS": f"{self.voros:.4f}",
+            "AUC": f"{self.auc:.4f}",
+            "Average precision": f"{self.average_precision:.4f}",
+        }
+        return format_table(rows | _describe_best(self.best))
+
+
+def _describe_best(best: OperatingPoint | None) -> dict[str, str]:
+    if best is None:
+        return {"Best threshold": "none meets the limits"}
+    alerts = best.tp + best.fp
+    rows = {"Best threshold": repr(best.threshold) if alerts else "inf (flag nobody)"}
+    if alerts:
+        rows["  alerts"] = f"{format_amount(alerts)} ({best.alert_rate:.1%} of rows)"
+        rows["  precision"] = f"{best.precision:.4f}"
+        rows["  recall"] = f"{best.recall:.4f}"
+    rows["  weighted accuracy"] = f"{best.weighted_accuracy:.4f}"
+    if best.cost is not None and best.total_cost is not None:
+        rows["  cost"] = (
+            f"{format_amount(best.cost)} a row, {format_amount(best.total_cost)} in all"
+        )
+    return rows

@@ -1,0 +1,153 @@
+"""The public functions that return a result object."""
+
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from costsweep._measure.evaluation import Evaluation
+from costsweep._measure.point import OperatingPoint, make_point
+from costsweep._measure.ranking import rank
+from costsweep._measure.rules import RULES
+from costsweep._measure.sweep import Sweep, tabulate
+from costsweep._measure.terms import Terms
+from costsweep._spec.rows import Rows
+from costsweep._spec.scalars import check_choice
+from costsweep._spec.scenario import ScenarioLike, as_scenario
+
+
+def evaluate(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    scenario: ScenarioLike | None = None,
+    *,
+    sample_weight: ArrayLike | None = None,
+    pos_label: Any = None,
+    cost_data: Any = None,
+    threads: int | None = None,
+) -> Evaluation:
+    """Find a model's best threshold, Partial VOROS, AUC and hulls, from one sort.
+
+    Parameters
+    ----------
+    y_true : array-like
+        The labels: {0, 1}, {-1, 1}, booleans, or any two values with ``pos_label``.
+    y_score : array-like
+        Higher means more likely positive. A row is flagged when ``score >= threshold``.
+    scenario : Scenario, Costs or CostRange, optional
+        The costs and limits. By default there are no limits and every t is equally likely.
+    sample_weight : array-like, optional
+        Frequencies: weight 2 is the row twice, and weight 0 is the row absent.
+    pos_label : optional
+        The positive label. By default it is 1 or True.
+    cost_data : mapping or data frame, optional
+        The columns that named costs refer to.
+    threads : int, optional
+        The most threads to use; by default, the CPUs that this process may use. It changes no
+        bit of the result.
+
+    Returns
+    -------
+    Evaluation
+
+    Examples
+    --------
+    >>> result = evaluate([1, 0, 1, 0, 0], [0.9, 0.8, 0.7, 0.3, 0.1], Costs(fp=1, fn=5))
+    >>> result.best.threshold, result.best.total_cost
+    (0.7, 1.0)
+    """
+    ranking = rank(y_true, y_score, scenario, sample_weight, pos_label, cost_data, threads)
+    return ranking.evaluation()
+
+
+def sweep(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    scenario: ScenarioLike | None = None,
+    *,
+    sample_weight: ArrayLike | None = None,
+    pos_label: Any = None,
+    cost_data: Any = None,
+    threads: int | None = None,
+) -> Sweep:
+    """Tabulate the counts, cost and feasibility of every threshold.
+
+    The parameters are those of `evaluate`.
+
+    Examples
+    --------
+    >>> table = sweep([1, 0, 1, 0], [0.9, 0.8, 0.8, 0.1], Costs(fp=1, fn=5))
+    >>> table.thresholds
+    array([inf, 0.9, 0.8, 0.1])
+    >>> table.cost
+    array([2.5 , 1.25, 0.25, 0.5 ])
+    """
+    return tabulate(rank(y_true, y_score, scenario, sample_weight, pos_label, cost_data, threads))
+
+
+def best_point(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    scenario: ScenarioLike | None,
+    *,
+    rule: str = "cost",
+    sample_weight: ArrayLike | None = None,
+    pos_label: Any = None,
+    cost_data: Any = None,
+    threads: int | None = None,
+) -> OperatingPoint:
+    """Find the best feasible threshold, with the fewest alerts among equals.
+
+    The other parameters are those of `evaluate`.
+
+    Parameters
+    ----------
+    rule : {"cost"}
+        Least cost or, under a `CostRange`, greatest mean Weighted Accuracy.
+
+    Raises
+    ------
+    InfeasibleError
+        If no threshold meets the limits.
+
+    Examples
+    --------
+    >>> scenario = Scenario(Costs(fp=1, fn=5), max_alerts=2)
+    >>> best_point([1, 0, 1, 0, 0], [0.9, 0.8, 0.7, 0.3, 0.1], scenario)
+    OperatingPoint(threshold=0.9, tp=1, fp=0, fn=1, tn=3, cost=1, weighted_accuracy=0.615385)
+    """
+    check_choice(rule, "rule", RULES)
+    ranking = rank(y_true, y_score, scenario, sample_weight, pos_label, cost_data, threads)
+    point = ranking.best(rule)
+    if point is None:
+        raise ranking.infeasible()
+    return point
+
+
+def operating_point(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    scenario: ScenarioLike | None,
+    *,
+    sample_weight: ArrayLike | None = None,
+    pos_label: Any = None,
+    cost_data: Any = None,
+    threads: int | None = None,
+) -> OperatingPoint:
+    """Count and price decisions that are already made. The point's threshold is NaN.
+
+    The other parameters are those of `evaluate`.
+
+    Parameters
+    ----------
+    y_pred : array-like
+        ``y_true``'s labels, or booleans in which True means flagged.
+
+    Examples
+    --------
+    >>> operating_point([1, 0, 1, 0], [1, 1, 0, 0], Costs(fp=1, fn=5)).total_cost
+    6.0
+    """
+    scenario = as_scenario(scenario)
+    rows = Rows(y_true, scenario.costs, sample_weight, pos_label, cost_data, threads)
+    raw, totals = rows.tally(y_pred)
+    return make_point(raw, Terms(scenario, totals, rows.weights is not None))

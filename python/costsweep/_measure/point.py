@@ -1,0 +1,87 @@
+"""One threshold's outcome."""
+
+import math
+from dataclasses import dataclass
+
+from costsweep._measure.result import Result
+from costsweep._measure.terms import Terms
+from costsweep._spec.rows import RawPoint
+from costsweep._spec.scenario import LIMITS
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class OperatingPoint(Result):
+    """What happens when rows with ``score >= threshold`` are flagged.
+
+    Attributes
+    ----------
+    threshold : float
+        ``inf`` flags nobody. NaN where the decisions were given rather than scores.
+    tp, fp, fn, tn : int or float
+        The confusion counts: integers, unless weights or a prevalence apply.
+    precision, recall, fpr, alert_rate : float
+        NaN where the denominator is 0.
+    cost, total_cost : float or None
+        The mean and the sum over rows. None under a `CostRange`, which has no currency.
+    normalized_cost, weighted_accuracy : float
+        The cost on a scale from 0 (every row right) to 1 (every row wrong), and 1 minus that.
+        Under a `CostRange` they are means over it.
+    violated : tuple of str
+        The names of the limits that the point breaks.
+    """
+
+    threshold: float
+    tp: float
+    fp: float
+    fn: float
+    tn: float
+    precision: float
+    recall: float
+    fpr: float
+    alert_rate: float
+    cost: float | None
+    total_cost: float | None
+    normalized_cost: float
+    weighted_accuracy: float
+    violated: tuple[str, ...]
+
+    def __repr__(self) -> str:
+        shown = {name: getattr(self, name) for name in ("tp", "fp", "fn", "tn", "cost")}
+        shown["weighted_accuracy"] = self.weighted_accuracy
+        parts = [f"threshold={self.threshold!r}"]
+        parts += [
+            f"{k}={x if isinstance(x, int) else f'{x:.6g}'}"
+            for k, x in shown.items()
+            if x is not None
+        ]
+        if self.violated:
+            parts.append(f"violated={self.violated}")
+        return f"OperatingPoint({', '.join(parts)})"
+
+
+def make_point(raw: RawPoint, terms: Terms) -> OperatingPoint:
+    negatives, positives = terms.totals.weight
+    fp, tp = terms.counts((raw.fp, raw.tp))
+    tn, fn = terms.counts((negatives - raw.fp, positives - raw.tp))
+    total_cost, cost, normalized_cost = terms.prices.price(*raw[1:])
+    broken = terms.limits.violated(raw.tp, raw.fp)
+    return OperatingPoint(
+        threshold=raw.threshold,
+        tp=tp,
+        fp=fp,
+        fn=fn,
+        tn=tn,
+        precision=_ratio(tp, tp + fp),
+        recall=_ratio(raw.tp, positives),
+        fpr=_ratio(raw.fp, negatives),
+        alert_rate=(tp + fp) / (terms.positives + terms.negatives),
+        cost=cost if terms.has_currency else None,
+        total_cost=total_cost if terms.has_currency else None,
+        normalized_cost=normalized_cost,
+        weighted_accuracy=1 - normalized_cost,
+        violated=tuple(name for bit, name in enumerate(LIMITS) if broken >> bit & 1),
+    )
+
+
+def _ratio(part: float, whole: float) -> float:
+    return part / whole if whole else math.nan

@@ -1,0 +1,82 @@
+"""What all result types share."""
+
+import dataclasses
+import math
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+import numpy as np
+
+_T = TypeVar("_T")
+
+
+class Result:
+    """Base of frozen dataclasses: read-only arrays, equality by value, and strict JSON."""
+
+    def __post_init__(self) -> None:
+        for value in self.__dict__.values():
+            freeze(value)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        self.__post_init__()
+
+    def _members(self) -> dict[str, Any]:
+        fields = dataclasses.fields(self)  # type: ignore[arg-type]
+        return {f.name: getattr(self, f.name) for f in fields if not f.name.startswith("_")}
+
+    def to_dict(self) -> dict[str, Any]:
+        """The members as strict JSON values: NaN is ``None`` and infinity is ``"Infinity"``."""
+        return {name: to_json_value(value) for name, value in self._members().items()}
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Result) or type(other) is not type(self):
+            return NotImplemented
+        return all(map(_same, self._members().values(), other._members().values()))
+
+    __hash__ = None  # type: ignore[assignment]
+
+
+def freeze(value: _T) -> _T:
+    """Make an array, or a tuple's arrays, read-only."""
+    if isinstance(value, np.ndarray):
+        value.flags.writeable = False
+    elif isinstance(value, tuple):
+        for item in value:
+            freeze(item)
+    return value
+
+
+def to_json_value(value: Any) -> Any:
+    if isinstance(value, Result):
+        return value.to_dict()
+    if isinstance(value, np.ndarray):
+        items = value.astype(object)
+        if value.dtype.kind == "f":
+            items[np.isnan(value)] = None
+            items[value == math.inf], items[value == -math.inf] = "Infinity", "-Infinity"
+        return items.tolist()
+    if isinstance(value, Mapping):
+        return {key: to_json_value(item) for key, item in value.items()}
+    if isinstance(value, tuple | list):
+        return [to_json_value(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
+    return value
+
+
+def _same(a: Any, b: Any) -> bool:
+    """Equality under which NaN equals NaN."""
+    if isinstance(a, np.ndarray) and isinstance(b, np.ndarray):
+        return np.array_equal(a, b, equal_nan=True)
+    return bool(np.all(a == b)) or (isinstance(a, float) and a != a and b != b)
+
+
+def format_amount(amount: float) -> str:
+    """A count or a cost, for people to read."""
+    return f"{amount:,.0f}" if 1000 <= abs(amount) < 1e15 else f"{amount:.4g}"
+
+
+def format_table(rows: Mapping[str, str]) -> str:
+    width = max(map(len, rows))
+    return "\n".join(f"{name:<{width}}  {text}" for name, text in rows.items())

@@ -1,0 +1,1 @@
+"""What the user states and supplies: costs, limits and rows, with their checks."""

@@ -1,0 +1,146 @@
+"""Costs that are known only roughly: a distribution over their ratio."""
+
+import math
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from costsweep._spec.columns import Floats
+from costsweep._spec.scalars import as_finite
+
+
+class Spelling(NamedTuple):
+    """One way to write the trade-off, and its link to an iso-cost line's slope, t / (1 - t).
+
+    Both functions also take N / P, and may divide by zero.
+    """
+
+    greatest: float
+    to_slope: Callable[[Floats, float], Floats]
+    from_slope: Callable[[Floats, float], Floats]
+
+
+SPELLINGS = {
+    "fp_to_fn": Spelling(math.inf, lambda r, odds: r * odds, lambda s, odds: s / odds),
+    "fn_to_fp": Spelling(math.inf, lambda k, odds: odds / k, lambda s, odds: odds / s),
+    "weight": Spelling(1, lambda w, odds: (1 - w) / w * odds, lambda s, odds: odds / (odds + s)),
+    "t": Spelling(1, lambda t, _: t / (1 - t), lambda s, _: 1 / (1 + 1 / s)),
+}
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class CostRange:
+    """A distribution over the trade-off between false alarms and misses.
+
+    Give exactly one spelling, as a pair ``(low, high)`` for a uniform distribution or as a frozen
+    continuous SciPy law. The distribution is over that spelling, so ``fp_to_fn=(1/9, 1/6)`` and
+    ``fn_to_fp=(6, 9)`` cover the same costs with different densities.
+
+    Parameters
+    ----------
+    fp_to_fn : pair or law
+        The cost of a false alarm over that of a miss, C_FP / C_FN.
+    fn_to_fp : pair or law
+        Its inverse: "a miss is 6 to 9 times as bad".
+    weight : pair or law
+        C_FN / (C_FN + C_FP), the weight of Weighted Accuracy.
+    t : pair or law
+        C_FP N / (C_FP N + C_FN P), the negatives' share of the greatest possible cost.
+
+    Examples
+    --------
+    >>> CostRange(fn_to_fp=(6, 9))
+    CostRange(fn_to_fp=(6, 9))
+    """
+
+    fp_to_fn: Any = None
+    fn_to_fp: Any = None
+    weight: Any = None
+    t: Any = None
+
+    def __post_init__(self) -> None:
+        if sum(getattr(self, name) is not None for name in SPELLINGS) != 1:
+            raise ValueError(
+                "CostRange takes exactly one of fp_to_fn, fn_to_fp, weight and t, "
+                "such as CostRange(fn_to_fp=(6, 9))."
+            )
+        name, spread = spelled(self)
+        if _is_continuous_law(spread):
+            low, high = _support(spread, name)
+        else:
+            low, high = _as_pair(spread, name)
+            object.__setattr__(self, name, (low, high))
+        greatest = SPELLINGS[name].greatest
+        if low < 0 or high > greatest:
+            raise ValueError(
+                f"{name} must lie between 0 and {greatest:g}, but this reaches from {low:g} to "
+                f"{high:g}. Narrow it, or use a truncated law."
+            )
+
+    def __repr__(self) -> str:
+        name, spread = spelled(self)
+        if isinstance(spread, tuple):
+            return f"CostRange({name}=({', '.join(repr(x).removesuffix('.0') for x in spread)}))"
+        arguments = [*map(str, spread.args), *(f"{k}={v}" for k, v in spread.kwds.items())]
+        return f"CostRange({name}={spread.dist.name}({', '.join(arguments)}))"
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            _identity(self) == _identity(other) if isinstance(other, CostRange) else NotImplemented
+        )
+
+    def __hash__(self) -> int:
+        return hash(_identity(self))
+
+
+def spelled(costs: CostRange) -> tuple[str, Any]:
+    """The spelling that was given, and its pair or law."""
+    return next(
+        (name, spread) for name in SPELLINGS if (spread := getattr(costs, name)) is not None
+    )
+
+
+def law_parameters(law: Any) -> tuple[str, dict[str, float]] | None:
+    """A law's name in ``scipy.stats`` and its parameters, or None if it is not one of SciPy's."""
+    family = law.dist
+    stock: Any = getattr(sys.modules["scipy.stats"], family.name, None)
+    if type(family) is not type(stock) or (family.a, family.b) != (stock.a, stock.b):
+        return None
+    names = [*(family.shapes or "").replace(",", " ").split(), "loc", "scale"]
+    given = {"loc": 0, "scale": 1, **dict(zip(names, law.args, strict=False)), **law.kwds}
+    return family.name, {name: float(given[name]) for name in names}
+
+
+def _identity(costs: CostRange) -> tuple[object, ...]:
+    name, spread = spelled(costs)
+    if isinstance(spread, tuple) or (described := law_parameters(spread)) is None:
+        return name, spread
+    return name, described[0], *described[1].items()
+
+
+def _is_continuous_law(spread: object) -> bool:
+    stats = sys.modules.get("scipy.stats")  # whoever holds a law has imported it
+    return stats is not None and isinstance(getattr(spread, "dist", None), stats.rv_continuous)
+
+
+def _support(law: Any, name: str) -> tuple[float, float]:
+    low, high = law.support()
+    if getattr(low, "ndim", 0) or math.isnan(low):
+        raise ValueError(f"The law for {name} needs one valid value for each of its parameters.")
+    return float(low), float(high)
+
+
+def _as_pair(spread: Any, name: str) -> tuple[float, float]:
+    if isinstance(spread, str | set | dict) or not hasattr(spread, "__iter__"):
+        raise TypeError(
+            f"{name} must be a pair (low, high) or a frozen continuous SciPy law such as "
+            f"scipy.stats.beta(2, 5), not {spread!r}. For one value, give it twice."
+        )
+    ends = [as_finite(end, f"each end of {name}") + 0.0 for end in spread]
+    if len(ends) != 2:
+        raise ValueError(f"{name} must be a pair (low, high), but has {len(ends)} values.")
+    low, high = ends
+    if low > high:
+        raise ValueError(f"{name}=({low:g}, {high:g}) is reversed. Give the lower end first.")
+    return low, high

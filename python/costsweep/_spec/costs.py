@@ -1,0 +1,163 @@
+"""Costs that are known."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from costsweep._spec.columns import Array, as_numbers, check_finite, column_names, pandas_index
+from costsweep._spec.scalars import as_finite, is_number
+
+Cost: TypeAlias = float | str | Array
+
+OUTCOMES = ("tp", "fp", "fn", "tn")
+# Each mistake, and the right decision for the same class.
+_MISTAKES = {"fp": "tn", "fn": "tp"}
+
+
+@dataclass(frozen=True, eq=False, init=False, repr=False)
+class Costs:
+    """What each outcome costs. A gain is a negative cost.
+
+    Parameters
+    ----------
+    fp, fn, tp, tn : float, array-like or str
+        The cost of a false alarm, a miss, a true alarm and a rightly ignored row. Each is a
+        number, an array with one value a row, or the name of a column in ``cost_data``.
+        An array is copied; a named column is read in place.
+
+    Examples
+    --------
+    >>> Costs(fp=1, fn=5)
+    Costs(fp=1, fn=5)
+    >>> Costs(fp=10, tp=10, fn="amount")
+    Costs(tp=10, fp=10, fn='amount')
+    """
+
+    fp: Cost
+    fn: Cost
+    tp: Cost
+    tn: Cost
+    _indexes: dict[str, Any] = field(repr=False)
+
+    def __init__(
+        self, *, fp: ArrayLike, fn: ArrayLike, tp: ArrayLike = 0, tn: ArrayLike = 0
+    ) -> None:
+        given = {"tp": tp, "fp": fp, "fn": fn, "tn": tn}
+        state = {outcome: _as_cost(cost, outcome) for outcome, cost in given.items()}
+        _check_lengths(state)
+        _check_stakes(state)
+        indexes = {f"the {outcome} cost": pandas_index(cost) for outcome, cost in given.items()}
+        self.__setstate__({**state, "_indexes": indexes})
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        for cost in state.values():
+            if isinstance(cost, np.ndarray):
+                cost.flags.writeable = False
+        self.__dict__.update(state)
+
+    def __repr__(self) -> str:
+        shown = (
+            f"{outcome}={_describe(cost)}"
+            for outcome, cost in by_outcome(self).items()
+            if outcome in _MISTAKES or not isinstance(cost, float) or cost
+        )
+        return f"Costs({', '.join(shown)})"
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Costs):
+            return NotImplemented
+        pairs = zip(by_outcome(self).values(), by_outcome(other).values(), strict=True)
+        return all(type(a) is type(b) and (a is b or np.array_equal(a, b)) for a, b in pairs)
+
+    def __hash__(self) -> int:
+        costs = by_outcome(self).values()
+        return hash(tuple(cost if isinstance(cost, Hashable) else len(cost) for cost in costs))
+
+
+def by_outcome(costs: Costs) -> dict[str, Cost]:
+    return {"tp": costs.tp, "fp": costs.fp, "fn": costs.fn, "tn": costs.tn}
+
+
+def fixed_costs(costs: object) -> tuple[float, ...] | None:
+    """(tp, fp, fn, tn), if the costs are known and the same for every row."""
+    if not isinstance(costs, Costs):
+        return None
+    numbers = tuple(cost for cost in by_outcome(costs).values() if isinstance(cost, float))
+    return numbers if len(numbers) == len(OUTCOMES) else None
+
+
+def varies_by_row(costs: object) -> bool:
+    return isinstance(costs, Costs) and fixed_costs(costs) is None
+
+
+def cost_columns(costs: Costs, cost_data: Any) -> list[tuple[str, Array, Any]]:
+    """For each outcome: what to call its cost, its values (0-d if fixed), and its pandas index."""
+    columns = []
+    for outcome, cost in by_outcome(costs).items():
+        if isinstance(cost, str):
+            name, column = f"cost_data[{cost!r}]", _look_up(cost, cost_data)
+            columns.append((name, as_numbers(column, name), pandas_index(column)))
+        else:
+            name = f"the {outcome} cost"
+            columns.append((name, np.asarray(cost), costs._indexes[name]))
+    return columns
+
+
+def _look_up(name: str, cost_data: Any) -> Any:
+    if cost_data is None:
+        raise ValueError(
+            f"The costs name the column {name!r}. Pass cost_data, a mapping or a data frame "
+            "that holds it."
+        )
+    names = column_names(cost_data)
+    if names is None:
+        raise TypeError(
+            f"cost_data must be a mapping or a data frame, not a {type(cost_data).__name__}."
+        )
+    if name not in names:
+        raise ValueError(f"cost_data has no column {name!r}. Its columns are {names}.")
+    return cost_data[name]
+
+
+def _as_cost(cost: Any, outcome: str) -> Cost:
+    name = f"the {outcome} cost"
+    if isinstance(cost, str):
+        return str(cost)
+    if is_number(cost):
+        return as_finite(cost, name)
+    if not hasattr(cost, "__len__") and not hasattr(cost, "__array__"):
+        raise TypeError(f"{name} must be a number, an array or a column's name, not {cost!r}.")
+    values = as_numbers(cost, name).copy()
+    check_finite(values, name)
+    return values
+
+
+def _check_lengths(costs: dict[str, Cost]) -> None:
+    lengths = {key: len(cost) for key, cost in costs.items() if isinstance(cost, np.ndarray)}
+    if len(set(lengths.values())) > 1:
+        raise ValueError(f"Cost arrays need one value a row, but their lengths are {lengths}.")
+
+
+def _check_stakes(costs: dict[str, Cost]) -> None:
+    """Per-row stakes are checked later, on their means."""
+    stakes = []
+    for mistake, right in _MISTAKES.items():
+        wrong_cost, right_cost = costs[mistake], costs[right]
+        if isinstance(wrong_cost, float) and isinstance(right_cost, float):
+            stakes.append(as_finite(wrong_cost - right_cost, f"{mistake} - {right}"))
+            if wrong_cost < right_cost:
+                raise ValueError(
+                    f"{mistake}={wrong_cost:g} is below {right}={right_cost:g}, so a mistake "
+                    "would pay. Give losses as positive costs and gains as negative ones."
+                )
+    if stakes == [0, 0]:
+        raise ValueError("Neither mistake costs anything. Make fp exceed tn, or fn exceed tp.")
+
+
+def _describe(cost: Cost) -> str:
+    if isinstance(cost, np.ndarray):
+        return f"<{len(cost)} values>"
+    return repr(cost).removesuffix(".0")

@@ -1,0 +1,151 @@
+"""The rows of one call: checked lightly here, and value by value in the kernel."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from costsweep import _core
+from costsweep._spec.columns import (
+    Array,
+    as_column,
+    as_numbers,
+    as_scores,
+    check_finite,
+    pandas_index,
+    warn_if_reordered,
+)
+from costsweep._spec.costs import Costs, cost_columns, varies_by_row
+from costsweep._spec.labels import (
+    Labels,
+    check_decisions,
+    check_labels,
+    read_decisions,
+    read_labels,
+)
+from costsweep._spec.threads import thread_limit
+
+# The kernel multiplies class totals together, which must neither overflow nor vanish.
+_LEAST_TOTAL, _GREATEST_TOTAL = 1e-100, 1e100
+
+
+class Totals(NamedTuple):
+    """Sums over the (negatives, positives). All but the weight are 0 without per-row costs."""
+
+    weight: tuple[float, float]
+    stake: tuple[float, float]  # what mistakes would add to the floor
+    absolute_stake: tuple[float, float]
+    floor: tuple[float, float]  # the cost with every row right
+
+
+class RawPoint(NamedTuple):
+    """What one threshold flags, before any rescaling to a prevalence."""
+
+    threshold: float
+    tp: float
+    fp: float
+    saved: float  # the flagged positives' stakes, with per-row costs
+    spent: float  # the flagged negatives'
+
+
+class Rows:
+    """Labels, weights and per-row costs, ready to meet any scores or decisions."""
+
+    def __init__(
+        self,
+        y_true: Any,
+        costs: object = None,
+        sample_weight: Any = None,
+        pos_label: Any = None,
+        cost_data: Any = None,
+        threads: int | None = None,
+    ) -> None:
+        self.y_true = as_column(y_true, "y_true")
+        self.size = len(self.y_true)
+        self.pos_label = pos_label
+        self._index, self._indexed = pandas_index(y_true), "y_true"
+        self._numbers: dict[str, Array] = {}
+
+        self.weights = None
+        if sample_weight is not None:
+            self.weights = as_numbers(sample_weight, "sample_weight")
+            self._add("sample_weight", self.weights, pandas_index(sample_weight))
+        self.costs = None
+        if isinstance(costs, Costs) and varies_by_row(costs):
+            columns = cost_columns(costs, cost_data)
+            self.costs = tuple(values for _, values, _ in columns)
+            for name, values, index in columns:
+                if values.ndim:
+                    self._add(name, values, index)
+
+        if not self.size:
+            raise ValueError("y_true has 0 rows. Pass at least one.")
+        self.threads = thread_limit(threads, self.size)
+        self.labels = read_labels(self.y_true, pos_label)
+
+    def rank(self, y_score: Any, name: str = "y_score") -> tuple[_core.Curve, Totals]:
+        scores = as_scores(y_score, name)
+        self._check_alignment(name, scores, pandas_index(y_score))
+        try:
+            curve, totals = _core.rank(self._truth(), scores, self.threads)
+        except _core.BadValue:
+            pass
+        else:
+            return curve, self._checked(Totals(*totals))
+        check_finite(scores, name)
+        raise self._find_bad_value()
+
+    def tally(self, y_pred: Any) -> tuple[RawPoint, Totals]:
+        column = as_column(y_pred, "y_pred")
+        self._check_alignment("y_pred", column, pandas_index(y_pred))
+        decisions = read_decisions(column, self.y_true, self.labels, self.pos_label)
+        try:
+            point, totals = _core.tally(self._truth(), decisions, self.threads)
+        except _core.BadValue:
+            pass
+        else:
+            return RawPoint(*point), self._checked(Totals(*totals))
+        check_decisions(column, self.y_true, self.pos_label)
+        raise self._find_bad_value()
+
+    def _truth(self) -> tuple[Labels, Array | None, tuple[Array, ...] | None]:
+        return self.labels, self.weights, self.costs
+
+    def _add(self, name: str, values: Array, index: Any) -> None:
+        self._check_alignment(name, values, index)
+        self._numbers[name] = values
+        if self._index is None and index is not None:
+            self._index, self._indexed = index, name
+
+    def _check_alignment(self, name: str, values: Array, index: Any) -> None:
+        if len(values) != self.size:
+            raise ValueError(
+                f"y_true has {self.size} rows but {name} has {len(values)}. Pass one value a row."
+            )
+        if index is not None and self._index is not None:
+            warn_if_reordered(self._indexed, self._index, name, index)
+
+    def _checked(self, totals: Totals) -> Totals:
+        if self.weights is not None:
+            if not any(totals.weight):
+                raise ValueError(
+                    f"All {self.size} rows have weight 0. Give some a positive weight."
+                )
+            if not all(x == 0 or _LEAST_TOTAL <= x <= _GREATEST_TOTAL for x in totals.weight):
+                raise ValueError(
+                    f"Each class's sample_weight must sum to between {_LEAST_TOTAL:g} and "
+                    f"{_GREATEST_TOTAL:g}. Rescale the weights."
+                )
+        return totals
+
+    def _find_bad_value(self) -> ValueError:
+        """The kernel says only that it met a bad value, so look for it. Most findings raise."""
+        check_labels(self.y_true, self.pos_label)
+        for name, values in self._numbers.items():
+            if values is self.weights and (negative := values < 0).any():
+                row = int(np.argmax(negative))
+                check_finite(values[: row + 1], name)
+                raise ValueError(
+                    f"{name} has {values[row]} at row {row}. Weights must be 0 or more."
+                )
+            check_finite(values, name)
+        return ValueError("The input changed while it was being read. Pass a copy.")

@@ -1,0 +1,113 @@
+"""Costs and limits together."""
+
+import math
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from costsweep._spec.cost_range import CostRange
+from costsweep._spec.costs import Costs
+from costsweep._spec.scalars import as_finite, as_share
+
+# In the kernel's order, each with the value at which it limits nothing.
+LIMITS = {
+    "min_precision": 0.0,
+    "max_alerts": math.inf,
+    "max_alert_rate": 1.0,
+    "min_recall": 0.0,
+    "max_fpr": 1.0,
+}
+
+
+@dataclass(frozen=True, init=False, repr=False)
+class Scenario:
+    """What mistakes cost, and which thresholds are allowed. A limit met exactly is met.
+
+    Parameters
+    ----------
+    costs : Costs or CostRange, optional
+        By default nothing is known about the costs: ``CostRange(t=(0, 1))``.
+    min_precision : float, optional
+        The least share of alerts that must be real. Flagging nobody passes.
+    max_alerts : float, optional
+        The most rows, by weight, that may be flagged.
+    max_alert_rate : float, optional
+        The greatest share of rows that may be flagged.
+    min_recall : float, optional
+        The least share of positives that must be flagged.
+    max_fpr : float, optional
+        The greatest share of negatives that may be flagged.
+    prevalence : float, optional
+        The share of positives where the model will run. Each class is reweighted to match.
+
+    Examples
+    --------
+    >>> Scenario(Costs(fp=1, fn=9), max_alert_rate=0.05)
+    Scenario(Costs(fp=1, fn=9), max_alert_rate=0.05)
+    """
+
+    costs: Costs | CostRange
+    min_precision: float | None
+    max_alerts: float | None
+    max_alert_rate: float | None
+    min_recall: float | None
+    max_fpr: float | None
+    prevalence: float | None
+
+    def __init__(
+        self,
+        costs: Costs | CostRange | None = None,
+        *,
+        min_precision: float | None = None,
+        max_alerts: float | None = None,
+        max_alert_rate: float | None = None,
+        min_recall: float | None = None,
+        max_fpr: float | None = None,
+        prevalence: float | None = None,
+    ) -> None:
+        if not isinstance(costs, Costs | CostRange | None):
+            raise TypeError(f"costs must be a Costs or a CostRange, not {costs!r}.")
+        shares = {
+            "min_precision": min_precision,
+            "max_alert_rate": max_alert_rate,
+            "min_recall": min_recall,
+            "max_fpr": max_fpr,
+        }
+        if max_alerts is not None and (max_alerts := as_finite(max_alerts, "max_alerts")) < 0:
+            raise ValueError(f"max_alerts must be 0 or more, not {max_alerts:g}.")
+        if prevalence is not None:
+            prevalence = as_share(prevalence, "prevalence", ends=False)
+        self.__dict__.update(
+            {name: None if x is None else as_share(x, name) for name, x in shares.items()},
+            costs=_UNKNOWN_COSTS if costs is None else costs,
+            max_alerts=max_alerts,
+            prevalence=prevalence,
+        )
+
+    def __repr__(self) -> str:
+        given = {name: getattr(self, name) for name in (*LIMITS, "prevalence")}
+        shown = (f"{name}={x!r}".removesuffix(".0") for name, x in given.items() if x is not None)
+        return f"Scenario({', '.join([repr(self.costs), *shown])})"
+
+
+ScenarioLike: TypeAlias = Scenario | Costs | CostRange
+
+_UNKNOWN_COSTS = CostRange(t=(0, 1))
+_NOTHING_KNOWN = Scenario()
+
+
+def as_scenario(scenario: ScenarioLike | None) -> Scenario:
+    if isinstance(scenario, Scenario):
+        return scenario
+    if scenario is None:
+        return _NOTHING_KNOWN
+    if isinstance(scenario, Costs | CostRange):
+        return Scenario(scenario)
+    raise TypeError(
+        "scenario must be a Scenario, Costs or CostRange, such as Costs(fp=1, fn=5), "
+        f"not a {type(scenario).__name__}."
+    )
+
+
+def limits_of(scenario: Scenario) -> dict[str, float]:
+    """The limits that are set."""
+    return {name: x for name in LIMITS if (x := getattr(scenario, name)) is not None}
