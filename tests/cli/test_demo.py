@@ -1,0 +1,28 @@
+import re
+import subprocess
+import sys
+
+import pytest
+
+from costsweep._cli import main
+
+
+def test_the_demo_needs_only_numpy_and_shows_auc_picking_another_model():
+    without_extras = (
+        "import runpy, sys; sys.modules['scipy'] = None; "
+        "runpy.run_module('costsweep', run_name='__main__')"
+    )
+    command = [sys.executable, "-c", without_extras, "demo"]
+    output = subprocess.run(command, check=True, capture_output=True, text=True).stdout
+    assert "1,000,000 simulated" in output
+    rows = re.findall(r"^([a-z ]+?) +(0\.\d+) +(0\.\d+) +0\.\d+ .* \d+ ms$", output, re.MULTILINE)
+    assert len(rows) == 3
+    by_auc, by_voros = (max(rows, key=lambda row: row[column])[0] for column in (1, 2))
+    assert by_auc != by_voros
+    assert re.search(f"AUC picks '{by_auc}'.* '{by_voros}' is the best", output)
+
+
+def test_no_command_is_a_usage_error(capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main([])
+    assert "usage: costsweep" in capsys.readouterr().err

@@ -1,0 +1,49 @@
+import csv
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, settings
+
+from costsweep import _core
+
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=150,
+    suppress_health_check=list(HealthCheck),
+)
+settings.register_profile("thorough", settings.get_profile("quick"), max_examples=3000)
+settings.load_profile("quick")
+
+
+@pytest.fixture(params=["avx2", "plain"])
+def instruction_set(request):
+    wanted = request.param == "avx2"
+    if _core.use_avx2(wanted) != wanted:
+        pytest.skip("this CPU has no AVX2")
+    yield
+    _core.use_avx2(True)
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """Reads a file of other people's data, which is kept outside the repository."""
+    folder = os.environ.get("COSTSWEEP_REFERENCE_DATA")
+    if not folder:
+        pytest.skip("COSTSWEEP_REFERENCE_DATA does not name the folder of reference data")
+
+    def parse(texts):
+        try:
+            return np.array([float(text) for text in texts])
+        except ValueError:
+            return np.array(texts)
+
+    def read(name):
+        with Path(folder, f"{name}.csv").open(newline="") as file:
+            return {header: parse(texts) for header, *texts in zip(*csv.reader(file), strict=True)}
+
+    return read

@@ -1,0 +1,141 @@
+"""Every entry point against the oracle."""
+
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import costsweep as cs
+from cases import LARGE, LAWS, Case, cases, simulate
+from reference import upper_hull
+
+pytestmark = pytest.mark.filterwarnings("ignore:The limits leave a region with no area")
+
+
+def close(expected, absolute=1e-12):
+    return pytest.approx(np.array(expected, dtype=float), rel=1e-12, abs=absolute, nan_ok=True)
+
+
+def assert_point(point, expected, reference):
+    tp, fp, p, n = expected.tp, expected.fp, reference.positives, reference.negatives
+    assert [point.tp, point.fp, point.fn, point.tn] == close([tp, fp, p - tp, n - fp])
+    assert point.precision == close(tp / (tp + fp) if tp + fp else math.nan)
+    assert [point.recall, point.fpr, point.alert_rate] == close(
+        [tp / p, fp / n, (tp + fp) / (p + n)]
+    )
+    assert point.normalized_cost == close(reference.normalized_cost(expected), 1e-10)
+    assert point.weighted_accuracy == 1 - point.normalized_cost
+    assert point.violated == reference.violated(expected)
+    if reference.has_currency:
+        assert point.total_cost == close(expected.total_cost, 1e-10)
+        assert point.cost == close(expected.total_cost / (p + n))
+    else:
+        assert point.cost is point.total_cost is None
+
+
+def assert_points(table, expected):
+    assert table.thresholds.tolist() == [point.threshold for point in expected]
+    assert table.tp == close([point.tp for point in expected])
+    assert table.fp == close([point.fp for point in expected])
+
+
+def assert_evaluation(case, **options):
+    result, reference = case.call(cs.evaluate, **options), case.reference()
+    if (best := reference.best()) is None:
+        assert result.best is None
+    else:
+        assert result.best.threshold == best.threshold
+        assert_point(result.best, best, reference)
+    assert [result.positives, result.negatives] == close([reference.positives, reference.negatives])
+    assert_points(result.hull, upper_hull(reference.points))
+    assert_points(result.feasible_hull, upper_hull(reference.feasible))
+    assert result.auc == close(reference.auc())
+    assert result.average_precision == close(reference.average_precision())
+    assert result.partial_voros == close(reference.partial_voros(), 1e-9)
+    assert result.voros == close(reference.voros(), 1e-9)
+    assert result.retuned_normalized_cost == close(reference.retuned_normalized_cost(), 1e-9)
+
+
+@settings(max_examples=2 * settings.default.max_examples)
+@given(cases())
+def test_evaluate(case):
+    assert_evaluation(case)
+
+
+@settings(max_examples=settings.default.max_examples // 6)
+@given(cases(costs=st.sampled_from(LAWS)))
+def test_evaluate_under_a_scipy_law(case):
+    assert_evaluation(case)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("per_row", [False, True])
+def test_evaluate_on_the_threaded_path(weighted, per_row):
+    size = LARGE // 2
+    y_true, y_score = simulate(size, "logits")
+    rng = np.random.default_rng(1)
+    costs = cs.CostRange(fn_to_fp=(2, 20))
+    if per_row:
+        costs = cs.Costs(tp=1, fp=1, fn=rng.integers(0, 20, size))
+    scenario = cs.Scenario(costs, min_precision=0.4, max_alert_rate=0.15, min_recall=0.1)
+    weights = rng.integers(0, 20, size) if weighted else None
+    assert_evaluation(Case(y_true, np.round(300 * y_score), scenario, weights), threads=2)
+
+
+@given(cases())
+def test_sweep(case):
+    table, reference = case.call(cs.sweep), case.reference()
+    points = reference.points
+    assert_points(table, points)
+    assert table.fn == close([reference.positives - point.tp for point in points])
+    assert table.tn == close([reference.negatives - point.fp for point in points])
+    assert table.feasible.tolist() == [not reference.violated(point) for point in points]
+    normalized_costs = [reference.normalized_cost(point) for point in points]
+    assert 1 - table.weighted_accuracy == close(normalized_costs, 1e-10)
+    if reference.has_currency:
+        assert table.cost == close([point.total_cost / reference.size for point in points])
+    else:
+        assert table.cost is None
+
+
+@given(cases(), st.data())
+def test_one_threshold(case, data):
+    reference = case.reference()
+    expected = data.draw(st.sampled_from(reference.points))
+    assert_point(case.call(cs.sweep).at(expected.threshold), expected, reference)
+
+    decided = case._replace(y_score=case.y_score >= expected.threshold)
+    point = decided.call(cs.operating_point)
+    assert math.isnan(point.threshold)
+    assert_point(point, expected, reference)
+    assert decided.call(cs.weighted_accuracy_score) == point.weighted_accuracy
+
+
+@given(cases(), st.floats(0, 1).map(lambda t: round(t, 3)))
+def test_region_and_lesser_area(case, t):
+    result, reference = case.call(cs.evaluate), case.reference()
+    region = reference.region()
+    if region.area > 1e-14:
+        expected = {tuple(np.round(np.array(corner, float), 9)) for corner in region.corners}
+        assert sorted(map(tuple, np.round(result.feasible_region, 9))) == sorted(expected)
+    area = reference.lesser_area(reference.feasible, region)(t) if reference.feasible else 0
+    assert result.lesser_area(t) == close(area)
+
+
+@given(cases())
+def test_every_entry_point_gives_the_same_bits_as_evaluate(case):
+    result = case.call(cs.evaluate)
+    assert case.call(cs.sweep).evaluate() == result
+    np.testing.assert_equal(case.call(cs.partial_voros_score), result.partial_voros)
+    assert case.call(cs.voros_score) == result.voros
+    if result.best is None:
+        with pytest.raises(cs.InfeasibleError, match="min_recall"):
+            case.call(cs.best_point)
+    else:
+        assert case.call(cs.best_point) == result.best
+    if case.scenario.prevalence is None:
+        options = {"sample_weight": case.sample_weight}
+        assert cs.roc_auc_score(*case[:2], **options) == result.auc
+        assert cs.average_precision_score(*case[:2], **options) == result.average_precision
