@@ -18,6 +18,7 @@ public:
     explicit Buffer(std::size_t size) : items_(new T[size]), size_(size) { ask_for_huge_pages(); }
 
     T* data() const { return items_.get(); }
+    std::size_t size() const { return size_; }
 
     // Makes room for `size` items. The contents are lost.
     T* at_least(std::size_t size) {

@@ -53,12 +53,13 @@ void read_labels(const Labels& labels, std::size_t begin, std::size_t size,
         using T = decltype(zero);
         return vectorized([&] {
             const auto yes = static_cast<T>(labels.positive), no = static_cast<T>(labels.negative);
-            std::uint8_t* const out = positive;
+            TileOf<std::uint8_t> out;  // local, or possible aliasing stops the vectorizer
             std::uint8_t other = 0;
             labels.column.scan<T>(begin, size, [&](std::size_t i, T label) {
                 out[i] = label == yes;
                 other |= static_cast<std::uint8_t>((label != yes) & (label != no));
             });
+            std::copy_n(out.begin(), size, positive);
             return other != 0;
         });
     });

@@ -32,6 +32,10 @@ struct Column {
         return value;
     }
 
+    void prefetch(std::size_t row) const {
+        __builtin_prefetch(data + static_cast<std::ptrdiff_t>(row) * stride);
+    }
+
     // Calls use(i, value) for rows begin + i. Contiguous data gets a loop that can be vectorized.
     template <class T, class Use>
     void scan(std::size_t begin, std::size_t size, Use use) const {
@@ -80,7 +84,7 @@ struct Tile {
     void read(const Truth& truth, std::size_t begin, std::size_t rows);
 };
 
-// Writes 1 for each positive and 0 for each negative. Throws BadValue for anything else.
+// Writes 1 for each positive in a tile and 0 for each negative. Throws BadValue for anything else.
 void read_labels(const Labels& labels, std::size_t begin, std::size_t size, std::uint8_t* positive);
 
 // The first row that does not hold `value`.

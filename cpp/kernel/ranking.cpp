@@ -1,7 +1,6 @@
 #include "ranking.hpp"
 
 #include <algorithm>
-#include <array>
 #include <utility>
 #include <vector>
 
@@ -15,8 +14,6 @@
 
 namespace costsweep {
 namespace {
-
-using PerBand = std::array<std::size_t, kMaxBands>;
 
 // Which band each row is in, and how many rows each chunk sends to each band.
 struct Census {
@@ -32,10 +29,9 @@ Census take_census(const Bands<Score>& bands, const Column& scores, std::size_t 
         PerBand& counts = census.chunks[chunk];
         for_each_tile(chunk, rows, [&](std::size_t begin, std::size_t size) {
             BandIndex* const found = census.band_of_row.data() + begin;
-            if (!vectorized([&] { return bands.locate(scores, begin, size, found); })) {
+            if (!vectorized([&] { return bands.locate(scores, begin, size, found, counts); })) {
                 throw BadValue();
             }
-            for (std::size_t i = 0; i < size; ++i) ++counts[found[i]];
         });
     });
     return census;
@@ -79,8 +75,8 @@ private:
             for_each_tile(chunk, truth.size, [&](std::size_t begin, std::size_t size) {
                 tile.read(truth, begin, size);
                 if constexpr (Costed) cost_sums[chunk].add(tile);
-                deal_tile(tile, scores, begin, census.band_of_row.data() + begin,
-                          census.chunks[chunk]);
+                deal_tile(tile, truth.labels.column, scores, begin,
+                          census.band_of_row.data() + begin, census.chunks[chunk]);
             });
         });
         CostSums sums;
@@ -102,17 +98,23 @@ private:
         }
     }
 
-    void deal_tile(const Tile& tile, const Column& scores, std::size_t begin,
+    void deal_tile(const Tile& tile, const Column labels, const Column scores, std::size_t begin,
                    const BandIndex* band_of_row, PerBand& positions) {
         TileOf<Key<Score>> keys;
         const std::size_t size = tile.size;
-        vectorized([&] {
-            scores.scan<Score>(begin, size, [&](std::size_t i, Score score) {
-                keys[i] = key_of(score, tile.positive[i]);
+        vectorized([=, out = keys.data(), positive = tile.positive.data()] {
+            scores.scan<Score>(begin, size, [=](std::size_t i, Score score) {
+                out[i] = key_of(score, positive[i]);
             });
         });
         Record* const rows = rows_.data();
+        const std::size_t next_tile = begin + 2 * size <= rows_.size() ? begin + size : begin;
         for (std::size_t i = 0; i < size; ++i) {
+            // Fetching the next tile now hides its latency behind these scattered stores.
+            if (i % 8 == 0) {
+                labels.prefetch(next_tile + i);
+                scores.prefetch(next_tile + i);
+            }
             Record& row = rows[positions[band_of_row[i]]++];
             __builtin_prefetch(reinterpret_cast<const char*>(&row) + 64, 1);
             row.key = keys[i];

@@ -33,7 +33,7 @@ public:
     // A point that adds only negatives is no better than the one before it, by any measure of
     // counts, and no more feasible. So it matters only as the end of a hull, or to per-row costs.
     void add(const Batch<Count>& batch) {
-        const auto gains_at = [&](std::size_t i) { return batch.tp[i] != batch.tp[i - 1]; };
+        const auto gains_at = [tp = batch.tp](std::size_t i) { return tp[i] != tp[i - 1]; };
         const Picks gains = Picks::where(batch.size, gains_at);
         if (question_.areas) areas.add(batch, gains);
 

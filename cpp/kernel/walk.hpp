@@ -88,7 +88,7 @@ struct SortedBand {
     }
 
     void walk(const typename Curve<Count>::Visit& visit) const {
-        constexpr std::size_t kRoom = kBatchPoints + 1;
+        constexpr std::size_t kRoom = kBatchPoints + 40;  // uneven, or the columns share cache sets
         double thresholds[kRoom], saved[kRoom], spent[kRoom];
         Count tp[kRoom], fp[kRoom];
         const Columns<Count> out{thresholds, tp, fp, Costed ? saved : nullptr,
