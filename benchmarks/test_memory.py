@@ -1,0 +1,35 @@
+"""Peak resident memory beyond the input and the output, as a multiple of the scores' bytes."""
+
+import multiprocessing
+import re
+import sys
+from pathlib import Path
+
+import pytest
+
+from workloads import JOBS, main_case
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+
+
+def status(field):
+    return 1024 * int(re.search(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[1])
+
+
+def extra_memory(job, rows):
+    JOBS[job](main_case(100_000), 2)
+    data = main_case(rows)
+    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+    before = status("VmRSS")
+    result = JOBS[job](data, 2)
+    output = sum(array.nbytes for array in result) if isinstance(result, tuple) else 0
+    return (status("VmHWM") - before - output) / data.y_score.nbytes
+
+
+@pytest.mark.parametrize(("label", "rows"), [("10⁶ rows", 10**6), ("10⁷ rows", 10**7)])
+@pytest.mark.parametrize("job", JOBS)
+def test_memory(report, monkeypatch, job, label, rows):
+    # A fresh process whose allocator keeps no large freed blocks, which would hide new ones.
+    monkeypatch.setenv("MALLOC_MMAP_THRESHOLD_", "65536")
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        report("extra memory, 2 threads", job, label, pool.apply(extra_memory, (job, rows)))
