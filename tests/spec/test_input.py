@@ -201,7 +201,7 @@ def test_a_missing_value_is_named_with_its_row(gap, name):
     ],
 )
 def test_a_missing_label_is_not_a_class(labels):
-    with pytest.raises(ValueError, match="y_true has a missing value.* at row 2"):
+    with pytest.raises(ValueError, match=r"y_true has a missing value.* at row 2"):
         cs.evaluate(labels, [1, 2, 3], pos_label=labels[0])
 
 
@@ -283,7 +283,7 @@ def test_scores_are_not_decisions(y_pred):
 
 
 def test_an_unknown_rule_lists_the_known_ones():
-    with pytest.raises(ValueError, match="no rule 'f1'. Choose from cost"):
+    with pytest.raises(ValueError, match=r"no rule 'f1'\. Choose from cost"):
         cs.best_point(Y, SCORES, COSTS, rule="f1")
 
 
