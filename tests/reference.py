@@ -92,7 +92,7 @@ def corners_of(half_planes):
     """The points where two boundaries of a·x + b·y <= c cross and all the others hold."""
     corners = set()
     for (a, b, c), (d, e, f) in itertools.combinations(half_planes, 2):
-        if determinant := a * e - b * d:
+        if determinant := Fraction(a * e - b * d):
             x, y = (c * e - b * f) / determinant, (a * f - c * d) / determinant
             if all(p * x + q * y <= r for p, q, r in half_planes):
                 corners.add((x, y))
@@ -116,7 +116,7 @@ class Region:
 
     def __init__(self, cuts=()):
         square = [(-1, 0, 0), (1, 0, 1), (0, -1, 0), (0, 1, 1)]
-        exact = [tuple(map(Fraction, plane)) for plane in [*square, *cuts]]
+        self.exact = exact = [tuple(map(Fraction, plane)) for plane in [*square, *cuts]]
         self.corners = corners_of(exact)
         self.area = area_of(exact, {x for x, _ in self.corners})
         self.planes = [tuple(map(float, plane)) for plane in exact]
@@ -269,3 +269,74 @@ class Reference:
         if not self.feasible:
             return math.nan
         return self.mean(self.least_cost(self.feasible), self.kinks(self.feasible, Region()))
+
+    def partial_auc(self):
+        """The region cut to what lies under each step of the curve, in turn."""
+        region = self.region()
+        if region.area < 1e-14:
+            return math.nan
+        area = 0
+        for (x1, y1), (x2, y2) in itertools.pairwise(map(self.rates, self.points)):
+            if x2 > x1:
+                slope = (y2 - y1) / (x2 - x1)
+                planes = [*region.exact, (-1, 0, -x1), (1, 0, x2), (-slope, 1, y1 - slope * x1)]
+                area += area_of(planes, {x for x, _ in corners_of(planes)})
+        return area / region.area
+
+    def by_rule(self, rule):
+        if rule == "cost":
+            return self.best()
+        p, n = self.positives, self.negatives
+        losses = {
+            "accuracy": lambda point: (point.fp + p - point.tp) / (p + n),
+            "youden": lambda point: point.fp / n - point.tp / p,
+            "topleft": lambda point: (point.fp / n) ** 2 + (1 - point.tp / p) ** 2,
+            "recall": lambda point: -point.tp / p,
+        }
+        return self.first_least(losses[rule])
+
+    def measure(self, name, point):
+        """A named confusion-matrix measure, in its textbook form."""
+        p, n, tp, fp = map(np.float64, (self.positives, self.negatives, point.tp, point.fp))
+        fn, tn = np.float64(self.positives - point.tp), np.float64(self.negatives - point.fp)
+        with np.errstate(all="ignore"):
+            tpr, tnr, ppv, npv = tp / p, tn / n, tp / (tp + fp), tn / (tn + fn)
+            accuracy = (tp + tn) / (p + n)
+            by_chance = ((tp + fp) * p + (tn + fn) * n) / (p + n) ** 2
+            most_positive, most_negative, errors = max(p, tp + fp), max(n, tn + fn), max(fp, fn)
+            values = {
+                "accuracy": accuracy,
+                "recall": tpr,
+                "precision": ppv,
+                "specificity": tnr,
+                "npv": npv,
+                "jaccard": tp / (tp + fp + fn),
+                "f1": 2 * tp / (2 * tp + fp + fn),
+                "informedness": tpr + tnr - 1,
+                "markedness": ppv + npv - 1,
+                "mcc": (tp * tn - fp * fn) / np.sqrt(p * n * (tp + fp) * (tn + fn)),
+                "kappa": (accuracy - by_chance) / (1 - by_chance),
+                "g_mean": np.sqrt(tpr * tnr),
+                "balanced_accuracy": (tpr + tnr) / 2,
+                "lift": ppv * (p + n) / p,
+                "cba": (tp / most_positive + tn / most_negative) / 2,
+                "iam": ((tp - errors) / most_positive + (tn - errors) / most_negative) / 2,
+                "p4": 4 * tp * tn / (4 * tp * tn + (tp + tn) * (fp + fn)),
+                "b_roc": (tpr + ppv) / 2,
+            }
+            if name in values:
+                return values[name]
+            alarms, misses = map(np.float64, self.stakes())
+            w, q = (misses / p) / (misses / p + alarms / n), alarms / misses
+            floor = sum(
+                r.weight * (r.flagged_cost if r.positive else r.ignored_cost) for r in self.rows
+            )
+            cost, least = np.float64(point.total_cost), np.float64(floor)
+            greatest = least + alarms + misses if least > -1e-12 else np.nan
+            return {
+                "wca": w * tpr + (1 - w) * tnr,
+                "wra": 4 * q * (tpr + tnr - 1) / (1 + q) ** 2 if misses else 0,
+                "acd": np.sqrt((1 - accuracy) ** 2 + (cost / greatest) ** 2),
+                "c_score": cost / (p * alarms / n),
+                "msu": 1 - (cost - least) / greatest,
+            }[name]

@@ -1,6 +1,7 @@
 """The examples in the README, the docs and the docstrings."""
 
 import doctest
+import inspect
 import re
 from pathlib import Path
 
@@ -31,7 +32,9 @@ def test_page(page, tmp_path, monkeypatch):
 def test_docstring(name):
     value = getattr(cs, name)
     assert value.__doc__
-    for test in doctest.DocTestFinder().find(value, name, globs=dict(vars(cs))):
+    tests = doctest.DocTestFinder().find(value, name, globs=dict(vars(cs)))
+    assert inspect.isclass(value) or any(test.examples for test in tests)
+    for test in tests:
         assert_passes(test)
 
 

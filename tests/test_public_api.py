@@ -1,4 +1,4 @@
-"""The public names and signatures. A line may be added to the list, but never changed or removed."""
+"""The public names and signatures. Each released call must keep working."""
 
 import dataclasses
 import inspect

@@ -71,15 +71,16 @@ py::tuple summarize_curve(const Curve<Count>& curve, const Question& question,
     };
     py::object best = py::none();
     if (const auto point = summary.best.point()) best = to_tuple(*point);
-    return py::make_tuple(best, summary.areas.auc(), summary.areas.average_precision(),
+    const double partial = question.partial_area ? summary.partial_area.share(question.limits) : 0;
+    return py::make_tuple(best, summary.areas.auc(), summary.areas.average_precision(), partial,
                           vertices(question.hull, summary.hull),
                           vertices(question.feasible_hull, summary.feasible_hull));
 }
 
 py::tuple summarize_any(const BoundCurve& self, const Limits& limits,
-                        const std::optional<GoalTuple>& goal, bool areas, bool hull,
-                        bool feasible_hull, std::size_t threads) {
-    Question question{limits, std::nullopt, areas, hull, feasible_hull};
+                        const std::optional<GoalTuple>& goal, bool areas, bool partial_area,
+                        bool hull, bool feasible_hull, std::size_t threads) {
+    Question question{limits, std::nullopt, areas, partial_area, hull, feasible_hull};
     if (goal) {
         const auto [kind, per_miss, per_alarm, tolerance] = *goal;
         question.goal = {static_cast<Goal::Kind>(kind), per_miss, per_alarm, tolerance};

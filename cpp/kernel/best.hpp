@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <limits>
 #include <optional>
@@ -12,11 +13,13 @@
 
 namespace costsweep {
 
-// What the best point minimises. Losses within `tolerance` of the least are equal.
+// What the best point minimises. Flagging nobody has a loss of 0, and losses within `tolerance`
+// of the least are equal.
 struct Goal {
     enum Kind : int {
         counts,  // per_alarm·FP - per_miss·TP
         stakes,  // per_alarm·spent - per_miss·saved
+        corner,  // the distance of (per_alarm·FP, per_miss·TP) from (0, 1), less 1
     };
 
     Kind kind;
@@ -25,8 +28,9 @@ struct Goal {
     template <class Count>
     double loss(const Columns<Count>& points, std::size_t i) const {
         if (kind == stakes) return per_alarm * points.spent[i] - per_miss * points.saved[i];
-        return per_alarm * static_cast<double>(points.fp[i]) -
-               per_miss * static_cast<double>(points.tp[i]);
+        const double x = per_alarm * static_cast<double>(points.fp[i]);
+        const double y = per_miss * static_cast<double>(points.tp[i]);
+        return kind == counts ? x - y : std::sqrt(x * x + (1 - y) * (1 - y)) - 1;
     }
 };
 

@@ -10,6 +10,7 @@
 #include "curve.hpp"
 #include "hull.hpp"
 #include "limits.hpp"
+#include "partial_area.hpp"
 #include "picks.hpp"
 #include "threads.hpp"
 
@@ -19,7 +20,7 @@ namespace costsweep {
 struct Question {
     Limits limits;
     std::optional<Goal> goal;
-    bool areas, hull, feasible_hull;
+    bool areas, partial_area, hull, feasible_hull;
 };
 
 template <class Count>
@@ -35,9 +36,10 @@ public:
     void add(const Batch<Count>& batch) {
         const auto gains_at = [tp = batch.tp](std::size_t i) { return tp[i] != tp[i - 1]; };
         const Picks gains = Picks::where(batch.size, gains_at);
-        if (question_.areas) areas.add(batch, gains);
-
         const Limits& limits = question_.limits;
+        if (question_.areas) areas.add(batch, gains);
+        if (question_.partial_area) partial_area.add(batch, gains, limits);
+
         const Coverage coverage = limits.coverage(batch[1], batch[batch.size]);
         const bool by_stakes = question_.goal && question_.goal->kind == Goal::stakes;
         const bool shared_hull = question_.feasible_hull && coverage == Coverage::all;
@@ -64,6 +66,7 @@ public:
 
     void add(const Summary& later) {
         areas.add(later.areas);
+        partial_area.add(later.partial_area);
         hull.add(later.hull);
         feasible_hull.add(later.feasible_hull);
         best.add(later.best);
@@ -79,6 +82,7 @@ public:
     }
 
     Areas<Count> areas;
+    PartialArea partial_area;
     UpperHull<Count> hull, feasible_hull;
     BestPoint<Count> best;
 

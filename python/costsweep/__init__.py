@@ -1,13 +1,22 @@
 """Choose a binary classifier and its threshold from what mistakes cost.
 
-Start with `evaluate`, which takes labels, scores and a `Scenario`.
+Start with `evaluate`, which takes labels, scores and a `Scenario`. `select` freezes a choice.
 """
 
+from costsweep._decide.diagnose import Diagnosis, diagnose
+from costsweep._decide.held_out import HeldOut
+from costsweep._decide.ladder import Action, Ladder, action_ladder
+from costsweep._decide.policy import Policy
+from costsweep._decide.reweight import reweight
+from costsweep._decide.select import select
+from costsweep._decide.thresholds import bayes_threshold, binormal_threshold
 from costsweep._measure.evaluation import Evaluation
 from costsweep._measure.functions import best_point, evaluate, operating_point, sweep
+from costsweep._measure.neighbours import empc_score, empcs_score, h_measure_score, net_benefit
 from costsweep._measure.point import OperatingPoint
 from costsweep._measure.scores import (
     average_precision_score,
+    partial_auc_score,
     partial_voros_score,
     roc_auc_score,
     voros_score,
@@ -22,20 +31,36 @@ from costsweep._spec.scenario import Scenario
 __version__ = "0.1.0"
 
 __all__ = [
+    "Action",
     "CostRange",
     "Costs",
+    "Diagnosis",
     "Evaluation",
+    "HeldOut",
     "InfeasibleError",
+    "Ladder",
     "OperatingPoint",
+    "Policy",
     "Scenario",
     "Sweep",
     "UndefinedMetricWarning",
+    "action_ladder",
     "average_precision_score",
+    "bayes_threshold",
     "best_point",
+    "binormal_threshold",
+    "diagnose",
+    "empc_score",
+    "empcs_score",
     "evaluate",
+    "h_measure_score",
+    "net_benefit",
     "operating_point",
+    "partial_auc_score",
     "partial_voros_score",
+    "reweight",
     "roc_auc_score",
+    "select",
     "sweep",
     "voros_score",
     "weighted_accuracy_score",

@@ -63,12 +63,13 @@ class Curve:
         limits: Limits,
         goal: _Goal | None,
         areas: bool,
+        partial_area: bool,
         hull: bool,
         feasible_hull: bool,
         threads: int,
         /,
-    ) -> tuple[_Point | None, float, float, _Table | None, _Table | None]:
-        """The best point, AUC, average precision, the hull and the feasible hull."""
+    ) -> tuple[_Point | None, float, float, float, _Table | None, _Table | None]:
+        """The best point, AUC, average precision, partial AUC, the hull and the feasible hull."""
     def tabulate(self, threads: int, /) -> _Table: ...
 
 def rank(truth: _Truth, scores: _Array, threads: int, /) -> tuple[Curve, _Totals]: ...

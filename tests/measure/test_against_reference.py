@@ -4,11 +4,14 @@ import math
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
+from scipy import stats
 
 import costsweep as cs
 from cases import LARGE, LAWS, Case, cases, simulate
+from costsweep._measure.ranking import rank
+from costsweep._measure.registry import METRICS
 from reference import upper_hull
 
 pytestmark = pytest.mark.filterwarnings("ignore:The limits leave a region with no area")
@@ -139,3 +142,85 @@ def test_every_entry_point_gives_the_same_bits_as_evaluate(case):
         options = {"sample_weight": case.sample_weight}
         assert cs.roc_auc_score(*case[:2], **options) == result.auc
         assert cs.average_precision_score(*case[:2], **options) == result.average_precision
+
+
+@given(cases())
+def test_partial_auc(case):
+    assert case.call(cs.partial_auc_score) == close(case.reference().partial_auc(), 1e-11)
+
+
+@given(cases(), st.sampled_from(["accuracy", "youden", "topleft", "recall"]))
+def test_rules(case, rule):
+    expected = case.reference().by_rule(rule)
+    assume(expected)
+    assert case.call(cs.best_point, rule=rule).threshold == expected.threshold
+
+
+COST_BLIND = """accuracy recall precision specificity npv jaccard f1 informedness markedness mcc
+    kappa g_mean balanced_accuracy lift cba iam p4 b_roc"""
+
+
+@given(cases(), st.data())
+def test_named_measures(case, data):
+    table, reference = case.call(cs.sweep), case.reference()
+    row = data.draw(st.integers(0, len(table) - 1))
+    point = table.at(table.thresholds[row])
+    cost_aware = ["wca", "wra", "acd", "c_score", "msu"]
+    for name in COST_BLIND.split() + cost_aware * reference.has_currency:
+        assert point.metric(name) == close(reference.measure(name, reference.points[row]), 1e-9)
+        np.testing.assert_equal(table.metric(name)[row], point.metric(name))
+    if not reference.has_currency:
+        for name in cost_aware:
+            with pytest.raises(ValueError, match="needs known costs"):
+                point.metric(name)
+
+
+@given(cases())
+def test_registry(case):
+    reference = case.reference()
+    feasible = reference.feasible
+    expected = {
+        "auc": reference.auc(),
+        "average_precision": reference.average_precision(),
+        "best_weighted_accuracy": 1 - min(map(reference.normalized_cost, feasible), default=1),
+        "best_recall": max((point.tp for point in feasible), default=0) / reference.positives,
+        "partial_voros": case.call(cs.partial_voros_score),
+        "voros": case.call(cs.voros_score),
+        "partial_auc": case.call(cs.partial_auc_score),
+    }
+    if reference.has_currency:
+        costs = (point.total_cost / reference.size for point in feasible)
+        expected["best_cost"] = min(costs, default=math.inf)
+    ranking = rank(*case, None, None, None)
+    for name, value in expected.items():
+        assert METRICS[name].score(ranking) == close(value, 1e-10)
+
+
+@settings(max_examples=settings.default.max_examples // 3)
+@given(cases(), st.sampled_from([None, 0.2, 1, 30]))
+def test_neighbours_measures(case, severity):
+    reference = case._replace(scenario=cs.Scenario()).reference()
+    tp, fp = np.array([point[1:3] for point in reference.points], dtype=float).T
+    p, n = tp[-1], fp[-1]
+    rows, options = case[:2], {"sample_weight": case.sample_weight}
+
+    # A fine grid over the uncertain quantity, with the best threshold at each of its values.
+    x = ((np.arange(40_000) + 0.5) / 40_000)[:, None]
+    density = stats.beta.pdf(x[:, 0], 2, 1 + 1 / (severity or p / n))
+    loss = density @ (x * fp + (1 - x) * (p - tp)).min(axis=1)
+    h = 1 - loss / (density @ np.minimum(x * n, (1 - x) * p)[:, 0])
+    assert cs.h_measure_score(*rows, severity_ratio=severity, **options) == close(h, 1e-3)
+
+    profit = ((x * (50 - 8) - 3) * tp - (8 + 3) * fp).max(axis=1) / (p + n)
+    churn = {"alpha": 3, "beta": 4, "clv": 50, "incentive_cost": 8, "contact_cost": 3}
+    empc = np.mean(stats.beta.pdf(x[:, 0], 3, 4) * profit)
+    assert cs.empc_score(*rows, **churn, **options) == close(empc, 1e-7)
+
+    empcs = 0.5 * (x * tp - 0.4 * fp).max(axis=1).mean() + 0.2 * (tp - 0.4 * fp).max()
+    credit = {"success_rate": 0.3, "default_rate": 0.2, "roi": 0.4}
+    assert cs.empcs_score(*rows, **credit, **options) == close(empcs / (p + n), 1e-8)
+
+    risks = [0, 5e-324, 0.3, 0.9]
+    last = [sum(point.threshold >= risk for point in reference.points) - 1 for risk in risks]
+    benefit = (tp[last] - fp[last] * risks / (1 - np.array(risks))) / (p + n)
+    assert cs.net_benefit(*rows, risks, **options) == close(benefit)

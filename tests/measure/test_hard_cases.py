@@ -64,7 +64,7 @@ def test_hulls_and_areas_are_exact_far_past_four_billion_rows():
     fp = np.array([0, big + 1, 2 * big + 1, 3 * big + 1])  # the first turn is one part in 2^80
     curve = cs._core.curve_of((np.array([math.inf, 3, 2, 1]), tp, fp, None, None))
     limits = cs._core.Limits((fp[-1], tp[-1]), (1, 1), (0, math.inf, 1, 0, 1))
-    _, auc, _, hull, _ = curve.summarize(limits, None, True, True, False, 1)
+    _, auc, _, _, hull, _ = curve.summarize(limits, None, True, False, True, False, 1)
     assert hull[0].tolist() == [math.inf, 3, 1]
     assert auc == pytest.approx(0.5, abs=1e-15)
 
@@ -193,6 +193,8 @@ def test_one_class(costs, label, tp):
         cs.roc_auc_score,
         cs.average_precision_score,
         cs.voros_score,
+        cs.h_measure_score,
+        lambda *rows: cs.partial_auc_score(*rows, None),
         lambda *rows: cs.partial_voros_score(*rows, COSTS),
         lambda *rows: cs.weighted_accuracy_score(*rows, cs.Costs(fp=0, fn=1)),
         lambda *rows: cs.weighted_accuracy_score(*rows, cs.CostRange(weight=(1, 1))),
@@ -207,3 +209,34 @@ def test_a_measure_that_needs_the_absent_class_is_nan(score):
 def test_prevalence_needs_both_classes():
     with pytest.raises(ValueError, match="only one"):
         cs.evaluate([1, 0], [1, 0], cs.Scenario(prevalence=0.1), sample_weight=[1, 0])
+
+
+def test_topleft_tells_a_perfect_point_from_a_nearly_perfect_one():
+    weights = [1e7, 1, 1]
+    assert cs.best_point([1, 1, 0], [3, 2, 1], COSTS, rule="topleft", sample_weight=weights).fn == 0
+
+
+def test_profits_of_one_class():
+    assert cs.empc_score([0, 0], [1, 2]) == cs.empcs_score([0, 0], [1, 2]) == 0
+    assert cs.empcs_score([1, 1], [1, 2]) == pytest.approx(0.1 + 0.35 / 2)
+
+
+@pytest.mark.parametrize(
+    ("function", "options", "message"),
+    [
+        (cs.h_measure_score, {"severity_ratio": 0}, "severity_ratio must be above 0"),
+        (cs.empc_score, {"clv": 10}, "clv must exceed incentive_cost"),
+        (cs.empc_score, {"alpha": -1}, "alpha must be above 0"),
+        (cs.empcs_score, {"success_rate": 0.95}, "sum to 1 or less"),
+        (cs.net_benefit, {"thresholds": [0.5, 1]}, "below 1"),
+        (cs.net_benefit, {"thresholds": [math.nan]}, "below 1"),
+    ],
+)
+def test_bad_parameters_of_the_neighbours_measures(function, options, message):
+    with pytest.raises(ValueError, match=message):
+        function([0, 1], [0, 1], **options)
+
+
+def test_an_unknown_measure_lists_the_known_ones():
+    with pytest.raises(ValueError, match=r"no metric 'F1'.* f1, "):
+        cs.sweep([0, 1], [0, 1]).metric("F1")

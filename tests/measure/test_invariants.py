@@ -46,9 +46,11 @@ def test_the_sort_agrees_with_numpys(shape, size, weighted, instruction_set):
 def test_row_order_changes_no_bit(shape):
     y_true, y_score = simulate(LARGE, shape)
     result = cs.evaluate(y_true, y_score, SCENARIO)
+    partial_auc = cs.partial_auc_score(y_true, y_score, SCENARIO)
     rising = np.argsort(y_score)
     for order in (rising, rising[::-1], np.random.default_rng(2).permutation(LARGE)):
         assert cs.evaluate(y_true[order], y_score[order], SCENARIO) == result
+        assert cs.partial_auc_score(y_true[order], y_score[order], SCENARIO) == partial_auc
     assert cs.sweep(y_true, y_score, SCENARIO).evaluate() == result
 
 

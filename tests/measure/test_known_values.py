@@ -8,6 +8,7 @@ from scipy import stats
 from sklearn import datasets, linear_model, metrics, pipeline, preprocessing
 
 import costsweep as cs
+from cases import LARGE, simulate
 
 LABELS_20_80 = np.repeat([1, 0], [20, 80])
 
@@ -144,6 +145,9 @@ def test_acath(real_data):
     assert result.auc == digits(0.7945513492729307, 15)
     assert (result.best.threshold, result.best.total_cost) == (0.3513704434921056, 2686)
     assert table.at(0.5).total_cost == 2808
+    for rule, cost in {"accuracy": 2693, "youden": 3246, "topleft": 3109}.items():
+        point = cs.best_point(data["sigdz"], data["p"], cs.Costs(tp=1, fp=2, fn=4), rule=rule)
+        assert point.total_cost == cost
 
 
 @pytest.mark.parametrize(
@@ -192,3 +196,76 @@ def test_mljar_income(real_data, model, auc, partial_voros):
     result = cs.evaluate(data["target"], data["prediction"], limited(1 / 9, 1 / 6, 0.4, 0.5))
     assert result.auc == digits(auc, 6)
     assert result.partial_voros == digits(partial_voros)
+
+
+def test_partial_auc_of_many_rows_agrees_with_scikit_learn():
+    y_true, y_score = simulate(LARGE)
+    standardized = metrics.roc_auc_score(y_true, y_score, max_fpr=0.2)
+    raw = 0.02 + (2 * standardized - 1) * (0.2 - 0.02)
+    assert cs.partial_auc_score(y_true, y_score, cs.Scenario(max_fpr=0.2)) == digits(raw / 0.2, 13)
+    unlimited = cs.partial_auc_score(y_true, y_score, cs.Costs(fp=1, fn="never looked up"))
+    assert unlimited == digits(cs.roc_auc_score(y_true, y_score), 14)
+
+
+def test_asah_partial_auc(real_data):
+    data = real_data("asah")
+    scenario = cs.Scenario(max_fpr=0.1)
+    share = cs.partial_auc_score(data["outcome"], data["wfns"], scenario, pos_label="Poor")
+    assert 0.1 * share == digits(0.0334417344173442, 15)
+
+
+def test_expected_maximum_profit(real_data):
+    german, telco = real_data("german_scores"), real_data("telco_scores")
+    assert cs.empcs_score(german["class"], german["p_bad"], pos_label=2) == digits(0.0400638346)
+    assert cs.empc_score(telco["Churn"], telco["p_churn"], pos_label="Yes") == digits(10.2499198138)
+
+
+@pytest.mark.parametrize(
+    ("model", "severity_ratio", "h"),
+    [
+        ("lda", None, 0.4802968),
+        ("knn", None, 0.3707186),
+        ("lda", 1, 0.4401067),
+        ("knn", 1, 0.3463211),
+    ],
+)
+def test_pima_h_measure(real_data, model, severity_ratio, h):
+    data = real_data("hmeasure_pima_scores")
+    options = {"severity_ratio": severity_ratio, "pos_label": "Yes"}
+    assert cs.h_measure_score(data["type"], data[model], **options) == digits(h, 7)
+
+
+def test_dcurves_net_benefit(real_data):
+    data, published = real_data("dcurves_df_binary"), real_data("dcurves_net_benefit_published")
+    rows = published["variable"] == "famhistory"
+    risks = published["threshold"][rows]
+    assert len(risks) == 100
+    expected = np.where(risks == 0, 0.14, published["net_benefit"][rows])  # 0 >= 0 flags everyone
+    benefit = cs.net_benefit(data["cancer"], data["famhistory"], risks, pos_label="TRUE")
+    assert benefit == digits(expected, 13)
+
+
+def test_h_measure_in_closed_form():
+    """Half of each class is told apart and half is tied, which halves the loss at any costs."""
+    for severity_ratio in (None, 1e-6, 1e6):
+        h = cs.h_measure_score([0, 0, 1, 1], [0, 1, 1, 2], severity_ratio=severity_ratio)
+        assert h == digits(0.5, 14)
+
+
+def test_the_churn_studys_correlations(real_data):
+    """The WA paper's cell with prevalence 0.2 and w 0.9."""
+    rng = np.random.default_rng(0)
+    value = 0.25 * rng.choice(real_data("telco_scores")["MonthlyCharges"], 200, replace=False)
+    offer = value.mean() / 10  # no miss is clipped at this weight
+    costs = cs.Costs(fp=offer, fn=value - offer)
+    correlations = []
+    for _ in range(60):
+        churns = rng.random(200) < 0.2
+        predictions = rng.permuted(np.tri(201, 200, -1, dtype=bool), axis=1)
+        points = [cs.operating_point(churns, flagged, costs) for flagged in predictions]
+        measures = [
+            [-p.cost, p.weighted_accuracy, *map(p.metric, ["f1", "mcc", "accuracy"])]
+            for p in points
+        ]
+        correlations.append(stats.spearmanr(np.nan_to_num(measures)).statistic[0, 1:])
+    assert np.mean(correlations, axis=0) == pytest.approx([0.980, 0.941, 0.370, -0.858], abs=0.03)

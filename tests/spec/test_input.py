@@ -11,7 +11,6 @@ import pytest
 
 import costsweep as cs
 from cases import LARGE, simulate
-from costsweep._spec.errors import import_extra
 
 Y = np.array([1, 0, 1, 0, 0, 1])
 SCORES = np.array([9.0, 8, 8, 3, 1, 2])
@@ -303,4 +302,4 @@ def test_reordered_series_go_by_position_with_a_warning(name):
 def test_a_missing_package_names_its_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "scipy.special", None)
     with pytest.raises(ImportError, match=r"needs scipy.*\[stats\]"):
-        import_extra("scipy.special", "stats")
+        cs.h_measure_score(Y, SCORES)

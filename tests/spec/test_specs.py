@@ -103,3 +103,30 @@ def test_a_law_that_gives_nan_is_an_error():
 
     with pytest.raises(ValueError, match="does not converge"):
         cs.evaluate([0, 1], [0, 1], CostRange(t=Broken(a=0, b=1)()))
+
+
+def test_costs_from_a_ranking():
+    points = [(1, 1), (0.6, 0.4), (0, 0), (0.6, 1), (0, 0.4)]
+    costs = CostRange.from_ranking(points, prevalence=0.05)
+    assert costs.weight == pytest.approx((0.9193548, 0.9268293), abs=1e-7)
+
+
+def test_a_ranking_by_true_costs_brackets_them():
+    points = np.random.default_rng(0).random((30, 2))
+    accuracy = 0.8 * 0.1 * points[:, 1] - 0.2 * 0.9 * points[:, 0]
+    low, high = CostRange.from_ranking(points[np.argsort(accuracy)], prevalence=0.1).weight
+    assert 0.78 < low < 0.8 < high < 0.82
+
+
+@pytest.mark.parametrize(
+    ("points", "message"),
+    [
+        ([(0, 0), (0.5, 0.5), (0, 0.1), (0.9, 0.4)], r"contradicts.*\(0.9, 0.4\) above \(0.0, 0.1"),
+        ([(0.1, 0.9), (0.7, 0.1)], "No costs explain"),
+        ([(0, 0)], "at least two"),
+        ([(0, 0), (10, 80)], "For 10%, write 0.1"),
+    ],
+)
+def test_a_bad_ranking(points, message):
+    with pytest.raises(ValueError, match=message):
+        CostRange.from_ranking(points, prevalence=0.3)

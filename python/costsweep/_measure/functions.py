@@ -10,6 +10,7 @@ from costsweep._measure.ranking import rank
 from costsweep._measure.rules import RULES
 from costsweep._measure.sweep import Sweep, tabulate
 from costsweep._measure.terms import Terms
+from costsweep._spec.errors import InfeasibleError
 from costsweep._spec.rows import Rows
 from costsweep._spec.scalars import check_choice
 from costsweep._spec.scenario import ScenarioLike, as_scenario
@@ -101,8 +102,10 @@ def best_point(
 
     Parameters
     ----------
-    rule : {"cost"}
-        Least cost or, under a `CostRange`, greatest mean Weighted Accuracy.
+    rule : {"cost", "accuracy", "youden", "topleft", "recall"}
+        ``"cost"`` seeks the least cost or, under a `CostRange`, the greatest mean Weighted
+        Accuracy. The others ignore the costs, and seek the greatest accuracy, the greatest
+        TPR - FPR, the ROC point nearest to (0, 1), and the greatest recall.
 
     Raises
     ------
@@ -117,9 +120,9 @@ def best_point(
     """
     check_choice(rule, "rule", RULES)
     ranking = rank(y_true, y_score, scenario, sample_weight, pos_label, cost_data, threads)
-    point = ranking.best(rule)
+    point = ranking.best(RULES[rule])
     if point is None:
-        raise ranking.infeasible()
+        raise InfeasibleError(f"No threshold meets {ranking.conflict()}. Relax one of them.")
     return point
 
 

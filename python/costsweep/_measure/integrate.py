@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from costsweep._spec.columns import Floats
-from costsweep._spec.cost_range import SPELLINGS
+from costsweep._spec.cost_range import SPELLINGS, CostRange, spelled
 
 # A panel is done when its two estimates agree this well, which leaves the mean far inside 1e-9.
 _TOLERANCE = 1e-12
@@ -40,7 +40,7 @@ class SlopeLaw(NamedTuple):
 
     spelling: str
     spread: Any  # (low, high) or a frozen SciPy law, over the spelling
-    odds: float  # N / P
+    factor: float  # what the spelling needs to give a slope
 
     def mean(self, function: Callable[[Floats], Floats], kinks: Floats = _NO_KINKS) -> float:
         """E[function(slope)], for a function within [0, 1] that is smooth between the kinks.
@@ -54,8 +54,20 @@ class SlopeLaw(NamedTuple):
             edges = np.concatenate(([0], np.sort(shares[(shares > 0) & (shares < 1)]), [1]))
             return _integrate(lambda quantiles: function(self.slopes(quantiles)), edges)
 
+    def part_of_mean(self, function: Callable[[Floats], Floats], low: float, high: float) -> float:
+        """What the slopes from low to high add to the mean. The law must not be a point."""
+        with np.errstate(divide="ignore", over="ignore"):
+            edges = np.sort(self.shares(np.array([low, high])).clip(0, 1))
+            return _integrate(lambda quantiles: function(self.slopes(quantiles)), edges)
+
+    def support(self) -> tuple[float, float]:
+        ends = self.spread if isinstance(self.spread, tuple) else self.spread.support()
+        with np.errstate(divide="ignore", over="ignore"):
+            low, high = sorted(SPELLINGS[self.spelling].to_slope(np.abs(ends) * 1.0, self.factor))
+        return float(low), float(high)
+
     def mean_t(self) -> float:
-        if self.spelling == "t" and isinstance(self.spread, tuple):
+        if self.spelling == "t" and self.factor == 1 and isinstance(self.spread, tuple):
             return float(sum(self.spread) / 2)
         return min(self.mean(t_of), 1.0)
 
@@ -72,15 +84,21 @@ class SlopeLaw(NamedTuple):
             values = self.spread.ppf(quantiles)
         spelling = SPELLINGS[self.spelling]
         # Rounding can step just outside the domain, which would flip the slope's sign.
-        return spelling.to_slope(np.minimum(np.abs(values), spelling.greatest), self.odds)
+        return spelling.to_slope(np.minimum(np.abs(values), spelling.greatest), self.factor)
 
     def shares(self, slopes: Floats) -> Floats:
         """The inverse of `slopes`. It may run beyond 0 and 1."""
-        values = SPELLINGS[self.spelling].from_slope(slopes, self.odds)
+        values = SPELLINGS[self.spelling].from_slope(slopes, self.factor)
         if isinstance(self.spread, tuple):
             low, high = self.spread
             return np.asarray((values - low) / (high - low))
         return np.asarray(self.spread.cdf(values))
+
+
+def slope_law(costs: CostRange, odds: float, stated_odds: float) -> SlopeLaw:
+    """The slopes on rows whose N / P is ``odds``. A range over t was stated for ``stated_odds``."""
+    spelling, spread = spelled(costs)
+    return SlopeLaw(spelling, spread, odds / stated_odds if spelling == "t" else odds)
 
 
 def t_of(slopes: Floats) -> Floats:

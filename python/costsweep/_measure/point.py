@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+from costsweep._measure.confusion import CostBasis, measure
 from costsweep._measure.result import Result
 from costsweep._measure.terms import Terms
 from costsweep._spec.rows import RawPoint
@@ -44,6 +45,12 @@ class OperatingPoint(Result):
     normalized_cost: float
     weighted_accuracy: float
     violated: tuple[str, ...]
+    _cost_basis: CostBasis | None
+
+    def metric(self, name: str) -> float:
+        """A confusion-matrix measure, such as ``"f1"`` or ``"mcc"``."""
+        counts = self.tp, self.fp, self.fn, self.tn
+        return float(measure(name, counts, lambda: self.cost, self._cost_basis))
 
     def __repr__(self) -> str:
         shown = {name: getattr(self, name) for name in ("tp", "fp", "fn", "tn", "cost")}
@@ -80,6 +87,7 @@ def make_point(raw: RawPoint, terms: Terms) -> OperatingPoint:
         normalized_cost=normalized_cost,
         weighted_accuracy=1 - normalized_cost,
         violated=tuple(name for bit, name in enumerate(LIMITS) if broken >> bit & 1),
+        _cost_basis=terms.cost_basis,
     )
 
 

@@ -1,8 +1,8 @@
 """One model's sorted rows under one scenario. Every measure is a question to this class."""
 
-import itertools
 import math
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,12 +11,12 @@ from costsweep import _core
 from costsweep._measure.evaluation import Evaluation
 from costsweep._measure.frontier import UNIT_SQUARE, Hull, frontier_of, lesser_share
 from costsweep._measure.point import OperatingPoint, make_point
-from costsweep._measure.rules import RULES, Goal
+from costsweep._measure.rules import Goal, Rule, least_cost
 from costsweep._measure.terms import Terms
 from costsweep._spec.columns import Array, Floats
-from costsweep._spec.errors import InfeasibleError, warn_no_area, warn_one_class
+from costsweep._spec.errors import warn_no_area, warn_one_class
 from costsweep._spec.rows import RawPoint, Rows
-from costsweep._spec.scenario import Scenario, ScenarioLike, as_scenario, limits_of
+from costsweep._spec.scenario import Scenario, ScenarioLike, as_scenario, limits_of, smallest_groups
 
 
 class Summary(NamedTuple):
@@ -25,6 +25,7 @@ class Summary(NamedTuple):
     best: RawPoint | None
     auc: float
     average_precision: float
+    partial_auc: float
     hull: Hull
     feasible_hull: Hull
 
@@ -32,7 +33,8 @@ class Summary(NamedTuple):
 _NO_HULL = Hull(np.empty(0), np.empty(0), np.empty(0))
 
 
-class Ranking(NamedTuple):
+@dataclass
+class Ranking:
     curve: _core.Curve
     terms: Terms
     threads: int
@@ -42,21 +44,29 @@ class Ranking(NamedTuple):
         goal: Goal | None = None,
         *,
         areas: bool = False,
+        partial_area: bool = False,
         hull: bool = False,
         feasible_hull: bool = False,
         limits: Mapping[str, float] | None = None,
     ) -> Summary:
         """``limits`` stands in for the scenario's own."""
         kernel_limits = self.terms.limits if limits is None else self.terms.kernel_limits(limits)
-        best, auc, average_precision, *hulls = self.curve.summarize(
-            kernel_limits, goal, areas, hull, feasible_hull, self.threads
+        curve = self.candidates(limits) if goal or feasible_hull else self.curve
+        best, auc, average_precision, partial_auc, *hulls = curve.summarize(
+            kernel_limits, goal, areas, partial_area, hull, feasible_hull, self.threads
         )
         full, feasible = (_NO_HULL if table is None else self._hull(*table[:3]) for table in hulls)
-        return Summary(best and RawPoint(*best), auc, average_precision, full, feasible)
+        return Summary(
+            best and RawPoint(*best), auc, average_precision, partial_auc, full, feasible
+        )
+
+    def candidates(self, limits: Mapping[str, float] | None) -> _core.Curve:
+        """The points that may be feasible under these limits."""
+        return self.curve
 
     def evaluation(self) -> Evaluation:
         terms = self.terms
-        found = self.walk(RULES["cost"](terms), areas=True, hull=True, feasible_hull=True)
+        found = self.walk(least_cost(terms), areas=True, hull=True, feasible_hull=True)
         best = found.best and make_point(found.best, terms)
         negatives, positives = terms.counts(terms.totals.weight)
         partial_voros = voros = math.nan
@@ -83,8 +93,8 @@ class Ranking(NamedTuple):
             feasible_region=region,
         )
 
-    def best(self, rule: str) -> OperatingPoint | None:
-        raw = self.walk(RULES[rule](self.terms)).best
+    def best(self, rule: Rule) -> OperatingPoint | None:
+        raw = self.walk(rule(self.terms)).best
         return raw and make_point(raw, self.terms)
 
     def partial_voros(self) -> float:
@@ -98,6 +108,14 @@ class Ranking(NamedTuple):
             return math.nan
         return self._lesser_share(self.walk(hull=True).hull, UNIT_SQUARE)
 
+    def partial_auc(self) -> float:
+        if not self.has_both_classes("partial AUC is"):
+            return math.nan
+        share = self.walk(partial_area=True).partial_auc
+        if math.isnan(share):
+            warn_no_area("partial AUC")
+        return share
+
     def auc(self) -> float:
         return self.walk(areas=True).auc if self.has_both_classes("AUC is") else math.nan
 
@@ -106,32 +124,38 @@ class Ranking(NamedTuple):
             return self.walk(areas=True).average_precision
         return math.nan
 
+    def hull_edges(self) -> tuple[Floats, Array, Array]:
+        """For each edge of the hull: its least score, and the positives and negatives in it."""
+        hull = self.walk(hull=True).hull
+        return hull.thresholds[1:], np.diff(hull.tp), np.diff(hull.fp)
+
     def has_both_classes(self, subject: str) -> bool:
         """Warns if not."""
         if not self.terms.has_both_classes:
             warn_one_class(subject)
         return self.terms.has_both_classes
 
-    def infeasible(self) -> InfeasibleError:
-        """The error for when no threshold is feasible, which only min_recall can bring about."""
+    def is_feasible(self, limits: Mapping[str, float]) -> bool:
+        if not limits.get("min_recall"):  # flagging nobody meets all the others
+            return True
+        return len(self.walk(feasible_hull=True, limits=limits).feasible_hull.tp) > 0
+
+    def conflict(self) -> str:
+        """Why no threshold is feasible, as the end of the sentence "No threshold meets ..."."""
         others = limits_of(self.terms.scenario)
-        recall = others.pop("min_recall")
-
-        def best_recall(names: tuple[str, ...]) -> float:
-            limits = {name: others[name] for name in names}
-            hull = self.walk(feasible_hull=True, limits=limits).feasible_hull
-            return float(hull.tp[-1] / self.terms.positives)
-
-        def conflict(names: tuple[str, ...]) -> bool:
-            limits = {"min_recall": recall} | {name: others[name] for name in names}
-            return not len(self.walk(feasible_hull=True, limits=limits).feasible_hull.tp)
-
-        groups = (filter(conflict, itertools.combinations(others, size)) for size in (1, 2))
-        culprits = next(filter(None, (set().union(*found) for found in groups)), set(others))
-        named = " and ".join(f"{name}={others[name]:g}" for name in others if name in culprits)
-        return InfeasibleError(
-            f"No threshold meets min_recall={recall:g} together with {named}. The other limits "
-            f"allow a recall of {best_recall(tuple(others)):.4g} at most. Relax one of them."
+        recall = {"min_recall": others.pop("min_recall")}
+        culprits = smallest_groups(
+            tuple(others),
+            lambda group: not self.is_feasible(recall | {k: others[k] for k in group}),
+        )
+        text = f"min_recall={recall['min_recall']:g}"
+        if not culprits:
+            return text
+        named = " and ".join(f"{name}={others[name]:g}" for name in culprits)
+        reach = self.walk(feasible_hull=True, limits=others).feasible_hull.tp[-1]
+        return (
+            f"{text} together with {named}. The other limits allow a recall of "
+            f"{reach / self.terms.positives:.4g} at most"
         )
 
     def _hull(self, thresholds: Floats, tp: Array, fp: Array) -> Hull:

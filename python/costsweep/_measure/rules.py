@@ -1,12 +1,13 @@
 """Rules for picking one threshold among the feasible ones."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
-from costsweep._measure.terms import SLACK, Terms
+from costsweep._measure.terms import Terms
+from costsweep._spec.scalars import SLACK
 
 # The kernel's kinds of goal.
-_COUNTS, _STAKES = range(2)
+_COUNTS, _STAKES, _CORNER = range(3)
 
 
 class Goal(NamedTuple):
@@ -27,15 +28,36 @@ def _weigh_classes(terms: Terms, all_alarms: float, all_misses: float) -> Goal:
     return Goal(_COUNTS, per_miss, per_alarm, SLACK)
 
 
-def _least_cost(terms: Terms) -> Goal:
-    if not terms.has_currency:
-        if terms.has_both_classes:
-            return _weigh_classes(terms, terms.t, 1 - terms.t)
-        return _weigh_classes(terms, terms.negatives, terms.positives)
-    if terms.per_row:
-        tolerance = SLACK * sum(terms.scaled(terms.totals.absolute_stake))
-        return Goal(_STAKES, terms.scale[1], terms.scale[0], tolerance)
-    return _weigh_classes(terms, *terms.stakes)
+def least_normalized_cost(terms: Terms) -> Goal:
+    if terms.has_currency:
+        return _weigh_classes(terms, *terms.stakes)
+    if terms.has_both_classes:
+        return _weigh_classes(terms, terms.t, 1 - terms.t)
+    return _greatest_accuracy(terms)
 
 
-RULES: dict[str, Callable[[Terms], Goal]] = {"cost": _least_cost}
+def least_cost(terms: Terms) -> Goal:
+    if not terms.per_row:
+        return least_normalized_cost(terms)
+    tolerance = SLACK * sum(terms.scaled(terms.totals.absolute_stake))
+    return Goal(_STAKES, terms.scale[1], terms.scale[0], tolerance)
+
+
+def _greatest_accuracy(terms: Terms) -> Goal:
+    return _weigh_classes(terms, terms.negatives, terms.positives)
+
+
+def _nearest_corner(terms: Terms) -> Goal:
+    per_alarm, per_miss = (1 / weight if weight else 0 for weight in terms.totals.weight)
+    return Goal(_CORNER, per_miss, per_alarm, SLACK)
+
+
+Rule: TypeAlias = Callable[[Terms], Goal]
+
+RULES: dict[str, Rule] = {
+    "cost": least_cost,
+    "accuracy": _greatest_accuracy,
+    "youden": lambda terms: _weigh_classes(terms, 1, 1),
+    "topleft": _nearest_corner,
+    "recall": lambda terms: _weigh_classes(terms, 0, 1),
+}

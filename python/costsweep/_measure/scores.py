@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from costsweep._measure.functions import operating_point
 from costsweep._measure.ranking import rank
 from costsweep._spec.errors import warn_one_class
-from costsweep._spec.scenario import ScenarioLike
+from costsweep._spec.scenario import ScenarioLike, as_scenario, replace
 
 
 def partial_voros_score(
@@ -55,6 +55,29 @@ def voros_score(
     0.8069
     """
     return rank(y_true, y_score, scenario, sample_weight, pos_label, cost_data, threads).voros()
+
+
+def partial_auc_score(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    scenario: ScenarioLike | None,
+    *,
+    sample_weight: ArrayLike | None = None,
+    pos_label: Any = None,
+    threads: int | None = None,
+) -> float:
+    """The share of the feasible region that lies under the ROC curve, ignoring the costs.
+
+    With only ``max_fpr`` it is the usual raw partial AUC divided by that limit. See `evaluate` for
+    the parameters.
+
+    Examples
+    --------
+    >>> partial_auc_score([0, 0, 1, 1], [0.1, 0.6, 0.5, 0.8], Scenario(max_fpr=0.5))
+    0.5
+    """
+    limits = replace(as_scenario(scenario), costs=None)
+    return rank(y_true, y_score, limits, sample_weight, pos_label, None, threads).partial_auc()
 
 
 def roc_auc_score(

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from costsweep import _core
+from costsweep._measure.confusion import measure
 from costsweep._measure.evaluation import Evaluation
 from costsweep._measure.point import OperatingPoint, make_point
 from costsweep._measure.ranking import Ranking
@@ -86,6 +87,11 @@ class Sweep(Result):
         """Whether the threshold meets every limit."""
         return freeze(self._terms.limits.feasible(self._table, self._threads))
 
+    def metric(self, name: str) -> Floats:
+        """A confusion-matrix measure, such as ``"f1"`` or ``"mcc"``, at every threshold."""
+        counts = self.tp, self.fp, self.fn, self.tn
+        return freeze(measure(name, counts, lambda: self.cost, self._terms.cost_basis))
+
     def at(self, threshold: float) -> OperatingPoint:
         """The outcome of flagging ``score >= threshold``, for any number, which the point keeps."""
         threshold = as_float(threshold, "threshold")
@@ -142,6 +148,6 @@ class Sweep(Result):
 
 
 def tabulate(ranking: Ranking) -> Sweep:
-    curve, terms, threads = ranking
+    terms, threads = ranking.terms, ranking.threads
     row_costs = terms.scenario.costs if terms.per_row else None
-    return Sweep(curve.tabulate(threads), terms, threads, row_costs)
+    return Sweep(ranking.curve.tabulate(threads), terms, threads, row_costs)

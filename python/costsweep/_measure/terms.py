@@ -6,21 +6,27 @@ from functools import cached_property
 from typing import Any
 
 from costsweep import _core
-from costsweep._measure.integrate import SlopeLaw
+from costsweep._measure.confusion import CostBasis
+from costsweep._measure.integrate import SlopeLaw, slope_law
 from costsweep._spec.cost_range import CostRange, spelled
 from costsweep._spec.costs import fixed_costs, varies_by_row
 from costsweep._spec.rows import Totals
+from costsweep._spec.scalars import SLACK
 from costsweep._spec.scenario import LIMITS, Scenario, limits_of
-
-# Quantities that agree to this relative amount count as equal, here and in the kernel.
-SLACK = 1e-12
 
 
 class Terms:
-    """Pairs are (negatives, positives). Raw counts times ``scale`` are the reported ones."""
+    """Pairs are (negatives, positives). Raw counts times ``scale`` are the reported ones.
 
-    def __init__(self, scenario: Scenario, totals: Totals, weighted: bool) -> None:
+    ``stated_odds`` is the N / P of the rows for which a range over t was stated, if they were other
+    rows. The range then keeps its cost ratios rather than its t.
+    """
+
+    def __init__(
+        self, scenario: Scenario, totals: Totals, weighted: bool, stated_odds: float | None = None
+    ) -> None:
         self.scenario, self.totals, self.weighted = scenario, totals, weighted
+        self.stated_odds = stated_odds
         self.has_both_classes = all(totals.weight)
         self.scale = class_scale(totals.weight, scenario.prevalence)
         self.negatives, self.positives = self.scaled(totals.weight)
@@ -29,7 +35,7 @@ class Terms:
         self.stakes = self._stakes() if self.has_currency else (math.nan, math.nan)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Terms, (self.scenario, self.totals, self.weighted)
+        return Terms, (self.scenario, self.totals, self.weighted, self.stated_odds)
 
     def under(self, scenario: Scenario) -> "Terms":
         return Terms(scenario, self.totals, self.weighted)
@@ -68,12 +74,25 @@ class Terms:
             return fixed[0] * self.positives + fixed[3] * self.negatives
         return sum(self.scaled(self.totals.floor))
 
+    @property
+    def cost_basis(self) -> CostBasis | None:
+        if not self.has_currency:
+            return None
+        if fixed := fixed_costs(self.scenario.costs):
+            alarm, miss = fixed[1] - fixed[3], fixed[2] - fixed[0]
+        else:
+            pairs = zip(self.stakes, (self.negatives, self.positives), strict=True)
+            alarm, miss = (stake / weight if weight else math.nan for stake, weight in pairs)
+        size = self.positives + self.negatives
+        return CostBasis(alarm, miss, self.floor / size, (self.floor + sum(self.stakes)) / size)
+
     @cached_property
     def law(self) -> SlopeLaw:
         """Needs both classes."""
         costs = self.scenario.costs
         if isinstance(costs, CostRange):
-            return SlopeLaw(*spelled(costs), self.negatives / self.positives)
+            odds = self.negatives / self.positives
+            return slope_law(costs, odds, self.stated_odds or odds)
         slope = self.stakes[0] / self.stakes[1] if self.stakes[1] else math.inf
         return SlopeLaw("fp_to_fn", (slope, slope), 1.0)
 
@@ -87,7 +106,7 @@ class Terms:
             return self.law.mean_t()
         # t is 0 or 1 at any ratio, unless it was given outright or this class's mistakes are free.
         spelling, spread = spelled(costs)
-        if spelling == "t":
+        if spelling == "t" and self.stated_odds is None:
             return math.nan
         if isinstance(spread, tuple) and spread[0] == spread[1]:
             t = SlopeLaw(spelling, spread, 1.0).mean_t()

@@ -174,3 +174,10 @@ def column_names(table: Any) -> list[Any] | None:
         if hasattr(type(table), attribute):
             return list(getattr(table, attribute))
     return None
+
+
+def as_finite_scores(values: Any, name: str) -> Array:
+    """For scores that do not pass through the kernel."""
+    scores = as_scores(values, name)
+    check_finite(scores, name)
+    return scores

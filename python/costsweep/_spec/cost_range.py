@@ -6,14 +6,18 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from numpy.typing import ArrayLike
+
 from costsweep._spec.columns import Floats
+from costsweep._spec.preferences import weights_that_explain
 from costsweep._spec.scalars import as_finite
 
 
 class Spelling(NamedTuple):
     """One way to write the trade-off, and its link to an iso-cost line's slope, t / (1 - t).
 
-    Both functions also take N / P, and may divide by zero.
+    Both functions may divide by zero. They also take N / P or, for t, the factor by which N / P
+    has changed since t was stated.
     """
 
     greatest: float
@@ -25,7 +29,7 @@ SPELLINGS = {
     "fp_to_fn": Spelling(math.inf, lambda r, odds: r * odds, lambda s, odds: s / odds),
     "fn_to_fp": Spelling(math.inf, lambda k, odds: odds / k, lambda s, odds: odds / s),
     "weight": Spelling(1, lambda w, odds: (1 - w) / w * odds, lambda s, odds: odds / (odds + s)),
-    "t": Spelling(1, lambda t, _: t / (1 - t), lambda s, _: 1 / (1 + 1 / s)),
+    "t": Spelling(1, lambda t, k: t / (1 - t) * k, lambda s, k: 1 / (1 + k / s)),
 }
 
 
@@ -78,6 +82,29 @@ class CostRange:
                 f"{high:g}. Narrow it, or use a truncated law."
             )
 
+    @classmethod
+    def from_ranking(cls, points: ArrayLike, *, prevalence: float) -> "CostRange":
+        """The weights under which some example outcomes rank as a person has ranked them.
+
+        Parameters
+        ----------
+        points : array-like of shape (outcomes, 2)
+            The (FPR, TPR) of each outcome, worst first. Each is no better than the next.
+        prevalence : float
+            The share of positives that the person had in mind.
+
+        Returns
+        -------
+        CostRange
+            Uniform over ``weight``. A ranking that no costs explain is a `ValueError`.
+
+        Examples
+        --------
+        >>> CostRange.from_ranking([(1, 1), (0, 0), (0.25, 0.75)], prevalence=0.25)
+        CostRange(weight=(0.5, 0.75))
+        """
+        return cls(weight=weights_that_explain(points, prevalence))
+
     def __repr__(self) -> str:
         name, spread = spelled(self)
         if isinstance(spread, tuple):
@@ -107,9 +134,13 @@ def law_parameters(law: Any) -> tuple[str, dict[str, float]] | None:
     stock: Any = getattr(sys.modules["scipy.stats"], family.name, None)
     if type(family) is not type(stock) or (family.a, family.b) != (stock.a, stock.b):
         return None
-    names = [*(family.shapes or "").replace(",", " ").split(), "loc", "scale"]
+    names = parameter_names(family)
     given = {"loc": 0, "scale": 1, **dict(zip(names, law.args, strict=False)), **law.kwds}
     return family.name, {name: float(given[name]) for name in names}
+
+
+def parameter_names(family: Any) -> list[str]:
+    return [*(family.shapes or "").replace(",", " ").split(), "loc", "scale"]
 
 
 def _identity(costs: CostRange) -> tuple[object, ...]:

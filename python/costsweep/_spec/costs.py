@@ -93,6 +93,15 @@ def varies_by_row(costs: object) -> bool:
     return isinstance(costs, Costs) and fixed_costs(costs) is None
 
 
+def refuse_array_costs(costs: object, user: str) -> None:
+    """Whatever is applied to other rows later must not carry one set's costs to them."""
+    if isinstance(costs, Costs) and any(np.ndim(cost) for cost in by_outcome(costs).values()):
+        raise ValueError(
+            f"{user} is applied to other rows later, so it cannot hold an array of costs. Name the "
+            "column instead, as in Costs(fp=10, fn='amount'), and pass cost_data with each set."
+        )
+
+
 def cost_columns(costs: Costs, cost_data: Any) -> list[tuple[str, Array, Any]]:
     """For each outcome: what to call its cost, its values (0-d if fixed), and its pandas index."""
     columns = []

@@ -1,5 +1,6 @@
 """The rows of one call: checked lightly here, and value by value in the kernel."""
 
+import contextlib
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -106,6 +107,16 @@ class Rows:
             return RawPoint(*point), self._checked(Totals(*totals))
         check_decisions(column, self.y_true, self.pos_label)
         raise self._find_bad_value()
+
+    def totals(self) -> Totals:
+        nobody = Labels(np.zeros((), dtype=np.bool_), 1, 0)
+        with contextlib.suppress(_core.BadValue):
+            return self._checked(Totals(*_core.tally(self._truth(), nobody, self.threads)[1]))
+        raise self._find_bad_value()
+
+    def positive(self) -> Array:
+        """Whether each row is positive. Call `totals` first, which checks the labels."""
+        return np.asarray(self.labels.values == self.labels.positive)
 
     def _truth(self) -> tuple[Labels, Array | None, tuple[Array, ...] | None]:
         return self.labels, self.weights, self.costs

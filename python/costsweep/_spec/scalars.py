@@ -7,6 +7,9 @@ from decimal import Decimal
 
 import numpy as np
 
+# Quantities that agree to this relative amount count as equal, here and in the kernel.
+SLACK = 1e-12
+
 NUMBER_TYPES = numbers.Real | Decimal
 
 
@@ -48,3 +51,10 @@ def check_choice(value: object, name: str, choices: Collection[str]) -> None:
         raise TypeError(f"{name} must be one of the names {', '.join(choices)}, not {value!r}.")
     if value not in choices:
         raise ValueError(f"There is no {name} {value!r}. Choose from {', '.join(choices)}.")
+
+
+def as_positive(value: object, name: str, *, zero: bool = False) -> float:
+    number = as_finite(value, name)
+    if number > 0 or (zero and number == 0):
+        return number
+    raise ValueError(f"{name} must be {'0 or more' if zero else 'above 0'}, not {number:g}.")

@@ -1,12 +1,14 @@
 """Costs and limits together."""
 
+import itertools
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from costsweep._spec.cost_range import CostRange
 from costsweep._spec.costs import Costs
-from costsweep._spec.scalars import as_finite, as_share
+from costsweep._spec.scalars import as_positive, as_share
 
 # In the kernel's order, each with the value at which it limits nothing.
 LIMITS = {
@@ -72,8 +74,8 @@ class Scenario:
             "min_recall": min_recall,
             "max_fpr": max_fpr,
         }
-        if max_alerts is not None and (max_alerts := as_finite(max_alerts, "max_alerts")) < 0:
-            raise ValueError(f"max_alerts must be 0 or more, not {max_alerts:g}.")
+        if max_alerts is not None:
+            max_alerts = as_positive(max_alerts, "max_alerts", zero=True)
         if prevalence is not None:
             prevalence = as_share(prevalence, "prevalence", ends=False)
         self.__dict__.update(
@@ -111,3 +113,17 @@ def as_scenario(scenario: ScenarioLike | None) -> Scenario:
 def limits_of(scenario: Scenario) -> dict[str, float]:
     """The limits that are set."""
     return {name: x for name in LIMITS if (x := getattr(scenario, name)) is not None}
+
+
+def replace(scenario: Scenario, **changes: Any) -> Scenario:
+    return Scenario(**{**vars(scenario), **changes})
+
+
+def smallest_groups(
+    names: tuple[str, ...], suffices: Callable[[tuple[str, ...]], bool]
+) -> tuple[str, ...]:
+    """The limits that belong to any of the smallest groups that suffice for something."""
+    for size in range(len(names) + 1):
+        if groups := list(filter(suffices, itertools.combinations(names, size))):
+            return tuple(name for name in names if any(name in group for group in groups))
+    return names

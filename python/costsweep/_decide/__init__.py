@@ -1,0 +1,1 @@
+"""From measures to decisions: policies, thresholds, actions and training weights."""

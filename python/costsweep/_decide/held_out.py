@@ -1,0 +1,124 @@
+"""A frozen policy's outcome on new rows, in numbers and in words."""
+
+import math
+import textwrap
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from costsweep._measure.point import OperatingPoint
+from costsweep._measure.result import Result, format_amount
+from costsweep._spec.models import ModelName
+
+_CASES = 10_000
+
+
+class Context(NamedTuple):
+    """What an explanation needs besides the point."""
+
+    model: ModelName
+    nobody: OperatingPoint
+    everybody: OperatingPoint
+    limits: dict[str, float]  # as they apply to these rows
+    binding: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class HeldOut(Result):
+    """The result of `Policy.evaluate`. A broken limit is reported, and never repaired.
+
+    Attributes
+    ----------
+    point : OperatingPoint
+        The outcome of the frozen threshold.
+    retuned_normalized_cost : float
+        The mean normalized cost if the schedule is followed once the costs are known. Under fixed
+        costs it is the point's own.
+    retuned_violated : tuple of str
+        The limits that any of the schedule's thresholds breaks.
+    """
+
+    point: OperatingPoint
+    retuned_normalized_cost: float
+    retuned_violated: tuple[str, ...]
+    _context: Context
+
+    def explain(self) -> str:
+        """The outcome in plain words, for every 10,000 cases."""
+        parts = (_rule, _alerts, _cost, _limits)
+        return "\n".join(textwrap.fill(part(self.point, self._context), 88) for part in parts)
+
+    def __repr__(self) -> str:
+        return (
+            f"HeldOut(point={self.point!r}, "
+            f"retuned_normalized_cost={self.retuned_normalized_cost:.6g}, "
+            f"retuned_violated={self.retuned_violated})"
+        )
+
+
+def _rule(point: OperatingPoint, context: Context) -> str:
+    if point.threshold == math.inf:
+        return "The policy flags nobody."
+    score = "its score" if context.model is None else f"its score from {context.model!r}"
+    return f"The policy flags a case when {score} is {point.threshold!r} or more."
+
+
+def _alerts(point: OperatingPoint, _: Context) -> str:
+    size = _size(point)
+    # Round the parts first, so that the sentence adds up. Rare events keep their decimals.
+    rare = any(0 < _CASES * count / size < 10 for count in (point.tp, point.fp, point.fn))
+    places = 2 if rare else 0
+    real, false, missed = (round(_CASES * x / size, places) for x in (point.tp, point.fp, point.fn))
+    return (
+        f"Per {_CASES:,} cases it raises {real + false:,.{places}f} alerts, of which "
+        f"{real:,.{places}f} are real. It misses {missed:,.{places}f} of the "
+        f"{real + missed:,.{places}f} real cases."
+    )
+
+
+def _cost(point: OperatingPoint, context: Context) -> str:
+    own, nobody, everybody = (
+        f"{p.normalized_cost:.1%}" if p.cost is None else format_amount(_CASES * p.cost)
+        for p in (point, context.nobody, context.everybody)
+    )
+    unit = "of what getting every case wrong would" if point.cost is None else "in all"
+    return (
+        f"That costs {own} {unit}, against {nobody} for flagging nobody and {everybody} for "
+        "flagging everybody."
+    )
+
+
+def _limits(point: OperatingPoint, context: Context) -> str:
+    if not context.limits:
+        return "There are no limits."
+    binding = " and ".join(_describe(name, point, context)[0] for name in context.binding)
+    sentences = [
+        f"The threshold is held back by {binding}." if binding else "No limit binds the threshold."
+    ]
+    for name in point.violated:
+        limit, found = _describe(name, point, context)
+        sentences.append(f"These rows break {limit}, with {found}.")
+    return " ".join(sentences if point.violated else [*sentences, "These rows meet every limit."])
+
+
+def _describe(name: str, point: OperatingPoint, context: Context) -> tuple[str, str]:
+    """A limit, and what the point achieves in the same terms."""
+    value = context.limits[name]
+    if name == "max_alerts":
+        value /= _size(point)
+    words, found = {
+        "min_precision": ("{} of alerts real", point.precision),
+        "max_alerts": ("{} of cases flagged", point.alert_rate),
+        "max_alert_rate": ("{} of cases flagged", point.alert_rate),
+        "min_recall": ("{} of real cases found", point.recall),
+        "max_fpr": ("{} of negatives flagged", point.fpr),
+    }[name]
+    bound = "at least" if name.startswith("min") else "at most"
+    return f"{name} ({bound} {words.format(_percent(value))})", _percent(found)
+
+
+def _percent(share: float) -> str:
+    return f"{100 * share:.4g}%"
+
+
+def _size(point: OperatingPoint) -> float:
+    return point.tp + point.fp + point.fn + point.tn

@@ -1,0 +1,124 @@
+"""More than two actions, each for its own stretch of scores."""
+
+from collections.abc import Iterable
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from costsweep._measure.ranking import rank
+from costsweep._measure.result import Result
+from costsweep._spec.columns import Floats, as_finite_scores
+from costsweep._spec.scalars import SLACK, as_finite
+
+
+@dataclass(frozen=True)
+class Action:
+    """Something that can be done about a case, such as sending a patient home.
+
+    Parameters
+    ----------
+    name : str
+    cost_if_negative, cost_if_positive : float
+        What it costs in all, for each class. A gain is a negative cost.
+    """
+
+    name: str
+    _: KW_ONLY
+    cost_if_negative: float
+    cost_if_positive: float
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.name, str):
+            raise TypeError(f"An action's name must be a string, not {self.name!r}.")
+        for cost in ("cost_if_negative", "cost_if_positive"):
+            object.__setattr__(self, cost, as_finite(getattr(self, cost), cost))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Ladder(Result):
+    """The result of `action_ladder`.
+
+    Attributes
+    ----------
+    actions : tuple of str
+        The names of the actions that are worth taking, mildest first.
+    thresholds : ndarray
+        The least score for each of them. The first is ``-inf``.
+    cost : float
+        The mean cost of a row.
+    """
+
+    actions: tuple[str, ...]
+    thresholds: Floats
+    cost: float
+
+    def predict(self, y_score: ArrayLike) -> NDArray[np.str_]:
+        """The name of each row's action."""
+        rungs = np.searchsorted(self.thresholds, as_finite_scores(y_score, "y_score"), side="right")
+        return np.array(self.actions)[rungs - 1]
+
+    def __repr__(self) -> str:
+        rungs = zip(self.actions[1:], self.thresholds[1:].tolist(), strict=True)
+        steps = [repr(self.actions[0]), *(f"{name!r} from {least!r}" for name, least in rungs)]
+        return f"<Ladder: {', '.join(steps)}; cost {self.cost:.6g}>"
+
+
+def action_ladder(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    actions: Iterable[Action],
+    *,
+    sample_weight: ArrayLike | None = None,
+    pos_label: Any = None,
+    threads: int | None = None,
+) -> Ladder:
+    """Find the cheapest thresholds between several actions, which grow stronger with the score.
+
+    An action is the stronger the lower its ``cost_if_positive - cost_if_negative``. A tie goes to
+    the milder one. The other parameters are those of `evaluate`.
+
+    Parameters
+    ----------
+    actions : iterable of Action
+        In any order.
+
+    Examples
+    --------
+    >>> actions = [
+    ...     Action("home", cost_if_negative=0, cost_if_positive=20),
+    ...     Action("test", cost_if_negative=2, cost_if_positive=7),
+    ...     Action("treat", cost_if_negative=8, cost_if_positive=5),
+    ... ]
+    >>> action_ladder([0, 0, 1, 0, 1], [0.1, 0.2, 0.4, 0.6, 0.9], actions)
+    <Ladder: 'home', 'test' from 0.4, 'treat' from 0.9; cost 2.8>
+    """
+    ladder = _mildest_first(actions)
+    ranking = rank(y_true, y_score, None, sample_weight, pos_label, None, threads)
+    least_scores, positives, negatives = (column[::-1] for column in ranking.hull_edges())
+    size = ranking.terms.positives + ranking.terms.negatives
+    shares = np.column_stack([negatives, positives]) / size
+    prices = np.array([(a.cost_if_negative, a.cost_if_positive) for a in ladder]).T
+    costs = shares @ prices  # of each action on each edge of the hull
+    # The slack is on the gaps between actions, which a cost common to all of them does not widen.
+    slack = SLACK * shares @ np.ptp(prices, axis=1)
+    extra = shares @ (prices - prices.min(axis=1, keepdims=True))
+    chosen = np.argmax(extra <= (extra.min(axis=1) + slack)[:, None], axis=1)
+    chosen = np.maximum.accumulate(chosen)
+
+    used, first_edges = np.unique(chosen, return_index=True)
+    return Ladder(
+        actions=tuple(ladder[i].name for i in used),
+        thresholds=np.concatenate([[-np.inf], least_scores[first_edges[1:]]]),
+        cost=float(costs[np.arange(len(chosen)), chosen].sum()),
+    )
+
+
+def _mildest_first(actions: Iterable[Action]) -> list[Action]:
+    given = list(actions) if isinstance(actions, Iterable) else None
+    if given is None or not all(isinstance(action, Action) for action in given):
+        raise TypeError(f"actions must be a list of Action, not {actions!r}.")
+    if not given or len({action.name for action in given}) < len(given):
+        raise ValueError("actions must hold at least one action, and each needs its own name.")
+    return sorted(given, key=lambda action: action.cost_if_negative - action.cost_if_positive)

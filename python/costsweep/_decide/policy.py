@@ -1,0 +1,152 @@
+"""A frozen choice of model and threshold."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from costsweep._decide.held_out import Context, HeldOut
+from costsweep._decide.policy_json import Validation, read_policy, write_policy, write_scenario
+from costsweep._decide.schedule import Step, look_up, mean_normalized_cost
+from costsweep._measure.integrate import slope_law
+from costsweep._measure.ranking import Ranking
+from costsweep._measure.result import Result, to_json_value
+from costsweep._measure.sweep import Sweep, tabulate
+from costsweep._measure.terms import Terms
+from costsweep._spec.columns import as_finite_scores
+from costsweep._spec.cost_range import CostRange
+from costsweep._spec.costs import Costs, fixed_costs
+from costsweep._spec.models import ModelName, argument_name, scores_of
+from costsweep._spec.rows import Rows
+from costsweep._spec.scalars import SLACK
+from costsweep._spec.scenario import LIMITS, Scenario, limits_of, replace
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Policy(Result):
+    """A model and a threshold, chosen by `select` on validation rows and then frozen.
+
+    Its methods take the model's scores, or a mapping or data frame that holds them by name.
+
+    Attributes
+    ----------
+    model : str, int or None
+        The model's name. None if its scores came without one.
+    threshold : float
+        ``inf`` flags nobody.
+    scenario : Scenario
+    pos_label
+        As it was given to `select`.
+    schedule : tuple or None
+        Under a `CostRange`, rows of (least ``fp_to_fn``, greatest, best threshold) that cover it.
+    """
+
+    model: ModelName
+    threshold: float
+    scenario: Scenario
+    pos_label: Any
+    schedule: tuple[Step, ...] | None
+    _validation: Validation
+
+    def predict(self, scores: Any) -> NDArray[np.bool_]:
+        """Whether to flag each row."""
+        column = as_finite_scores(scores_of(self.model, scores), argument_name(self.model))
+        return column >= np.float64(self.threshold)  # a bare float would be rounded to float32
+
+    def threshold_for(self, costs: Costs | CostRange) -> float:
+        """The threshold to use once the costs are known. They must be ones it was chosen for."""
+        if self.schedule is None and costs == self.scenario.costs:
+            return self.threshold
+        ratio = self._ratio_of(costs)
+        if self.schedule is not None:
+            if (threshold := look_up(self.schedule, ratio)) is not None:
+                return threshold
+        elif fixed_costs(own := self.scenario.costs) and math.isclose(
+            ratio, self._ratio_of(own), rel_tol=SLACK
+        ):
+            return self.threshold
+        raise ValueError(
+            f"The policy was chosen for {self.scenario.costs!r}, which does not include "
+            f"fp_to_fn={ratio:g}. Select again with a CostRange that does."
+        )
+
+    def evaluate(
+        self,
+        y_true: ArrayLike,
+        scores: Any,
+        *,
+        sample_weight: ArrayLike | None = None,
+        pos_label: Any = None,
+        cost_data: Any = None,
+        threads: int | None = None,
+    ) -> HeldOut:
+        """What the policy costs on new rows, and which limits it breaks there.
+
+        ``max_alerts`` applies as the share of the validation rows that it was. ``pos_label``
+        defaults to the policy's. The other parameters are those of `evaluate`.
+        """
+        pos_label = self.pos_label if pos_label is None else pos_label
+        rows = Rows(y_true, self.scenario.costs, sample_weight, pos_label, cost_data, threads)
+        table, scenario = self._sweep(rows, scores)
+        point = table.at(self.threshold)
+        context = Context(
+            model=self.model,
+            nobody=table.at(math.inf),
+            everybody=table.at(-math.inf),
+            limits=limits_of(scenario),
+            binding=self._validation.binding,
+        )
+        if self.schedule is None or not isinstance(scenario.costs, CostRange):
+            return HeldOut(point, point.normalized_cost, point.violated, context)
+        points = [table.at(step.threshold) for step in self.schedule]
+        ratios = slope_law(scenario.costs, 1, self._validation.odds)
+        violated = tuple(name for name in LIMITS if any(name in p.violated for p in points))
+        return HeldOut(
+            point, mean_normalized_cost(self.schedule, points, ratios), violated, context
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """The members as strict JSON values."""
+        members = {**self._members(), "scenario": write_scenario(self.scenario)}
+        return {name: to_json_value(value) for name, value in members.items()}
+
+    def to_json(self) -> str:
+        """The policy as text that every later release can read. It holds no row's data."""
+        return write_policy(self.to_dict(), self._validation)
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> "Policy":
+        """Read what `to_json` wrote. It executes nothing, and refuses a damaged or newer policy."""
+        members, validation = read_policy(text)
+        return cls(**members, _validation=validation)
+
+    def __repr__(self) -> str:
+        shown = ", ".join(f"{x}={getattr(self, x)!r}" for x in ("model", "threshold", "scenario"))
+        return f"Policy({shown})"
+
+    def _sweep(self, rows: Rows, scores: Any) -> tuple[Sweep, Scenario]:
+        """New rows under the scenario as it carries over to them."""
+        curve, totals = rows.rank(scores_of(self.model, scores), argument_name(self.model))
+        scenario, validation = self.scenario, self._validation
+        if scenario.max_alerts is not None:
+            growth = sum(totals.weight) / (validation.positives + validation.negatives)
+            scenario = replace(scenario, max_alerts=scenario.max_alerts * growth)
+        stated_odds = None if self.schedule is None else validation.odds
+        terms = Terms(scenario, totals, rows.weights is not None, stated_odds)
+        return tabulate(Ranking(curve, terms, rows.threads)), scenario
+
+    def _ratio_of(self, costs: Costs | CostRange) -> float:
+        if not isinstance(costs, Costs | CostRange):
+            raise TypeError(f"costs must be a Costs, such as Costs(fp=1, fn=7), not {costs!r}.")
+        if fixed := fixed_costs(costs):
+            tp, fp, fn, tn = fixed
+            return (fp - tn) / (fn - tp) if fn > tp else math.inf
+        if isinstance(costs, CostRange) and all(self._validation[:2]):
+            low, high = slope_law(costs, 1, self._validation.odds).support()
+            if low == high:
+                return low
+        raise ValueError(
+            f"threshold_for needs one cost ratio, such as Costs(fp=1, fn=7), not {costs!r}."
+        )

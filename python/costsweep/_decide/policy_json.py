@@ -1,0 +1,200 @@
+"""The stored form of a policy. Every version that was ever written must stay readable."""
+
+import itertools
+import json
+import math
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+from costsweep._decide.schedule import Step
+from costsweep._measure.integrate import slope_law
+from costsweep._measure.result import to_json_value
+from costsweep._spec.cost_range import (
+    SPELLINGS,
+    CostRange,
+    law_parameters,
+    parameter_names,
+    spelled,
+)
+from costsweep._spec.costs import OUTCOMES, Costs, by_outcome
+from costsweep._spec.errors import import_extra
+from costsweep._spec.scalars import as_float, as_positive, is_number
+from costsweep._spec.scenario import LIMITS, Scenario, limits_of
+
+_FORMAT, _VERSION = "costsweep-policy", 1
+_MEMBERS = ("model", "threshold", "scenario", "pos_label", "schedule")
+_INFINITIES = {"Infinity": math.inf, "-Infinity": -math.inf}
+
+
+class Validation(NamedTuple):
+    """What a policy remembers of the rows that it was chosen on."""
+
+    positives: float
+    negatives: float
+    binding: tuple[str, ...]  # the limits that held the threshold back
+
+    @property
+    def odds(self) -> float:
+        return self.negatives / self.positives
+
+
+def write_policy(members: dict[str, Any], validation: Validation) -> str:
+    """``members`` is the policy's ``to_dict()``. Python writes floats so that they round-trip."""
+    if not isinstance(members["pos_label"], str | int | float | None):
+        raise ValueError(
+            f"JSON cannot hold the label {members['pos_label']!r}. "
+            "Choose the policy on labels that are strings, numbers or booleans."
+        )
+    header = {"format": _FORMAT, "version": _VERSION}
+    document = header | members | {"validation": to_json_value(validation._asdict())}
+    return json.dumps(document, indent=2, allow_nan=False) + "\n"
+
+
+def write_scenario(scenario: Scenario) -> dict[str, Any]:
+    costs = scenario.costs
+    if isinstance(costs, Costs):
+        return {**vars(scenario), "costs": by_outcome(costs)}
+    spelling, spread = spelled(costs)
+    if not isinstance(spread, tuple):
+        described = law_parameters(spread)
+        if described is None:
+            raise ValueError(
+                "A law is stored by its name in scipy.stats, and this one has none. "
+                "Use one of SciPy's own laws, or a pair (low, high)."
+            )
+        spread = {"law": described[0], "parameters": described[1]}
+    return {**vars(scenario), "costs": {spelling: spread}}
+
+
+def read_policy(text: str | bytes) -> tuple[dict[str, Any], Validation]:
+    if not isinstance(text, str | bytes):
+        raise TypeError(
+            f"from_json takes a policy's text, not a {type(text).__name__}. "
+            "To read a file, pass Path(name).read_bytes()."
+        )
+    try:
+        text = text.removeprefix("\ufeff") if isinstance(text, str) else text
+        document = json.loads(text, object_pairs_hook=_without_repeats)
+    except (ValueError, RecursionError) as error:
+        raise ValueError(
+            f"This is not a policy's JSON, or it is damaged: {error}. "
+            "Pass the whole text that to_json gave."
+        ) from None
+    if not isinstance(document, dict) or document.get("format") != _FORMAT:
+        raise ValueError(f"This is not a policy: its format is not {_FORMAT!r}.")
+    version: Any = document.get("version")
+    if is_number(version) and version > _VERSION:
+        raise ValueError(
+            f"This policy has format version {version}, and this costsweep reads up to version "
+            f"{_VERSION}. Upgrade costsweep."
+        )
+    try:
+        _require(is_number(version) and version == _VERSION, "its version is not valid")
+        return _read_version_1(document)
+    except (ValueError, TypeError, OverflowError) as error:
+        raise ValueError(
+            f"This policy is damaged: {str(error).rstrip('.')}. Restore the file or select again."
+        ) from None
+
+
+def _read_version_1(document: dict[str, Any]) -> tuple[dict[str, Any], Validation]:
+    _check_keys(document, ("format", "version", *_MEMBERS, "validation"), "the policy")
+    model, pos_label = document["model"], document["pos_label"]
+    _require(type(model) in (str, int, type(None)), "model is not a name")
+    _require(isinstance(pos_label, str | int | float | None), "pos_label is not a label")
+    _require(pos_label == pos_label, "pos_label is NaN")
+    scenario = _read_scenario(document["scenario"])
+    validation = _read_validation(document["validation"], scenario)
+    members = {
+        "model": model,
+        "threshold": _number(document["threshold"], "threshold"),
+        "scenario": scenario,
+        "pos_label": pos_label,
+        "schedule": _read_schedule(document["schedule"], scenario, validation),
+    }
+    return members, validation
+
+
+def _read_scenario(stored: Any) -> Scenario:
+    _check_keys(stored, ("costs", *LIMITS, "prevalence"), "scenario")
+    return Scenario(**{**stored, "costs": _read_costs(stored["costs"])})
+
+
+def _read_costs(stored: Any) -> Costs | CostRange:
+    if isinstance(stored, dict) and len(stored) == 1 and stored.keys() <= SPELLINGS.keys():
+        ((spelling, spread),) = stored.items()
+        return CostRange(**{spelling: _read_law(spread) if isinstance(spread, dict) else spread})
+    _check_keys(stored, OUTCOMES, "costs")
+    _require(not any(isinstance(cost, list) for cost in stored.values()), "a cost is a list")
+    return Costs(**stored)
+
+
+def _read_law(stored: dict[str, Any]) -> Any:
+    """Only SciPy's continuous laws can be named, and they are given only numbers."""
+    _check_keys(stored, ("law", "parameters"), "the law")
+    stats = import_extra("scipy.stats", "stats")
+    family: Any = vars(stats).get(stored["law"])
+    _require(isinstance(family, stats.rv_continuous), f"SciPy has no law {stored['law']!r}")
+    _check_keys(stored["parameters"], parameter_names(family), "the law's parameters")
+    return family(**{name: _number(value, name) for name, value in stored["parameters"].items()})
+
+
+def _read_validation(stored: Any, scenario: Scenario) -> Validation:
+    _check_keys(stored, Validation._fields, "validation")
+    one_class_will_do = isinstance(scenario.costs, Costs)
+    positives, negatives = (
+        as_positive(stored[name], name, zero=one_class_will_do)
+        for name in ("positives", "negatives")
+    )
+    binding = stored["binding"]
+    _require(positives + negatives > 0, "it was chosen on no rows")
+    _require(
+        isinstance(binding, list) and set(binding) <= set(limits_of(scenario)),
+        "binding is not a list of the scenario's limits",
+    )
+    return Validation(positives, negatives, tuple(binding))
+
+
+def _read_schedule(stored: Any, scenario: Scenario, validation: Validation) -> Any:
+    if isinstance(scenario.costs, Costs):
+        _require(stored is None, "fixed costs have no schedule")
+        return None
+    _require(
+        isinstance(stored, list)
+        and stored
+        and all(type(r) is list and len(r) == 3 for r in stored),
+        "the schedule is not rows of three numbers",
+    )
+    steps = tuple(Step(*(_number(x, "a schedule's entry") for x in row)) for row in stored)
+    ends = steps[0].least, steps[-1].greatest
+    support = slope_law(scenario.costs, 1, validation.odds).support()
+    _require(
+        all(map(math.isclose, ends, support))
+        and all(step.least <= step.greatest for step in steps)
+        and all(
+            a.greatest == b.least and a.threshold < b.threshold
+            for a, b in itertools.pairwise(steps)
+        ),
+        "the schedule does not cover the range of costs in order",
+    )
+    return steps
+
+
+def _number(stored: Any, name: str) -> float:
+    return as_float(_INFINITIES.get(stored, stored) if isinstance(stored, str) else stored, name)
+
+
+def _check_keys(stored: Any, keys: Collection[str], name: str) -> None:
+    _require(isinstance(stored, dict), f"{name} is not an object")
+    for problem, found in (("lacks", set(keys) - set(stored)), ("has", set(stored) - set(keys))):
+        _require(not found, f"{name} {problem} the keys {sorted(found)}")
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    _require(len(dict(pairs)) == len(pairs), "a key is repeated")
+    return dict(pairs)
+
+
+def _require(holds: object, problem: str) -> None:
+    if not holds:
+        raise ValueError(problem)

@@ -1,0 +1,60 @@
+"""Row weights that carry costs or a prevalence into any mean over rows."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from costsweep._measure.terms import Terms
+from costsweep._spec.columns import Floats
+from costsweep._spec.cost_range import CostRange
+from costsweep._spec.costs import Costs, by_outcome
+from costsweep._spec.rows import Rows
+from costsweep._spec.scenario import Scenario
+
+
+def reweight(
+    y_true: ArrayLike,
+    *,
+    costs: Costs | CostRange | None = None,
+    prevalence: float | None = None,
+    sample_weight: ArrayLike | None = None,
+    pos_label: Any = None,
+) -> Floats:
+    """Weight each class by what its mistakes cost, and by how common it will be.
+
+    The weights keep their original total. Use them for training and for measures that ignore
+    costs: accuracy under them is Weighted Accuracy. A cost-aware measure would count the costs
+    twice. The other parameters are those of `evaluate`.
+
+    Parameters
+    ----------
+    costs : Costs or CostRange, optional
+        Per-row costs count by their class means, and a range by the weight whose t is E[t].
+    prevalence : float, optional
+        The share of positives to aim for. 0.5 balances the classes.
+
+    Examples
+    --------
+    >>> reweight([1, 0, 0, 0], costs=Costs(fp=1, fn=5))
+    array([2.5, 0.5, 0.5, 0.5])
+    """
+    scenario = Scenario(costs, prevalence=prevalence)
+    if isinstance(costs, Costs) and any(isinstance(c, str) for c in by_outcome(costs).values()):
+        raise ValueError("reweight cannot look up named costs. Put the column itself in Costs.")
+    rows = Rows(y_true, costs, sample_weight, pos_label)
+    terms = Terms(scenario, rows.totals(), rows.weights is not None)
+    factors = terms.scale if costs is None else _cost_factors(terms)
+    weights = np.where(rows.positive(), factors[1], factors[0])
+    return weights if rows.weights is None else weights * rows.weights
+
+
+def _cost_factors(terms: Terms) -> tuple[float, float]:
+    """Once the costs are in the weights, the negatives hold the share t of the total."""
+    if not terms.has_both_classes:
+        if terms.has_currency and not any(terms.stakes):
+            raise ValueError("y_true holds only one class, and these costs give it no weight.")
+        return 1.0, 1.0
+    negatives, positives = terms.totals.weight
+    total = negatives + positives
+    return terms.t * total / negatives, (1 - terms.t) * total / positives

@@ -1,0 +1,162 @@
+"""Choosing a model and its threshold on validation rows."""
+
+import math
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from costsweep._decide.confidence import CautiousRanking
+from costsweep._decide.policy import Policy
+from costsweep._decide.policy_json import Validation
+from costsweep._decide.schedule import make_schedule
+from costsweep._measure.integrate import slope_law
+from costsweep._measure.ranking import Ranking, rank_rows
+from costsweep._measure.registry import METRICS, metric_name
+from costsweep._measure.rules import RULES, Goal
+from costsweep._spec.columns import plain
+from costsweep._spec.cost_range import CostRange
+from costsweep._spec.costs import refuse_array_costs
+from costsweep._spec.errors import InfeasibleError, warn
+from costsweep._spec.models import ModelName, argument_name, by_model
+from costsweep._spec.rows import Rows
+from costsweep._spec.scalars import SLACK, as_share, check_choice
+from costsweep._spec.scenario import Scenario, ScenarioLike, as_scenario, limits_of, smallest_groups
+
+
+def select(
+    y_true: ArrayLike,
+    scores: Any,
+    scenario: ScenarioLike | None,
+    *,
+    metric: str | None = None,
+    rule: str = "cost",
+    limit_confidence: float | None = None,
+    sample_weight: ArrayLike | None = None,
+    pos_label: Any = None,
+    cost_data: Any = None,
+    threads: int | None = None,
+) -> Policy:
+    """Choose a model and a threshold on validation rows, and freeze them.
+
+    The other parameters are those of `evaluate`. Per-row costs must be named.
+
+    Parameters
+    ----------
+    scores : array-like, mapping or data frame
+        One model's scores, or several by name.
+    metric : str, optional
+        Picks the model: the first among equals, of those with a feasible threshold. One of
+        ``partial_voros`` (the default under a `CostRange`), ``best_cost`` (the default under
+        `Costs`), ``voros``, ``partial_auc``, ``auc``, ``average_precision``, ``h_measure``,
+        ``best_weighted_accuracy`` and ``best_recall``.
+    rule : str
+        Picks its threshold, as in `best_point`.
+    limit_confidence : float, optional
+        Leave enough margin that the limits hold on the population with this probability, such as
+        0.95. It takes the rows for a random sample, and weights for counts of rows.
+
+    Raises
+    ------
+    InfeasibleError
+        If no model has a threshold that meets the limits.
+
+    Examples
+    --------
+    >>> scores = {"old": [0.9, 0.8, 0.2, 0.3], "new": [0.9, 0.2, 0.7, 0.3]}
+    >>> policy = select([1, 0, 1, 0], scores, Costs(fp=1, fn=5))
+    >>> policy.model, policy.threshold
+    ('new', 0.7)
+    >>> policy.predict([0.75, 0.6])
+    array([ True, False])
+    """
+    scenario = as_scenario(scenario)
+    refuse_array_costs(scenario.costs, "A policy")
+    metric = metric_name(metric, scenario)
+    check_choice(rule, "rule", RULES)
+    confidence = _as_confidence(limit_confidence)
+    rows = Rows(y_true, scenario.costs, sample_weight, pos_label, cost_data, threads)
+    model, ranking = _best_model(rows, by_model(scores), scenario, metric, confidence)
+
+    terms, goal = ranking.terms, RULES[rule](ranking.terms)
+    found = ranking.walk(goal, feasible_hull=True)
+    assert found.best is not None  # the model was chosen among the feasible ones
+    threshold = found.best.threshold
+    validation = Validation(terms.positives, terms.negatives, _binding(ranking, goal, threshold))
+    schedule = None
+    if isinstance(scenario.costs, CostRange):
+        ratios = slope_law(scenario.costs, 1, validation.odds)
+        schedule = make_schedule(found.feasible_hull, *ratios.support())
+    if threshold == math.inf:
+        _warn_flags_nobody(validation.binding, confidence)
+    return Policy(model, threshold, scenario, plain(pos_label), schedule, validation)
+
+
+def _as_confidence(limit_confidence: float | None) -> float | None:
+    if limit_confidence is None:
+        return None
+    confidence = as_share(limit_confidence, "limit_confidence", ends=False)
+    if confidence < 0.5:
+        raise ValueError(f"limit_confidence must be 0.5 or more, such as 0.95, not {confidence:g}.")
+    return confidence
+
+
+def _best_model(
+    rows: Rows,
+    models: dict[ModelName, Any],
+    scenario: Scenario,
+    metric: str,
+    confidence: float | None,
+) -> tuple[ModelName, Ranking]:
+    """Only the leader's sorted rows are kept, however many models there are."""
+    limits = limits_of(scenario)
+    leader, lead, conflicts = None, 0.0, []
+    for model, y_score in models.items():
+        ranking = rank_rows(rows, y_score, scenario, argument_name(model))
+        if not (ranking.terms.has_currency or ranking.terms.has_both_classes):
+            raise ValueError("y_true holds only one class. A policy for a CostRange needs both.")
+        if confidence is not None and limits:
+            ranking = CautiousRanking(ranking, confidence)
+        if not ranking.is_feasible(limits):
+            whose = "" if model is None else f" of {model!r}"
+            conflicts.append(f"No threshold{whose} meets {ranking.conflict()}.")
+            continue
+        merit = _merit(ranking, metric) if len(models) > 1 else 0
+        if leader is None or merit > lead + SLACK * abs(lead):
+            leader, lead = (model, ranking), merit
+    if leader is None:
+        advice = "Relax one of the limits."
+        if confidence is not None:
+            advice = f"That is at limit_confidence={confidence:g}. Relax a limit, or use more rows."
+        raise InfeasibleError(" ".join([*conflicts, advice]))
+    return leader
+
+
+def _merit(ranking: Ranking, metric: str) -> float:
+    score = METRICS[metric].score(ranking)
+    if math.isnan(score):
+        raise ValueError(
+            f"{metric} is undefined for these rows and limits, so it cannot pick a model. "
+            "Pass another metric, such as 'best_weighted_accuracy'."
+        )
+    return score if METRICS[metric].greater_is_better else -score
+
+
+def _binding(ranking: Ranking, goal: Goal, threshold: float) -> tuple[str, ...]:
+    """The smallest sets of limits without which the threshold would be another."""
+    limits = limits_of(ranking.terms.scenario)
+
+    def moves_without(dropped: tuple[str, ...]) -> bool:
+        best = ranking.walk(goal, limits={k: x for k, x in limits.items() if k not in dropped}).best
+        return best is not None and best.threshold != threshold
+
+    if not (limits and moves_without(tuple(limits))):
+        return ()
+    return smallest_groups(tuple(limits), moves_without)
+
+
+def _warn_flags_nobody(binding: tuple[str, ...], confidence: float | None) -> None:
+    reason = "no threshold does better. Check the costs, and that higher scores mean positive"
+    if binding:
+        sure = "" if confidence is None else f" at limit_confidence={confidence:g}"
+        reason = f"no threshold that would do better meets {' and '.join(binding)}{sure}"
+    warn(f"The policy flags nobody: {reason}.")

@@ -1,0 +1,93 @@
+"""Thresholds that follow from the costs and a model of the scores, without any labels."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from costsweep._spec.columns import Floats, check_finite
+from costsweep._spec.costs import Costs, cost_columns, fixed_costs
+from costsweep._spec.scalars import as_finite, as_positive, as_share
+
+
+def bayes_threshold(costs: Costs, *, cost_data: Any = None) -> float | Floats:
+    """The cheapest threshold for calibrated probabilities: C_FP / (C_FP + C_FN).
+
+    With per-row costs each row gets its own, which can beat any single threshold. It is ``inf``
+    where a miss costs nothing extra, and 0 where only a miss does.
+
+    Parameters
+    ----------
+    costs : Costs
+    cost_data : mapping or data frame, optional
+        The columns that named costs refer to.
+
+    Examples
+    --------
+    >>> bayes_threshold(Costs(fp=1, fn=9))
+    0.1
+    >>> bayes_threshold(Costs(tp=10, fp=10, fn=[1000, 40, 5]))
+    array([0.01, 0.25,  inf])
+    """
+    _require_costs(costs)
+    columns = cost_columns(costs, cost_data)
+    lengths = {name: len(values) for name, values, _ in columns if values.ndim}
+    if len(set(lengths.values())) > 1:
+        raise ValueError(f"The costs need one value a row, but their lengths are {lengths}.")
+    for name, values, _ in columns:
+        check_finite(values, name)
+    # Quarters cannot overflow in the sums below.
+    tp, fp, fn, tn = (values.astype(np.float64) / 4 for _, values, _ in columns)
+    alarm, miss = fp - tn, fn - tp
+    if (perverse := (alarm < 0) & (miss <= 0)).any():
+        raise ValueError(
+            f"At row {np.argmax(perverse)} a false alarm pays and a miss costs nothing, so no "
+            "threshold is right. Give losses as positive costs and gains as negative ones."
+        )
+    with np.errstate(divide="ignore", invalid="ignore"):
+        thresholds = np.where(miss <= 0, np.inf, np.where(alarm <= 0, 0, alarm / (alarm + miss)))
+    return thresholds if thresholds.ndim else float(thresholds)
+
+
+def binormal_threshold(
+    costs: Costs, *, mean_negative: float, mean_positive: float, sd: float, prevalence: float
+) -> float:
+    """The cheapest threshold for scores that are normal in each class, with a common spread.
+
+    Parameters
+    ----------
+    costs : Costs
+        The same for every row.
+    mean_negative, mean_positive : float
+        Each class's mean score. The positives' must be the higher.
+    sd : float
+        The standard deviation within a class.
+    prevalence : float
+        The share of positives.
+
+    Examples
+    --------
+    >>> costs = Costs(fp=1, fn=1)
+    >>> binormal_threshold(costs, mean_negative=0, mean_positive=2, sd=1, prevalence=0.5)
+    1.0
+    """
+    _require_costs(costs)
+    if (fixed := fixed_costs(costs)) is None:
+        raise ValueError("binormal_threshold needs costs that are the same for every row.")
+    low, high = as_finite(mean_negative, "mean_negative"), as_finite(mean_positive, "mean_positive")
+    if high <= low:
+        raise ValueError(
+            "mean_positive must exceed mean_negative, since higher scores mean positive. "
+            "Negate the scores if yours run the other way."
+        )
+    sd, prevalence = as_positive(sd, "sd"), as_share(prevalence, "prevalence", ends=False)
+    tp, fp, fn, tn = fixed
+    if fn == tp or fp == tn:
+        return math.inf if fn == tp else -math.inf
+    log_odds = math.log((1 - prevalence) * (fp - tn)) - math.log(prevalence * (fn - tp))
+    return (high + low) / 2 + sd / (high - low) * sd * log_odds
+
+
+def _require_costs(costs: object) -> None:
+    if not isinstance(costs, Costs):
+        raise TypeError(f"costs must be a Costs, such as Costs(fp=1, fn=5), not {costs!r}.")

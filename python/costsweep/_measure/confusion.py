@@ -1,0 +1,138 @@
+"""The named confusion-matrix measures. Each formula serves one point and a whole sweep."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from costsweep._spec.columns import Floats
+from costsweep._spec.scalars import check_choice
+
+
+class CostBasis(NamedTuple):
+    """What the cost-aware measures need besides a point's own cost."""
+
+    alarm: float  # C_FP, or its mean over the negatives
+    miss: float  # C_FN, or its mean over the positives
+    least: float  # the mean cost with every row right
+    greatest: float  # and with every row wrong
+
+
+class Matrix(NamedTuple):
+    tp: Floats
+    fp: Floats
+    fn: Floats
+    tn: Floats
+
+    @property
+    def positives(self) -> Floats:
+        return self.tp + self.fn
+
+    @property
+    def negatives(self) -> Floats:
+        return self.fp + self.tn
+
+    @property
+    def alerts(self) -> Floats:
+        return self.tp + self.fp
+
+    @property
+    def ignored(self) -> Floats:
+        return self.fn + self.tn
+
+    @property
+    def size(self) -> Floats:
+        return self.positives + self.negatives
+
+    @property
+    def determinant(self) -> Floats:
+        return self.tp * self.tn - self.fp * self.fn
+
+
+def _accuracy(m: Matrix) -> Floats:
+    return (m.tp + m.tn) / m.size
+
+
+def _recall(m: Matrix) -> Floats:
+    return m.tp / m.positives
+
+
+def _specificity(m: Matrix) -> Floats:
+    return m.tn / m.negatives
+
+
+def _precision(m: Matrix) -> Floats:
+    return m.tp / m.alerts
+
+
+def _informedness(m: Matrix) -> Floats:
+    return m.determinant / (m.positives * m.negatives)
+
+
+def _class_balance(m: Matrix, penalty: Floats | float) -> Floats:
+    of_positives = (m.tp - penalty) / np.maximum(m.positives, m.alerts)
+    return (of_positives + (m.tn - penalty) / np.maximum(m.negatives, m.ignored)) / 2
+
+
+_COST_BLIND: dict[str, Callable[[Matrix], Floats]] = {
+    "accuracy": _accuracy,
+    "recall": _recall,
+    "precision": _precision,
+    "specificity": _specificity,
+    "npv": lambda m: m.tn / m.ignored,
+    "jaccard": lambda m: m.tp / (m.alerts + m.fn),
+    "f1": lambda m: 2 * m.tp / (m.alerts + m.positives),
+    "informedness": _informedness,
+    "markedness": lambda m: m.determinant / (m.alerts * m.ignored),
+    "mcc": lambda m: (
+        m.determinant / (np.sqrt(m.positives * m.negatives) * np.sqrt(m.alerts * m.ignored))
+    ).clip(-1, 1),
+    "kappa": lambda m: 2 * m.determinant / (m.alerts * m.negatives + m.positives * m.ignored),
+    "g_mean": lambda m: np.sqrt(_recall(m) * _specificity(m)),
+    "balanced_accuracy": lambda m: (_recall(m) + _specificity(m)) / 2,
+    "lift": lambda m: _precision(m) / (m.positives / m.size),
+    "cba": lambda m: _class_balance(m, 0),
+    "iam": lambda m: _class_balance(m, np.maximum(m.fp, m.fn)),
+    "p4": lambda m: 4 * m.tp * m.tn / (4 * m.tp * m.tn + (m.tp + m.tn) * (m.fp + m.fn)),
+    "b_roc": lambda m: (_recall(m) + _precision(m)) / 2,
+}
+
+
+def _wca(m: Matrix, _: Floats, basis: CostBasis) -> Floats:
+    weight = np.divide(basis.miss, basis.miss + basis.alarm)
+    return np.asarray(weight * _recall(m) + (1 - weight) * _specificity(m))
+
+
+def _wra(m: Matrix, _: Floats, basis: CostBasis) -> Floats:
+    t = m.negatives * basis.alarm / (m.negatives * basis.alarm + m.positives * basis.miss)
+    return 4 * t * (1 - t) * _informedness(m)  # 4q / (1 + q)², but defined where C_FN is 0
+
+
+def _share_of_greatest(cost: Floats, basis: CostBasis) -> Floats:
+    """With gains in the costs this share would invert, so it is NaN."""
+    return cost / (basis.greatest if basis.least >= 0 else np.nan)
+
+
+_COST_AWARE: dict[str, Callable[[Matrix, Floats, CostBasis], Floats]] = {
+    "wca": _wca,
+    "wra": _wra,
+    "acd": lambda m, cost, basis: np.hypot(1 - _accuracy(m), _share_of_greatest(cost, basis)),
+    "c_score": lambda m, cost, basis: cost * m.size / (m.positives * basis.alarm),
+    "msu": lambda m, cost, basis: 1 - _share_of_greatest(cost - basis.least, basis),
+}
+
+_NAMES = (*_COST_BLIND, *_COST_AWARE)
+
+
+def measure(
+    name: str, counts: tuple[Any, ...], cost: Callable[[], Any], basis: CostBasis | None
+) -> Floats:
+    """``counts`` is (tp, fp, fn, tn), and ``cost`` gives the mean cost if it is needed."""
+    check_choice(name, "metric", _NAMES)
+    matrix = Matrix(*(np.asarray(count, dtype=np.float64) for count in counts))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        if name in _COST_BLIND:
+            return _COST_BLIND[name](matrix)
+        if basis is None:
+            raise ValueError(f"{name} needs known costs. Use Costs rather than a CostRange.")
+        return _COST_AWARE[name](matrix, np.asarray(cost()), basis)

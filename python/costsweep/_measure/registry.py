@@ -1,0 +1,64 @@
+"""The metrics by which models are compared. Every ``metric=`` argument goes through here."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+from costsweep._measure.neighbours import h_measure
+from costsweep._measure.ranking import Ranking
+from costsweep._measure.rules import RULES, least_cost, least_normalized_cost
+from costsweep._spec.cost_range import CostRange
+from costsweep._spec.errors import warn_one_class
+from costsweep._spec.scalars import check_choice
+from costsweep._spec.scenario import Scenario
+
+
+class Metric(NamedTuple):
+    score: Callable[[Ranking], float]
+    greater_is_better: bool = True
+
+
+def _best_cost(ranking: Ranking) -> float:
+    point = ranking.best(least_cost)
+    return math.inf if point is None or point.cost is None else point.cost
+
+
+def _best_weighted_accuracy(ranking: Ranking) -> float:
+    point = ranking.best(least_normalized_cost)
+    if point is not None and math.isnan(point.weighted_accuracy):
+        warn_one_class("weighted accuracy under these costs is")
+    return 0.0 if point is None else point.weighted_accuracy
+
+
+def _best_recall(ranking: Ranking) -> float:
+    if not ranking.terms.positives:
+        warn_one_class("recall is")
+    point = ranking.best(RULES["recall"])
+    return 0.0 if point is None else point.recall
+
+
+METRICS = {
+    "partial_voros": Metric(Ranking.partial_voros),
+    "voros": Metric(Ranking.voros),
+    "partial_auc": Metric(Ranking.partial_auc),
+    "auc": Metric(Ranking.auc),
+    "average_precision": Metric(Ranking.average_precision),
+    "h_measure": Metric(h_measure),
+    "best_cost": Metric(_best_cost, greater_is_better=False),
+    "best_weighted_accuracy": Metric(_best_weighted_accuracy),
+    "best_recall": Metric(_best_recall),
+}
+
+
+def metric_name(metric: str | None, scenario: Scenario) -> str:
+    """The checked name, or the default for these costs."""
+    uncertain = isinstance(scenario.costs, CostRange)
+    if metric is None:
+        return "partial_voros" if uncertain else "best_cost"
+    check_choice(metric, "metric", METRICS)
+    if metric == "best_cost" and uncertain:
+        raise ValueError(
+            "best_cost needs known costs, and a CostRange has no currency. "
+            "Use metric='best_weighted_accuracy' or 'partial_voros'."
+        )
+    return metric
