@@ -9,6 +9,7 @@ import costsweep as cs
 
 LIMITS = {"min_precision": 0.15, "max_alert_rate": 0.5}
 SCENARIO = cs.Scenario(cs.CostRange(fp_to_fn=(1 / 9, 1 / 6)), **LIMITS)
+FIXED = cs.Costs(fp=1, fn=9)
 PER_ROW = cs.Scenario(cs.Costs(fp=1, fn="amount"), **LIMITS)
 
 
@@ -66,4 +67,8 @@ JOBS = {
         *data[:2], PER_ROW, cost_data={"amount": data.amounts}, threads=threads
     ),
     "sweep": read_sweep,
+    "partial_voros_score": lambda data, threads: cs.partial_voros_score(
+        *data[:2], SCENARIO, threads=threads
+    ),
+    "best_point": lambda data, threads: cs.best_point(*data[:2], FIXED, threads=threads),
 }

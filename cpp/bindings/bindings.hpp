@@ -8,6 +8,7 @@ namespace costsweep {
 namespace py = pybind11;
 
 void bind_terms(py::module_& module);
+void bind_geometry(py::module_& module);
 void bind_curves(py::module_& module);
 
 }  // namespace costsweep

@@ -10,15 +10,27 @@
 #include "bindings/arrays.hpp"
 #include "kernel/ranking.hpp"
 #include "kernel/summary.hpp"
+#include "kernel/survey.hpp"
 #include "kernel/table.hpp"
 #include "kernel/tally.hpp"
 
 namespace costsweep {
 namespace {
 
+struct BoundTruth {
+    Truth rows;
+    py::object arrays;  // keeps alive what `rows` points into
+};
+
 struct BoundCurve {
     AnyCurve curve;
     py::object table;  // keeps alive the arrays that a TableCurve reads
+    Totals totals{};
+};
+
+struct BoundSurvey {
+    std::unique_ptr<Survey> survey;
+    py::object truth, scores;  // kept alive for the second pass
 };
 
 using GoalTuple = std::tuple<int, double, double, double>;
@@ -35,19 +47,28 @@ py::tuple totals_tuple(const Totals& totals) {
                           pair(totals.floor));
 }
 
-py::tuple rank_rows(const py::tuple& truth, const py::array& scores, std::size_t threads) {
-    const Truth rows = truth_from(truth);
-    const Column column = column_from(scores, rows.size);
+Column scores_from(py::handle scores, std::size_t size) {
+    const Column column = column_from(scores, size);
     if (column.type != Type::f32 && column.type != Type::f64) {
         throw py::type_error("the kernel needs float32 or float64 scores");
     }
-    Ranking ranking = without_gil([&] { return rank(rows, column, threads); });
-    return py::make_tuple(BoundCurve{std::move(ranking.curve), py::none()},
-                          totals_tuple(ranking.totals));
+    return column;
 }
 
-py::tuple tally_rows(const py::tuple& truth, const py::tuple& decisions, std::size_t threads) {
-    const Truth rows = truth_from(truth);
+BoundCurve rank_rows(const BoundTruth& truth, py::handle scores, std::size_t threads) {
+    const Column column = scores_from(scores, truth.rows.size);
+    Ranking ranking = without_gil([&] { return rank(truth.rows, column, threads); });
+    return {std::move(ranking.curve), py::none(), ranking.totals};
+}
+
+BoundSurvey survey_rows(const BoundTruth& truth, const py::object& scores, std::size_t threads) {
+    if (truth.rows.costs) throw py::value_error("per-row costs need the full sort");
+    const Column column = scores_from(scores, truth.rows.size);
+    return {without_gil([&] { return survey(truth.rows, column, threads); }), truth.arrays, scores};
+}
+
+py::tuple tally_rows(const BoundTruth& truth, const py::tuple& decisions, std::size_t threads) {
+    const Truth& rows = truth.rows;
     const Labels flags = labels_from(decisions, rows.size);
     const Tally sums = without_gil([&] { return tally(rows, flags, threads); });
     return py::make_tuple(to_tuple(sums.flagged), totals_tuple(sums.totals));
@@ -77,16 +98,21 @@ py::tuple summarize_curve(const Curve<Count>& curve, const Question& question,
                           vertices(question.feasible_hull, summary.feasible_hull));
 }
 
-py::tuple summarize_any(const BoundCurve& self, const Limits& limits,
-                        const std::optional<GoalTuple>& goal, bool areas, bool partial_area,
-                        bool hull, bool feasible_hull, std::size_t threads) {
-    Question question{limits, std::nullopt, areas, partial_area, hull, feasible_hull};
+py::tuple summarize_any(const AnyCurve& any, const Question& question, std::size_t threads) {
+    return std::visit([&](const auto& curve) { return summarize_curve(*curve, question, threads); },
+                      any);
+}
+
+Question make_question(const Limits& limits, const std::optional<GoalTuple>& goal, bool areas,
+                       bool partial_area, bool hull, bool feasible_hull,
+                       const std::optional<std::pair<double, double>>& slopes) {
+    Question question{limits, std::nullopt, areas, partial_area, hull, feasible_hull, std::nullopt};
     if (goal) {
         const auto [kind, per_miss, per_alarm, tolerance] = *goal;
         question.goal = {static_cast<Goal::Kind>(kind), per_miss, per_alarm, tolerance};
     }
-    return std::visit([&](const auto& curve) { return summarize_curve(*curve, question, threads); },
-                      self.curve);
+    if (slopes) question.slopes = {slopes->first, slopes->second};
+    return question;
 }
 
 template <class Count>
@@ -100,14 +126,36 @@ py::tuple tabulate_curve(const Curve<Count>& curve, std::size_t threads) {
 }  // namespace
 
 void bind_curves(py::module_& module) {
+    py::class_<BoundTruth>(module, "Truth", py::is_final())
+        .def(py::init(
+            [](const py::tuple& arrays) { return BoundTruth{truth_from(arrays), arrays}; }));
+    py::class_<Question>(module, "Question", py::is_final()).def(py::init(&make_question));
+
     py::class_<BoundCurve>(module, "Curve", py::is_final())
-        .def("summarize", summarize_any)
+        .def("summarize",
+             [](const BoundCurve& self, const Question& question, std::size_t threads) {
+                 return summarize_any(self.curve, question, threads);
+             })
+        .def("totals", [](const BoundCurve& self) { return totals_tuple(self.totals); })
+        .def("__len__",
+             [](const BoundCurve& self) {
+                 return std::visit([](const auto& curve) { return curve->size(); }, self.curve);
+             })
         .def("tabulate", [](const BoundCurve& self, std::size_t threads) {
             return std::visit([&](const auto& curve) { return tabulate_curve(*curve, threads); },
                               self.curve);
         });
 
+    py::class_<BoundSurvey>(module, "Survey", py::is_final())
+        .def("totals", [](const BoundSurvey& self) { return totals_tuple(self.survey->totals()); })
+        .def("curve_for", [](const BoundSurvey& self, const Question& question,
+                             std::size_t threads) {
+            return BoundCurve{
+                without_gil([&] { return self.survey->curve_for(question, threads); }), py::none()};
+        });
+
     module.def("rank", rank_rows);
+    module.def("survey", survey_rows);
     module.def("tally", tally_rows);
     module.def("curve_of", [](const py::tuple& table) {
         const auto curve = [](const auto& columns, std::size_t size) {

@@ -10,5 +10,6 @@ PYBIND11_MODULE(_core, module) {
     py::register_exception<BadValue>(module, "BadValue", PyExc_ValueError);
     module.def("use_avx2", [](bool wanted) { return avx2_enabled = wanted && cpu_has_avx2(); });
     bind_terms(module);
+    bind_geometry(module);
     bind_curves(module);
 }

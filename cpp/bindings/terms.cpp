@@ -1,14 +1,11 @@
-// A scenario's prices and limits, applied to points, tables and hulls.
+// A scenario's prices and limits, applied to points and tables.
 #include <pybind11/stl.h>
 
 #include <array>
 #include <cstddef>
 #include <optional>
-#include <utility>
-#include <vector>
 
 #include "bindings/arrays.hpp"
-#include "kernel/frontier.hpp"
 #include "kernel/limits.hpp"
 #include "kernel/prices.hpp"
 #include "kernel/region.hpp"
@@ -19,7 +16,6 @@ namespace {
 
 template <std::size_t N>
 using Numbers = std::array<double, N>;
-using Doubles = py::array_t<double, py::array::c_style | py::array::forcecast>;
 
 Limits make_limits(Numbers<2> weight, Numbers<2> scale, Numbers<5> values) {
     return {{values[0], values[1], values[2], values[3], values[4]},
@@ -62,27 +58,6 @@ py::array_t<double> corners(const Polygon& region) {
     return out;
 }
 
-Frontier make_frontier(const Doubles& fpr, const Doubles& tpr, const Doubles& region) {
-    if (fpr.size() == 0 || fpr.size() != tpr.size()) throw py::value_error("not a hull");
-    std::vector<Rates> hull;
-    for (py::ssize_t i = 0; i < fpr.size(); ++i) hull.push_back({fpr.data()[i], tpr.data()[i]});
-    Polygon polygon;
-    for (py::ssize_t i = 1; i < region.size(); i += 2) {
-        polygon.append({region.data()[i - 1], region.data()[i]});
-    }
-    return {std::move(hull), polygon};
-}
-
-template <double (Frontier::*Function)(double) const>
-py::array_t<double> at_slopes(const Frontier& frontier, const Doubles& slopes) {
-    py::array_t<double> out(
-        std::vector<py::ssize_t>(slopes.shape(), slopes.shape() + slopes.ndim()));
-    double* const values = out.mutable_data();
-    for (py::ssize_t i = 0; i < slopes.size(); ++i)
-        values[i] = (frontier.*Function)(slopes.data()[i]);
-    return out;
-}
-
 }  // namespace
 
 void bind_terms(py::module_& module) {
@@ -110,16 +85,6 @@ void bind_terms(py::module_& module) {
                      return 1 - prices.normalized_cost(point);
                  });
              });
-
-    py::class_<Frontier>(module, "Frontier", py::is_final())
-        .def(py::init(&make_frontier))
-        .def("region_area", [](const Frontier& frontier) { return frontier.region().area(); })
-        .def("least_cost", at_slopes<&Frontier::least_cost>)
-        .def("lesser_area", at_slopes<&Frontier::lesser_area>)
-        .def("kinks", [](const Frontier& frontier) {
-            const std::vector<double> kinks = frontier.kinks();
-            return py::array_t<double>(static_cast<py::ssize_t>(kinks.size()), kinks.data());
-        });
 }
 
 }  // namespace costsweep

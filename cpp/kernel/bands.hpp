@@ -39,9 +39,14 @@ public:
     // Finds and counts the band of each row in a tile. Returns false if a score is not finite.
     bool locate(const Column& scores, std::size_t begin, std::size_t rows, BandIndex* bands,
                 PerBand& counts) const {
+        TileOf<Cell> cells;
+        if (!grid_.locate(scores, begin, rows, cells)) return false;
         TileOf<P> places;
-        TileOf<typename Grid<Score>::Cell> cells;
-        if (!grid_.locate(scores, begin, rows, places, cells)) return false;
+        if (first_step_) {
+            scores.scan<Score>(begin, rows, [&](std::size_t i, Score score) {
+                places[i] = std::min(place_of(score), kPadding - 1);
+            });
+        }
         const P* const edges = edges_.data();
         const BandIndex* const first_band = first_band_.data();
         for (std::size_t i = 0; i < rows; ++i) bands[i] = first_band[cells[i]];
@@ -57,6 +62,7 @@ public:
     }
 
 private:
+    static constexpr P kPadding = std::numeric_limits<P>::max();
     static constexpr std::size_t kRowsPerBand = 4096, kSamplesPerBand = 8, kCellsPerBand = 32;
 
     static std::vector<P> choose_edges(const Column& scores, std::size_t rows) {
@@ -93,8 +99,8 @@ private:
             const std::size_t end = band < cells.size() ? cells[band] + !snap : grid_.size();
             first_band_.resize(end, static_cast<BandIndex>(band));
         }
-        // The search may look past the last edge. No finite score's place is as high as this.
-        edges_.resize(edges_.size() + 2 * first_step_, std::numeric_limits<P>::max());
+        // The search may look past the last edge, but never steps there.
+        edges_.resize(edges_.size() + 2 * first_step_, kPadding);
     }
 
     std::vector<P> edges_;  // edges_[b] is the first place after band b

@@ -20,6 +20,13 @@ std::pair<double, double> shares(double slope) {
     return {slope / (1 + slope), 1 / (1 + slope)};
 }
 
+// How much more a point costs than `best`, as a function.
+auto extra_cost_over(Rates best, double slope) {
+    return [best, per = shares(slope)](Rates point) {
+        return per.first * (point.fpr - best.fpr) - per.second * (point.tpr - best.tpr);
+    };
+}
+
 }  // namespace
 
 Frontier::Frontier(std::vector<Rates> hull, const Polygon& region)
@@ -42,12 +49,17 @@ double Frontier::least_cost(double slope) const {
 }
 
 double Frontier::lesser_area(double slope) const {
-    const Rates best = cheapest(slope);
-    const std::pair<double, double> per = shares(slope);
-    const auto extra_cost = [&](Rates point) {
-        return per.first * (point.fpr - best.fpr) - per.second * (point.tpr - best.tpr);
-    };
-    return region_.cut(extra_cost).area();
+    return region_.cut(extra_cost_over(cheapest(slope), slope)).area();
+}
+
+// A point comes closest to the hull at the slope of the edge straight above it.
+double Frontier::least_extra_cost(Rates point, Slopes slopes) const {
+    const auto on_its_left = [=](Rates vertex) { return vertex.fpr <= point.fpr; };
+    const auto next = static_cast<std::size_t>(
+        std::partition_point(hull_.begin(), hull_.end(), on_its_left) - hull_.begin());
+    const double above = next == 0 ? kInfinity : next == hull_.size() ? 0 : edge_slopes_[next - 1];
+    const double slope = std::min(std::max(above, slopes.low), slopes.high);
+    return extra_cost_over(cheapest(slope), slope)(point);
 }
 
 std::vector<double> Frontier::kinks() const {

@@ -7,6 +7,10 @@
 
 namespace costsweep {
 
+struct Slopes {
+    double low, high;
+};
+
 // Costs are given as the slope of their iso-cost lines, t / (1 - t), from 0 to infinity.
 // Unlike t, the slope keeps its precision at both ends.
 class Frontier {
@@ -22,7 +26,10 @@ public:
     // The area of the region that costs at least as much.
     double lesser_area(double slope) const;
 
-    // The slopes between which both functions are smooth, unordered.
+    // The least amount by which a point costs more than the hull, at any of these slopes.
+    double least_extra_cost(Rates point, Slopes slopes) const;
+
+    // The slopes between which least_cost and lesser_area are smooth, unordered.
     std::vector<double> kinks() const;
 
 private:

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <type_traits>
 #include <vector>
 
 #include "input.hpp"
@@ -28,6 +29,22 @@ std::vector<Place<Score>> sample_places(const Column& scores, std::size_t rows, 
     return sample;
 }
 
+using Cell = std::uint32_t;
+
+// Equal steps in magnitude between two bounds, mirrored for the two signs.
+template <class P>
+struct Steps {
+    P low = 0, high = 0;
+    int shift = 0;
+
+    Cell per_sign() const { return static_cast<Cell>((high - low) >> shift) + 1; }
+    Cell cell(P place) const {
+        const P inside = std::min(std::max(magnitude_of(place), low), high);
+        const auto steps = static_cast<std::make_unsigned_t<P>>(inside - low) >> shift;
+        return per_sign() + (static_cast<Cell>(steps) ^ static_cast<Cell>(sign_of(place)));
+    }
+};
+
 // Cells are numbered from the highest scores down, and none mixes signs. They are equally wide in
 // a score's bits, which is roughly a log scale, between the least and greatest magnitude seen.
 template <class Score>
@@ -35,49 +52,52 @@ class Grid {
     using P = Place<Score>;
 
 public:
-    using Cell = Key<Score>;
-
     Grid(const std::vector<P>& places, std::size_t cells_per_sign) {
         P least = std::numeric_limits<P>::max();
+        auto& [low, high, shift] = steps_;
         for (const P place : places) {
-            if (magnitude(place) > 0) least = std::min(least, magnitude(place));
-            high_ = std::max(high_, magnitude(place));
+            if (magnitude_of(place) > 0) least = std::min(least, magnitude_of(place));
+            high = std::max(high, magnitude_of(place));
         }
         // The margin gives zero a cell apart from the other scores.
-        if (high_ > 0) low_ = std::max<P>(0, least - (high_ - least) / 64 - 1);
-        while (static_cast<std::size_t>((high_ - low_) >> shift_) >= cells_per_sign) ++shift_;
-        middle_ = ((high_ - low_) >> shift_) + 1;
+        if (high > 0) low = std::max<P>(0, least - (high - least) / 64 - 1);
+        while (static_cast<std::size_t>((high - low) >> shift) >= cells_per_sign) ++shift;
+        if (high == 0) shift = kLowBits;
+        if (shift >= kLowBits) low = low >> kLowBits << kLowBits;
     }
 
-    std::size_t size() const { return 2 * static_cast<std::size_t>(middle_); }
+    std::size_t size() const { return 2 * std::size_t{steps_.per_sign()}; }
+    Cell cell(P place) const { return steps_.cell(place); }
+    bool holds_negative_scores(std::size_t cell) const { return cell >= size() / 2; }
 
-    Cell cell(P place) const {
-        const P inside = std::min(std::max(magnitude(place), low_), high_);
-        const Cell steps = static_cast<Cell>(inside - low_) >> shift_;
-        return static_cast<Cell>(middle_) + (steps ^ static_cast<Cell>(sign(place)));
-    }
-
-    // Finds the place and cell of each row in a tile. Returns false if a score is not finite.
-    bool locate(const Column& scores, std::size_t begin, std::size_t rows, TileOf<P>& places,
+    // Finds the cell of each row in a tile. Returns false if a score is not finite.
+    bool locate(const Column& scores, std::size_t begin, std::size_t rows,
                 TileOf<Cell>& cells) const {
-        const Grid grid = *this;  // a local copy, which the stores cannot alias
-        const P largest = magnitude(place_of(std::numeric_limits<Score>::max()));
-        P room = 0;
+        if (steps_.shift < kLowBits) return locate_by(steps_, scores, begin, rows, cells);
+        // Unless the scores are squeezed together, their top 32 bits decide, in half the work.
+        const Steps<std::int32_t> coarse{static_cast<std::int32_t>(steps_.low >> kLowBits),
+                                         static_cast<std::int32_t>(steps_.high >> kLowBits),
+                                         steps_.shift - kLowBits};
+        return locate_by(coarse, scores, begin, rows, cells);
+    }
+
+private:
+    static constexpr int kLowBits = 8 * sizeof(P) - 32;
+
+    template <class Top>
+    static bool locate_by(const Steps<Top> steps, const Column& scores, std::size_t begin,
+                          std::size_t rows, TileOf<Cell>& cells) {
+        const Top largest = magnitude_of(top_of_place<Top>(std::numeric_limits<Score>::max()));
+        Top room = 0;
         scores.scan<Score>(begin, rows, [&](std::size_t i, Score score) {
-            const P place = place_of(score);
-            room |= largest - magnitude(place);
-            places[i] = place;
-            cells[i] = grid.cell(place);
+            const Top place = top_of_place<Top>(score);
+            room |= largest - magnitude_of(place);
+            cells[i] = steps.cell(place);
         });
         return room >= 0;
     }
 
-private:
-    static P sign(P place) { return place >> (8 * sizeof(P) - 1); }
-    static P magnitude(P place) { return place ^ sign(place); }
-
-    P low_ = 0, high_ = 0, middle_ = 0;
-    int shift_ = 0;
+    Steps<P> steps_;
 };
 
 }  // namespace costsweep

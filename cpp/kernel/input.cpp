@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <type_traits>
 
 #include "simd.hpp"
 
@@ -9,6 +10,10 @@ namespace costsweep {
 namespace {
 
 constexpr double kLargest = std::numeric_limits<double>::max();
+
+template <class T>
+using UnsignedLike = std::make_unsigned_t<std::conditional_t<
+    std::is_integral_v<T>, T, std::conditional_t<sizeof(T) == 4, std::int32_t, std::int64_t>>>;
 
 // Calls visit with a zero of the C++ type that `type` names.
 template <class Visit>
@@ -53,11 +58,11 @@ void read_labels(const Labels& labels, std::size_t begin, std::size_t size,
         using T = decltype(zero);
         return vectorized([&] {
             const auto yes = static_cast<T>(labels.positive), no = static_cast<T>(labels.negative);
-            TileOf<std::uint8_t> out;  // local, or possible aliasing stops the vectorizer
-            std::uint8_t other = 0;
+            TileOf<std::uint8_t> out;   // local, or possible aliasing stops the vectorizer
+            UnsignedLike<T> other = 0;  // as wide as a label, so that it needs no narrowing
             labels.column.scan<T>(begin, size, [&](std::size_t i, T label) {
                 out[i] = label == yes;
-                other |= static_cast<std::uint8_t>((label != yes) & (label != no));
+                other |= static_cast<UnsignedLike<T>>((label != yes) & (label != no) ? -1 : 0);
             });
             std::copy_n(out.begin(), size, positive);
             return other != 0;

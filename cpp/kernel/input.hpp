@@ -14,7 +14,8 @@ namespace costsweep {
 
 // Some value is not allowed. Finding and describing it is left to the caller, off the hot path.
 struct BadValue : std::invalid_argument {
-    BadValue() : std::invalid_argument("the input holds a value that is not allowed") {}
+    BadValue()
+        : std::invalid_argument("the input holds a bad value, or changed while it was read") {}
 };
 
 enum class Type { u8, u16, u32, u64, i8, i16, i32, i64, f32, f64 };

@@ -17,11 +17,29 @@ using Place = std::conditional_t<sizeof(Score) == 4, std::int32_t, std::int64_t>
 template <class Score>
 using Key = std::make_unsigned_t<Place<Score>>;
 
+// All ones for a negative number, and otherwise 0.
+template <class P>
+P sign_of(P place) {
+    return place >> (8 * sizeof(P) - 1);
+}
+
+// Rises with the absolute value of the score.
+template <class P>
+P magnitude_of(P place) {
+    return place ^ sign_of(place);
+}
+
+// As many leading bits of a score's place as Top holds.
+template <class Top, class Score>
+Top top_of_place(Score score) {
+    const auto all = bit_cast<Key<Score>>(score + Score{0});  // the sum turns -0.0 into 0.0
+    const auto bits = static_cast<Top>(all >> 8 * (sizeof(Score) - sizeof(Top)));
+    return (bits & std::numeric_limits<Top>::max()) ^ ~sign_of(bits);
+}
+
 template <class Score>
 Place<Score> place_of(Score score) {
-    const auto bits = bit_cast<Place<Score>>(score + Score{0});  // the sum turns -0.0 into 0.0
-    const Place<Score> negative = bits >> (8 * sizeof(Score) - 1);
-    return (bits & std::numeric_limits<Place<Score>>::max()) ^ ~negative;
+    return top_of_place<Place<Score>>(score);
 }
 
 template <class Score>

@@ -1,16 +1,14 @@
 #include "ranking.hpp"
 
-#include <algorithm>
 #include <utility>
 #include <vector>
 
 #include "bands.hpp"
 #include "buffer.hpp"
 #include "chunks.hpp"
-#include "radix_sort.hpp"
 #include "simd.hpp"
+#include "sorted_rows.hpp"
 #include "threads.hpp"
-#include "walk.hpp"
 
 namespace costsweep {
 namespace {
@@ -37,115 +35,73 @@ Census take_census(const Bands<Score>& bands, const Column& scores, std::size_t 
     return census;
 }
 
+// Gives each band its share of the rows, and turns the census's counts into write positions.
+template <class Score, class Sorted>
+void lay_out(const Bands<Score>& bands, Census& census, Sorted& sorted) {
+    sorted.bands.resize(bands.size());
+    std::size_t next = 0;
+    for (std::size_t b = 0; b < bands.size(); ++b) {
+        const std::size_t begin = next;
+        for (PerBand& chunk : census.chunks) next += std::exchange(chunk[b], next);
+        sorted.bands[b].rows = sorted.rows.data() + begin;
+        sorted.bands[b].size = next - begin;
+        sorted.bands[b].negative_scores = bands.holds_negative_scores(b);
+    }
+}
+
 template <class Score, bool Weighted, bool Costed>
-class SortedRows final : public Curve<CountOf<Weighted>> {
-    using Count = CountOf<Weighted>;
-    using Record = Row<Score, Weighted, Costed>;
-    using Band = SortedBand<Score, Weighted, Costed>;
+void deal_tile(const Truth& truth, const Column scores, std::size_t begin, const Tile& tile,
+               const BandIndex* band_of_row, PerBand& positions,
+               Row<Score, Weighted, Costed>* rows) {
+    TileOf<Key<Score>> keys;
+    const std::size_t size = tile.size;
+    vectorized([=, out = keys.data(), positive = tile.positive.data()] {
+        scores.scan<Score>(
+            begin, size, [=](std::size_t i, Score score) { out[i] = key_of(score, positive[i]); });
+    });
+    for_each_row_fetching(begin, size, truth.size, truth.labels.column, scores, [&](std::size_t i) {
+        auto& row = rows[positions[band_of_row[i]]++];
+        __builtin_prefetch(reinterpret_cast<const char*>(&row) + 64, 1);
+        row.key = keys[i];
+        if constexpr (Weighted) row.weight = tile.weight[i];
+        if constexpr (Costed) row.stake = tile.stake[i];
+    });
+}
 
-public:
-    SortedRows(const Truth& truth, const Column& scores, std::size_t threads) : rows_(truth.size) {
-        deal(truth, scores, threads);
-        sort_bands(threads);
-        for (std::size_t b = 1; b < bands_.size(); ++b) bands_[b].above = bands_[b - 1].through();
-        const Point<Count> reached = bands_.back().through().point(0);
-        totals_.weight = ByClass{static_cast<double>(reached.fp), static_cast<double>(reached.tp)};
-        totals_.stake = ByClass{reached.spent, reached.saved};
-    }
+// Copies each row into its band. Rows keep their order there, whatever the threads.
+template <class Score, bool Weighted, bool Costed>
+CostSums deal(const Truth& truth, const Column& scores, SortedRows<Score, Weighted, Costed>& sorted,
+              std::size_t threads) {
+    const Bands<Score> bands(scores, truth.size);
+    Census census = take_census(bands, scores, truth.size, threads);
+    lay_out(bands, census, sorted);
 
-    const Totals& totals() const { return totals_; }
-
-    std::size_t stretches() const override { return bands_.size(); }
-    std::size_t points_in(std::size_t stretch) const override { return bands_[stretch].blocks; }
-    bool has_row_costs() const override { return Costed; }
-    void walk(std::size_t stretch, const typename Curve<Count>::Visit& visit) const override {
-        bands_[stretch].walk(visit);
-    }
-
-private:
-    // Copies each row into its band. Rows keep their order there, whatever the threads.
-    void deal(const Truth& truth, const Column& scores, std::size_t threads) {
-        const Bands<Score> bands(scores, truth.size);
-        Census census = take_census(bands, scores, truth.size, threads);
-        lay_out(bands, census);
-
-        std::vector<CostSums> cost_sums(Costed ? census.chunks.size() : 0);
-        parallel_for(census.chunks.size(), threads, [&](std::size_t chunk, std::size_t) {
-            Tile tile;
-            for_each_tile(chunk, truth.size, [&](std::size_t begin, std::size_t size) {
-                tile.read(truth, begin, size);
-                if constexpr (Costed) cost_sums[chunk].add(tile);
-                deal_tile(tile, truth.labels.column, scores, begin,
-                          census.band_of_row.data() + begin, census.chunks[chunk]);
-            });
+    std::vector<CostSums> chunk_sums(Costed ? census.chunks.size() : 0);
+    parallel_for(census.chunks.size(), threads, [&](std::size_t chunk, std::size_t) {
+        Tile tile;
+        for_each_tile(chunk, truth.size, [&](std::size_t begin, std::size_t size) {
+            tile.read(truth, begin, size);
+            if constexpr (Costed) chunk_sums[chunk].add(tile);
+            deal_tile(truth, scores, begin, tile, census.band_of_row.data() + begin,
+                      census.chunks[chunk], sorted.rows.data());
         });
-        CostSums sums;
-        for (const CostSums& chunk : cost_sums) sums.add(chunk);
-        totals_.absolute_stake = sums.absolute_stake.value();
-        totals_.floor = sums.floor.value();
-    }
-
-    // Gives each band its share of rows_, and turns the census's counts into write positions.
-    void lay_out(const Bands<Score>& bands, Census& census) {
-        bands_.resize(bands.size());
-        std::size_t next = 0;
-        for (std::size_t b = 0; b < bands.size(); ++b) {
-            const std::size_t begin = next;
-            for (PerBand& chunk : census.chunks) next += std::exchange(chunk[b], next);
-            bands_[b].rows = rows_.data() + begin;
-            bands_[b].size = next - begin;
-            bands_[b].negative_scores = bands.holds_negative_scores(b);
-        }
-    }
-
-    void deal_tile(const Tile& tile, const Column labels, const Column scores, std::size_t begin,
-                   const BandIndex* band_of_row, PerBand& positions) {
-        TileOf<Key<Score>> keys;
-        const std::size_t size = tile.size;
-        vectorized([=, out = keys.data(), positive = tile.positive.data()] {
-            scores.scan<Score>(begin, size, [=](std::size_t i, Score score) {
-                out[i] = key_of(score, positive[i]);
-            });
-        });
-        Record* const rows = rows_.data();
-        const std::size_t next_tile = begin + 2 * size <= rows_.size() ? begin + size : begin;
-        for (std::size_t i = 0; i < size; ++i) {
-            // Fetching the next tile now hides its latency behind these scattered stores.
-            if (i % 8 == 0) {
-                labels.prefetch(next_tile + i);
-                scores.prefetch(next_tile + i);
-            }
-            Record& row = rows[positions[band_of_row[i]]++];
-            __builtin_prefetch(reinterpret_cast<const char*>(&row) + 64, 1);
-            row.key = keys[i];
-            if constexpr (Weighted) row.weight = tile.weight[i];
-            if constexpr (Costed) row.stake = tile.stake[i];
-        }
-    }
-
-    void sort_bands(std::size_t threads) {
-        std::vector<Buffer<Record>> scratch(threads);
-        parallel_for(bands_.size(), threads, [&](std::size_t b, std::size_t worker) {
-            Band& band = bands_[b];
-            if constexpr (Weighted) {
-                const auto absent = [](const Record& row) { return row.weight == 0; };
-                const Record* end = std::remove_if(band.rows, band.rows + band.size, absent);
-                band.size = static_cast<std::size_t>(end - band.rows);
-            }
-            radix_sort(band.rows, band.size, scratch[worker]);
-            band.measure();
-        });
-    }
-
-    Buffer<Record> rows_;
-    std::vector<Band> bands_;
-    Totals totals_;
-};
+    });
+    CostSums sums;
+    for (const CostSums& chunk : chunk_sums) sums.add(chunk);
+    return sums;
+}
 
 template <class Score, bool Weighted, bool Costed>
 Ranking rank_rows(const Truth& truth, const Column& scores, std::size_t threads) {
-    auto sorted = std::make_unique<SortedRows<Score, Weighted, Costed>>(truth, scores, threads);
-    const Totals totals = sorted->totals();
+    auto sorted = std::make_unique<SortedRows<Score, Weighted, Costed>>(truth.size);
+    const CostSums sums = deal(truth, scores, *sorted, threads);
+    sorted->sort(threads);
+    auto& bands = sorted->bands;
+    for (std::size_t b = 1; b < bands.size(); ++b) bands[b].above = bands[b - 1].through();
+
+    Totals totals = totals_at(bands.back().through().point(0));
+    totals.absolute_stake = sums.absolute_stake.value();
+    totals.floor = sums.floor.value();
     return {std::unique_ptr<Curve<CountOf<Weighted>>>(std::move(sorted)), totals};
 }
 

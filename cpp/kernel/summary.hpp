@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <optional>
 #include <vector>
 
 #include "areas.hpp"
@@ -12,16 +11,10 @@
 #include "limits.hpp"
 #include "partial_area.hpp"
 #include "picks.hpp"
+#include "question.hpp"
 #include "threads.hpp"
 
 namespace costsweep {
-
-// What to work out. The best point is sought if there is a goal.
-struct Question {
-    Limits limits;
-    std::optional<Goal> goal;
-    bool areas, partial_area, hull, feasible_hull;
-};
 
 template <class Count>
 class Summary {

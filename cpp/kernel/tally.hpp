@@ -15,6 +15,13 @@ struct Totals {
     ByClass weight{}, stake{}, absolute_stake{}, floor{};
 };
 
+// The parts of Totals that a curve's last point gives.
+template <class Count>
+Totals totals_at(const Point<Count>& last) {
+    return {ByClass{static_cast<double>(last.fp), static_cast<double>(last.tp)},
+            ByClass{last.spent, last.saved}};
+}
+
 // The parts of Totals that the walk does not give.
 struct CostSums {
     CompensatedSum<ByClass> absolute_stake, floor;

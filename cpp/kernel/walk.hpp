@@ -17,9 +17,10 @@ template <bool Weighted>
 using CountOf = std::conditional_t<Weighted, double, std::int64_t>;
 
 // Cumulative counts and stakes. Sums are rounded only when read, so their grouping hardly matters.
-template <class Score, bool Weighted, bool Costed>
+template <bool Weighted, bool Costed>
 class RunningTotals {
 public:
+    template <class Score>
     void add(const Row<Score, Weighted, Costed>& row) {
         const unsigned positive = label_of(row.key);
         if constexpr (Weighted) {
@@ -36,6 +37,11 @@ public:
         weights_.add(later.weights_);
         stakes_.add(later.stakes_);
     }
+    void add_counts(std::int64_t negatives, std::int64_t positives) {
+        positives_ += positives;
+        rows_ += negatives + positives;
+    }
+    void add_weights(const CompensatedSum<ByClass>& weights) { weights_.add(weights); }
 
     Point<CountOf<Weighted>> point(double threshold) const {
         const ByClass stakes = Costed ? stakes_.value() : ByClass{};
@@ -58,7 +64,7 @@ private:
 template <class Score, bool Weighted, bool Costed>
 struct SortedBand {
     using Count = CountOf<Weighted>;
-    using Totals = RunningTotals<Score, Weighted, Costed>;
+    using Totals = RunningTotals<Weighted, Costed>;
 
     Row<Score, Weighted, Costed>* rows = nullptr;
     std::size_t size = 0, blocks = 0;

@@ -11,6 +11,7 @@ from costsweep._decide.reweight import reweight
 from costsweep._decide.select import select
 from costsweep._decide.thresholds import bayes_threshold, binormal_threshold
 from costsweep._measure.evaluation import Evaluation
+from costsweep._measure.evaluator import Evaluator
 from costsweep._measure.functions import best_point, evaluate, operating_point, sweep
 from costsweep._measure.neighbours import empc_score, empcs_score, h_measure_score, net_benefit
 from costsweep._measure.point import OperatingPoint
@@ -36,6 +37,7 @@ __all__ = [
     "Costs",
     "Diagnosis",
     "Evaluation",
+    "Evaluator",
     "HeldOut",
     "InfeasibleError",
     "Ladder",

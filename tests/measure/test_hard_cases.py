@@ -64,7 +64,8 @@ def test_hulls_and_areas_are_exact_far_past_four_billion_rows():
     fp = np.array([0, big + 1, 2 * big + 1, 3 * big + 1])  # the first turn is one part in 2^80
     curve = cs._core.curve_of((np.array([math.inf, 3, 2, 1]), tp, fp, None, None))
     limits = cs._core.Limits((fp[-1], tp[-1]), (1, 1), (0, math.inf, 1, 0, 1))
-    _, auc, _, _, hull, _ = curve.summarize(limits, None, True, False, True, False, 1)
+    question = cs._core.Question(limits, None, True, False, True, False, None)
+    _, auc, _, _, hull, _ = curve.summarize(question, 1)
     assert hull[0].tolist() == [math.inf, 3, 1]
     assert auc == pytest.approx(0.5, abs=1e-15)
 
@@ -89,7 +90,7 @@ raise SystemExit(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
 
 def test_the_kernel_releases_the_gil():
     y_true, y_score = simulate(10 * LARGE)
-    truth = ((y_true, 1, 0), None, None)
+    truth = cs._core.Truth(((y_true, 1, 0), None, None))
     finished = []
     interval = sys.getswitchinterval()
     sys.setswitchinterval(1000)  # now only a release can hand control back before the end

@@ -245,7 +245,7 @@ def test_the_first_bad_row_is_named_whatever_the_threads(name, instruction_set):
         ({"y_true": [], "y_score": []}, ValueError, "0 rows"),
         ({"sample_weight": [1, 1]}, ValueError, "6 rows but sample_weight has 2"),
         ({"sample_weight": [1, 1, -2, 1, 1, 1]}, ValueError, "sample_weight has -2 at row 2"),
-        ({"sample_weight": np.zeros(6)}, ValueError, "All 6 rows have weight 0"),
+        ({"sample_weight": np.zeros(6)}, ValueError, "All 6 rows have weight zero"),
         ({"sample_weight": np.full(6, 1e308)}, ValueError, "Rescale"),
         ({"sample_weight": np.full(6, 1e-200)}, ValueError, "Rescale"),
         ({"scenario": cs.Costs(fp=1, fn=[1, 2])}, ValueError, "6 rows but the fn cost has 2"),

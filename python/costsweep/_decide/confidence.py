@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from costsweep import _core
+from costsweep._measure.question import Question
 from costsweep._measure.ranking import Ranking
 from costsweep._measure.terms import Terms
 from costsweep._spec.columns import Array, Floats
@@ -25,8 +26,8 @@ class CautiousRanking(Ranking):
     """A ranking whose feasible thresholds are those that meet the limits with some confidence."""
 
     def __init__(self, ranking: Ranking, confidence: float) -> None:
-        super().__init__(ranking.curve, ranking.terms, ranking.threads)
-        self._table = ranking.curve.tabulate(ranking.threads)
+        super().__init__(ranking.source, ranking.terms, ranking.threads)
+        self._table = ranking.table()
         sample = _Sample(self._table[1], self._table[2], ranking.terms)
         limits = limits_of(ranking.terms.scenario).items()
         self._safe = {
@@ -35,7 +36,11 @@ class CautiousRanking(Ranking):
             if value != LIMITS[name]
         }
 
-    def candidates(self, limits: Mapping[str, float] | None) -> _core.Curve:
+    def curve_for(
+        self, question: Question, posed: _core.Question, limits: Mapping[str, float] | None
+    ) -> _core.Curve:
+        if not (question.rule or question.feasible_hull):
+            return super().curve_for(question, posed, limits)
         keep = np.ones(len(self._table[0]), dtype=np.bool_)
         for name, safe in self._safe.items():
             if limits is None or name in limits:

@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike, NDArray
 from costsweep._decide.held_out import Context, HeldOut
 from costsweep._decide.policy_json import Validation, read_policy, write_policy, write_scenario
 from costsweep._decide.schedule import Step, look_up, mean_normalized_cost
-from costsweep._measure.integrate import slope_law
 from costsweep._measure.ranking import Ranking
 from costsweep._measure.result import Result, to_json_value
+from costsweep._measure.slope_law import slope_law
 from costsweep._measure.sweep import Sweep, tabulate
 from costsweep._measure.terms import Terms
 from costsweep._spec.columns import as_finite_scores
@@ -128,7 +128,8 @@ class Policy(Result):
 
     def _sweep(self, rows: Rows, scores: Any) -> tuple[Sweep, Scenario]:
         """New rows under the scenario as it carries over to them."""
-        curve, totals = rows.rank(scores_of(self.model, scores), argument_name(self.model))
+        curve = rows.rank(scores_of(self.model, scores), argument_name(self.model), rows.threads)
+        totals = rows.checked(curve.totals())
         scenario, validation = self.scenario, self._validation
         if scenario.max_alerts is not None:
             growth = sum(totals.weight) / (validation.positives + validation.negatives)
@@ -144,7 +145,7 @@ class Policy(Result):
             tp, fp, fn, tn = fixed
             return (fp - tn) / (fn - tp) if fn > tp else math.inf
         if isinstance(costs, CostRange) and all(self._validation[:2]):
-            low, high = slope_law(costs, 1, self._validation.odds).support()
+            low, high = slope_law(costs, 1, self._validation.odds).support
             if low == high:
                 return low
         raise ValueError(

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from costsweep._measure.frontier import Hull
-from costsweep._measure.integrate import SlopeLaw, t_of
 from costsweep._measure.point import OperatingPoint
+from costsweep._measure.slope_law import SlopeLaw, t_of
 from costsweep._spec.columns import Floats
 from costsweep._spec.scalars import SLACK
 
@@ -46,7 +46,7 @@ def mean_normalized_cost(
     if len(schedule) == 1:
         return points[0].normalized_cost
     parts = zip(schedule, points, strict=True)
-    return sum(ratios.part_of_mean(_cost_at(p), step.least, step.greatest) for step, p in parts)
+    return sum(ratios.mean(_cost_at(point), np.array(step[:2])) for step, point in parts)
 
 
 def _cost_at(point: OperatingPoint) -> Callable[[Floats], Floats]:

@@ -9,10 +9,11 @@ from costsweep._decide.confidence import CautiousRanking
 from costsweep._decide.policy import Policy
 from costsweep._decide.policy_json import Validation
 from costsweep._decide.schedule import make_schedule
-from costsweep._measure.integrate import slope_law
+from costsweep._measure.question import Question
 from costsweep._measure.ranking import Ranking, rank_rows
 from costsweep._measure.registry import METRICS, metric_name
-from costsweep._measure.rules import RULES, Goal
+from costsweep._measure.rules import RULES, Rule
+from costsweep._measure.slope_law import slope_law
 from costsweep._spec.columns import plain
 from costsweep._spec.cost_range import CostRange
 from costsweep._spec.costs import refuse_array_costs
@@ -77,17 +78,18 @@ def select(
     rows = Rows(y_true, scenario.costs, sample_weight, pos_label, cost_data, threads)
     model, ranking = _best_model(rows, by_model(scores), scenario, metric, confidence)
 
-    terms, goal = ranking.terms, RULES[rule](ranking.terms)
-    found = ranking.walk(goal, feasible_hull=True)
+    terms = ranking.terms
+    found = ranking.ask(Question(RULES[rule], feasible_hull=True))
     assert found.best is not None  # the model was chosen among the feasible ones
-    threshold = found.best.threshold
-    validation = Validation(terms.positives, terms.negatives, _binding(ranking, goal, threshold))
+    threshold = found.best[0]
+    binding = _binding(ranking, RULES[rule], threshold)
+    validation = Validation(terms.positives, terms.negatives, binding)
     schedule = None
     if isinstance(scenario.costs, CostRange):
         ratios = slope_law(scenario.costs, 1, validation.odds)
-        schedule = make_schedule(found.feasible_hull, *ratios.support())
+        schedule = make_schedule(ranking.hull(found.feasible_hull), *ratios.support)
     if threshold == math.inf:
-        _warn_flags_nobody(validation.binding, confidence)
+        _warn_flags_nobody(binding, confidence)
     return Policy(model, threshold, scenario, plain(pos_label), schedule, validation)
 
 
@@ -141,13 +143,14 @@ def _merit(ranking: Ranking, metric: str) -> float:
     return score if METRICS[metric].greater_is_better else -score
 
 
-def _binding(ranking: Ranking, goal: Goal, threshold: float) -> tuple[str, ...]:
+def _binding(ranking: Ranking, rule: Rule, threshold: float) -> tuple[str, ...]:
     """The smallest sets of limits without which the threshold would be another."""
     limits = limits_of(ranking.terms.scenario)
 
     def moves_without(dropped: tuple[str, ...]) -> bool:
-        best = ranking.walk(goal, limits={k: x for k, x in limits.items() if k not in dropped}).best
-        return best is not None and best.threshold != threshold
+        kept = {name: value for name, value in limits.items() if name not in dropped}
+        best = ranking.ask(Question(rule), kept).best
+        return best is not None and best[0] != threshold
 
     if not (limits and moves_without(tuple(limits))):
         return ()

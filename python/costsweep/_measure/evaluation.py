@@ -11,7 +11,6 @@ from costsweep._measure.frontier import Hull, frontier_of
 from costsweep._measure.point import OperatingPoint
 from costsweep._measure.result import Result, format_amount, format_table
 from costsweep._spec.columns import Floats
-from costsweep._spec.cost_range import SPELLINGS
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -77,7 +76,7 @@ class Evaluation(Result):
                 self.feasible_hull, self.negatives, self.positives, self.feasible_region
             )
             with np.errstate(divide="ignore"):
-                areas = frontier.lesser_area(SPELLINGS["t"].to_slope(shares.astype(float), 1))
+                areas = frontier.lesser_area(np.divide(shares, 1 - shares.astype(float)))
         return areas if areas.ndim else float(areas)
 
     def __repr__(self) -> str:

@@ -1,11 +1,10 @@
-"""Hulls, and the measures that need nothing else."""
+"""Hulls, and their link to the kernel's geometry."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from costsweep import _core
-from costsweep._measure.integrate import SlopeLaw
 from costsweep._measure.result import Result
 from costsweep._spec.columns import Array, Floats
 
@@ -27,10 +26,3 @@ class Hull(Result):
 def frontier_of(hull: Hull, negatives: float, positives: float, region: Floats) -> _core.Frontier:
     """Needs both classes and at least one vertex."""
     return _core.Frontier(hull.fp / negatives, hull.tp / positives, region)
-
-
-def lesser_share(frontier: _core.Frontier, law: SlopeLaw) -> float:
-    """The mean share of the region that costs more than the hull. The region must have area."""
-    area = frontier.region_area()
-    share = law.mean(lambda slopes: frontier.lesser_area(slopes) / area, frontier.kinks())
-    return min(share, 1.0)

@@ -119,10 +119,10 @@ def best_point(
     OperatingPoint(threshold=0.9, tp=1, fp=0, fn=1, tn=3, cost=1, weighted_accuracy=0.615385)
     """
     check_choice(rule, "rule", RULES)
-    ranking = rank(y_true, y_score, scenario, sample_weight, pos_label, cost_data, threads)
-    point = ranking.best(RULES[rule])
+    inputs = y_true, y_score, scenario, sample_weight, pos_label, cost_data, threads
+    point = rank(*inputs, lazily=rule != "topleft").best(RULES[rule])
     if point is None:
-        raise InfeasibleError(f"No threshold meets {ranking.conflict()}. Relax one of them.")
+        raise InfeasibleError(f"No threshold meets {rank(*inputs).conflict()}. Relax one of them.")
     return point
 
 

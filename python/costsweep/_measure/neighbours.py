@@ -177,7 +177,7 @@ def net_benefit(
     if not ((risks >= 0) & (risks < 1)).all():
         raise ValueError("thresholds are risks, and must be at least 0 and below 1.")
     ranking = rank(y_true, y_score, None, sample_weight, pos_label, None, threads)
-    scores, tp, fp, *_ = ranking.curve.tabulate(ranking.threads)
+    scores, tp, fp, *_ = ranking.table()
     rows = len(scores) - 1 - np.searchsorted(scores[::-1], risks)
     return np.asarray((tp[rows] - fp[rows] * risks / (1 - risks)) / (tp[-1] + fp[-1]))
 

@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from costsweep._measure.neighbours import h_measure
-from costsweep._measure.ranking import Ranking
+from costsweep._measure.question import Question
+from costsweep._measure.ranking import Ranking, rank_rows
 from costsweep._measure.rules import RULES, least_cost, least_normalized_cost
 from costsweep._spec.cost_range import CostRange
 from costsweep._spec.errors import warn_one_class
+from costsweep._spec.rows import Rows
 from costsweep._spec.scalars import check_choice
 from costsweep._spec.scenario import Scenario
 
@@ -16,11 +18,15 @@ from costsweep._spec.scenario import Scenario
 class Metric(NamedTuple):
     score: Callable[[Ranking], float]
     greater_is_better: bool = True
+    needs_part_of_the_hull: bool = False  # so most rows need no sorting
+
+
+_CHEAPEST = Question(least_cost)
 
 
 def _best_cost(ranking: Ranking) -> float:
-    point = ranking.best(least_cost)
-    return math.inf if point is None or point.cost is None else point.cost
+    best = ranking.ask(_CHEAPEST).best
+    return math.inf if best is None else ranking.terms.prices.price(*best[1:])[1]
 
 
 def _best_weighted_accuracy(ranking: Ranking) -> float:
@@ -38,15 +44,15 @@ def _best_recall(ranking: Ranking) -> float:
 
 
 METRICS = {
-    "partial_voros": Metric(Ranking.partial_voros),
+    "partial_voros": Metric(Ranking.partial_voros, needs_part_of_the_hull=True),
     "voros": Metric(Ranking.voros),
     "partial_auc": Metric(Ranking.partial_auc),
     "auc": Metric(Ranking.auc),
     "average_precision": Metric(Ranking.average_precision),
     "h_measure": Metric(h_measure),
-    "best_cost": Metric(_best_cost, greater_is_better=False),
-    "best_weighted_accuracy": Metric(_best_weighted_accuracy),
-    "best_recall": Metric(_best_recall),
+    "best_cost": Metric(_best_cost, greater_is_better=False, needs_part_of_the_hull=True),
+    "best_weighted_accuracy": Metric(_best_weighted_accuracy, needs_part_of_the_hull=True),
+    "best_recall": Metric(_best_recall, needs_part_of_the_hull=True),
 }
 
 
@@ -62,3 +68,8 @@ def metric_name(metric: str | None, scenario: Scenario) -> str:
             "Use metric='best_weighted_accuracy' or 'partial_voros'."
         )
     return metric
+
+
+def score_by(metric: str, rows: Rows, y_score: Any, scenario: Scenario) -> float:
+    chosen = METRICS[metric]
+    return chosen.score(rank_rows(rows, y_score, scenario, lazily=chosen.needs_part_of_the_hull))

@@ -31,7 +31,9 @@ def partial_voros_score(
     >>> round(partial_voros_score([1, 0, 1] + [0] * 7, range(10, 0, -1), scenario), 4)
     0.9833
     """
-    ranking = rank(y_true, y_score, scenario, sample_weight, pos_label, cost_data, threads)
+    ranking = rank(
+        y_true, y_score, scenario, sample_weight, pos_label, cost_data, threads, lazily=True
+    )
     return ranking.partial_voros()
 
 

@@ -5,7 +5,7 @@ import math
 import operator
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,12 +20,9 @@ from costsweep._measure.terms import Terms
 from costsweep._spec.columns import Array, Floats
 from costsweep._spec.costs import varies_by_row
 from costsweep._spec.errors import warn_one_class
-from costsweep._spec.rows import RawPoint
+from costsweep._spec.rows import RawPoint, Table
 from costsweep._spec.scalars import as_float
 from costsweep._spec.scenario import ScenarioLike, as_scenario
-
-# The fields of RawPoint, as columns.
-Table: TypeAlias = tuple[Floats, Array, Array, Floats | None, Floats | None]
 
 _COLUMNS = ("thresholds", "tp", "fp", "fn", "tn", "cost", "weighted_accuracy", "feasible")
 _NEGATIVES, _POSITIVES = range(2)
@@ -150,4 +147,4 @@ class Sweep(Result):
 def tabulate(ranking: Ranking) -> Sweep:
     terms, threads = ranking.terms, ranking.threads
     row_costs = terms.scenario.costs if terms.per_row else None
-    return Sweep(ranking.curve.tabulate(threads), terms, threads, row_costs)
+    return Sweep(ranking.table(), terms, threads, row_costs)

@@ -7,8 +7,9 @@ from typing import Any
 
 from costsweep import _core
 from costsweep._measure.confusion import CostBasis
-from costsweep._measure.integrate import SlopeLaw, slope_law
-from costsweep._spec.cost_range import CostRange, spelled
+from costsweep._measure.slope_law import SlopeLaw, UniformLaw, slope_law
+from costsweep._spec.columns import Floats
+from costsweep._spec.cost_range import CostRange
 from costsweep._spec.costs import fixed_costs, varies_by_row
 from costsweep._spec.rows import Totals
 from costsweep._spec.scalars import SLACK
@@ -33,6 +34,7 @@ class Terms:
         self.per_row = varies_by_row(scenario.costs)
         self.limits = self.kernel_limits(limits_of(scenario))
         self.stakes = self._stakes() if self.has_currency else (math.nan, math.nan)
+        self.questions: dict[object, _core.Question] = {}  # those already posed
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Terms, (self.scenario, self.totals, self.weighted, self.stated_odds)
@@ -93,8 +95,12 @@ class Terms:
         if isinstance(costs, CostRange):
             odds = self.negatives / self.positives
             return slope_law(costs, odds, self.stated_odds or odds)
-        slope = self.stakes[0] / self.stakes[1] if self.stakes[1] else math.inf
-        return SlopeLaw("fp_to_fn", (slope, slope), 1.0)
+        return UniformLaw(self.stakes, self.stakes)
+
+    @cached_property
+    def region(self) -> Floats:
+        """The corners of the feasible region. Needs both classes."""
+        return self.limits.region()
 
     @cached_property
     def t(self) -> float:
@@ -103,15 +109,12 @@ class Terms:
         if not isinstance(costs, CostRange):
             return self.stakes[0] / sum(self.stakes) if any(self.stakes) else math.nan
         if self.has_both_classes:
-            return self.law.mean_t()
+            return min(self.law.mean_t(), 1.0)
         # t is 0 or 1 at any ratio, unless it was given outright or this class's mistakes are free.
-        spelling, spread = spelled(costs)
-        if spelling == "t" and self.stated_odds is None:
+        given_outright = costs.t is not None and self.stated_odds is None
+        free = 0 if self.negatives else math.inf
+        if given_outright or slope_law(costs, 1, 1).support == (free, free):
             return math.nan
-        if isinstance(spread, tuple) and spread[0] == spread[1]:
-            t = SlopeLaw(spelling, spread, 1.0).mean_t()
-            if t == (0 if self.negatives else 1):
-                return math.nan
         return 1.0 if self.negatives else 0.0
 
     @cached_property

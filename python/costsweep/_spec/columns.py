@@ -18,7 +18,7 @@ _EXACT_INTEGERS = 2**53
 
 def as_column(values: Any, name: str) -> Array:
     """One value a row, of any dtype."""
-    array = values if type(values) is np.ndarray else _as_array(values, name)
+    array = values if type(values) is np.ndarray else as_array(values, name)
     if array.ndim == 1:
         return array
     if array.ndim == 0:
@@ -34,7 +34,7 @@ def as_column(values: Any, name: str) -> Array:
     raise ValueError(f"{name} has shape {array.shape}, but needs one value a row. {advice}")
 
 
-def _as_array(values: Any, name: str) -> Array:
+def as_array(values: Any, name: str) -> Array:
     if isinstance(values, np.ma.MaskedArray) and values.ndim:
         masked = np.ma.getmask(values)
         if masked.any():

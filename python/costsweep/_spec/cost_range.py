@@ -14,22 +14,23 @@ from costsweep._spec.scalars import as_finite
 
 
 class Spelling(NamedTuple):
-    """One way to write the trade-off, and its link to an iso-cost line's slope, t / (1 - t).
+    """One way to write the trade-off.
 
-    Both functions may divide by zero. They also take N / P or, for t, the factor by which N / P
-    has changed since t was stated.
+    ``to_costs`` gives two numbers in the proportion of C_FP N to C_FN P, each linear in the value.
+    ``from_slope`` takes their ratio back, and may divide by zero. Both also take N / P or, for t,
+    the factor by which N / P has changed since t was stated.
     """
 
     greatest: float
-    to_slope: Callable[[Floats, float], Floats]
+    to_costs: Callable[[Any, float], tuple[Any, Any]]
     from_slope: Callable[[Floats, float], Floats]
 
 
 SPELLINGS = {
-    "fp_to_fn": Spelling(math.inf, lambda r, odds: r * odds, lambda s, odds: s / odds),
-    "fn_to_fp": Spelling(math.inf, lambda k, odds: odds / k, lambda s, odds: odds / s),
-    "weight": Spelling(1, lambda w, odds: (1 - w) / w * odds, lambda s, odds: odds / (odds + s)),
-    "t": Spelling(1, lambda t, k: t / (1 - t) * k, lambda s, k: 1 / (1 + k / s)),
+    "fp_to_fn": Spelling(math.inf, lambda r, k: (r * k, 1), lambda s, k: s / k),
+    "fn_to_fp": Spelling(math.inf, lambda x, k: (k, x), lambda s, k: k / s),
+    "weight": Spelling(1, lambda w, k: ((1 - w) * k, w), lambda s, k: k / (k + s)),
+    "t": Spelling(1, lambda t, k: (t * k, 1 - t), lambda s, k: 1 / (1 + k / s)),
 }
 
 

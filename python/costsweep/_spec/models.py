@@ -1,11 +1,19 @@
 """One model's scores, or several by name."""
 
+import functools
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
-from costsweep._spec.columns import column_names, plain
+import numpy as np
+
+from costsweep._spec.columns import Array, as_array, column_names, plain
 
 # None stands for the one model of scores that came without a name.
 ModelName: TypeAlias = str | int | None
+# Fetches a few models' scores, each with its name for errors.
+ScoreBlock: TypeAlias = Callable[[], list[tuple[str, Any]]]
+
+_CACHE_LINE, _BLOCK_BYTES, _TILE_ROWS = 64, 1 << 26, 4096
 
 
 def by_model(scores: Any) -> dict[ModelName, Any]:
@@ -42,3 +50,30 @@ def scores_of(model: ModelName, scores: Any) -> Any:
 
 def argument_name(model: ModelName) -> str:
     return "scores" if model is None else f"scores[{model!r}]"
+
+
+def in_blocks(scores: Any, rows: int) -> tuple[int, list[ScoreBlock]]:
+    """The number of models in a matrix or a named set, and their scores in order."""
+    if column_names(scores) is not None:
+        named = [(argument_name(model), column) for model, column in by_model(scores).items()]
+        return len(named), [functools.partial(list, [item]) for item in named]
+    matrix = as_array(scores, "scores")
+    if matrix.ndim != 2 or len(matrix) != rows:
+        raise ValueError(
+            f"scores has shape {matrix.shape}, but needs ({rows}, models): a column for each model."
+        )
+    models, width = matrix.shape[1], 1
+    if abs(matrix.strides[0]) > _CACHE_LINE:
+        # Reading one such column fetches its neighbours too, so take them along.
+        width = max(1, min(_CACHE_LINE, _BLOCK_BYTES // rows) // matrix.itemsize)
+    starts = range(0, models, width)
+    return models, [functools.partial(_columns, matrix, start, width) for start in starts]
+
+
+def _columns(matrix: Array, start: int, width: int) -> list[tuple[str, Any]]:
+    block = matrix[:, start : start + width]
+    if width > 1:
+        strided, block = block, np.empty(block.shape, block.dtype, order="F")
+        for row in range(0, len(block), _TILE_ROWS):
+            block[row : row + _TILE_ROWS] = strided[row : row + _TILE_ROWS]
+    return [(f"scores[:, {start + i}]", column) for i, column in enumerate(block.T)]

@@ -1,13 +1,14 @@
 """The rows of one call: checked lightly here, and value by value in the kernel."""
 
 import contextlib
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from costsweep import _core
 from costsweep._spec.columns import (
     Array,
+    Floats,
     as_column,
     as_numbers,
     as_scores,
@@ -27,6 +28,11 @@ from costsweep._spec.threads import thread_limit
 
 # The kernel multiplies class totals together, which must neither overflow nor vanish.
 _LEAST_TOTAL, _GREATEST_TOTAL = 1e-100, 1e100
+# Fewer rows are sorted sooner than they are counted and filtered.
+ROWS_WORTH_A_SURVEY = 2000
+
+# The fields of RawPoint, as columns.
+Table: TypeAlias = tuple[Floats, Array, Array, Floats | None, Floats | None]
 
 
 class Totals(NamedTuple):
@@ -82,16 +88,20 @@ class Rows:
             raise ValueError("y_true has 0 rows. Pass at least one.")
         self.threads = thread_limit(threads, self.size)
         self.labels = read_labels(self.y_true, pos_label)
+        self._bind()
 
-    def rank(self, y_score: Any, name: str = "y_score") -> tuple[_core.Curve, Totals]:
+    def rank(
+        self, y_score: Any, name: str, threads: int, lazily: bool = False
+    ) -> _core.Curve | _core.Survey:
+        """Sort the rows or, if ``lazily`` and it would pay, only count them for now."""
         scores = as_scores(y_score, name)
         self._check_alignment(name, scores, pandas_index(y_score))
+        # A cell's class totals set no bound on per-row costs.
+        lazily = lazily and self.size >= ROWS_WORTH_A_SURVEY and self.costs is None
         try:
-            curve, totals = _core.rank(self._truth(), scores, self.threads)
+            return (_core.survey if lazily else _core.rank)(self._truth, scores, threads)
         except _core.BadValue:
             pass
-        else:
-            return curve, self._checked(Totals(*totals))
         check_finite(scores, name)
         raise self._find_bad_value()
 
@@ -99,27 +109,41 @@ class Rows:
         column = as_column(y_pred, "y_pred")
         self._check_alignment("y_pred", column, pandas_index(y_pred))
         decisions = read_decisions(column, self.y_true, self.labels, self.pos_label)
-        try:
-            point, totals = _core.tally(self._truth(), decisions, self.threads)
-        except _core.BadValue:
-            pass
-        else:
-            return RawPoint(*point), self._checked(Totals(*totals))
+        with contextlib.suppress(_core.BadValue):
+            point, totals = _core.tally(self._truth, decisions, self.threads)
+            return RawPoint(*point), self.checked(totals)
         check_decisions(column, self.y_true, self.pos_label)
         raise self._find_bad_value()
 
     def totals(self) -> Totals:
         nobody = Labels(np.zeros((), dtype=np.bool_), 1, 0)
         with contextlib.suppress(_core.BadValue):
-            return self._checked(Totals(*_core.tally(self._truth(), nobody, self.threads)[1]))
+            return self.checked(_core.tally(self._truth, nobody, self.threads)[1])
         raise self._find_bad_value()
+
+    def pack(self) -> None:
+        """Trade the caller's arrays for compact copies. Call `totals` first, which checks them."""
+        self.y_true, self.pos_label, self._numbers = self.positive(), None, {}
+        self.labels = Labels(self.y_true, 1, 0)
+        if self.weights is not None:
+            self.weights = self.weights.astype(np.float64)
+        if self.costs is not None:
+            self.costs = tuple(cost.astype(np.float64) for cost in self.costs)
+        self._bind()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_truth"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._bind()
 
     def positive(self) -> Array:
         """Whether each row is positive. Call `totals` first, which checks the labels."""
         return np.asarray(self.labels.values == self.labels.positive)
 
-    def _truth(self) -> tuple[Labels, Array | None, tuple[Array, ...] | None]:
-        return self.labels, self.weights, self.costs
+    def _bind(self) -> None:
+        self._truth = _core.Truth((self.labels, self.weights, self.costs))
 
     def _add(self, name: str, values: Array, index: Any) -> None:
         self._check_alignment(name, values, index)
@@ -135,11 +159,12 @@ class Rows:
         if index is not None and self._index is not None:
             warn_if_reordered(self._indexed, self._index, name, index)
 
-    def _checked(self, totals: Totals) -> Totals:
+    def checked(self, sums: tuple[tuple[float, float], ...]) -> Totals:
+        totals = Totals._make(sums)
         if self.weights is not None:
             if not any(totals.weight):
                 raise ValueError(
-                    f"All {self.size} rows have weight 0. Give some a positive weight."
+                    f"All {self.size} rows have weight zero. Give some a positive weight."
                 )
             if not all(x == 0 or _LEAST_TOTAL <= x <= _GREATEST_TOTAL for x in totals.weight):
                 raise ValueError(

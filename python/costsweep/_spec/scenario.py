@@ -127,3 +127,12 @@ def smallest_groups(
         if groups := list(filter(suffices, itertools.combinations(names, size))):
             return tuple(name for name in names if any(name in group for group in groups))
     return names
+
+
+def refuse_max_alerts(scenario: Scenario, user: str) -> None:
+    """A number of alerts means nothing to whatever sees subsets of the rows."""
+    if scenario.max_alerts is not None:
+        raise ValueError(
+            f"{user} sees subsets of the rows, so it cannot apply max_alerts. "
+            "Give the limit as a share of the rows, with max_alert_rate."
+        )

@@ -1,0 +1,85 @@
+"""The calls that a search makes thousands of times."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+import costsweep as cs
+from workloads import FIXED, JOBS, SCENARIO, VARIANTS, main_case, predictions, rescored
+
+# Enough different arrays that the branch predictor cannot learn one.
+ARRAYS, CALLS = 64, 640
+
+
+def models(rows, count):
+    """Labels, and a column of scores for each of many equally good models."""
+    y_true, _ = predictions(rows)
+    noise = np.random.default_rng(1).standard_normal((count, rows))
+    return y_true, (1 / (1 + np.exp(3 - 1.5 * (noise + 1.5 * y_true)))).T
+
+
+def in_rotation(function, arrays):
+    def run():
+        for array in itertools.islice(itertools.cycle(arrays), CALLS):
+            function(array)
+
+    return run
+
+
+def evaluator(metric, scenario):
+    return lambda y_true: cs.Evaluator(y_true, scenario, metric=metric)
+
+
+def peer(module, name, labels=np.asarray):
+    def prepare(y_true):
+        function, y_true = getattr(pytest.importorskip(module), name), labels(y_true)
+        return lambda y_score: function(y_true, y_score)
+
+    return prepare
+
+
+SMALL_JOBS = {
+    "Evaluator, best_cost": evaluator("best_cost", FIXED),
+    "Evaluator, auc": evaluator("auc", None),
+    "Evaluator, partial_voros": evaluator("partial_voros", SCENARIO),
+    "scors roc_auc": peer("scors", "roc_auc", lambda y_true: y_true.astype(bool)),
+    "scikit-learn roc_auc_score": peer("sklearn.metrics", "roc_auc_score"),
+}
+
+
+@pytest.mark.parametrize("job", SMALL_JOBS)
+def test_a_thousand_rows(ratio, report, job):
+    y_true, scores = models(1000, ARRAYS)
+    call, arrays = SMALL_JOBS[job](y_true), list(scores.T)
+    rounds = 3 if "scikit" in job else 41
+    sorts = ratio(in_rotation(call, arrays), in_rotation(np.sort, arrays), rounds)
+    report("1,000 rows", job, "sorts", sorts)
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.parametrize("order", "FC")
+def test_many(ratio, report, order, threads):
+    y_true, scores = models(100_000, 200)
+    many, matrix = (
+        cs.Evaluator(y_true, SCENARIO, threads=threads).many,
+        np.asarray(scores, order=order),
+    )
+    sorts = ratio(lambda: many(matrix), lambda: [np.sort(x)[0] for x in scores.T], rounds=7)
+    column = f"{threads} thread{'s' * (threads > 1)}"
+    report("many, 200 models of 10⁵ rows: sorts a model", f"{order} order", column, sorts)
+
+
+HARD = VARIANTS | {
+    "main case": rescored(lambda p: p),
+    "ties at the best threshold": rescored(lambda p: np.where(abs(p - 0.12) < 0.1, 0.12, p)),
+    "squeezed, with outliers": rescored(lambda p: np.where(p > 0.5, 1e300 * p, 0.5 + 1e-9 * p)),
+}
+
+
+@pytest.mark.parametrize("job", ["partial_voros_score", "best_point"])
+@pytest.mark.parametrize("variant", sorted(HARD))
+def test_pruning_against_the_full_sort(ratio, report, variant, job):
+    data = HARD[variant](main_case(10**6))
+    share = ratio(lambda: JOBS[job](data, 1), lambda: JOBS["evaluate"](data, 1), rounds=15)
+    report("time over evaluate's on the same 10⁶ rows, 1 thread", variant, job, share)

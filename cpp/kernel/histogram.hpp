@@ -1,0 +1,117 @@
+// Each class's weight in each cell of a grid, from one pass over the rows.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "bits.hpp"
+#include "buffer.hpp"
+#include "chunks.hpp"
+#include "grid.hpp"
+#include "simd.hpp"
+#include "threads.hpp"
+#include "walk.hpp"
+
+namespace costsweep {
+
+// Rows are counted in parts, whose number depends on the rows alone and not on the threads.
+template <class Score, bool Weighted>
+class Histogram {
+public:
+    using Totals = RunningTotals<Weighted, false>;
+
+    // Throws BadValue.
+    Histogram(const Truth& truth, const Column& scores, std::size_t threads)
+        : grid(sample_places<Score>(scores, truth.size, std::min(truth.size, kSampleRows)),
+               std::clamp(truth.size / kRowsPerCell, kFewestCells, kMostCells)),
+          rows_(truth.size),
+          parts_(std::clamp(rows_ / kRowsPerPart, 1 + (rows_ >> 31), kMostParts + (rows_ >> 31))),
+          labels_(rows_ / kTileRows + 1) {
+        parallel_for(parts(), threads, [&](std::size_t part, std::size_t) {
+            vectorized([&] { count(truth, scores, part); });
+        });
+    }
+
+    std::size_t parts() const { return parts_.size(); }
+    const TileBits& labels(std::size_t begin) const { return labels_.data()[begin / kTileRows]; }
+
+    std::size_t rows_in(std::size_t part, std::size_t cell) const {
+        return parts_[part].counts[2 * cell + kNegative] +
+               parts_[part].counts[2 * cell + kPositive];
+    }
+
+    // Adds a cell's rows to `totals`, and returns their number.
+    std::size_t add_to(Totals& totals, std::size_t cell) const {
+        std::int64_t negatives = 0, positives = 0;
+        for (const Part& part : parts_) {
+            negatives += part.counts[2 * cell + kNegative];
+            positives += part.counts[2 * cell + kPositive];
+            if constexpr (Weighted) totals.add_weights(part.weights[cell]);
+        }
+        totals.add_counts(negatives, positives);
+        return static_cast<std::size_t>(negatives + positives);
+    }
+
+    // Calls visit(begin, size) for each tile of one part.
+    template <class Visit>
+    void for_each_tile_of(std::size_t part, Visit visit) const {
+        const std::size_t chunks = count_chunks(rows_);
+        for (std::size_t chunk = chunks * part / parts(); chunk < chunks * (part + 1) / parts();
+             ++chunk) {
+            for_each_tile(chunk, rows_, visit);
+        }
+    }
+
+    const Grid<Score> grid;
+
+private:
+    static constexpr std::size_t kSampleRows = 256, kRowsPerCell = 128, kFewestCells = 64,
+                                 kMostCells = 4096, kRowsPerPart = 4 * kChunkRows, kMostParts = 32;
+
+    struct Part {
+        std::vector<std::uint32_t> counts;  // by cell, then by label
+        std::vector<CompensatedSum<ByClass>> weights;
+    };
+
+    void count(const Truth& truth, const Column scores, std::size_t index) {
+        Part& part = parts_[index];
+        part.counts.resize(2 * grid.size());
+        part.weights.resize(Weighted ? grid.size() : 0);
+        std::uint32_t* const counts = part.counts.data();
+        const Column labels = truth.labels.column;
+        Tile tile;
+        TileOf<Cell> slots;
+        for_each_tile_of(index, [&](std::size_t begin, std::size_t size) {
+            tile.read(truth, begin, size);
+            if (!grid.locate(scores, begin, size, slots)) throw BadValue();
+            const Cell first = slots[0];
+            Cell differences = 0, positives = 0;
+            for (std::size_t i = 0; i < size; ++i) {
+                differences |= slots[i] ^ first;
+                positives += tile.positive[i];
+                slots[i] = 2 * slots[i] + tile.positive[i];
+            }
+            if (!Weighted && differences == 0) {
+                // Sorted or tied scores would queue on one counter.
+                counts[2 * first + kNegative] += static_cast<Cell>(size) - positives;
+                counts[2 * first + kPositive] += positives;
+            } else {
+                for_each_row_fetching(begin, size, rows_, labels, scores, [&](std::size_t i) {
+                    ++counts[slots[i]];
+                    if constexpr (Weighted) {
+                        part.weights[slots[i] / 2].add(for_class(tile.positive[i], tile.weight[i]));
+                    }
+                });
+            }
+            labels_.data()[begin / kTileRows] = TileBits::pack(tile.positive, size);
+        });
+    }
+
+    std::size_t rows_;
+    std::vector<Part> parts_;
+    Buffer<TileBits> labels_;  // so that a second pass need not read them again
+};
+
+}  // namespace costsweep

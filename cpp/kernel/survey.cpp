@@ -1,0 +1,176 @@
+#include "survey.hpp"
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "histogram.hpp"
+#include "pruning.hpp"
+#include "sorted_rows.hpp"
+
+namespace costsweep {
+namespace {
+
+template <class Score, bool Weighted>
+class CellSurvey final : public Survey {
+    using Count = CountOf<Weighted>;
+    using Sorted = SortedRows<Score, Weighted, false>;
+    using Record = typename Sorted::Record;
+
+public:
+    CellSurvey(const Truth& truth, const Column& scores, std::size_t threads)
+        : truth_(truth), scores_(scores), histogram_(truth, scores, threads), edges_(1) {
+        RunningTotals<Weighted, false> running;
+        cells_.reserve(histogram_.grid.size());
+        edges_.reserve(histogram_.grid.size() + 1);
+        for (std::size_t index = 0; index < histogram_.grid.size(); ++index) {
+            const auto above = running;
+            if (const std::size_t rows = histogram_.add_to(running, index)) {
+                cells_.push_back({index, rows, above});
+                edges_.push_back(running.point(0));
+            }
+        }
+    }
+
+    Totals totals() const override { return totals_at(edges_.back()); }
+
+    AnyCurve curve_for(const Question& question, std::size_t threads) const override {
+        threads = useful_threads(threads, truth_.size);
+        const std::optional<Slopes> slopes = slopes_that_matter(question);
+        if (!slopes) return rank(truth_, scores_, threads).curve;
+        const std::vector<bool> matters = cells_that_matter(edges_, question.limits, *slopes);
+        std::size_t survivors = 0;
+        for (std::size_t i = 0; i < cells_.size(); ++i) survivors += matters[i] * cells_[i].rows;
+        // Cells are a coarse guide to crowded scores, which the full sort's bands handle better.
+        if (survivors > truth_.size / 2) return rank(truth_, scores_, threads).curve;
+
+        auto sorted = std::make_unique<Sorted>(survivors);
+        if (survivors > 0) {
+            const Plan plan = lay_out(matters, *sorted);
+            deal(plan, threads);
+            sorted->sort(threads);
+        }
+        return std::unique_ptr<Curve<Count>>(std::move(sorted));
+    }
+
+private:
+    static constexpr std::size_t kRowsPerBand = 4096;
+    static constexpr std::uint16_t kNoBand = 0xffff;
+
+    struct FilledCell {
+        std::size_t index, rows;
+        RunningTotals<Weighted, false> above;
+    };
+    struct Slot {
+        Record *next, *end;
+    };
+    struct Plan {
+        std::vector<std::uint16_t> band_of_cell;
+        std::vector<std::vector<Slot>> slots;  // where each part writes its rows of each band
+        Cell first, last;                      // no survivor lies outside these cells
+    };
+
+    // A band is a run of surviving cells of one sign.
+    Plan lay_out(const std::vector<bool>& matters, Sorted& sorted) const {
+        const Grid<Score>& grid = histogram_.grid;
+        const std::size_t band_rows = std::max(kRowsPerBand, sorted.rows.size() / 128);
+        Plan plan{std::vector<std::uint16_t>(grid.size(), kNoBand),
+                  std::vector<std::vector<Slot>>(histogram_.parts()), 0, 0};
+        Record* next = sorted.rows.data();
+        for (std::size_t begin = 0, end; begin < cells_.size(); begin = end) {
+            end = begin + 1;
+            if (!matters[begin]) continue;
+            auto& band = sorted.bands.emplace_back();
+            band.rows = next;
+            band.size = cells_[begin].rows;
+            band.above = cells_[begin].above;
+            band.negative_scores = grid.holds_negative_scores(cells_[begin].index);
+            while (end < cells_.size() && matters[end] && band.size < band_rows &&
+                   grid.holds_negative_scores(cells_[end].index) == band.negative_scores) {
+                band.size += cells_[end++].rows;
+            }
+            for (std::size_t i = begin; i < end; ++i) {
+                plan.band_of_cell[cells_[i].index] =
+                    static_cast<std::uint16_t>(sorted.bands.size() - 1);
+            }
+            if (sorted.bands.size() == 1) plan.first = static_cast<Cell>(cells_[begin].index);
+            plan.last = static_cast<Cell>(cells_[end - 1].index);
+            for (std::size_t part = 0; part < histogram_.parts(); ++part) {
+                Record* const start = next;
+                for (std::size_t i = begin; i < end; ++i)
+                    next += histogram_.rows_in(part, cells_[i].index);
+                plan.slots[part].push_back({start, next});
+            }
+        }
+        return plan;
+    }
+
+    void deal(const Plan& plan, std::size_t threads) const {
+        parallel_for(histogram_.parts(), threads, [&](std::size_t part, std::size_t) {
+            std::vector<Slot> slots = plan.slots[part];
+            Tile tile;
+            vectorized([&] {
+                histogram_.for_each_tile_of(part, [&](std::size_t begin, std::size_t size) {
+                    if constexpr (Weighted) tile.read(truth_, begin, size);
+                    deal_tile(plan, begin, size, tile, slots.data());
+                });
+            });
+            for (const Slot& slot : slots) {
+                if (slot.next != slot.end) throw BadValue();
+            }
+        });
+    }
+
+    void deal_tile(const Plan& plan, std::size_t begin, std::size_t size, const Tile& tile,
+                   Slot* slots) const {
+        const Column scores = scores_;
+        TileOf<Cell> cells;
+        if (!histogram_.grid.locate(scores, begin, size, cells)) throw BadValue();
+        const Cell first = plan.first, span = plan.last - plan.first;
+        TileOf<std::uint8_t> inside;
+        for (std::size_t i = 0; i < size; ++i) inside[i] = cells[i] - first <= span;
+        TileOf<std::uint16_t> picks;
+        const std::size_t count = TileBits::pack(inside, size).list(picks);
+        const std::size_t next_tile = begin + 2 * kTileRows <= truth_.size ? begin + kTileRows : 0;
+
+        const TileBits labels = histogram_.labels(begin);
+        const std::uint16_t* const band_of_cell = plan.band_of_cell.data();
+        for (std::size_t pick = 0; pick < count; ++pick) {
+            const std::size_t i = picks[pick];
+            if (next_tile) scores.prefetch(next_tile + 8 * pick % kTileRows);
+            const std::uint16_t band = band_of_cell[cells[i]];
+            if (band == kNoBand) continue;
+            Slot& slot = slots[band];
+            if (slot.next == slot.end) throw BadValue();
+            Record& row = *slot.next++;
+            __builtin_prefetch(reinterpret_cast<const char*>(&row) + 64, 1);
+            row.key = key_of(scores.at<Score>(begin + i), labels[i]);
+            if constexpr (Weighted) row.weight = tile.weight[i];
+        }
+    }
+
+    Truth truth_;
+    Column scores_;
+    Histogram<Score, Weighted> histogram_;
+    std::vector<FilledCell> cells_;    // those that have rows
+    std::vector<Point<Count>> edges_;  // the point before each of them, and the last point
+};
+
+template <class Score>
+std::unique_ptr<Survey> survey_scores(const Truth& truth, const Column& scores,
+                                      std::size_t threads) {
+    if (truth.weights) return std::make_unique<CellSurvey<Score, true>>(truth, scores, threads);
+    return std::make_unique<CellSurvey<Score, false>>(truth, scores, threads);
+}
+
+}  // namespace
+
+std::unique_ptr<Survey> survey(const Truth& truth, const Column& scores, std::size_t threads) {
+    threads = useful_threads(threads, truth.size);
+    return scores.type == Type::f32 ? survey_scores<float>(truth, scores, threads)
+                                    : survey_scores<double>(truth, scores, threads);
+}
+
+}  // namespace costsweep

@@ -1,0 +1,129 @@
+"""Sorting only the rows that can matter must give the full sort's answer."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import costsweep as cs
+from cases import LARGE, LAWS, SHAPES, Case, cases, cost_ranges, fixed_costs, limits, simulate
+from costsweep._measure.question import Question
+from costsweep._measure.ranking import rank
+from costsweep._measure.rules import RULES
+from costsweep._spec import rows
+
+pytestmark = pytest.mark.filterwarnings("ignore:The limits leave a region with no area")
+
+NARROW = cs.Scenario(cs.CostRange(fn_to_fp=(6, 9)), min_precision=0.15, max_alert_rate=0.5)
+
+
+@pytest.fixture(autouse=True, scope="module")
+def survey_even_a_few_rows():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(rows, "ROWS_WORTH_A_SURVEY", 0)
+        yield
+
+
+def points_sorted(case, rule="cost"):
+    ranking = rank(*case, None, None, 2, lazily=True)
+    assert isinstance(ranking.source, cs._core.Survey)
+    return len(ranking.source.curve_for(Question(RULES[rule]).posed(ranking.terms), 2))
+
+
+def assert_same_answers(case, threads=None):
+    full = rank(*case, None, None, 1)
+    pruned = rank(*case, None, None, threads, lazily=True)
+    assert isinstance(full.source, cs._core.Curve)
+    np.testing.assert_equal(pruned.partial_voros(), full.partial_voros())
+    for rule in RULES.values():
+        assert pruned.best(rule) == full.best(rule)
+
+
+@given(cases(fixed_costs() | cost_ranges()))
+def test_small_cases(case):
+    assert_same_answers(case)
+
+
+@st.composite
+def crowded_cases(draw):
+    """Many rows a cell, so that limits and optima fall inside cells, and ties on their edges."""
+    size, seed = draw(st.sampled_from([300, 3000, 20_000])), draw(st.integers(0, 99))
+    y_true, y_score = simulate(size, draw(st.sampled_from(list(SHAPES))), 0.3, seed)
+    if draw(st.booleans()):  # cells start on round binary numbers
+        fraction, exponent = np.frexp(y_score / 2)
+        y_score = np.ldexp(np.round(fraction * 32) / 32, exponent)
+    rng = np.random.default_rng(seed)
+    if draw(st.booleans()):  # a curve with a dent, and so with optima far apart
+        y_true = y_true ^ (np.abs(y_score.argsort().argsort() / size - 0.8) < 0.08)
+    weights = draw(st.sampled_from([None, rng.integers(0, 3, size), rng.lognormal(size=size)]))
+    costs = draw(fixed_costs() | cost_ranges() | st.sampled_from(LAWS[:1]))
+    return Case(y_true, y_score, cs.Scenario(costs, **draw(limits(size))), weights)
+
+
+@settings(max_examples=3 * settings.default.max_examples)
+@given(crowded_cases())
+def test_crowded_cases(case):
+    assert_same_answers(case)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("weighted", [False, True])
+def test_many_rows_on_threads(shape, weighted, instruction_set):
+    y_true, y_score = simulate(3 * LARGE, shape)
+    weights = np.random.default_rng(1).lognormal(size=3 * LARGE) if weighted else None
+    assert_same_answers(Case(y_true, y_score, NARROW, weights), threads=3)
+
+
+def test_sorted_rows_whose_tiles_each_fill_one_cell():
+    y_true, y_score = simulate(LARGE)
+    order = np.argsort(y_score)
+    assert_same_answers(Case(y_true[order], y_score[order], NARROW))
+
+
+def test_a_window_of_feasible_points_inside_one_cell():
+    y_true, y_score = simulate(LARGE)
+    table = cs.sweep(y_true, y_score)
+    row = 9001
+    window = {"min_recall": table.tp[row] / table.tp[-1], "max_alerts": row}
+    case = Case(y_true, y_score, cs.Scenario(NARROW.costs, **window))
+    assert 1 < points_sorted(case) < LARGE / 100
+    assert case.call(cs.best_point).tp == table.tp[row]
+    assert_same_answers(case)
+
+
+def test_equal_costs_in_many_cells_go_to_the_fewest_alerts():
+    y_true = np.r_[np.tile([1, 0], 5000), np.zeros(40_000, dtype=int)]
+    case = Case(y_true, np.linspace(2, 1, 50_000), cs.Costs(fp=0.1, fn=0.1))
+    assert points_sorted(case) < 15_000
+    assert case.call(cs.best_point).tp == 1
+
+
+@pytest.mark.parametrize("shape", ["probabilities", "float32", "logits", "squeezed"])
+def test_most_rows_are_never_sorted(shape):
+    assert points_sorted(Case(*simulate(LARGE, shape), NARROW)) < LARGE / 6
+
+
+def test_the_full_sort_takes_over_where_pruning_would_lose():
+    y_true, y_score = np.arange(LARGE) % 2, np.linspace(1, 2, LARGE)  # every point costs the same
+    assert points_sorted(Case(y_true, y_score, cs.Costs(fp=1, fn=1))) == LARGE + 1
+    assert points_sorted(Case(*simulate(LARGE), NARROW), "topleft") == LARGE + 1
+
+
+@pytest.mark.parametrize("name", ["y_true", "y_score", "sample_weight"])
+def test_a_bad_value_is_found_even_in_a_row_that_would_be_pruned(name):
+    y_true, y_score = simulate(LARGE)
+    columns = {"y_true": 1.0 * y_true, "y_score": y_score, "sample_weight": np.ones(LARGE)}
+    row = np.argmin(y_score)
+    columns[name][row] = -np.inf
+    with pytest.raises(ValueError, match=f"{name} .* at row {row}"):
+        cs.partial_voros_score(**columns, scenario=NARROW)
+
+
+@pytest.mark.parametrize("score", [1e-9, "the best threshold"])
+def test_scores_that_change_between_the_passes_are_an_error_and_not_a_crash(score):
+    y_true, y_score = simulate(LARGE)
+    threshold = cs.best_point(y_true, y_score, NARROW).threshold
+    ranking = rank(y_true, y_score, NARROW, None, None, None, 2, lazily=True)
+    y_score[:] = threshold if isinstance(score, str) else score
+    with pytest.raises(ValueError, match="changed"):
+        ranking.partial_voros()
