@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <cstring>
 
+#include "avx2.hpp"
 #include "input.hpp"
 
 namespace costsweep {
@@ -28,6 +29,27 @@ public:
             bits.words_[word] = packed;
         }
         return bits;
+    }
+
+    // Which scores of a tile lie from `least` to `greatest`.
+    template <class Score>
+    static TileBits between(const Column& scores, std::size_t begin, std::size_t size, Score least,
+                            Score greatest) {
+#ifdef __x86_64__
+        if (sizeof(Score) == 8 && avx2::suits(scores, size)) {
+            TileBits bits;
+            for (std::size_t word = 0; word < bits.words_.size(); ++word) {
+                bits.words_[word] =
+                    avx2::between(scores.address(begin + 64 * word), least, greatest);
+            }
+            return bits;
+        }
+#endif
+        TileOf<std::uint8_t> inside;
+        scores.scan<Score>(begin, size, [&](std::size_t i, Score score) {
+            inside[i] = (score >= least) & (score <= greatest);
+        });
+        return pack(inside, size);
     }
 
     unsigned operator[](std::size_t i) const { return words_[i / 64] >> (i % 64) & 1; }

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <limits>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "input.hpp"
@@ -69,6 +70,17 @@ public:
     std::size_t size() const { return 2 * std::size_t{steps_.per_sign()}; }
     Cell cell(P place) const { return steps_.cell(place); }
     bool holds_negative_scores(std::size_t cell) const { return cell >= size() / 2; }
+
+    // Two scores between which all of a cell's lie, the lesser first.
+    std::pair<Score, Score> bounds(std::size_t cell) const {
+        const std::size_t half = size() / 2, step = cell < half ? half - 1 - cell : cell - half;
+        const auto start = [&](std::size_t at) {
+            if (at == half) return std::numeric_limits<Score>::infinity();
+            return bit_cast<Score>(at ? steps_.low + (static_cast<P>(at) << steps_.shift) : 0);
+        };
+        if (holds_negative_scores(cell)) return {-start(step + 1), -start(step)};
+        return {start(step), start(step + 1)};
+    }
 
     // Finds the cell of each row in a tile. Returns false if a score is not finite.
     bool locate(const Column& scores, std::size_t begin, std::size_t rows,

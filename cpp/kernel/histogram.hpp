@@ -27,7 +27,7 @@ public:
         : grid(sample_places<Score>(scores, truth.size, std::min(truth.size, kSampleRows)),
                std::clamp(truth.size / kRowsPerCell, kFewestCells, kMostCells)),
           rows_(truth.size),
-          parts_(std::clamp(rows_ / kRowsPerPart, 1 + (rows_ >> 31), kMostParts + (rows_ >> 31))),
+          parts_(count_parts(rows_)),
           labels_(rows_ / kTileRows + 1) {
         parallel_for(parts(), threads, [&](std::size_t part, std::size_t) {
             vectorized([&] { count(truth, scores, part); });
@@ -68,7 +68,13 @@ public:
 
 private:
     static constexpr std::size_t kSampleRows = 256, kRowsPerCell = 128, kFewestCells = 64,
-                                 kMostCells = 4096, kRowsPerPart = 4 * kChunkRows, kMostParts = 32;
+                                 kMostCells = 4096, kRowsPerPart = 8 * kChunkRows, kMostParts = 32;
+
+    // A power of two divides evenly among threads. No part may overflow its 32-bit counts.
+    static std::size_t count_parts(std::size_t rows) {
+        return std::min(std::size_t{1} << bit_width(rows / kRowsPerPart), kMostParts) +
+               (rows >> 31);
+    }
 
     struct Part {
         std::vector<std::uint32_t> counts;  // by cell, then by label

@@ -2,18 +2,14 @@
 
 #include <algorithm>
 #include <limits>
-#include <type_traits>
 
+#include "avx2.hpp"
 #include "simd.hpp"
 
 namespace costsweep {
 namespace {
 
 constexpr double kLargest = std::numeric_limits<double>::max();
-
-template <class T>
-using UnsignedLike = std::make_unsigned_t<std::conditional_t<
-    std::is_integral_v<T>, T, std::conditional_t<sizeof(T) == 4, std::int32_t, std::int64_t>>>;
 
 // Calls visit with a zero of the C++ type that `type` names.
 template <class Visit>
@@ -54,15 +50,23 @@ void read_numbers(const Column& column, std::size_t begin, std::size_t size, dou
 
 void read_labels(const Labels& labels, std::size_t begin, std::size_t size,
                  std::uint8_t* positive) {
+#ifdef __x86_64__
+    if (labels.column.type == Type::i64 && avx2::suits(labels.column, size)) {
+        const auto yes = static_cast<std::int64_t>(labels.positive),
+                   no = static_cast<std::int64_t>(labels.negative);
+        if (!avx2::read_labels(labels.column.address(begin), yes, no, positive)) throw BadValue();
+        return;
+    }
+#endif
     const bool bad = with_type(labels.column.type, [&](auto zero) {
         using T = decltype(zero);
         return vectorized([&] {
             const auto yes = static_cast<T>(labels.positive), no = static_cast<T>(labels.negative);
-            TileOf<std::uint8_t> out;   // local, or possible aliasing stops the vectorizer
-            UnsignedLike<T> other = 0;  // as wide as a label, so that it needs no narrowing
+            TileOf<std::uint8_t> out;  // local, or possible aliasing stops the vectorizer
+            std::uint8_t other = 0;
             labels.column.scan<T>(begin, size, [&](std::size_t i, T label) {
                 out[i] = label == yes;
-                other |= static_cast<UnsignedLike<T>>((label != yes) & (label != no) ? -1 : 0);
+                other |= static_cast<std::uint8_t>((label != yes) & (label != no));
             });
             std::copy_n(out.begin(), size, positive);
             return other != 0;

@@ -26,21 +26,23 @@ struct Column {
     std::ptrdiff_t stride;
     Type type;
 
+    const char* address(std::size_t row) const {
+        return data + static_cast<std::ptrdiff_t>(row) * stride;
+    }
+
     template <class T>
     T at(std::size_t row) const {
         T value;
-        std::memcpy(&value, data + static_cast<std::ptrdiff_t>(row) * stride, sizeof value);
+        std::memcpy(&value, address(row), sizeof value);
         return value;
     }
 
-    void prefetch(std::size_t row) const {
-        __builtin_prefetch(data + static_cast<std::ptrdiff_t>(row) * stride);
-    }
+    void prefetch(std::size_t row) const { __builtin_prefetch(address(row)); }
 
     // Calls use(i, value) for rows begin + i. Contiguous data gets a loop that can be vectorized.
     template <class T, class Use>
     void scan(std::size_t begin, std::size_t size, Use use) const {
-        const char* first = data + static_cast<std::ptrdiff_t>(begin) * stride;
+        const char* first = address(begin);
         if (stride == sizeof(T)) {
             const Column dense{first, sizeof(T), type};
             for (std::size_t i = 0; i < size; ++i) use(i, dense.at<T>(i));

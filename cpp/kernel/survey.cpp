@@ -69,7 +69,7 @@ private:
     struct Plan {
         std::vector<std::uint16_t> band_of_cell;
         std::vector<std::vector<Slot>> slots;  // where each part writes its rows of each band
-        Cell first, last;                      // no survivor lies outside these cells
+        Score least, greatest;                 // no survivor lies outside these
     };
 
     // A band is a run of surviving cells of one sign.
@@ -95,8 +95,8 @@ private:
                 plan.band_of_cell[cells_[i].index] =
                     static_cast<std::uint16_t>(sorted.bands.size() - 1);
             }
-            if (sorted.bands.size() == 1) plan.first = static_cast<Cell>(cells_[begin].index);
-            plan.last = static_cast<Cell>(cells_[end - 1].index);
+            if (sorted.bands.size() == 1) plan.greatest = grid.bounds(cells_[begin].index).second;
+            plan.least = grid.bounds(cells_[end - 1].index).first;
             for (std::size_t part = 0; part < histogram_.parts(); ++part) {
                 Record* const start = next;
                 for (std::size_t i = begin; i < end; ++i)
@@ -126,13 +126,10 @@ private:
     void deal_tile(const Plan& plan, std::size_t begin, std::size_t size, const Tile& tile,
                    Slot* slots) const {
         const Column scores = scores_;
-        TileOf<Cell> cells;
-        if (!histogram_.grid.locate(scores, begin, size, cells)) throw BadValue();
-        const Cell first = plan.first, span = plan.last - plan.first;
-        TileOf<std::uint8_t> inside;
-        for (std::size_t i = 0; i < size; ++i) inside[i] = cells[i] - first <= span;
+        const Grid<Score> grid = histogram_.grid;
         TileOf<std::uint16_t> picks;
-        const std::size_t count = TileBits::pack(inside, size).list(picks);
+        const std::size_t count =
+            TileBits::between(scores, begin, size, plan.least, plan.greatest).list(picks);
         const std::size_t next_tile = begin + 2 * kTileRows <= truth_.size ? begin + kTileRows : 0;
 
         const TileBits labels = histogram_.labels(begin);
@@ -140,13 +137,14 @@ private:
         for (std::size_t pick = 0; pick < count; ++pick) {
             const std::size_t i = picks[pick];
             if (next_tile) scores.prefetch(next_tile + 8 * pick % kTileRows);
-            const std::uint16_t band = band_of_cell[cells[i]];
+            const Score score = scores.at<Score>(begin + i);
+            const std::uint16_t band = band_of_cell[grid.cell(place_of(score))];
             if (band == kNoBand) continue;
             Slot& slot = slots[band];
             if (slot.next == slot.end) throw BadValue();
             Record& row = *slot.next++;
             __builtin_prefetch(reinterpret_cast<const char*>(&row) + 64, 1);
-            row.key = key_of(scores.at<Score>(begin + i), labels[i]);
+            row.key = key_of(score, labels[i]);
             if constexpr (Weighted) row.weight = tile.weight[i];
         }
     }
