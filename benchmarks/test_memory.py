@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from workloads import JOBS, main_case
+import costsweep as cs
+from workloads import FIXED, JOBS, SCENARIO, main_case, predictions
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 
@@ -33,3 +34,20 @@ def test_memory(report, monkeypatch, job, label, rows):
     monkeypatch.setenv("MALLOC_MMAP_THRESHOLD_", "65536")
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         report("extra memory, 2 threads", job, label, pool.apply(extra_memory, (job, rows)))
+
+
+def growth(metric):
+    y_true, y_score = predictions(100)
+    evaluator = cs.Evaluator(y_true, FIXED if metric == "best_cost" else SCENARIO, metric=metric)
+    sizes = []
+    for calls in (10_000, 1_000_000):
+        for _ in range(calls):
+            evaluator(y_score)
+        sizes.append(status("VmRSS"))
+    return (sizes[1] - sizes[0]) / 2**20
+
+
+@pytest.mark.parametrize("metric", ["best_cost", "auc", "partial_voros"])
+def test_a_million_calls(report, metric):
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        report("growth in a million calls", metric, "MiB", pool.apply(growth, (metric,)))

@@ -8,9 +8,12 @@ from pathlib import Path
 import pytest
 
 import costsweep as cs
+import costsweep.boosting
+import costsweep.sklearn
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PUBLIC = {x: getattr(m, x) for m in (cs, cs.boosting, cs.sklearn) for x in m.__all__}
 EXAMPLE = re.compile(r"^```pycon\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
@@ -28,11 +31,11 @@ def test_page(page, tmp_path, monkeypatch):
     assert_passes(doctest.DocTestParser().get_doctest(source, {}, page.name, str(page), 0))
 
 
-@pytest.mark.parametrize("name", cs.__all__)
+@pytest.mark.parametrize("name", PUBLIC)
 def test_docstring(name):
-    value = getattr(cs, name)
+    value = PUBLIC[name]
     assert value.__doc__
-    tests = doctest.DocTestFinder().find(value, name, globs=dict(vars(cs)))
+    tests = doctest.DocTestFinder().find(value, name, globs=dict(PUBLIC))
     assert inspect.isclass(value) or any(test.examples for test in tests)
     for test in tests:
         assert_passes(test)
@@ -46,7 +49,7 @@ def test_links_lead_somewhere():
 
 def test_the_reference_covers_every_public_name():
     reference = (ROOT / "docs/api.md").read_text()
-    assert [name for name in cs.__all__ if not re.search(rf"\b{name}\b", reference)] == []
+    assert [name for name in PUBLIC if not re.search(rf"\b{name}\b", reference)] == []
 
 
 def test_ci_runs_the_readmes_test_command():

@@ -5,6 +5,8 @@ import inspect
 from pathlib import Path
 
 import costsweep as cs
+import costsweep.boosting
+import costsweep.sklearn
 
 
 def signature(function):
@@ -22,14 +24,20 @@ def describe(name, value):
         if not hasattr(value, "to_dict"):  # results are made by the library, not by users
             yield f"{name}{signature(value)}"
         fields = dataclasses.fields(value) if dataclasses.is_dataclass(value) else ()
-        for member in sorted({*dir(value), *(field.name for field in fields)}):
-            if not member.startswith("_"):
+        ours = [vars(base) for base in value.__mro__ if base.__module__.startswith("costsweep")]
+        for member in sorted(set().union(*ours, (field.name for field in fields))):
+            if not member.startswith(("_", "set_")):  # scikit-learn adds set_fit_request
                 method = getattr(value, member, None)
                 yield f"{name}.{member}{signature(method) if callable(method) else ''}"
 
 
 def public_interface():
-    return [line for name in cs.__all__ for line in describe(name, getattr(cs, name))]
+    return [
+        line
+        for prefix, module in (("", cs), ("boosting.", cs.boosting), ("sklearn.", cs.sklearn))
+        for name in module.__all__
+        for line in describe(prefix + name, getattr(module, name))
+    ]
 
 
 def test_the_interface_is_the_released_one():
