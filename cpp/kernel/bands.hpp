@@ -41,6 +41,15 @@ public:
                 PerBand& counts) const {
         TileOf<Cell> cells;
         if (!grid_.locate(scores, begin, rows, cells)) return false;
+        if (size_ == 2) {
+            // A small input is split only by sign, and its rows would queue on one counter.
+            const auto half = static_cast<Cell>(grid_.size() / 2);
+            Cell negatives = 0;
+            for (std::size_t i = 0; i < rows; ++i) negatives += bands[i] = cells[i] >= half;
+            counts[0] += rows - negatives;
+            counts[1] += negatives;
+            return true;
+        }
         TileOf<P> places;
         if (first_step_) {
             scores.scan<Score>(begin, rows, [&](std::size_t i, Score score) {

@@ -14,6 +14,7 @@ Array: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.float64]
 
 _EXACT_INTEGERS = 2**53
+_SCORE_TYPES = np.dtype(np.float64), np.dtype(np.float32)
 
 
 def as_column(values: Any, name: str) -> Array:
@@ -75,7 +76,7 @@ def as_numbers(values: Any, name: str) -> Array:
 def as_scores(values: Any, name: str) -> Array:
     """Exactly the given scores, as float32 or float64. The kernel checks that they are finite."""
     array = as_column(values, name)
-    if array.dtype.kind == "f" and kernel_can_read(array):
+    if array.dtype in _SCORE_TYPES:
         return array
     if array.dtype.kind in "biuf" and np.can_cast(array.dtype, np.float32):
         return array.astype(np.float32)

@@ -29,7 +29,7 @@ from costsweep._spec.threads import thread_limit
 # The kernel multiplies class totals together, which must neither overflow nor vanish.
 _LEAST_TOTAL, _GREATEST_TOTAL = 1e-100, 1e100
 # Fewer rows are sorted sooner than they are counted and filtered.
-ROWS_WORTH_A_SURVEY = 2000
+ROWS_WORTH_A_SURVEY = 700
 
 # The fields of RawPoint, as columns.
 Table: TypeAlias = tuple[Floats, Array, Array, Floats | None, Floats | None]
