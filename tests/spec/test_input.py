@@ -17,6 +17,7 @@ SCORES = np.array([9.0, 8, 8, 3, 1, 2])
 WEIGHTS = np.array([1.0, 2, 3, 1, 0, 2])
 AMOUNTS = np.array([5.0, 1, 20, 3, 7, 2])
 COSTS = cs.Costs(fp=1, fn=5)
+VAST_RATIO = cs.CostRange(fp_to_fn=(1e308, 1e308))
 NAMED = cs.Costs(fp=1, fn="amount")
 
 
@@ -153,6 +154,11 @@ def test_decisions_on_one_class(y_true, y_pred, pos_label, counts):
     assert (point.tp, point.fp, point.fn, point.tn) == counts
 
 
+def test_booleans_boxed_as_objects_are_still_flags():
+    flags = pd.Series([True, True], dtype=object)
+    assert cs.operating_point([1, 2], flags, COSTS, pos_label=2).alert_rate == 1
+
+
 def with_gap(values, gap):
     return [*values[:3].tolist(), gap, *values[4:].tolist()]
 
@@ -226,6 +232,8 @@ def test_the_first_bad_row_is_named_whatever_the_threads(name, instruction_set):
         ({"y_true": SCORES, "y_score": Y}, ValueError, "labels come before scores"),
         ({"pos_label": 2}, ValueError, "pos_label is 2, but y_true holds the labels 0 and 1"),
         ({"pos_label": "1"}, ValueError, "pos_label is '1'"),
+        ({"y_true": [1] * 6, "pos_label": "1"}, ValueError, "only the label 1"),
+        ({"y_true": 1 * (SCORES > 8), "scenario": VAST_RATIO}, ValueError, "too large"),
         ({"pos_label": [1]}, TypeError, "one label"),
         ({"y_score": [2**53 + 1, 1, 2, 3, 4, 5]}, ValueError, "9007199254740993 at row 0"),
         ({"y_score": [0.5, 2**53 + 1, 2, 3, 4, 5]}, ValueError, "at row 1, which float64 cannot"),

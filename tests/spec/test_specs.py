@@ -130,3 +130,15 @@ def test_a_ranking_by_true_costs_brackets_them():
 def test_a_bad_ranking(points, message):
     with pytest.raises(ValueError, match=message):
         CostRange.from_ranking(points, prevalence=0.3)
+
+
+def test_a_law_may_leave_its_domain_by_a_rounding_error():
+    law = stats.truncnorm(-3, 7, loc=0.3, scale=0.1)
+    assert law.support()[0] < 0
+    assert cs.weighted_accuracy_score([0, 1], [0, 0], CostRange(t=law)) == pytest.approx(law.mean())
+
+
+def test_dataclasses_replace_makes_a_checked_spec():
+    assert dataclasses.replace(Costs(fp=1, fn=5), fp=2) == Costs(fp=2, fn=5)
+    with pytest.raises(ValueError, match="share"):
+        dataclasses.replace(Scenario(), max_fpr=2)

@@ -58,6 +58,10 @@ class UniformLaw(SlopeLaw):
     """Costs that run evenly between two (alarms, misses). Its means never leave the kernel."""
 
     def __init__(self, start: tuple[float, float], end: tuple[float, float]) -> None:
+        if not all(map(math.isfinite, (*start, *end))):
+            raise ValueError(
+                "The cost ratio times N / P is too large for float64. Use a smaller one."
+            )
         self._kernel = _core.UniformCosts(*start, *end)
         self._ends = _slope(*start), _slope(*end)
         self.support = min(self._ends), max(self._ends)
@@ -82,12 +86,12 @@ class UniformLaw(SlopeLaw):
 class ScipyLaw(SlopeLaw):
     def __init__(self, spelling: str, law: Any, factor: float) -> None:
         self._spelling, self._law, self._factor = SPELLINGS[spelling], law, factor
-        ends = [_slope(*self._spelling.to_costs(abs(float(x)), factor)) for x in law.support()]
+        domain = self._within_domain(np.array(law.support())).tolist()
+        ends = [_slope(*self._spelling.to_costs(end, factor)) for end in domain]
         self.support = min(ends), max(ends)
 
     def slopes(self, quantiles: Floats) -> Floats:
-        # Rounding can step just outside the domain, which would flip the slope's sign.
-        values = np.minimum(np.abs(self._law.ppf(quantiles)), self._spelling.greatest)
+        values = self._within_domain(self._law.ppf(quantiles))
         return np.asarray(np.divide(*self._spelling.to_costs(values, self._factor)))
 
     def quantiles(self, slopes: Floats) -> Floats:
@@ -102,6 +106,10 @@ class ScipyLaw(SlopeLaw):
     def mean_lesser_share(self, frontier: _core.Frontier) -> float:
         area = frontier.region_area()
         return self._whole_mean(lambda s: frontier.lesser_area(s) / area, frontier.kinks())
+
+    def _within_domain(self, values: Floats) -> Floats:
+        """Rounding can step just outside it, and even -0.0 would flip a slope's sign."""
+        return values.clip(0, self._spelling.greatest) + 0.0
 
     def _whole_mean(self, function: Function, kinks: Floats) -> float:
         return self.mean(function, np.concatenate([self.support, kinks]))

@@ -23,7 +23,9 @@ def as_column(values: Any, name: str) -> Array:
     if array.ndim == 1:
         return array
     if array.ndim == 0:
-        raise TypeError(f"{name} must hold one value a row, not be a {type(values).__name__}.")
+        raise TypeError(
+            f"{name} must hold one value a row, but is of type {type(values).__name__}."
+        )
     if array.shape[1:] == (1,):
         return array[:, 0]
     advice = "Pass one column."

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from costsweep._spec.columns import Floats
 from costsweep._spec.preferences import weights_that_explain
-from costsweep._spec.scalars import as_finite
+from costsweep._spec.scalars import SLACK, as_finite
 
 
 class Spelling(NamedTuple):
@@ -72,12 +72,12 @@ class CostRange:
             )
         name, spread = spelled(self)
         if _is_continuous_law(spread):
-            low, high = _support(spread, name)
+            (low, high), slack = _support(spread, name), SLACK  # loc and scale are rounded
         else:
-            low, high = _as_pair(spread, name)
+            (low, high), slack = _as_pair(spread, name), 0
             object.__setattr__(self, name, (low, high))
         greatest = SPELLINGS[name].greatest
-        if low < 0 or high > greatest:
+        if low < -slack or high > greatest + slack:
             raise ValueError(
                 f"{name} must lie between 0 and {greatest:g}, but this reaches from {low:g} to "
                 f"{high:g}. Narrow it, or use a truncated law."

@@ -40,7 +40,7 @@ class Costs:
     fn: Cost
     tp: Cost
     tn: Cost
-    _indexes: dict[str, Any] = field(repr=False)
+    _indexes: dict[str, Any] = field(init=False, repr=False)
 
     def __init__(
         self, *, fp: ArrayLike, fn: ArrayLike, tp: ArrayLike = 0, tn: ArrayLike = 0

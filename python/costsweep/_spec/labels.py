@@ -1,11 +1,18 @@
 """Which rows are positive, and which are flagged."""
 
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from costsweep import _core
-from costsweep._spec.columns import Array, is_missing, kernel_can_read, missing_value, plain
+from costsweep._spec.columns import (
+    Array,
+    as_column,
+    is_missing,
+    kernel_can_read,
+    missing_value,
+    plain,
+)
 
 # Whole numbers up to here are exact in every dtype, so the kernel can compare them in place.
 _SMALL_LABEL = 127
@@ -17,6 +24,14 @@ class Labels(NamedTuple):
     values: Array
     positive: float
     negative: float
+
+
+def as_label_column(values: Any, name: str) -> Array:
+    """Booleans that are boxed as objects must not pass for the labels 0 and 1."""
+    column = as_column(values, name)
+    if column.dtype == object and all(isinstance(value, bool | np.bool_) for value in column):
+        return column.astype(np.bool_)
+    return column
 
 
 def read_labels(column: Array, pos_label: Any) -> Labels:
@@ -43,7 +58,7 @@ def check_labels(column: Array, pos_label: Any) -> list[Any]:
                 f"y_true holds {_listing(found)}. Say which is positive, "
                 f"such as pos_label={_in_order(found)[0]!r}."
             )
-    elif len(found) == 2 and pos_label not in found:
+    elif pos_label not in found and (len(found) == 2 or _is_text(pos_label) != _is_text(found[0])):
         raise ValueError(
             f"pos_label is {pos_label!r}, but y_true holds {_listing(found)}. Pass one of those."
         )
@@ -76,15 +91,11 @@ def check_decisions(column: Array, y_true: Array, pos_label: Any) -> None:
         if others[0] in (0, -1) or (pos_label is not None and not fractional):
             return
     if others:
-        _not_decisions(decided, known)
-
-
-def _not_decisions(decided: list[Any], known: list[Any]) -> NoReturn:
-    raise ValueError(
-        f"y_pred holds {_listing(decided)}, but y_true holds {_listing(known)}. y_pred needs "
-        "decisions, as y_true's labels or as booleans. For scores use best_point or evaluate, "
-        "or pass y_score >= threshold."
-    )
+        raise ValueError(
+            f"y_pred holds {_listing(decided)}, but y_true holds {_listing(known)}. y_pred needs "
+            "decisions, as y_true's labels or as booleans. For scores use best_point or evaluate, "
+            "or pass y_score >= threshold."
+        )
 
 
 def _are_flags(decisions: Array, y_true: Array) -> bool:
@@ -105,11 +116,15 @@ def _positive_label(pos_label: Any) -> Any:
 def _in_place(column: Array, positive: Any) -> Labels | None:
     if not (kernel_can_read(column) and _is_small(positive, least=0)):
         return None
-    row = _core.first_other(column, positive)
-    negative = positive if row is None else column.item(row)
     if column.dtype.kind == "b" and positive > 1:
         return None
+    row = _core.first_other(column, positive)
+    negative = positive if row is None else column.item(row)
     return Labels(column, positive, negative) if _is_small(negative, -_SMALL_LABEL) else None
+
+
+def _is_text(label: Any) -> bool:
+    return isinstance(label, str)
 
 
 def _is_small(label: Any, least: int) -> bool:

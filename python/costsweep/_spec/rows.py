@@ -9,7 +9,6 @@ from costsweep import _core
 from costsweep._spec.columns import (
     Array,
     Floats,
-    as_column,
     as_numbers,
     as_scores,
     check_finite,
@@ -19,6 +18,7 @@ from costsweep._spec.columns import (
 from costsweep._spec.costs import Costs, cost_columns, varies_by_row
 from costsweep._spec.labels import (
     Labels,
+    as_label_column,
     check_decisions,
     check_labels,
     read_decisions,
@@ -66,7 +66,7 @@ class Rows:
         cost_data: Any = None,
         threads: int | None = None,
     ) -> None:
-        self.y_true = as_column(y_true, "y_true")
+        self.y_true = as_label_column(y_true, "y_true")
         self.size = len(self.y_true)
         self.pos_label = pos_label
         self._index, self._indexed = pandas_index(y_true), "y_true"
@@ -106,7 +106,7 @@ class Rows:
         raise self._find_bad_value()
 
     def tally(self, y_pred: Any) -> tuple[RawPoint, Totals]:
-        column = as_column(y_pred, "y_pred")
+        column = as_label_column(y_pred, "y_pred")
         self._check_alignment("y_pred", column, pandas_index(y_pred))
         decisions = read_decisions(column, self.y_true, self.labels, self.pos_label)
         with contextlib.suppress(_core.BadValue):
