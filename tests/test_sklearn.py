@@ -56,17 +56,15 @@ def test_a_scorer_judges_the_positive_classs_scores(model, y, pos_label):
 
 
 def test_a_grid_search_on_two_processes():
-    grid = {"C": [1e-4, 1e-2, 1]}
-    search = GridSearchCV(
-        LogisticRegression(), grid, scoring=make_scorer(COSTS), cv=FOLDS, n_jobs=2
-    )
+    grid = {"alpha": [1e5, 1e3, 1]}
+    search = GridSearchCV(RidgeClassifier(), grid, scoring=make_scorer(COSTS), cv=FOLDS, n_jobs=2)
     search = pickle.loads(pickle.dumps(search.fit(X, Y)))
 
-    def cost(c, train, test):
-        scores = LogisticRegression(C=c).fit(X[train], Y[train]).decision_function(X[test])
+    def cost(alpha, train, test):
+        scores = RidgeClassifier(alpha).fit(X[train], Y[train]).decision_function(X[test])
         return cs.best_point(Y[test], scores, COSTS).cost
 
-    means = [np.mean([cost(c, *fold) for fold in FOLDS]) for c in grid["C"]]
+    means = [np.mean([cost(alpha, *fold) for fold in FOLDS]) for alpha in grid["alpha"]]
     assert -search.cv_results_["mean_test_score"] == pytest.approx(means)
     assert search.best_index_ == np.argmin(means)
 
