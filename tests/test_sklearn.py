@@ -118,7 +118,11 @@ def test_bad_metrics():
         make_scorer(SCENARIO, metric="f1")
 
 
-@pytest.mark.filterwarnings("ignore:y holds the labels", "ignore:The policy flags nobody")
+@pytest.mark.filterwarnings(
+    "ignore:y holds the labels",
+    "ignore:The policy flags nobody",
+    "ignore:The least populated class",
+)
 @parametrize_with_checks(
     [
         CostTunedClassifier(LogisticRegression(), cs.Costs(fp=1, fn=2)),

@@ -63,8 +63,9 @@ public:
     // Every point, "flag nobody" included.
     std::size_t size() const {
         std::size_t points = 1;
-        for (std::size_t stretch = 0; stretch < stretches(); ++stretch)
+        for (std::size_t stretch = 0; stretch < stretches(); ++stretch) {
             points += points_in(stretch);
+        }
         return points;
     }
 };

@@ -40,8 +40,9 @@ std::vector<bool> cells_that_matter(const std::vector<Point<Count>>& edges, cons
         if (!limits.violated(edge.tp, edge.fp)) feasible_edges.add(edge);
     }
     std::vector<Rates> vertices;
-    for (const auto& vertex : feasible_edges.vertices())
+    for (const auto& vertex : feasible_edges.vertices()) {
         vertices.push_back(rates(vertex.tp, vertex.fp));
+    }
     std::optional<Frontier> to_beat;
     if (!vertices.empty()) to_beat.emplace(vertices, Polygon{});
 

@@ -56,8 +56,9 @@ double integrate(std::vector<double> edges, const Integrand& integrand) {
     std::vector<double> values;
     double total = 0;
     while (!panels.empty() && !std::isnan(total)) {
-        if (panels.size() > kMostPanels + edges.size())
+        if (panels.size() > kMostPanels + edges.size()) {
             return std::numeric_limits<double>::quiet_NaN();
+        }
         values.resize(kNodes * panels.size());
         double* next = values.data();
         for (const auto [start, width] : panels) {

@@ -99,8 +99,9 @@ private:
             plan.least = grid.bounds(cells_[end - 1].index).first;
             for (std::size_t part = 0; part < histogram_.parts(); ++part) {
                 Record* const start = next;
-                for (std::size_t i = begin; i < end; ++i)
+                for (std::size_t i = begin; i < end; ++i) {
                     next += histogram_.rows_in(part, cells_[i].index);
+                }
                 plan.slots[part].push_back({start, next});
             }
         }

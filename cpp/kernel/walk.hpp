@@ -117,8 +117,9 @@ struct SortedBand {
                 next += !same_score(key, sorted[i + 1].key);
             }
             // The band ends on the very counts that the next one starts from.
-            if (size - begin <= kBatchPoints)
+            if (size - begin <= kBatchPoints) {
                 out.set(next++, through().point(score(sorted[end].key)));
+            }
             if (next == 1) continue;
             visit({out, next - 1});
             out.set(0, out[next - 1]);

@@ -109,7 +109,7 @@ class ScipyLaw(SlopeLaw):
 
     def _within_domain(self, values: Floats) -> Floats:
         """Rounding can step just outside it, and even -0.0 would flip a slope's sign."""
-        return np.abs(values.clip(0, self._spelling.greatest))
+        return np.asarray(np.abs(values.clip(0, self._spelling.greatest)))
 
     def _whole_mean(self, function: Function, kinks: Floats) -> float:
         return self.mean(function, np.concatenate([self.support, kinks]))
