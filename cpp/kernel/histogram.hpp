@@ -42,16 +42,28 @@ public:
                parts_[part].counts[2 * cell + kPositive];
     }
 
-    // Adds a cell's rows to `totals`, and returns their number.
-    std::size_t add_to(Totals& totals, std::size_t cell) const {
-        std::int64_t negatives = 0, positives = 0;
-        for (const Part& part : parts_) {
-            negatives += part.counts[2 * cell + kNegative];
-            positives += part.counts[2 * cell + kPositive];
-            if constexpr (Weighted) totals.add_weights(part.weights[cell]);
+    // Calls visit(cell, rows, totals) for each cell that has rows, with the totals down to its end.
+    template <class Visit>
+    void accumulate(Visit visit) const {
+        Totals totals;
+        constexpr std::size_t kBlock = 64;
+        for (std::size_t first = 0; first < grid.size(); first += kBlock) {
+            const std::size_t cells = std::min(kBlock, grid.size() - first);
+            std::int64_t counts[2 * kBlock] = {};
+            for (const Part& part : parts_) {
+                for (std::size_t i = 0; i < 2 * cells; ++i) counts[i] += part.counts[2 * first + i];
+            }
+            for (std::size_t i = 0; i < cells; ++i) {
+                const std::int64_t negatives = counts[2 * i + kNegative],
+                                   positives = counts[2 * i + kPositive];
+                if (negatives + positives == 0) continue;
+                totals.add_counts(negatives, positives);
+                if constexpr (Weighted) {
+                    for (const Part& part : parts_) totals.add_weights(part.weights[first + i]);
+                }
+                visit(first + i, static_cast<std::size_t>(negatives + positives), totals);
+            }
         }
-        totals.add_counts(negatives, positives);
-        return static_cast<std::size_t>(negatives + positives);
     }
 
     // Calls visit(begin, size) for each tile of one part.
@@ -68,7 +80,7 @@ public:
 
 private:
     static constexpr std::size_t kSampleRows = 256, kRowsPerCell = 128, kFewestCells = 64,
-                                 kMostCells = 4096, kRowsPerPart = 8 * kChunkRows, kMostParts = 32;
+                                 kMostCells = 4096, kRowsPerPart = 4 * kChunkRows, kMostParts = 32;
 
     // A power of two divides evenly among threads. No part may overflow its 32-bit counts.
     static std::size_t count_parts(std::size_t rows) {

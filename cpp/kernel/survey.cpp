@@ -22,16 +22,15 @@ class CellSurvey final : public Survey {
 public:
     CellSurvey(const Truth& truth, const Column& scores, std::size_t threads)
         : truth_(truth), scores_(scores), histogram_(truth, scores, threads), edges_(1) {
-        RunningTotals<Weighted, false> running;
         cells_.reserve(histogram_.grid.size());
         edges_.reserve(histogram_.grid.size() + 1);
-        for (std::size_t index = 0; index < histogram_.grid.size(); ++index) {
-            const auto above = running;
-            if (const std::size_t rows = histogram_.add_to(running, index)) {
-                cells_.push_back({index, rows, above});
-                edges_.push_back(running.point(0));
-            }
-        }
+        RunningTotals<Weighted, false> above;
+        vectorized([&] {
+            histogram_.accumulate([&](std::size_t index, std::size_t rows, const auto& through) {
+                cells_.push_back({index, rows, std::exchange(above, through)});
+                edges_.push_back(through.point(0));
+            });
+        });
     }
 
     Totals totals() const override { return totals_at(edges_.back()); }

@@ -34,8 +34,8 @@ public:
     void add(const RunningTotals& later) {
         positives_ += later.positives_;
         rows_ += later.rows_;
-        weights_.add(later.weights_);
-        stakes_.add(later.stakes_);
+        if constexpr (Weighted) weights_.add(later.weights_);
+        if constexpr (Costed) stakes_.add(later.stakes_);
     }
     void add_counts(std::int64_t negatives, std::int64_t positives) {
         positives_ += positives;
@@ -44,7 +44,8 @@ public:
     void add_weights(const CompensatedSum<ByClass>& weights) { weights_.add(weights); }
 
     Point<CountOf<Weighted>> point(double threshold) const {
-        const ByClass stakes = Costed ? stakes_.value() : ByClass{};
+        ByClass stakes{};
+        if constexpr (Costed) stakes = stakes_.value();
         if constexpr (Weighted) {
             const ByClass weights = weights_.value();
             return {threshold, weights[kPositive], weights[kNegative], stakes[kPositive],
@@ -56,8 +57,13 @@ public:
     }
 
 private:
+    struct Unused {};
+    template <bool Used>
+    using SumIf = std::conditional_t<Used, CompensatedSum<ByClass>, Unused>;
+
     std::int64_t positives_ = 0, rows_ = 0;
-    CompensatedSum<ByClass> weights_, stakes_;
+    SumIf<Weighted> weights_;
+    SumIf<Costed> stakes_;
 };
 
 // The sorted rows of one band.
