@@ -6,7 +6,7 @@ import pytest
 from workloads import JOBS, VARIANTS, main_case
 
 SIZES = {"10⁶": 10**6, "10⁷": 10**7}
-ROUNDS = {"10⁶": 31, "10⁷": 7}
+ROUNDS = {"10⁶": 31, "10⁷": 11}
 
 
 def scikit_learn(y_true, y_score):

@@ -73,6 +73,7 @@ def test_many(ratio, report, order, threads):
 HARD = VARIANTS | {
     "main case": rescored(lambda p: p),
     "ties at the best threshold": rescored(lambda p: np.where(abs(p - 0.12) < 0.1, 0.12, p)),
+    "90% tied": rescored(lambda p: np.where(p < 0.3, 0.12, p)),
     "squeezed, with outliers": rescored(lambda p: np.where(p > 0.5, 1e300 * p, 0.5 + 1e-9 * p)),
 }
 

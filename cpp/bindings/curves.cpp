@@ -61,10 +61,11 @@ BoundCurve rank_rows(const BoundTruth& truth, py::handle scores, std::size_t thr
     return {std::move(ranking.curve), py::none(), ranking.totals};
 }
 
-BoundSurvey survey_rows(const BoundTruth& truth, const py::object& scores, std::size_t threads) {
-    if (truth.rows.costs) throw py::value_error("per-row costs need the full sort");
+py::object survey_or_rank(const BoundTruth& truth, const py::object& scores, std::size_t threads) {
     const Column column = scores_from(scores, truth.rows.size);
-    return {without_gil([&] { return survey(truth.rows, column, threads); }), truth.arrays, scores};
+    auto counted = without_gil([&] { return survey(truth.rows, column, threads); });
+    if (!counted) return py::cast(rank_rows(truth, scores, threads));
+    return py::cast(BoundSurvey{std::move(counted), truth.arrays, scores});
 }
 
 py::tuple tally_rows(const BoundTruth& truth, const py::tuple& decisions, std::size_t threads) {
@@ -155,7 +156,7 @@ void bind_curves(py::module_& module) {
         });
 
     module.def("rank", rank_rows);
-    module.def("survey", survey_rows);
+    module.def("survey", survey_or_rank);
     module.def("tally", tally_rows);
     module.def("curve_of", [](const py::tuple& table) {
         const auto curve = [](const auto& columns, std::size_t size) {

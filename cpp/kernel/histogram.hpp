@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "bits.hpp"
@@ -16,6 +17,25 @@
 
 namespace costsweep {
 
+// A grid for counting these scores. There is none if nearly all of them fall in a handful of cells,
+// which could rule out few rows.
+template <class Score>
+std::optional<Grid<Score>> grid_worth_counting(const Column& scores, std::size_t rows) {
+    constexpr std::size_t kSampleRows = 256, kRowsPerCell = 128, kFewestCells = 64,
+                          kMostCells = 4096, kHandful = 5;
+    const auto sample = sample_places<Score>(scores, rows, std::min(rows, kSampleRows));
+    const Grid<Score> grid(sample, std::clamp(rows / kRowsPerCell, kFewestCells, kMostCells));
+    Cell seen[kHandful];
+    std::size_t count = 0;
+    for (const auto place : sample) {
+        const Cell cell = grid.cell(place);
+        if (std::find(seen, seen + count, cell) != seen + count) continue;
+        if (count == kHandful) return grid;
+        seen[count++] = cell;
+    }
+    return std::nullopt;
+}
+
 // Rows are counted in parts, whose number depends on the rows alone and not on the threads.
 template <class Score, bool Weighted>
 class Histogram {
@@ -23,9 +43,9 @@ public:
     using Totals = RunningTotals<Weighted, false>;
 
     // Throws BadValue.
-    Histogram(const Truth& truth, const Column& scores, std::size_t threads)
-        : grid(sample_places<Score>(scores, truth.size, std::min(truth.size, kSampleRows)),
-               std::clamp(truth.size / kRowsPerCell, kFewestCells, kMostCells)),
+    Histogram(const Grid<Score>& cells, const Truth& truth, const Column& scores,
+              std::size_t threads)
+        : grid(cells),
           rows_(truth.size),
           parts_(count_parts(rows_)),
           labels_(rows_ / kTileRows + 1) {
@@ -79,8 +99,7 @@ public:
     const Grid<Score> grid;
 
 private:
-    static constexpr std::size_t kSampleRows = 256, kRowsPerCell = 128, kFewestCells = 64,
-                                 kMostCells = 4096, kRowsPerPart = 4 * kChunkRows, kMostParts = 32;
+    static constexpr std::size_t kRowsPerPart = 4 * kChunkRows, kMostParts = 32;
 
     // A power of two divides evenly among threads. No part may overflow its 32-bit counts.
     static std::size_t count_parts(std::size_t rows) {
@@ -111,10 +130,16 @@ private:
                 positives += tile.positive[i];
                 slots[i] = 2 * slots[i] + tile.positive[i];
             }
-            if (!Weighted && differences == 0) {
+            if (differences == 0) {
                 // Sorted or tied scores would queue on one counter.
                 counts[2 * first + kNegative] += static_cast<Cell>(size) - positives;
                 counts[2 * first + kPositive] += positives;
+                if constexpr (Weighted) {
+                    CompensatedSum<ByClass> sum = part.weights[first];
+                    for (std::size_t i = 0; i < size; ++i)
+                        sum.add(for_class(tile.positive[i], tile.weight[i]));
+                    part.weights[first] = sum;
+                }
             } else {
                 for_each_row_fetching(begin, size, rows_, labels, scores, [&](std::size_t i) {
                     ++counts[slots[i]];

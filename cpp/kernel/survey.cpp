@@ -20,8 +20,9 @@ class CellSurvey final : public Survey {
     using Record = typename Sorted::Record;
 
 public:
-    CellSurvey(const Truth& truth, const Column& scores, std::size_t threads)
-        : truth_(truth), scores_(scores), histogram_(truth, scores, threads), edges_(1) {
+    CellSurvey(const Grid<Score>& grid, const Truth& truth, const Column& scores,
+               std::size_t threads)
+        : truth_(truth), scores_(scores), histogram_(grid, truth, scores, threads), edges_(1) {
         cells_.reserve(histogram_.grid.size());
         edges_.reserve(histogram_.grid.size() + 1);
         RunningTotals<Weighted, false> above;
@@ -159,13 +160,17 @@ private:
 template <class Score>
 std::unique_ptr<Survey> survey_scores(const Truth& truth, const Column& scores,
                                       std::size_t threads) {
-    if (truth.weights) return std::make_unique<CellSurvey<Score, true>>(truth, scores, threads);
-    return std::make_unique<CellSurvey<Score, false>>(truth, scores, threads);
+    const auto grid = grid_worth_counting<Score>(scores, truth.size);
+    if (!grid) return nullptr;
+    if (truth.weights)
+        return std::make_unique<CellSurvey<Score, true>>(*grid, truth, scores, threads);
+    return std::make_unique<CellSurvey<Score, false>>(*grid, truth, scores, threads);
 }
 
 }  // namespace
 
 std::unique_ptr<Survey> survey(const Truth& truth, const Column& scores, std::size_t threads) {
+    if (truth.costs) return nullptr;
     threads = useful_threads(threads, truth.size);
     return scores.type == Type::f32 ? survey_scores<float>(truth, scores, threads)
                                     : survey_scores<double>(truth, scores, threads);

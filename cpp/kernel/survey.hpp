@@ -21,7 +21,8 @@ public:
     virtual AnyCurve curve_for(const Question& question, std::size_t threads) const = 0;
 };
 
-// `scores` is f32 or f64, and there are no per-row costs. Throws BadValue.
+// Null where a survey could not pay: for per-row costs, which class totals do not bound, and for
+// scores with very few values. `scores` is f32 or f64. Throws BadValue.
 std::unique_ptr<Survey> survey(const Truth& truth, const Column& scores, std::size_t threads);
 
 }  // namespace costsweep

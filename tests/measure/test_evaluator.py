@@ -1,3 +1,4 @@
+import gc
 import pickle
 import subprocess
 import sys
@@ -114,6 +115,7 @@ def test_calls_leave_nothing_behind():
         for _ in range(2):
             for evaluator in evaluators * 300:
                 evaluator(y_score)
+            gc.collect()  # which also empties the interpreter's free lists
             sizes.append(tracemalloc.get_traced_memory()[0])
     finally:
         tracemalloc.stop()

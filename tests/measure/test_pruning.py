@@ -77,7 +77,8 @@ def test_many_rows_on_threads(shape, weighted, instruction_set):
 def test_sorted_rows_whose_tiles_each_fill_one_cell():
     y_true, y_score = simulate(LARGE)
     order = np.argsort(y_score)
-    assert_same_answers(Case(y_true[order], y_score[order], NARROW))
+    for weights in (None, np.random.default_rng(1).lognormal(size=LARGE)):
+        assert_same_answers(Case(y_true[order], y_score[order], NARROW, weights))
 
 
 def test_a_window_of_feasible_points_inside_one_cell():
@@ -107,6 +108,9 @@ def test_the_full_sort_takes_over_where_pruning_would_lose():
     y_true, y_score = np.arange(LARGE) % 2, np.linspace(1, 2, LARGE)  # every point costs the same
     assert points_sorted(Case(y_true, y_score, cs.Costs(fp=1, fn=1))) == LARGE + 1
     assert points_sorted(Case(*simulate(LARGE), NARROW), "topleft") == LARGE + 1
+    for scores, costs in ((y_true, NARROW), (y_score, cs.Costs(fp=1, fn=y_score))):
+        source = rank(y_true, scores, costs, None, None, None, 2, lazily=True).source
+        assert isinstance(source, cs._core.Curve)
 
 
 @pytest.mark.parametrize("name", ["y_true", "y_score", "sample_weight"])

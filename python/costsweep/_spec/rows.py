@@ -96,8 +96,7 @@ class Rows:
         """Sort the rows or, if ``lazily`` and it would pay, only count them for now."""
         scores = as_scores(y_score, name)
         self._check_alignment(name, scores, pandas_index(y_score))
-        # A cell's class totals set no bound on per-row costs.
-        lazily = lazily and self.size >= ROWS_WORTH_A_SURVEY and self.costs is None
+        lazily = lazily and self.size >= ROWS_WORTH_A_SURVEY
         try:
             return (_core.survey if lazily else _core.rank)(self._truth, scores, threads)
         except _core.BadValue:
