@@ -115,7 +115,9 @@ def test_calls_leave_nothing_behind():
         for _ in range(2):
             for evaluator in evaluators * 300:
                 evaluator(y_score)
-            gc.collect()  # which also empties the interpreter's free lists
+            # The interpreter's free lists and attribute cache fill slowly, up to a bound.
+            gc.collect()
+            (getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache)()
             sizes.append(tracemalloc.get_traced_memory()[0])
     finally:
         tracemalloc.stop()
