@@ -142,8 +142,7 @@ class Policy(Result):
         if not isinstance(costs, Costs | CostRange):
             raise TypeError(f"costs must be a Costs, such as Costs(fp=1, fn=7), not {costs!r}.")
         if fixed := fixed_costs(costs):
-            tp, fp, fn, tn = fixed
-            return (fp - tn) / (fn - tp) if fn > tp else math.inf
+            return fixed.alarm / fixed.miss if fixed.miss else math.inf
         if isinstance(costs, CostRange) and all(self._validation[:2]):
             low, high = slope_law(costs, 1, self._validation.odds).support
             if low == high:

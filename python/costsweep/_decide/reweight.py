@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from costsweep._measure.terms import Terms
 from costsweep._spec.columns import Floats
 from costsweep._spec.cost_range import CostRange
-from costsweep._spec.costs import Costs, by_outcome
+from costsweep._spec.costs import Costs, cost_names
 from costsweep._spec.rows import Rows
 from costsweep._spec.scenario import Scenario
 
@@ -40,7 +40,7 @@ def reweight(
     array([2.5, 0.5, 0.5, 0.5])
     """
     scenario = Scenario(costs, prevalence=prevalence)
-    if isinstance(costs, Costs) and any(isinstance(c, str) for c in by_outcome(costs).values()):
+    if cost_names(costs):
         raise ValueError("reweight cannot look up named costs. Put the column itself in Costs.")
     rows = Rows(y_true, costs, sample_weight, pos_label)
     terms = Terms(scenario, rows.totals(), rows.weights is not None)

@@ -81,10 +81,11 @@ def binormal_threshold(
             "Negate the scores if yours run the other way."
         )
     sd, prevalence = as_positive(sd, "sd"), as_share(prevalence, "prevalence", ends=False)
-    tp, fp, fn, tn = fixed
-    if fn == tp or fp == tn:
-        return math.inf if fn == tp else -math.inf
-    log_odds = math.log((1 - prevalence) * (fp - tn)) - math.log(prevalence * (fn - tp))
+    if not fixed.miss:
+        return math.inf
+    if not fixed.alarm:
+        return -math.inf
+    log_odds = math.log((1 - prevalence) * fixed.alarm) - math.log(prevalence * fixed.miss)
     return (high + low) / 2 + sd / (high - low) * sd * log_odds
 
 

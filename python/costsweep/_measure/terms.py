@@ -61,10 +61,8 @@ class Terms:
     def _stakes(self) -> tuple[float, float]:
         """What being wrong about every row of a class adds to the cost: (C_FP N, C_FN P)."""
         if fixed := fixed_costs(self.scenario.costs):
-            tp, fp, fn, tn = fixed
-            stakes = (fp - tn) * self.negatives, (fn - tp) * self.positives
             _check_size(sum(map(abs, fixed)) * (self.negatives + self.positives))
-            return stakes
+            return fixed.alarm * self.negatives, fixed.miss * self.positives
         _check_size(sum(map(abs, self.scaled(self.totals.absolute_stake))) + abs(self.floor))
         _check_mean_stakes(self.totals)
         return self.scaled((max(self.totals.stake[0], 0), max(self.totals.stake[1], 0)))
@@ -73,7 +71,7 @@ class Terms:
     def floor(self) -> float:
         """The total cost with every row right."""
         if fixed := fixed_costs(self.scenario.costs):
-            return fixed[0] * self.positives + fixed[3] * self.negatives
+            return fixed.tp * self.positives + fixed.tn * self.negatives
         return sum(self.scaled(self.totals.floor))
 
     @property
@@ -81,7 +79,7 @@ class Terms:
         if not self.has_currency:
             return None
         if fixed := fixed_costs(self.scenario.costs):
-            alarm, miss = fixed[1] - fixed[3], fixed[2] - fixed[0]
+            alarm, miss = fixed.alarm, fixed.miss
         else:
             pairs = zip(self.stakes, (self.negatives, self.positives), strict=True)
             alarm, miss = (stake / weight if weight else math.nan for stake, weight in pairs)

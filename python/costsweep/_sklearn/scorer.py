@@ -8,7 +8,7 @@ from sklearn import config_context, metrics
 from costsweep._measure.functions import operating_point
 from costsweep._measure.registry import METRICS, metric_name, score_by
 from costsweep._measure.scores import weighted_accuracy_score
-from costsweep._spec.costs import Costs, by_outcome, refuse_array_costs, varies_by_row
+from costsweep._spec.costs import Costs, cost_names, refuse_array_costs, varies_by_row
 from costsweep._spec.rows import Rows
 from costsweep._spec.scalars import check_choice
 from costsweep._spec.scenario import Scenario, ScenarioLike, as_scenario, refuse_max_alerts
@@ -94,14 +94,13 @@ def costsweep_score(
 
 
 def _check_routing(scenario: Scenario, cost_data: Any, rows: int) -> None:
-    if not (isinstance(scenario.costs, Costs) and varies_by_row(scenario.costs)):
+    if not (names := cost_names(scenario.costs)):
         return
     if cost_data is None:
         raise ValueError(
             "The scorer got no cost_data for its named costs. Call "
             "sklearn.set_config(enable_metadata_routing=True), and pass cost_data to the search."
         )
-    names = [cost for cost in by_outcome(scenario.costs).values() if isinstance(cost, str)]
     if isinstance(cost_data, Mapping) and any(len(cost_data.get(x, ())) > rows for x in names):
         raise ValueError(
             "cost_data has more rows than this fold, because scikit-learn does not split a "

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -81,16 +81,40 @@ def by_outcome(costs: Costs) -> dict[str, Cost]:
     return {"tp": costs.tp, "fp": costs.fp, "fn": costs.fn, "tn": costs.tn}
 
 
-def fixed_costs(costs: object) -> tuple[float, ...] | None:
-    """(tp, fp, fn, tn), if the costs are known and the same for every row."""
+class FixedCosts(NamedTuple):
+    tp: float
+    fp: float
+    fn: float
+    tn: float
+
+    @property
+    def alarm(self) -> float:
+        """C_FP."""
+        return self.fp - self.tn
+
+    @property
+    def miss(self) -> float:
+        """C_FN."""
+        return self.fn - self.tp
+
+
+def fixed_costs(costs: object) -> FixedCosts | None:
+    """The numbers, if the costs are known and the same for every row."""
     if not isinstance(costs, Costs):
         return None
     numbers = tuple(cost for cost in by_outcome(costs).values() if isinstance(cost, float))
-    return numbers if len(numbers) == len(OUTCOMES) else None
+    return FixedCosts(*numbers) if len(numbers) == len(OUTCOMES) else None
 
 
 def varies_by_row(costs: object) -> bool:
     return isinstance(costs, Costs) and fixed_costs(costs) is None
+
+
+def cost_names(costs: object) -> list[str]:
+    """The columns of ``cost_data`` that the costs refer to."""
+    if not isinstance(costs, Costs):
+        return []
+    return [cost for cost in by_outcome(costs).values() if isinstance(cost, str)]
 
 
 def refuse_array_costs(costs: object, user: str) -> None:
