@@ -10,6 +10,7 @@
 #include "bindings/bindings.hpp"
 #include "kernel/curve.hpp"
 #include "kernel/input.hpp"
+#include "kernel/region.hpp"
 
 namespace costsweep {
 
@@ -111,6 +112,16 @@ py::tuple to_table(const std::vector<Point<Count>>& points) {
 template <class Count>
 py::tuple to_tuple(const Point<Count>& point) {
     return py::make_tuple(point.threshold, point.tp, point.fp, point.saved, point.spent);
+}
+
+inline py::array_t<double> corners(const Polygon& region) {
+    py::array_t<double> out({static_cast<py::ssize_t>(region.size()), py::ssize_t{2}});
+    double* next = out.mutable_data();
+    for (const Rates& corner : region) {
+        *next++ = corner.fpr;
+        *next++ = corner.tpr;
+    }
+    return out;
 }
 
 }  // namespace costsweep

@@ -35,12 +35,6 @@ struct BoundSurvey {
 
 using GoalTuple = std::tuple<int, double, double, double>;
 
-template <class Work>
-auto without_gil(Work work) {
-    const py::gil_scoped_release released;
-    return work();
-}
-
 py::tuple totals_tuple(const Totals& totals) {
     const auto pair = [](ByClass sums) { return py::make_tuple(+sums[0], +sums[1]); };
     return py::make_tuple(pair(totals.weight), pair(totals.stake), pair(totals.absolute_stake),

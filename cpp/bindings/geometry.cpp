@@ -58,6 +58,8 @@ void bind_geometry(py::module_& module) {
         .def("region_area", [](const Frontier& frontier) { return frontier.region().area(); })
         .def("least_cost", for_each<Frontier, &Frontier::least_cost>)
         .def("lesser_area", for_each<Frontier, &Frontier::lesser_area>)
+        .def("lesser_region", [](const Frontier& frontier,
+                                 double slope) { return corners(frontier.lesser_region(slope)); })
         .def("kinks", [](const Frontier& frontier) { return to_array(frontier.kinks()); });
 
     py::class_<UniformCosts>(module, "UniformCosts", py::is_final())

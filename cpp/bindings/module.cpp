@@ -12,4 +12,5 @@ PYBIND11_MODULE(_core, module) {
     bind_terms(module);
     bind_geometry(module);
     bind_curves(module);
+    bind_resampling(module);
 }

@@ -48,16 +48,6 @@ py::array_t<T> column(const py::tuple& table, std::size_t threads, const Value& 
     });
 }
 
-py::array_t<double> corners(const Polygon& region) {
-    py::array_t<double> out({static_cast<py::ssize_t>(region.size()), py::ssize_t{2}});
-    double* next = out.mutable_data();
-    for (const Rates& corner : region) {
-        *next++ = corner.fpr;
-        *next++ = corner.tpr;
-    }
-    return out;
-}
-
 }  // namespace
 
 void bind_terms(py::module_& module) {
@@ -65,6 +55,7 @@ void bind_terms(py::module_& module) {
         .def(py::init(&make_limits))
         .def("violated", &Limits::violated<double>)
         .def("region", [](const Limits& limits) { return corners(feasible_region(limits)); })
+        .def("region_area", [](const Limits& limits) { return feasible_region(limits).area(); })
         .def("feasible", [](const Limits& limits, const py::tuple& table, std::size_t threads) {
             return column<bool>(table, threads, [limits](const auto& point) {
                 return !limits.violated(point.tp, point.fp);

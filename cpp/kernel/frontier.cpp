@@ -48,8 +48,8 @@ double Frontier::least_cost(double slope) const {
     return per_fpr * best.fpr + per_fnr * (1 - best.tpr);
 }
 
-double Frontier::lesser_area(double slope) const {
-    return region_.cut(extra_cost_over(cheapest(slope), slope)).area();
+Polygon Frontier::lesser_region(double slope) const {
+    return region_.cut(extra_cost_over(cheapest(slope), slope));
 }
 
 // A point comes closest to the hull at the slope of the edge straight above it.

@@ -23,8 +23,9 @@ public:
     // The least normalized cost of any vertex.
     double least_cost(double slope) const;
 
-    // The area of the region that costs at least as much.
-    double lesser_area(double slope) const;
+    // The part of the region that costs at least as much, and its area.
+    Polygon lesser_region(double slope) const;
+    double lesser_area(double slope) const { return lesser_region(slope).area(); }
 
     // The least amount by which a point costs more than the hull, at any of these slopes.
     double least_extra_cost(Rates point, Slopes slopes) const;

@@ -3,6 +3,11 @@
 Start with `evaluate`, which takes labels, scores and a `Scenario`. `select` freezes a choice.
 """
 
+from costsweep._compare.compare import compare
+from costsweep._compare.comparison import Comparison
+from costsweep._compare.delong import DeLongResult, delong_test
+from costsweep._compare.suite import compare_suite
+from costsweep._compare.suite_comparison import SuiteComparison
 from costsweep._decide.diagnose import Diagnosis, diagnose
 from costsweep._decide.held_out import HeldOut
 from costsweep._decide.ladder import Action, Ladder, action_ladder
@@ -10,9 +15,11 @@ from costsweep._decide.policy import Policy
 from costsweep._decide.reweight import reweight
 from costsweep._decide.select import select
 from costsweep._decide.thresholds import bayes_threshold, binormal_threshold
+from costsweep._measure.bootstrap import bootstrap
 from costsweep._measure.evaluation import Evaluation
 from costsweep._measure.evaluator import Evaluator
 from costsweep._measure.functions import best_point, evaluate, operating_point, sweep
+from costsweep._measure.interval import Interval
 from costsweep._measure.neighbours import empc_score, empcs_score, h_measure_score, net_benefit
 from costsweep._measure.point import OperatingPoint
 from costsweep._measure.scores import (
@@ -33,17 +40,21 @@ __version__ = "0.1.0"
 
 __all__ = [
     "Action",
+    "Comparison",
     "CostRange",
     "Costs",
+    "DeLongResult",
     "Diagnosis",
     "Evaluation",
     "Evaluator",
     "HeldOut",
     "InfeasibleError",
+    "Interval",
     "Ladder",
     "OperatingPoint",
     "Policy",
     "Scenario",
+    "SuiteComparison",
     "Sweep",
     "UndefinedMetricWarning",
     "action_ladder",
@@ -51,6 +62,10 @@ __all__ = [
     "bayes_threshold",
     "best_point",
     "binormal_threshold",
+    "bootstrap",
+    "compare",
+    "compare_suite",
+    "delong_test",
     "diagnose",
     "empc_score",
     "empcs_score",

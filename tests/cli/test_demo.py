@@ -19,6 +19,7 @@ def test_the_demo_needs_only_numpy_and_shows_auc_picking_another_model():
     assert len(rows) == 3
     by_auc, by_voros = (max(rows, key=lambda row: row[column])[0] for column in (1, 2))
     assert by_auc != by_voros
+    assert re.search(rf"^{by_voros} .* to .* baseline$", output, re.MULTILINE)
     assert re.search(f"AUC picks '{by_auc}'.* '{by_voros}' is the best", output)
 
 

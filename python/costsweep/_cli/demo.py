@@ -44,6 +44,9 @@ def run_demo() -> None:
             f"{model:<12}{result.auc:>8.4f}{result.partial_voros:>15.4f}"
             f"{result.best.threshold:>16.4f}{result.best.recall:>8.1%}{milliseconds:>6.0f} ms"
         )
+    print("\nThe same models, compared on 100 resamples of the rows:\n")
+    comparison = cs.compare(y_true, scores, scenario, resamples=100, seed=0)
+    print(comparison)
     by_auc = max(results, key=lambda model: results[model].auc)
-    by_cost = max(results, key=lambda model: results[model].partial_voros)
+    by_cost = comparison.model[0]
     print(f"\nAUC picks '{by_auc}'. Under these costs and limits, '{by_cost}' is the best model.")

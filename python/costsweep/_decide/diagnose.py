@@ -119,10 +119,8 @@ def _agree(t: float, other: float) -> bool:
 
 def _concentration(rows: Rows, terms: Terms) -> tuple[float, float]:
     """The costliest rows' share of all absolute stakes, and their share above the class means."""
-    assert rows.costs is not None
-    tp, fp, fn, tn = (cost.astype(np.float64) for cost in rows.costs)
     positive = rows.positive()
-    stakes = np.abs(np.where(positive, fn - tp, fp - tn))
+    stakes = np.abs(rows.cost_of(~positive) - rows.cost_of(positive))
     weights = np.where(positive, terms.scale[1], terms.scale[0])
     if rows.weights is not None:
         weights *= rows.weights

@@ -5,6 +5,7 @@ import textwrap
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from costsweep._measure.interval import Interval
 from costsweep._measure.point import OperatingPoint
 from costsweep._measure.result import Result, format_amount
 from costsweep._spec.models import ModelName
@@ -35,17 +36,23 @@ class HeldOut(Result):
         costs it is the point's own.
     retuned_violated : tuple of str
         The limits that any of the schedule's thresholds breaks.
+    cost_interval, normalized_cost_interval, precision_interval, alert_rate_interval : Interval
+        For those members of the point. None without ``resamples``, or where the member is None.
     """
 
     point: OperatingPoint
     retuned_normalized_cost: float
     retuned_violated: tuple[str, ...]
+    cost_interval: Interval | None
+    normalized_cost_interval: Interval | None
+    precision_interval: Interval | None
+    alert_rate_interval: Interval | None
     _context: Context
 
     def explain(self) -> str:
         """The outcome in plain words, for every 10,000 cases."""
-        parts = (_rule, _alerts, _cost, _limits)
-        return "\n".join(textwrap.fill(part(self.point, self._context), 88) for part in parts)
+        parts = [part(self.point, self._context) for part in (_rule, _alerts, _cost, _limits)]
+        return "\n".join(textwrap.fill(part, 88) for part in [*parts, *_margins(self)])
 
     def __repr__(self) -> str:
         return (
@@ -77,7 +84,7 @@ def _alerts(point: OperatingPoint, _: Context) -> str:
 
 def _cost(point: OperatingPoint, context: Context) -> str:
     own, nobody, everybody = (
-        f"{p.normalized_cost:.1%}" if p.cost is None else format_amount(_CASES * p.cost)
+        f"{p.normalized_cost:.1%}" if p.cost is None else _per_cases(p.cost)
         for p in (point, context.nobody, context.everybody)
     )
     unit = "of what getting every case wrong would" if point.cost is None else "in all"
@@ -85,6 +92,33 @@ def _cost(point: OperatingPoint, context: Context) -> str:
         f"That costs {own} {unit}, against {nobody} for flagging nobody and {everybody} for "
         "flagging everybody."
     )
+
+
+def _margins(outcome: HeldOut) -> list[str]:
+    claims = [
+        (outcome.cost_interval, f"the cost per {_CASES:,} cases is {{}}", _per_cases),
+        (
+            None if outcome.cost_interval else outcome.normalized_cost_interval,
+            "the cost is {} of the worst",
+            _rough_percent,
+        ),
+        (outcome.precision_interval, "{} of alerts are real", _rough_percent),
+        (outcome.alert_rate_interval, "{} of cases are flagged", _rough_percent),
+    ]
+    known = [(x, words, show) for x, words, show in claims if x and not math.isnan(x.low)]
+    if not known:
+        return []
+    *others, last = (words.format(f"{show(x.low)} to {show(x.high)}") for x, words, show in known)
+    listing = f"{', '.join(others)}, and {last}" if others else last
+    return [f"With {_percent(known[0][0].confidence)} confidence, {listing}."]
+
+
+def _per_cases(cost: float) -> str:
+    return format_amount(_CASES * cost)
+
+
+def _rough_percent(share: float) -> str:
+    return f"{100 * share:.3g}%"
 
 
 def _limits(point: OperatingPoint, context: Context) -> str:

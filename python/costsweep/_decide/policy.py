@@ -8,11 +8,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from costsweep._decide.held_out import Context, HeldOut
+from costsweep._decide.held_out_intervals import PointIntervals, point_intervals
 from costsweep._decide.policy_json import Validation, read_policy, write_policy, write_scenario
 from costsweep._decide.schedule import Step, look_up, mean_normalized_cost
+from costsweep._measure.draws import read_resampling
+from costsweep._measure.point import OperatingPoint
 from costsweep._measure.ranking import Ranking
 from costsweep._measure.result import Result, to_json_value
-from costsweep._measure.slope_law import slope_law
+from costsweep._measure.slope_law import ratio_law
 from costsweep._measure.sweep import Sweep, tabulate
 from costsweep._measure.terms import Terms
 from costsweep._spec.columns import as_finite_scores
@@ -77,6 +80,10 @@ class Policy(Result):
         y_true: ArrayLike,
         scores: Any,
         *,
+        resamples: int = 0,
+        confidence: float = 0.95,
+        clusters: ArrayLike | None = None,
+        seed: int | np.random.Generator | None = None,
         sample_weight: ArrayLike | None = None,
         pos_label: Any = None,
         cost_data: Any = None,
@@ -85,27 +92,27 @@ class Policy(Result):
         """What the policy costs on new rows, and which limits it breaks there.
 
         ``max_alerts`` applies as the share of the validation rows that it was. ``pos_label``
-        defaults to the policy's. The other parameters are those of `evaluate`.
+        defaults to the policy's. ``resamples``, such as 1000, adds confidence intervals. The other
+        parameters are those of `bootstrap`.
         """
         pos_label = self.pos_label if pos_label is None else pos_label
         rows = Rows(y_true, self.scenario.costs, sample_weight, pos_label, cost_data, threads)
-        table, scenario = self._sweep(rows, scores)
+        resampling = read_resampling(rows, resamples, confidence, clusters, seed, optional=True)
+        ranking = self._ranking(rows, scores)
+        table, terms = tabulate(ranking), ranking.terms
         point = table.at(self.threshold)
         context = Context(
             model=self.model,
             nobody=table.at(math.inf),
             everybody=table.at(-math.inf),
-            limits=limits_of(scenario),
+            limits=limits_of(terms.scenario),
             binding=self._validation.binding,
         )
-        if self.schedule is None or not isinstance(scenario.costs, CostRange):
-            return HeldOut(point, point.normalized_cost, point.violated, context)
-        points = [table.at(step.threshold) for step in self.schedule]
-        ratios = slope_law(scenario.costs, 1, self._validation.odds)
-        violated = tuple(name for name in LIMITS if any(name in p.violated for p in points))
-        return HeldOut(
-            point, mean_normalized_cost(self.schedule, points, ratios), violated, context
-        )
+        intervals = PointIntervals()
+        if resampling.seeds:
+            flagged = self.predict(scores)
+            intervals = point_intervals(point, rows, flagged, terms, resampling, threads)
+        return HeldOut(point, *self._retuned(table, point), *intervals, context)
 
     def to_dict(self) -> dict[str, Any]:
         """The members as strict JSON values."""
@@ -126,7 +133,16 @@ class Policy(Result):
         shown = ", ".join(f"{x}={getattr(self, x)!r}" for x in ("model", "threshold", "scenario"))
         return f"Policy({shown})"
 
-    def _sweep(self, rows: Rows, scores: Any) -> tuple[Sweep, Scenario]:
+    def _retuned(self, table: Sweep, frozen: OperatingPoint) -> tuple[float, tuple[str, ...]]:
+        """The mean normalized cost of following the schedule, and the limits that it breaks."""
+        if self.schedule is None or not isinstance(self.scenario.costs, CostRange):
+            return frozen.normalized_cost, frozen.violated
+        points = [table.at(step.threshold) for step in self.schedule]
+        ratios = ratio_law(self.scenario.costs, self._validation.odds)
+        violated = tuple(name for name in LIMITS if any(name in p.violated for p in points))
+        return mean_normalized_cost(self.schedule, points, ratios), violated
+
+    def _ranking(self, rows: Rows, scores: Any) -> Ranking:
         """New rows under the scenario as it carries over to them."""
         curve = rows.rank(scores_of(self.model, scores), argument_name(self.model), rows.threads)
         totals = rows.checked(curve.totals())
@@ -136,7 +152,7 @@ class Policy(Result):
             scenario = replace(scenario, max_alerts=scenario.max_alerts * growth)
         stated_odds = None if self.schedule is None else validation.odds
         terms = Terms(scenario, totals, rows.weights is not None, stated_odds)
-        return tabulate(Ranking(curve, terms, rows.threads)), scenario
+        return Ranking(curve, terms, rows.threads)
 
     def _ratio_of(self, costs: Costs | CostRange) -> float:
         if not isinstance(costs, Costs | CostRange):
@@ -144,7 +160,7 @@ class Policy(Result):
         if fixed := fixed_costs(costs):
             return fixed.alarm / fixed.miss if fixed.miss else math.inf
         if isinstance(costs, CostRange) and all(self._validation[:2]):
-            low, high = slope_law(costs, 1, self._validation.odds).support
+            low, high = ratio_law(costs, self._validation.odds).support
             if low == high:
                 return low
         raise ValueError(

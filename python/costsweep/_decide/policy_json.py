@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from costsweep._decide.schedule import Step
 from costsweep._measure.result import to_json_value
-from costsweep._measure.slope_law import slope_law
+from costsweep._measure.slope_law import ratio_law
 from costsweep._spec.cost_range import (
     SPELLINGS,
     CostRange,
@@ -167,7 +167,7 @@ def _read_schedule(stored: Any, scenario: Scenario, validation: Validation) -> A
     )
     steps = tuple(Step(*(_number(x, "a schedule's entry") for x in row)) for row in stored)
     ends = steps[0].least, steps[-1].greatest
-    support = slope_law(scenario.costs, 1, validation.odds).support
+    support = ratio_law(scenario.costs, validation.odds).support
     _require(
         all(map(math.isclose, ends, support))
         and all(step.least <= step.greatest for step in steps)

@@ -13,7 +13,7 @@ from costsweep._measure.question import Question
 from costsweep._measure.ranking import Ranking, rank_rows
 from costsweep._measure.registry import METRICS, metric_name
 from costsweep._measure.rules import RULES, Rule
-from costsweep._measure.slope_law import slope_law
+from costsweep._measure.slope_law import ratio_law
 from costsweep._spec.columns import plain
 from costsweep._spec.cost_range import CostRange
 from costsweep._spec.costs import refuse_array_costs
@@ -86,7 +86,7 @@ def select(
     validation = Validation(terms.positives, terms.negatives, binding)
     schedule = None
     if isinstance(scenario.costs, CostRange):
-        ratios = slope_law(scenario.costs, 1, validation.odds)
+        ratios = ratio_law(scenario.costs, validation.odds)
         schedule = make_schedule(ranking.hull(found.feasible_hull), *ratios.support)
     if threshold == math.inf:
         _warn_flags_nobody(binding, confidence)

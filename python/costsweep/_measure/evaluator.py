@@ -1,7 +1,6 @@
 """One metric, many models' scores, the same rows."""
 
-import threading
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -9,15 +8,13 @@ from numpy.typing import ArrayLike
 
 from costsweep._measure.ranking import Ranking
 from costsweep._measure.registry import METRICS, metric_name
+from costsweep._measure.tasks import run_batches, share_threads
 from costsweep._measure.terms import Terms
 from costsweep._spec.columns import Floats
 from costsweep._spec.models import ScoreBlock, in_blocks
 from costsweep._spec.rows import Rows
 from costsweep._spec.scenario import ScenarioLike, as_scenario
 from costsweep._spec.threads import thread_limit
-
-# With fewer rows, threads would spend their time passing the GIL back and forth.
-_ROWS_WORTH_A_THREAD = 5000
 
 
 class Evaluator:
@@ -77,24 +74,12 @@ class Evaluator:
         """
         rows = self._rows.size
         models, blocks = in_blocks(scores, rows)
-        threads = thread_limit(self._threads, rows * max(models, 1))
-        workers = min(threads, len(blocks)) if rows >= _ROWS_WORTH_A_THREAD else 1
-        stop = threading.Event()
+        workers, each = share_threads(self._threads, rows, models, len(blocks))
 
-        def score_block(block: ScoreBlock) -> list[float]:
-            each = threads // workers
-            return [
-                self._score(column, name, each) for name, column in block() if not stop.is_set()
-            ]
+        def score_block(block: ScoreBlock) -> Iterator[float]:
+            return (self._score(column, name, each) for name, column in block())
 
-        if workers <= 1:
-            return np.array([x for block in blocks for x in score_block(block)], dtype=np.float64)
-        pool = ThreadPoolExecutor(workers)
-        try:
-            return np.concatenate(list(pool.map(score_block, blocks)))
-        finally:
-            stop.set()
-            pool.shutdown(cancel_futures=True)
+        return np.array(run_batches(score_block, blocks, workers), dtype=np.float64)
 
     def __repr__(self) -> str:
         rows, scenario = self._rows.size, self._terms.scenario

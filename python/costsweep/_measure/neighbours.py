@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from costsweep._measure.ranking import Ranking, rank
-from costsweep._spec.columns import Floats
+from costsweep._spec.columns import Array, Floats
 from costsweep._spec.errors import import_extra
 from costsweep._spec.scalars import SLACK, as_positive, as_share
 
@@ -25,9 +25,9 @@ def h_measure(ranking: Ranking, severity_ratio: float | None = None) -> float:
 
     def least_loss(hits: Any, alarms: Any) -> float:
         """Σ E[min(c·alarms, (1 - c)·hits)], times a + b."""
-        even = hits / (hits + alarms)
-        flagged = a * alarms * special.betainc(a + 1, b, even)
-        return float(np.sum(flagged + b * hits * special.betaincc(a, b + 1, even)))
+        flagged = a * alarms * special.betainc(a + 1, b, hits / (hits + alarms))
+        ignored = b * hits * special.betainc(b + 1, a, alarms / (hits + alarms))
+        return float(np.sum(flagged + ignored))
 
     return 1 - least_loss(*ranking.hull_edges()[1:]) / least_loss(positives, negatives)
 
@@ -177,7 +177,10 @@ def net_benefit(
     if not ((risks >= 0) & (risks < 1)).all():
         raise ValueError("thresholds are risks, and must be at least 0 and below 1.")
     ranking = rank(y_true, y_score, None, sample_weight, pos_label, None, threads)
-    scores, tp, fp, *_ = ranking.table()
+    return net_benefit_at(risks, *ranking.table()[:3])
+
+
+def net_benefit_at(risks: Floats, scores: Floats, tp: Array, fp: Array) -> Floats:
     rows = len(scores) - 1 - np.searchsorted(scores[::-1], risks)
     return np.asarray((tp[rows] - fp[rows] * risks / (1 - risks)) / (tp[-1] + fp[-1]))
 

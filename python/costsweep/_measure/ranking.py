@@ -131,6 +131,9 @@ class Ranking:
             fp, tp = fp * self.terms.scale[0], tp * self.terms.scale[1]
         return Hull(thresholds, tp, fp)
 
+    def feasible_hull(self) -> Hull:
+        return self.hull(self.ask(_FEASIBLE_HULL).feasible_hull)
+
     def hull_edges(self) -> tuple[Floats, Array, Array]:
         """For each edge of the hull: its least score, and the positives and negatives in it."""
         hull = self.hull(self.ask(_HULL).hull)

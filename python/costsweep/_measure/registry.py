@@ -19,6 +19,7 @@ class Metric(NamedTuple):
     score: Callable[[Ranking], float]
     greater_is_better: bool = True
     needs_part_of_the_hull: bool = False  # so most rows need no sorting
+    picks_thresholds: bool = True  # so it flatters a model on the rows that it picks them on
 
 
 _CHEAPEST = Question(least_cost)
@@ -46,9 +47,9 @@ def _best_recall(ranking: Ranking) -> float:
 METRICS = {
     "partial_voros": Metric(Ranking.partial_voros, needs_part_of_the_hull=True),
     "voros": Metric(Ranking.voros),
-    "partial_auc": Metric(Ranking.partial_auc),
-    "auc": Metric(Ranking.auc),
-    "average_precision": Metric(Ranking.average_precision),
+    "partial_auc": Metric(Ranking.partial_auc, picks_thresholds=False),
+    "auc": Metric(Ranking.auc, picks_thresholds=False),
+    "average_precision": Metric(Ranking.average_precision, picks_thresholds=False),
     "h_measure": Metric(h_measure),
     "best_cost": Metric(_best_cost, greater_is_better=False, needs_part_of_the_hull=True),
     "best_weighted_accuracy": Metric(_best_weighted_accuracy, needs_part_of_the_hull=True),

@@ -57,7 +57,7 @@ def to_json_value(value: Any) -> Any:
             items[value == math.inf], items[value == -math.inf] = "Infinity", "-Infinity"
         return items.tolist()
     if isinstance(value, Mapping):
-        return {key: to_json_value(item) for key, item in value.items()}
+        return {str(key): to_json_value(item) for key, item in value.items()}
     if isinstance(value, tuple | list):
         return [to_json_value(item) for item in value]
     if isinstance(value, float) and not math.isfinite(value):

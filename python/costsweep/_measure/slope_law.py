@@ -124,6 +124,11 @@ def slope_law(costs: CostRange, odds: float, stated_odds: float) -> SlopeLaw:
     return ScipyLaw(spelling, spread, factor)
 
 
+def ratio_law(costs: CostRange, stated_odds: float) -> SlopeLaw:
+    """The law of ``fp_to_fn``, which is the slope where the classes weigh the same."""
+    return slope_law(costs, 1, stated_odds)
+
+
 def t_of(slopes: Floats) -> Floats:
     return SPELLINGS["t"].from_slope(slopes, 1)
 

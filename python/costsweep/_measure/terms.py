@@ -7,7 +7,7 @@ from typing import Any
 
 from costsweep import _core
 from costsweep._measure.confusion import CostBasis
-from costsweep._measure.slope_law import SlopeLaw, UniformLaw, slope_law
+from costsweep._measure.slope_law import SlopeLaw, UniformLaw, ratio_law, slope_law
 from costsweep._spec.columns import Floats
 from costsweep._spec.cost_range import CostRange
 from costsweep._spec.costs import fixed_costs, varies_by_row
@@ -95,6 +95,12 @@ class Terms:
             return slope_law(costs, odds, self.stated_odds or odds)
         return UniformLaw(self.stakes, self.stakes)
 
+    @property
+    def ratios(self) -> tuple[float, float]:
+        """The least and greatest ``fp_to_fn``. Needs both classes."""
+        low, high = (slope * self.positives / self.negatives for slope in self.law.support)
+        return low, high
+
     @cached_property
     def region(self) -> Floats:
         """The corners of the feasible region. Needs both classes."""
@@ -111,7 +117,7 @@ class Terms:
         # t is 0 or 1 at any ratio, unless it was given outright or this class's mistakes are free.
         given_outright = costs.t is not None and self.stated_odds is None
         free = 0 if self.negatives else math.inf
-        if given_outright or slope_law(costs, 1, 1).support == (free, free):
+        if given_outright or ratio_law(costs, 1).support == (free, free):
             return math.nan
         return 1.0 if self.negatives else 0.0
 

@@ -1,6 +1,7 @@
 """The rows of one call: checked lightly here, and value by value in the kernel."""
 
 import contextlib
+import copy
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -95,7 +96,7 @@ class Rows:
     ) -> _core.Curve | _core.Survey:
         """Sort the rows or, if ``lazily`` and it would pay, only count them for now."""
         scores = as_scores(y_score, name)
-        self._check_alignment(name, scores, pandas_index(y_score))
+        self.check_alignment(name, scores, pandas_index(y_score))
         lazily = lazily and self.size >= ROWS_WORTH_A_SURVEY
         try:
             return (_core.survey if lazily else _core.rank)(self._truth, scores, threads)
@@ -106,7 +107,7 @@ class Rows:
 
     def tally(self, y_pred: Any) -> tuple[RawPoint, Totals]:
         column = as_label_column(y_pred, "y_pred")
-        self._check_alignment("y_pred", column, pandas_index(y_pred))
+        self.check_alignment("y_pred", column, pandas_index(y_pred))
         decisions = read_decisions(column, self.y_true, self.labels, self.pos_label)
         with contextlib.suppress(_core.BadValue):
             point, totals = _core.tally(self._truth, decisions, self.threads)
@@ -141,16 +142,34 @@ class Rows:
         """Whether each row is positive. Call `totals` first, which checks the labels."""
         return np.asarray(self.labels.values == self.labels.positive)
 
+    def cost_of(self, flagged: Array) -> Floats:
+        """What each row costs under these decisions, before its weight. Needs per-row costs."""
+        assert self.costs is not None
+        tp, fp, fn, tn = (cost.astype(np.float64, copy=False) for cost in self.costs)
+        return np.where(self.positive(), np.where(flagged, tp, fn), np.where(flagged, fp, tn))
+
+    def take(self, members: Array) -> "Rows":
+        """Some of the rows. Call `pack` first."""
+        part = copy.copy(self)
+        part.y_true, part.size, part._index = self.y_true[members], len(members), None
+        part.labels = Labels(part.y_true, 1, 0)
+        if self.weights is not None:
+            part.weights = self.weights[members]
+        if self.costs is not None:
+            part.costs = tuple(cost[members] if cost.ndim else cost for cost in self.costs)
+        part._bind()
+        return part
+
     def _bind(self) -> None:
         self._truth = _core.Truth((self.labels, self.weights, self.costs))
 
     def _add(self, name: str, values: Array, index: Any) -> None:
-        self._check_alignment(name, values, index)
+        self.check_alignment(name, values, index)
         self._numbers[name] = values
         if self._index is None and index is not None:
             self._index, self._indexed = index, name
 
-    def _check_alignment(self, name: str, values: Array, index: Any) -> None:
+    def check_alignment(self, name: str, values: Array, index: Any) -> None:
         if len(values) != self.size:
             raise ValueError(
                 f"y_true has {self.size} rows but {name} has {len(values)}. Pass one value a row."

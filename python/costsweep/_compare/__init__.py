@@ -1,0 +1,1 @@
+"""Comparisons of models: on one data set, by group, and across a suite."""

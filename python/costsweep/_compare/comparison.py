@@ -1,0 +1,189 @@
+"""A ranked table of models."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from costsweep._compare.envelope import Stretch
+from costsweep._measure.display import (
+    Block,
+    Grid,
+    as_html,
+    as_text,
+    format_share,
+    format_value,
+    listing,
+)
+from costsweep._measure.frontier import Hull
+from costsweep._measure.point import OperatingPoint
+from costsweep._measure.result import Result
+from costsweep._spec.columns import Floats
+from costsweep._spec.models import ModelName
+
+_OF_MODEL = (
+    *("value", "low", "high", "difference", "difference_low", "difference_high"),
+    *("auc", "regret"),
+)
+_OF_POINT = ("threshold", "precision", "recall", "alert_rate", "weighted_accuracy", "cost")
+_MOST_STRETCHES_SHOWN = 8
+
+
+class Curves(NamedTuple):
+    """What it takes to draw the models' costs."""
+
+    hulls: tuple[Hull, ...]
+    negatives: float
+    positives: float
+    ratios: tuple[float, float]  # the least and greatest fp_to_fn in the scenario
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(Result):
+    """The result of `compare`. Each sequence has an entry for each model, best first.
+
+    Attributes
+    ----------
+    metric : str
+    baseline : str or int
+    confidence : float
+    model : tuple
+        The models' names.
+    value, low, high : ndarray
+        The metric and its interval.
+    difference, difference_low, difference_high : ndarray
+        The metric less the baseline's, and its interval from the same resamples.
+    auc : ndarray
+    regret : ndarray
+        The most normalized cost by which the model trails the cheapest, at any of the scenario's
+        costs. ``inf`` if it has no feasible threshold.
+    best : tuple of OperatingPoint or None
+    cheapest : tuple
+        Rows of (least ``fp_to_fn``, greatest, the cheapest models there), from 0 to infinity.
+    groups : dict
+        With ``by``, a `Comparison` for each group.
+    """
+
+    metric: str
+    baseline: ModelName
+    confidence: float
+    model: tuple[ModelName, ...]
+    value: Floats
+    low: Floats
+    high: Floats
+    difference: Floats
+    difference_low: Floats
+    difference_high: Floats
+    auc: Floats
+    regret: Floats
+    best: tuple[OperatingPoint | None, ...]
+    cheapest: tuple[Stretch, ...]
+    _curves: Curves | None
+    _has_currency: bool
+    _groups: tuple[tuple[Any, "Comparison"], ...] = ()
+
+    @property
+    def groups(self) -> dict[Any, "Comparison"]:
+        return dict(self._groups)
+
+    def columns(self) -> dict[str, Any]:
+        """A row for each model, with its best point, for a pandas or polars ``DataFrame``.
+
+        With ``by``, each group's rows follow those for the whole, whose ``group`` is None.
+        """
+        parts = [(None, self), *self._groups]
+        columns: dict[str, Any] = {"model": [model for _, x in parts for model in x.model]}
+        if self._groups:
+            columns["group"] = [group for group, x in parts for _ in x.model]
+        for name in _OF_MODEL:
+            columns[name] = np.concatenate([getattr(x, name) for _, x in parts])
+        for name in _OF_POINT if self._has_currency else _OF_POINT[:-1]:
+            points = (point for _, x in parts for point in x.best)
+            columns[name] = np.array([getattr(p, name) if p else math.nan for p in points])
+        return columns
+
+    def __repr__(self) -> str:
+        return f"<Comparison by {self.metric}, best first: {', '.join(map(repr, self.model))}>"
+
+    def __str__(self) -> str:
+        return as_text(self._blocks())
+
+    def _repr_html_(self) -> str:
+        return as_html(self._blocks())
+
+    def _members(self) -> dict[str, Any]:
+        return {**super()._members(), "groups": self.groups}
+
+    def _blocks(self) -> list[Block]:
+        blocks: list[Block] = [self._ranks(), self._points(), *self._winners()]
+        for group, part in self._groups:
+            blocks += [f"Group {group!r}:", part._ranks(), *part._winners()]
+        return blocks
+
+    def _ranks(self) -> Grid:
+        money, level = self.metric == "best_cost", f"{100 * self.confidence:g}% interval"
+
+        def values(column: Floats, signed: bool = False) -> list[str]:
+            return [format_value(x, money=money, signed=signed) for x in column]
+
+        def spans(low: Floats, high: Floats, signed: bool = False) -> list[str]:
+            pairs = zip(values(low, signed), values(high, signed), strict=True)
+            return [a if a == b == "-" else f"{a} to {b}" for a, b in pairs]
+
+        def but_baseline(cells: list[str], own: str) -> list[str]:
+            pairs = zip(self.model, cells, strict=True)
+            return [own if model == self.baseline else cell for model, cell in pairs]
+
+        gaps = spans(self.difference_low, self.difference_high, signed=True)
+        columns = [
+            ("model", list(map(str, self.model))),
+            (self.metric, values(self.value)),
+            (level, spans(self.low, self.high)),
+            ("difference", but_baseline(values(self.difference, signed=True), "baseline")),
+            (level, but_baseline(gaps, "")),
+        ]
+        if np.isnan(self.low).all():
+            columns = [column for column in columns if column[0] != level]
+        header, cells = zip(*columns, strict=True)
+        return Grid(header, list(zip(*cells, strict=True)))
+
+    def _points(self) -> Grid:
+        last = "cost" if self._has_currency else "WA"
+        header = ("model", "AUC", "regret", "best threshold", "alerts", "precision", "recall", last)
+        rows = []
+        for model, auc, regret, p in zip(self.model, self.auc, self.regret, self.best, strict=True):
+            outcome = ["none feasible", "-", "-", "-", "-"]
+            if p is not None:
+                merit = p.cost if self._has_currency else p.weighted_accuracy
+                shares = map(format_share, (p.alert_rate, p.precision, p.recall))
+                outcome = [
+                    repr(p.threshold),
+                    *shares,
+                    format_value(merit, money=self._has_currency),
+                ]
+            rows.append([str(model), format_value(auc), format_value(regret), *outcome])
+        return Grid(header, rows)
+
+    def _winners(self) -> list[str]:
+        """The stretches that the scenario's costs reach, in the spelling that people use."""
+        if self._curves is None or not self.cheapest:
+            return []
+        low, high = self._curves.ratios
+        reached = [x for x in reversed(self.cheapest) if x.least <= high and x.greatest >= low]
+        clauses = [f"{self._names(x)} {_span(x)}" for x in reached[:_MOST_STRETCHES_SHOWN]]
+        if len(reached) > len(clauses):
+            clauses.append(f"and {len(reached) - len(clauses)} more changes of lead")
+        return [f"Cheapest when a miss costs this many false alarms: {'; '.join(clauses)}."]
+
+    def _names(self, stretch: Stretch) -> str:
+        if len(stretch.models) == len(self.model) > 1:
+            return "all alike"
+        return listing(list(map(repr, stretch.models)))
+
+
+def _span(stretch: Stretch) -> str:
+    least, greatest, _ = stretch
+    if greatest == math.inf:
+        return f"up to {1 / least:.4g}" if least else "at any number"
+    return f"from {1 / greatest:.4g} " + (f"to {1 / least:.4g}" if least else "up")

@@ -1,0 +1,81 @@
+"""DeLong's test of whether two models have the same AUC."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from costsweep._measure.ranking import rank_rows
+from costsweep._measure.result import Result
+from costsweep._spec.columns import Array, as_scores
+from costsweep._spec.rows import Rows
+from costsweep._spec.scenario import Scenario
+
+
+@dataclass(frozen=True, eq=False)
+class DeLongResult(Result):
+    """The result of `delong_test`.
+
+    Attributes
+    ----------
+    statistic : float
+        The first model's AUC less the second's, in standard errors.
+    pvalue : float
+        Two-sided.
+    """
+
+    statistic: float
+    pvalue: float
+
+
+def delong_test(
+    y_true: ArrayLike, y_score_a: ArrayLike, y_score_b: ArrayLike, *, pos_label: Any = None
+) -> DeLongResult:
+    """Test whether two models, scored on the same independent rows, have the same AUC.
+
+    For any other metric, or for weights or clusters, use `compare`.
+
+    Examples
+    --------
+    >>> y_true = [0, 0, 0, 1, 1, 1]
+    >>> round(delong_test(y_true, [1, 2, 3, 4, 5, 6], [1, 5, 3, 2, 4, 6]).pvalue, 4)
+    0.2207
+    """
+    rows = Rows(y_true, pos_label=pos_label)
+    first, second = (
+        _placements(rows, y_score_a, "y_score_a"),
+        _placements(rows, y_score_b, "y_score_b"),
+    )
+    negatives, positives = map(len, first)
+    if min(negatives, positives) < 2:
+        raise ValueError(
+            f"DeLong's test needs at least 2 rows of each class to estimate a variance, but y_true "
+            f"has {positives} positive and {negatives} negative. Pass more rows."
+        )
+    of_negatives, of_positives = (a - b for a, b in zip(first, second, strict=True))
+    difference = of_positives.mean() / negatives
+    error = math.sqrt(
+        of_positives.var(ddof=1) / negatives**2 / positives
+        + of_negatives.var(ddof=1) / positives**2 / negatives
+    )
+    if not error:
+        statistic = math.copysign(math.inf, difference) if difference else 0.0
+    else:
+        statistic = float(difference / error)
+    return DeLongResult(statistic, math.erfc(abs(statistic) / math.sqrt(2)))
+
+
+def _placements(rows: Rows, y_score: Any, name: str) -> list[Array]:
+    """For each negative and each positive, twice the other class's rows that it is rightly
+    ordered with. A tie counts once."""
+    _, tp, fp, *_ = rank_rows(rows, y_score, Scenario(), name).table()
+    scores, positive = as_scores(y_score, name), rows.positive()
+    by_class = (~positive, fp, tp[1:] + tp[:-1]), (positive, tp, 2 * fp[-1] - fp[1:] - fp[:-1])
+    placements = []
+    for members, flagged, of_block in by_class:
+        placement = np.empty(flagged[-1], dtype=np.int64)
+        placement[np.argsort(-scores[members])] = np.repeat(of_block, np.diff(flagged))
+        placements.append(placement)
+    return placements
