@@ -6,17 +6,10 @@ import numpy as np
 import pytest
 
 import costsweep as cs
-from workloads import FIXED, JOBS, SCENARIO, VARIANTS, main_case, predictions, rescored
+from workloads import FIXED, JOBS, SCENARIO, VARIANTS, main_case, models, rescored
 
 # Enough different arrays that the branch predictor cannot learn one.
 ARRAYS, CALLS = 64, 640
-
-
-def models(rows, count):
-    """Labels, and a column of scores for each of many equally good models."""
-    y_true, _ = predictions(rows)
-    noise = np.random.default_rng(1).standard_normal((count, rows))
-    return y_true, (1 / (1 + np.exp(3 - 1.5 * (noise + 1.5 * y_true)))).T
 
 
 def in_rotation(function, arrays):

@@ -26,6 +26,13 @@ def predictions(rows, prevalence=0.1, seed=0):
     return y_true, 1 / (1 + np.exp(3 - 1.5 * (rng.standard_normal(rows) + 1.5 * y_true)))
 
 
+def models(rows, count, seed=1):
+    """Labels, and a column of scores for each of many equally good models."""
+    y_true, _ = predictions(rows)
+    noise = np.random.default_rng(seed).standard_normal((count, rows))
+    return y_true, (1 / (1 + np.exp(3 - 1.5 * (noise + 1.5 * y_true)))).T
+
+
 @functools.lru_cache(maxsize=1)
 def main_case(rows):
     return Data(*predictions(rows), np.random.default_rng(1).lognormal(1.5, 1, rows))

@@ -5,16 +5,22 @@ import inspect
 import re
 from pathlib import Path
 
+import matplotlib.pyplot as plt
 import pytest
 
-import costsweep as cs
-import costsweep.boosting
-import costsweep.sklearn
+from public_modules import MODULES
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-PUBLIC = {x: getattr(m, x) for m in (cs, cs.boosting, cs.sklearn) for x in m.__all__}
+PUBLIC = {x: getattr(m, x) for m in MODULES.values() for x in m.__all__}
 EXAMPLE = re.compile(r"^```pycon\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+@pytest.fixture(autouse=True)
+def figures_off_screen():
+    plt.switch_backend("agg")
+    yield
+    plt.close("all")
 
 
 def assert_passes(test):

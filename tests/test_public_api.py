@@ -5,8 +5,7 @@ import inspect
 from pathlib import Path
 
 import costsweep as cs
-import costsweep.boosting
-import costsweep.sklearn
+from public_modules import MODULES
 
 
 def signature(function):
@@ -34,7 +33,7 @@ def describe(name, value):
 def public_interface():
     return [
         line
-        for prefix, module in (("", cs), ("boosting.", cs.boosting), ("sklearn.", cs.sklearn))
+        for prefix, module in MODULES.items()
         for name in module.__all__
         for line in describe(prefix + name, getattr(module, name))
     ]

@@ -1,0 +1,120 @@
+"""How often 95% intervals hold the population's value. It takes about ten minutes on two cores."""
+
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from typing import NamedTuple
+
+import numpy as np
+
+import costsweep as cs
+from common import print_table
+
+POPULATION = 20_000_000
+RANGE = cs.Scenario(cs.CostRange(fn_to_fp=(6, 9)), min_precision=0.15, max_alert_rate=0.5)
+FIXED, PER_ROW = cs.Costs(fp=1, fn=9), cs.Costs(fp=5, fn="amount")
+
+
+class Sample(NamedTuple):
+    y_true: np.ndarray
+    scores: dict
+    options: dict
+
+
+class Setting(NamedTuple):
+    quantity: str  # a metric, "difference in" one, or "frozen" and a member of the point
+    scenario: object
+    rows: int
+    note: str = ""
+    tail: float = 0.5  # the spread of the amounts' logarithms
+    visits: int = 1  # rows a patient
+    clustered: bool = False
+
+    def sample(self, rng, rows):
+        patient = np.arange(rows) // self.visits
+        y_true = (rng.random(rows) < 0.1)[patient]
+        own = rng.standard_normal(rows)[patient]
+        scores = {
+            model: 0.8 * own + 0.6 * rng.standard_normal(rows) + skill * y_true
+            for model, skill in (("new", 1.5), ("old", 1.3))
+        }
+        return Sample(y_true, scores, {"cost_data": {"amount": rng.lognormal(2, self.tail, rows)}})
+
+    def measure(self, data, policy, **resampling):
+        """The estimate, and the ends of its interval."""
+        kind, _, name = self.quantity.rpartition(" ")
+        options = {**data.options, **resampling, "threads": 1}
+        if self.clustered and resampling["resamples"]:
+            options["clusters"] = np.arange(len(data.y_true)) // self.visits
+        if kind == "frozen":
+            outcome = policy.evaluate(data.y_true, data.scores, **options)
+            interval = getattr(outcome, f"{name}_interval")
+            return (
+                getattr(outcome.point, name),
+                interval and interval.low,
+                interval and interval.high,
+            )
+        scores = data.scores if kind else {"new": data.scores["new"]}
+        found = cs.compare(
+            data.y_true,
+            scores,
+            self.scenario,
+            metric=name,
+            baseline="old" if kind else None,
+            **options,
+        )
+        columns = (
+            ("difference", "difference_low", "difference_high")
+            if kind
+            else ("value", "low", "high")
+        )
+        return [getattr(found, column)[found.model.index("new")] for column in columns]
+
+
+SETTINGS = [
+    *(
+        Setting(metric, scenario, rows)
+        for metric, scenario in (
+            ("auc", None),
+            ("partial_voros", RANGE),
+            ("voros", None),
+            ("best_cost", FIXED),
+        )
+        for rows in (500, 5000)
+    ),
+    Setting("average_precision", None, 2000),
+    Setting("partial_auc", RANGE, 2000),
+    Setting("best_recall", cs.Scenario(min_precision=0.4), 2000),
+    Setting("best_cost", PER_ROW, 2000, "per-row costs"),
+    Setting("best_cost", PER_ROW, 2000, "heavy-tailed costs", tail=1.5),
+    Setting("difference in auc", None, 2000),
+    Setting("difference in partial_voros", RANGE, 2000),
+    Setting("difference in best_cost", FIXED, 2000),
+    Setting("difference in best_cost", PER_ROW, 2000, "heavy-tailed costs", tail=1.5),
+    Setting("auc", None, 2000, "5 rows a patient, ignored", visits=5),
+    Setting("auc", None, 2000, "5 rows a patient, as clusters", visits=5, clustered=True),
+    Setting("frozen cost", FIXED, 2000),
+    Setting("frozen cost", PER_ROW, 2000, "heavy-tailed costs", tail=1.5),
+    Setting("frozen precision", FIXED, 2000),
+]
+
+
+def study(setting, runs):
+    rng = np.random.default_rng(0)
+    population = setting.sample(rng, POPULATION)
+    policy = cs.select(population.y_true, population.scores, setting.scenario, **population.options)
+    truth = setting.measure(population, policy, resamples=0)[0]
+    samples = (setting.sample(rng, setting.rows) for _ in range(runs))
+    _, low, high = np.transpose(
+        [setting.measure(x, policy, resamples=1000, seed=rng) for x in samples]
+    )
+    below, above = np.mean(truth < low), np.mean(truth > high)
+    *words, name = setting.quantity.split()
+    title = " ".join([*words, f"`{name}`"]) + (setting.note and f", {setting.note}")
+    return title, f"{setting.rows:,}", f"{1 - below - above:.1%}", f"{below:.1%}", f"{above:.1%}"
+
+
+if __name__ == "__main__":
+    runs = int(sys.argv[1]) if len(sys.argv) > 1 else 1000
+    with ProcessPoolExecutor(2) as pool:
+        rows = list(pool.map(study, SETTINGS, [runs] * len(SETTINGS)))
+    print_table(["quantity", "rows", "covered", "truth below", "truth above"], rows)

@@ -1,0 +1,60 @@
+"""Draws the gallery's pictures from simulated data: python docs/gallery/draw.py [FOLDER]"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+
+import costsweep as cs
+from costsweep import plot
+
+# The mean and spread of the positives' signal. The negatives' is standard normal.
+MODELS = {
+    "vital signs": (1.5, 0.6),
+    "lab results": (1.9, 1.9),
+    "nurse notes": (1.1, 1.0),
+    "early warning": (1.55, 1.0),
+}
+PREVALENCE = 0.05
+SCENARIO = cs.Scenario(cs.CostRange(fn_to_fp=(10, 25)), min_precision=0.1, max_alert_rate=0.35)
+
+
+def simulate(rows, seed, wobble=0.0):
+    """Labels, and each model's calibrated risk."""
+    rng = np.random.default_rng(seed)
+    y_true = rng.random(rows) < PREVALENCE
+    scores = {}
+    for model, (mean, spread) in MODELS.items():
+        mean += wobble * rng.standard_normal()
+        x = np.where(y_true, rng.normal(mean, spread, rows), rng.standard_normal(rows))
+        odds = np.exp(x**2 / 2 - (x - mean) ** 2 / (2 * spread**2)) / spread
+        scores[model] = 1 / (1 + (1 - PREVALENCE) / (PREVALENCE * odds))
+    return y_true, scores
+
+
+def main(folder):
+    y_true, scores = simulate(20_000, seed=0)
+    sweeps = {model: cs.sweep(y_true, y_score, SCENARIO) for model, y_score in scores.items()}
+    sweep = sweeps["early warning"]
+    comparison = cs.compare(y_true, scores, SCENARIO, baseline="lab results", seed=0)
+    hospitals = {f"hospital {i}": simulate(5000, seed=i, wobble=0.15) for i in range(10)}
+    pictures = {
+        plot.roc: (sweep, {}),
+        plot.cost_by_threshold: (sweep, {"metrics": ["f1", "accuracy"]}),
+        plot.cost_curves: (comparison, {}),
+        plot.best_threshold: (sweep, {}),
+        plot.lesser_area: (sweep, {}),
+        plot.decision_curve: (sweeps, {}),
+        plot.differences: (comparison, {}),
+        plot.mean_ranks: (cs.compare_suite(hospitals, SCENARIO, baseline="lab results"), {}),
+    }
+    for draw, (result, options) in pictures.items():
+        height = {plot.roc: 5.6, plot.differences: 3, plot.mean_ranks: 3}.get(draw, 4.6)
+        figure = Figure(figsize=(6, height), layout="constrained")
+        draw(result, ax=figure.subplots(), **options)
+        figure.savefig(Path(folder, f"{draw.__name__}.png"), dpi=100, bbox_inches="tight")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1] if len(sys.argv) > 1 else Path(__file__).parent)

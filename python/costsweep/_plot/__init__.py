@@ -1,0 +1,1 @@
+"""The pictures. `costsweep.plot` exports them."""

@@ -1,0 +1,19 @@
+"""Pictures of sweeps and comparisons. Needs Matplotlib, which the ``plot`` extra installs.
+
+Each function draws on ``ax``, or on a new figure, and returns the axes.
+"""
+
+from costsweep._plot.comparisons import cost_curves, differences, mean_ranks
+from costsweep._plot.roc import lesser_area, roc
+from costsweep._plot.thresholds import best_threshold, cost_by_threshold, decision_curve
+
+__all__ = [
+    "best_threshold",
+    "cost_by_threshold",
+    "cost_curves",
+    "decision_curve",
+    "differences",
+    "lesser_area",
+    "mean_ranks",
+    "roc",
+]

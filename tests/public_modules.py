@@ -1,0 +1,6 @@
+"""The public modules, by the prefix that their names take."""
+
+import costsweep
+from costsweep import boosting, plot, sklearn
+
+MODULES = {"": costsweep, "boosting.": boosting, "sklearn.": sklearn, "plot.": plot}
