@@ -1,4 +1,4 @@
-"""How often 95% intervals hold the population's value. It takes about ten minutes on two cores."""
+"""How often 95% intervals hold the population's value. It takes about 15 minutes on two cores."""
 
 import sys
 from concurrent.futures import ProcessPoolExecutor

@@ -1,22 +1,45 @@
 """The ``costsweep`` command."""
 
-import argparse
+import io
+import os
+import sys
+import warnings
 from collections.abc import Sequence
 
-from costsweep import __version__
-from costsweep._cli.demo import run_demo
+from costsweep._cli.arguments import make_parser
+from costsweep._cli.commands import COMMANDS
+from costsweep._cli.errors import UserError, in_flags, tell
+
+_USER_ERROR, _INTERRUPTED, _BROKEN_PIPE = 2, 130, 141
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(
-        prog="costsweep",
-        description="Choose a binary classifier and its threshold from what mistakes cost.",
-        allow_abbrev=False,
-    )
-    parser.add_argument("--version", action="version", version=f"costsweep {__version__}")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    summary = "evaluate three models on a million simulated hospital alerts"
-    demo = commands.add_parser("demo", help=summary, description=summary, allow_abbrev=False)
-    demo.set_defaults(run=run_demo)
-    parser.parse_args(arguments).run()
+    given = make_parser().parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("default", UserWarning)
+            warnings.showwarning = lambda message, *_, **__: tell("warning", in_flags(message))
+            print(COMMANDS[given.command](given), flush=True)
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or exiting would complain
+        return _BROKEN_PIPE
+    except (UserError, ValueError, ImportError, OSError, MemoryError, RuntimeError) as error:
+        if isinstance(error.__cause__, KeyboardInterrupt):  # as DuckDB passes it on
+            return _INTERRUPTED
+        if isinstance(error, RuntimeError):
+            raise
+        tell("error", _describe(error))
+        return _USER_ERROR
     return 0
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "The rows do not fit in memory."
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    return in_flags(error) if isinstance(error, ValueError) else str(error)

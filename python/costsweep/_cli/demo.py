@@ -5,6 +5,8 @@ import time
 import numpy as np
 
 import costsweep as cs
+from costsweep._cli import report
+from costsweep._cli.files.output import write_texts
 from costsweep._spec.columns import Array, Floats
 
 _ROWS = 1_000_000
@@ -24,7 +26,8 @@ def simulate() -> tuple[Array, dict[str, Floats]]:
     return deteriorates, scores
 
 
-def run_demo() -> None:
+def run_demo(page: str | None) -> str:
+    """Prints as it goes, and returns the conclusion."""
     scenario = cs.Scenario(cs.CostRange(fn_to_fp=(6, 9)), min_precision=0.15, max_alert_rate=0.05)
     print(
         f"{_ROWS:,} simulated hospital alerts, {_PREVALENCE:.0%} of them real. "
@@ -48,5 +51,9 @@ def run_demo() -> None:
     comparison = cs.compare(y_true, scores, scenario, resamples=100, seed=0)
     print(comparison)
     by_auc = max(results, key=lambda model: results[model].auc)
-    by_cost = comparison.model[0]
-    print(f"\nAUC picks '{by_auc}'. Under these costs and limits, '{by_cost}' is the best model.")
+    by_cost = str(comparison.model[0])
+    if page is not None:
+        sweep = cs.sweep(y_true, scores[by_cost], scenario)
+        origin = report.Origin(["a simulation of hospital alerts"])
+        write_texts({page: report.of_comparison(comparison, sweep, origin)})
+    return f"\nAUC picks '{by_auc}'. Under these costs and limits, '{by_cost}' is the best model."

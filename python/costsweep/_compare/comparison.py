@@ -169,6 +169,8 @@ class Comparison(Result):
         """The stretches that the scenario's costs reach, in the spelling that people use."""
         if self._curves is None or not self.cheapest:
             return []
+        if len(self.cheapest) == 1:
+            return [f"Cheapest, whatever the costs: {self._names(self.cheapest[0])}."]
         low, high = self._curves.ratios
         reached = [x for x in reversed(self.cheapest) if x.least <= high and x.greatest >= low]
         clauses = [f"{self._names(x)} {_span(x)}" for x in reached[:_MOST_STRETCHES_SHOWN]]
@@ -185,5 +187,5 @@ class Comparison(Result):
 def _span(stretch: Stretch) -> str:
     least, greatest, _ = stretch
     if greatest == math.inf:
-        return f"up to {1 / least:.4g}" if least else "at any number"
+        return f"up to {1 / least:.4g}"
     return f"from {1 / greatest:.4g} " + (f"to {1 / least:.4g}" if least else "up")

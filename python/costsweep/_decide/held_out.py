@@ -11,6 +11,14 @@ from costsweep._measure.result import Result, format_amount
 from costsweep._spec.models import ModelName
 
 _CASES = 10_000
+# What each limit is a share of, and the member of a point that it bounds.
+_LIMITED = {
+    "min_precision": ("of alerts real", "precision"),
+    "max_alerts": ("of cases flagged", "alert_rate"),
+    "max_alert_rate": ("of cases flagged", "alert_rate"),
+    "min_recall": ("of real cases found", "recall"),
+    "max_fpr": ("of negatives flagged", "fpr"),
+}
 
 
 class Context(NamedTuple):
@@ -51,8 +59,17 @@ class HeldOut(Result):
 
     def explain(self) -> str:
         """The outcome in plain words, for every 10,000 cases."""
-        parts = [part(self.point, self._context) for part in (_rule, _alerts, _cost, _limits)]
-        return "\n".join(textwrap.fill(part, 88) for part in [*parts, *_margins(self)])
+        return "\n".join(textwrap.fill(part, 88) for part in self._sentences())
+
+    def _sentences(self) -> list[str]:
+        point, context = self.point, self._context
+        return [
+            _rule(point, context),
+            describe_alerts(point),
+            describe_cost(point, context.nobody, context.everybody),
+            _limits(point, context),
+            *_margins(self),
+        ]
 
     def __repr__(self) -> str:
         return (
@@ -69,7 +86,7 @@ def _rule(point: OperatingPoint, context: Context) -> str:
     return f"The policy flags a case when {score} is {point.threshold!r} or more."
 
 
-def _alerts(point: OperatingPoint, _: Context) -> str:
+def describe_alerts(point: OperatingPoint) -> str:
     size = _size(point)
     # Round the parts first, so that the sentence adds up. Rare events keep their decimals.
     rare = any(0 < _CASES * count / size < 10 for count in (point.tp, point.fp, point.fn))
@@ -82,10 +99,11 @@ def _alerts(point: OperatingPoint, _: Context) -> str:
     )
 
 
-def _cost(point: OperatingPoint, context: Context) -> str:
+def describe_cost(point: OperatingPoint, *extremes: OperatingPoint) -> str:
+    """``extremes`` are flagging nobody and flagging everybody."""
     own, nobody, everybody = (
         f"{p.normalized_cost:.1%}" if p.cost is None else _per_cases(p.cost)
-        for p in (point, context.nobody, context.everybody)
+        for p in (point, *extremes)
     )
     unit = "of what getting every case wrong would" if point.cost is None else "in all"
     return (
@@ -139,15 +157,12 @@ def _describe(name: str, point: OperatingPoint, context: Context) -> tuple[str, 
     value = context.limits[name]
     if name == "max_alerts":
         value /= _size(point)
-    words, found = {
-        "min_precision": ("{} of alerts real", point.precision),
-        "max_alerts": ("{} of cases flagged", point.alert_rate),
-        "max_alert_rate": ("{} of cases flagged", point.alert_rate),
-        "min_recall": ("{} of real cases found", point.recall),
-        "max_fpr": ("{} of negatives flagged", point.fpr),
-    }[name]
+    return f"{name} ({describe_limit(name, value)})", _percent(getattr(point, _LIMITED[name][1]))
+
+
+def describe_limit(name: str, share: float) -> str:
     bound = "at least" if name.startswith("min") else "at most"
-    return f"{name} ({bound} {words.format(_percent(value))})", _percent(found)
+    return f"{bound} {_percent(share)} {_LIMITED[name][0]}"
 
 
 def _percent(share: float) -> str:

@@ -76,8 +76,15 @@ class Units:
         self.copies: Array | None = None  # how many rows each unit stands for
         if weights is not None and clusters is None and _are_counts(weights):
             self.weights, self.copies = None, weights[present].astype(np.int64)
-            self._first_copies = np.cumsum(self.copies) - self.copies
         self.draws = self.count if self.copies is None else int(self.copies.sum())
+        self._up_to_each_row = None
+        if self.copies is not None and self.draws <= min(
+            _COPIES_WORTH_DRAWING * self.count, _MOST_ROWS
+        ):
+            ends = np.cumsum(np.insert(self.copies, 0, 0), dtype=np.uint32)
+            self._up_to_each_row = _core.DrawnSums(
+                np.arange(self.draws, dtype=np.uint32), None, ends
+            )
 
     def among(self, chosen: Array) -> int:
         """How many of the things that are drawn hold any of the chosen rows."""
@@ -88,8 +95,8 @@ class Units:
         """How often each unit comes up in one resample."""
         if self.copies is None:
             return _core.draw(seed, self.count)
-        if self.draws <= min(_COPIES_WORTH_DRAWING * self.count, _MOST_ROWS):
-            return np.add.reduceat(_core.draw(seed, self.draws), self._first_copies, dtype=np.int64)
+        if self._up_to_each_row is not None:
+            return np.diff(self._up_to_each_row.under(_core.draw(seed, self.draws)))
         return np.random.default_rng(seed).multinomial(self.draws, self.copies / self.draws)
 
 

@@ -1,0 +1,209 @@
+"""The command's flags and help."""
+
+import argparse
+import codecs
+import textwrap
+from typing import Any, NoReturn
+
+from costsweep import __version__
+from costsweep._cli.errors import tell
+from costsweep._measure.registry import METRICS
+
+_LIMITS = {
+    "--min-precision": ("A", "the least share of alerts that must be real"),
+    "--max-alerts": ("K", "the most rows that may be flagged"),
+    "--max-alert-rate": ("R", "the greatest share of rows that may be flagged"),
+    "--min-recall": ("R", "the least share of positives that must be flagged"),
+    "--max-fpr": ("R", "the greatest share of negatives that may be flagged"),
+    "--prevalence": ("P", "the share of positives where the model will run"),
+}
+_COSTS = {
+    "fp": "a false alarm",
+    "fn": "a miss",
+    "tp": "a true alarm (0)",
+    "tn": "a true all-clear (0)",
+}
+_FILES = "CSV or TSV (plain or gzipped), Parquet, JSON Lines or xlsx; - is standard input"
+_EXAMPLES = {
+    "demo": ["demo --report demo.html"],
+    "evaluate": [
+        "evaluate scores.csv --label sick --score risk --fp-cost 1 --fn-cost 9",
+        "evaluate part-*.parquet --label fraud --score p --fp-cost 10 --fn-cost amount --json",
+    ],
+    "compare": [
+        "compare scores.csv --label sick --score old new --fn-to-fp 6 9 --report out.html",
+        "compare tree.csv forest.csv --label y --score p --fn-to-fp 6 9 --max-alert-rate 0.2",
+    ],
+    "select": [
+        "select valid.csv --label sick --score old new --fn-to-fp 6 9 \\\n"
+        "      --min-precision 0.3 --output policy.json --test test.csv"
+    ],
+    "apply": ["apply policy.json today.csv --output decided.csv"],
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        if not self.prog.count(" ") and "COMMAND" in message:
+            super().error(message)
+        tell("error", f"{message}. See '{self.prog} --help'.")
+        self.exit(2)
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="costsweep",
+        **_help(
+            "Choose a binary classifier and its threshold from what mistakes cost.",
+            [examples[0] for examples in _EXAMPLES.values()],
+        ),
+    )
+    parser.add_argument("--version", action="version", version=f"costsweep {__version__}")
+    commands = parser.add_subparsers(
+        title="commands", metavar="COMMAND", dest="command", required=True
+    )
+
+    def command(name: str, summary: str) -> argparse.ArgumentParser:
+        description = f"{summary[0].upper()}{summary[1:]}."
+        return commands.add_parser(name, help=summary, **_help(description, _EXAMPLES[name]))
+
+    _add_report(command("demo", "compare three models on a million simulated hospital alerts"))
+
+    evaluate = command("evaluate", "find one model's best threshold and what it costs")
+    _add_rows(evaluate, "their rows are pooled")
+    evaluate.add_argument(
+        "--score", required=True, metavar="COL", action="append", help="the scores"
+    )
+
+    compare = command("compare", "rank models, and say at which costs and how surely each wins")
+    _add_rows(compare, "with one --score, each file is a model")
+    _add_models(compare)
+    compare.add_argument("--baseline", metavar="NAME", help="take differences from it (the best)")
+    compare.add_argument("--by", metavar="COL", help="also compare within each of these groups")
+
+    select = command("select", "choose a model and a threshold, and store them as a policy")
+    _add_rows(select, "their rows are pooled")
+    _add_models(select)
+    select.add_argument("--output", required=True, metavar="POLICY.json", help="the file to write")
+    select.add_argument("--test", metavar="FILE", help="other rows, on which to test the policy")
+    select.add_argument(
+        "--limit-confidence",
+        type=number,
+        metavar="C",
+        help="keep the limits on new rows with this chance, such as 0.95",
+    )
+
+    apply = command("apply", "add a policy's decision to each row of a file")
+    apply.add_argument("policy", metavar="POLICY.json", help="as select wrote it")
+    apply.add_argument("file", metavar="FILE", help=_FILES)
+    apply.add_argument(
+        "--output", required=True, metavar="FILE", help=".csv, .tsv, .jsonl or .parquet"
+    )
+    apply.add_argument("--score", metavar="COL", help="the scores (the policy's model)")
+    apply.add_argument(
+        "--decision", default="flagged", metavar="COL", help="the new column (flagged)"
+    )
+
+    for each in (evaluate, compare, select):
+        _add_report(each)
+        _add_scenario(each)
+    for each in (compare, select):
+        _add_resampling(each)
+    for each in (evaluate, compare, select, apply):
+        each.add_argument("--json", action="store_true", help="print strict JSON, and nothing else")
+        _add_reading(each)
+    return parser
+
+
+def number(text: str) -> float:
+    """A decimal or a fraction, such as 1/9."""
+    above, slash, below = text.partition("/")
+    if slash and not float(below):
+        raise ValueError(text)
+    return float(above) / float(below) if slash else float(above)
+
+
+def encoding(name: str) -> str:
+    try:
+        "".encode(name)  # which refuses codecs that are not for text
+    except LookupError:
+        raise ValueError(name) from None
+    return "utf-8-sig" if codecs.lookup(name).name == "utf-8" else name
+
+
+def _help(description: str, examples: list[str]) -> dict[str, Any]:
+    return {
+        "description": textwrap.fill(description, 78),
+        "epilog": "\n  costsweep ".join(["examples:", *examples]),
+        "formatter_class": argparse.RawDescriptionHelpFormatter,
+        "allow_abbrev": False,
+    }
+
+
+def _add_rows(parser: argparse.ArgumentParser, several: str) -> None:
+    parser.add_argument("files", nargs="+", metavar="FILE", help=f"{_FILES}. If several, {several}")
+    parser.add_argument("--label", required=True, metavar="COL", help="the true classes")
+    parser.add_argument("--pos-label", metavar="VALUE", help="the positive class (1, true or yes)")
+    parser.add_argument("--sample-weight", metavar="COL", help="how many rows each row counts as")
+
+
+def _add_models(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--score",
+        required=True,
+        nargs="+",
+        action="extend",
+        metavar="COL",
+        help="each model's scores",
+    )
+    parser.add_argument(
+        "--metric",
+        choices=METRICS,
+        metavar="M",
+        help=f"{', '.join(METRICS)} (best_cost with known costs, else partial_voros)",
+    )
+
+
+def _add_report(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--report", metavar="OUT.html", help="also write a page for a manager")
+
+
+def _add_scenario(parser: argparse.ArgumentParser) -> None:
+    costs = parser.add_argument_group(
+        "costs",
+        "Give --fp-cost and --fn-cost, or one range. X is a number or a column.\nWith none, all "
+        "cost ratios count.",
+    )
+    for outcome, meaning in _COSTS.items():
+        costs.add_argument(f"--{outcome}-cost", metavar="X", help=f"the cost of {meaning}")
+    ends: dict[str, Any] = {"nargs": 2, "type": number, "metavar": ("LOW", "HIGH")}
+    costs.add_argument("--fn-to-fp", help="a miss costs this many false alarms", **ends)
+    costs.add_argument(
+        "--fp-to-fn", help="a false alarm costs this many misses, such as 1/9 1/6", **ends
+    )
+    limits = parser.add_argument_group("limits")
+    for flag, (metavar, meaning) in _LIMITS.items():
+        limits.add_argument(flag, type=number, metavar=metavar, help=meaning)
+
+
+def _add_resampling(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("95% intervals")
+    group.add_argument("--resamples", type=int, default=1000, metavar="N", help="0 for none (1000)")
+    group.add_argument("--seed", type=int, default=0, metavar="N", help="for the resamples (0)")
+    group.add_argument(
+        "--clusters", metavar="COL", help="rows that belong together, such as a patient's"
+    )
+
+
+def _add_reading(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("reading files")
+    group.add_argument(
+        "--drop-missing", action="store_true", help="skip rows with a missing or unreadable value"
+    )
+    group.add_argument(
+        "--decimal", choices=("point", "comma"), help="the decimal mark, if in doubt"
+    )
+    group.add_argument(
+        "--encoding", type=encoding, metavar="NAME", help="if not UTF-8, UTF-16 or Windows-1252"
+    )
+    group.add_argument("--sheet", metavar="NAME", help="of an xlsx workbook, if in doubt")

@@ -1,0 +1,32 @@
+"""What the command tells its user when something is wrong."""
+
+import re
+import sys
+
+from costsweep._measure.display import printable
+
+_LONGEST_QUOTE = 60
+_FLAGS = re.compile(
+    r"(?<![\w'])(min_precision|max_alerts|max_alert_rate|min_recall|max_fpr|limit_confidence"
+    r"|fn_to_fp|fp_to_fn|sample_weight|(?:metric|prevalence)(?==))(=|\b)"
+)
+
+
+class UserError(Exception):
+    """A message that is already in the command's terms."""
+
+
+def quoted(text: object) -> str:
+    """Text from a file, short and harmless enough for a message."""
+    text = str(text)
+    return repr(text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]}...")
+
+
+def in_flags(message: object) -> str:
+    """The library's message, with flags in place of keywords."""
+    text = str(message).replace("y_true", "The label column").replace("a CostRange", "a range")
+    return _FLAGS.sub(lambda found: f"--{found[1].replace('_', '-')}{' ' * len(found[2])}", text)
+
+
+def tell(kind: str, message: str) -> None:
+    print(f"costsweep: {kind}: {printable(message)}", file=sys.stderr)

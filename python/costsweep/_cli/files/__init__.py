@@ -1,0 +1,1 @@
+"""Users' files in, and files out. DuckDB does the per-row work."""

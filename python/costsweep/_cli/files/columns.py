@@ -1,0 +1,174 @@
+"""A file's columns as arrays: in one quick pass if they are plain, and else with more care."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from costsweep._cli.errors import UserError, quoted
+from costsweep._cli.files.numbers import is_missing, plain_number, written_numbers
+from costsweep._cli.files.source import Source
+from costsweep._cli.files.sql import literal, trimmed
+from costsweep._spec.columns import Array
+
+_NATIVE = {"DOUBLE", "FLOAT", "BOOLEAN"} | {
+    sign + size for sign in ("", "U") for size in ("TINYINT", "SMALLINT", "INTEGER", "BIGINT")
+}
+_EXACT_INTEGERS = 2**53
+_MOST_QUICK_SPELLINGS, _SAMPLE_ROWS, _UNKNOWN = 12, 4096, 255
+
+
+class Coded(NamedTuple):
+    """A column of a few distinct texts. Some of them may be in no row."""
+
+    codes: Array
+    texts: list[str]
+
+
+class Columns:
+    """The chosen columns of one file, by index, with an entry for each row of its relation.
+
+    ``missing`` has a mask for each column that lacks a value anywhere, and ``blank`` marks the rows
+    that are only spacing.
+    """
+
+    def __init__(
+        self, source: Source, numbers: Sequence[int], texts: Sequence[int], decimal: str | None
+    ) -> None:
+        self.source, self._given = source, decimal
+        self._likely = decimal or source.likely_decimal(numbers)
+        self._chosen = sorted({*numbers, *texts})
+        self.blank: Array | None = None
+        self.missing: dict[int, Array] = {}
+        spellings = {i: self._first_spellings(i) for i in texts}
+        parts = [f"{self._quick_number(i)} AS n{i}" for i in dict.fromkeys(numbers)]
+        parts += [f"{self._quick_code(i, known)} AS t{i}" for i, known in spellings.items()]
+        quick = source.read(
+            lambda rows: f"SELECT {', '.join(parts)} FROM {rows}", lambda x: x.fetchnumpy()
+        )
+        self.size = len(next(iter(quick.values())))
+        self.texts = {i: self._text(i, quick[f"t{i}"], spellings[i]) for i in texts}
+        self.numbers = {i: self._number(i, quick[f"n{i}"]) for i in dict.fromkeys(numbers)}
+
+    def place(self, row: int, column: int) -> str:
+        source = self.source
+        return f"{source.shown}, {source.place(row)}, column {quoted(source.names[column])}"
+
+    def cell(self, row: int, column: int) -> str:
+        query = f"SELECT {self._cells()}.c{column} FROM cells WHERE rowid = {row}"
+        return self.source.database.execute(query).fetchone()[0] or ""
+
+    def _first_spellings(self, column: int) -> list[str]:
+        """The first rows' texts and the usual labels, or none if they will not do."""
+        found = self.source.read(
+            lambda rows: (
+                f"SELECT DISTINCT x::VARCHAR FROM (SELECT c{column} AS x FROM {rows} LIMIT "
+                f"{_SAMPLE_ROWS}) "
+                f"WHERE NOT {is_missing('x::VARCHAR')} AND x::VARCHAR = {trimmed('x::VARCHAR')} "
+                f"LIMIT {_MOST_QUICK_SPELLINGS + 1}"
+            ),
+            lambda x: x.fetchall(),
+        )
+        kind = self.source.type_of(column)
+        usual = ["false", "true"] if kind == "BOOLEAN" else ["0", "1"]
+        if len(found) > _MOST_QUICK_SPELLINGS or kind not in {"VARCHAR", *_NATIVE}:
+            return []
+        return list(dict.fromkeys([*sorted(text for (text,) in found), *usual]))
+
+    def _quick_code(self, column: int, spellings: list[str]) -> str:
+        cases = (f"WHEN {literal(x)} THEN {code}::UTINYINT" for code, x in enumerate(spellings))
+        unknown = f"{_UNKNOWN}::UTINYINT"
+        return f"CASE c{column} {' '.join(cases)} ELSE {unknown} END" if spellings else unknown
+
+    def _quick_number(self, column: int) -> str:
+        if self.source.type_of(column) in _NATIVE:
+            return f"c{column}"
+        return plain_number(
+            f"c{column}::VARCHAR", self._decimal_for(column, self._likely) or "point"
+        )
+
+    def _decimal_for(self, column: int, of_text: str | None) -> str | None:
+        return of_text if self.source.type_of(column) == "VARCHAR" else "point"
+
+    def _text(self, column: int, quick: Array, spellings: list[str]) -> Coded:
+        if quick.max(initial=0) < _UNKNOWN:
+            return Coded(quick, spellings)
+        text = f"CASE WHEN NOT {is_missing('raw')} THEN {trimmed('raw')} END"
+        database, cells = self.source.database, self._cells()
+        database.execute(
+            f"CREATE OR REPLACE TEMP TABLE texts AS SELECT raw, {text} AS text "
+            f"FROM (SELECT DISTINCT c{column} AS raw FROM {cells})"
+        )
+        texts = (
+            database.execute("SELECT coalesce(text, '') AS x FROM texts").fetchnumpy()["x"].tolist()
+        )
+        codes = database.execute(
+            f"SELECT texts.rowid AS x FROM {cells} JOIN texts ON c{column} IS NOT DISTINCT FROM "
+            "raw "
+            "ORDER BY cells.rowid"
+        ).fetchnumpy()["x"]
+        self._note_missing(column, (np.array(texts, dtype=object) == "")[codes])
+        return Coded(codes, texts)
+
+    def _number(self, column: int, quick: Array) -> Array:
+        is_text, decimal = (
+            self.source.type_of(column) not in _NATIVE,
+            self._decimal_for(column, self._likely),
+        )
+        # Where semicolons separate the fields, even a plain 1.234 may be thousands.
+        in_doubt = not decimal and self.source.separator == ";"
+        if not in_doubt and not np.ma.is_masked(quick):
+            low, high = float(quick.min(initial=0)), float(quick.max(initial=0))
+            if low > -_EXACT_INTEGERS and high < _EXACT_INTEGERS:  # which NaN is not
+                return np.ma.getdata(quick)
+        cells, database = self._cells(), self.source.database
+        if is_text:
+            unusual = f"{self._quick_number(column)} IS NULL AND NOT {is_missing(f'c{column}')}"
+            if in_doubt or database.execute(f"FROM {cells} WHERE {unusual} LIMIT 1").fetchone():
+                quick = written_numbers(
+                    database,
+                    f"c{column}",
+                    self._decimal_for(column, self._given),
+                    decimal,
+                    lambda row: self.place(row, column),
+                )
+            self._refuse_rounded_integers(column)
+        values = np.ma.getdata(quick)
+        self._note_missing(column, np.ma.getmaskarray(quick) | ~np.isfinite(values))
+        return values
+
+    def _refuse_rounded_integers(self, column: int) -> None:
+        whole = f"TRY_CAST(c{column} AS HUGEINT)"
+        query = (
+            f"SELECT rowid, c{column} FROM cells WHERE regexp_full_match(c{column}, ' "
+            f"*[+-]?[0-9]{{16,}} *') "
+            f"AND {whole} != TRY_CAST({whole}::DOUBLE AS HUGEINT) ORDER BY rowid LIMIT 1"
+        )
+        if found := self.source.database.execute(query).fetchone():
+            raise UserError(
+                f"{self.place(found[0], column)}: {quoted(found[1])} has more digits than float64 "
+                "holds, so distinct values could merge. Rescale or rank the column."
+            )
+
+    def _note_missing(self, column: int, mask: Array) -> None:
+        assert self.blank is not None
+        if (mask := mask & ~self.blank).any():
+            self.missing[column] = self.missing.get(column, False) | mask
+
+    def _cells(self) -> str:
+        """The name of a table that holds the chosen columns as text, which is made on first use."""
+        if self.blank is None:
+            chosen = ", ".join(f"c{i}::VARCHAR AS c{i}" for i in self._chosen)
+            self.source.read(
+                lambda rows: (
+                    f"CREATE OR REPLACE TEMP TABLE cells AS "
+                    f"SELECT {chosen}, {self.source.is_blank()} AS blank FROM {rows}"
+                ),
+                lambda _: None,
+            )
+            self.blank = self.source.database.execute("SELECT blank FROM cells").fetchnumpy()[
+                "blank"
+            ]
+            if len(self.blank) != self.size:
+                raise UserError(f"{self.source.shown} changed while it was being read. Try again.")
+        return "cells"

@@ -1,0 +1,36 @@
+"""Matching the names that users type with those that files hold."""
+
+import unicodedata
+from collections.abc import Sequence
+
+from costsweep._cli.errors import UserError, quoted
+
+_MOST_LISTED = 40
+
+
+def folded(text: str) -> str:
+    """Without regard to letter case, spacing, or how accents are encoded."""
+    return " ".join(unicodedata.normalize("NFKC", text).replace("\ufeff", "").casefold().split())
+
+
+def matches(name: str, names: Sequence[str]) -> list[int]:
+    """An exact match beats a loose one."""
+    exact = [i for i, other in enumerate(names) if other == name]
+    return exact or [i for i, other in enumerate(names) if folded(other) == folded(name)]
+
+
+def find_column(name: str, names: Sequence[str], file: str) -> int:
+    found = matches(name, names)
+    if not found:
+        raise UserError(f"{file} has no column {quoted(name)}. Its columns are {listed(names)}.")
+    if len(found) > 1:
+        raise UserError(
+            f"{file} has {len(found)} columns named {quoted(name)}. Rename all but one."
+        )
+    return found[0]
+
+
+def listed(names: Sequence[str]) -> str:
+    shown = ", ".join(quoted(name) for name in names[:_MOST_LISTED] if name)
+    more = len(names) - _MOST_LISTED
+    return f"{shown} and {more} more" if more > 0 else shown or "unnamed"

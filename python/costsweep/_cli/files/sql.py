@@ -1,0 +1,36 @@
+"""The database that reads the files. Text reaches SQL only through `literal` and `identifier`."""
+
+from pathlib import Path
+from typing import Any
+
+from costsweep._spec.errors import import_extra
+from costsweep._spec.threads import available_cpus
+
+
+def connect(scratch: Path) -> Any:
+    settings = {
+        "autoinstall_known_extensions": False,  # so it never uses the network
+        "temp_directory": str(scratch / "spill"),
+        "threads": available_cpus(),
+    }
+    database = import_extra("duckdb", "cli").connect(config=settings)
+    database.execute("SET enable_progress_bar = false")  # it would go to standard output
+    return database
+
+
+def database_error() -> type[Exception]:
+    return import_extra("duckdb", "cli").Error  # type: ignore[no-any-return]
+
+
+def literal(text: object) -> str:
+    parts = (f"'{part}'" for part in str(text).replace("'", "''").split("\0"))
+    return " || chr(0) || ".join(parts)
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""').replace("\0", "") + '"'
+
+
+def trimmed(text: str) -> str:
+    """Without the spaces of any kind at its ends."""
+    return f"trim({text}, ' \t\r\n\u00a0\u202f\u2009\u3000\ufeff')"

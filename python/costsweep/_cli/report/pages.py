@@ -1,0 +1,155 @@
+"""What each command's report holds."""
+
+import base64
+import io
+import warnings
+from collections.abc import Callable, Sequence
+from importlib import resources
+from typing import Any, NamedTuple
+
+import costsweep as cs
+from costsweep import plot
+from costsweep._cli.report import words
+from costsweep._cli.report.words import Origin
+from costsweep._measure.display import Block, Grid, as_html, format_share, format_value
+from costsweep._spec.errors import import_extra, muted
+
+_CAPTIONS: dict[Callable[..., Any], str] = {
+    plot.cost_by_threshold: (
+        "What each threshold would cost. Lower is better, and thresholds in grey break a limit."
+    ),
+    plot.best_threshold: (
+        "How the best threshold moves if a miss costs more or less than assumed, beside three "
+        "common rules that ignore costs."
+    ),
+    plot.roc: (
+        "Real cases found, against false alarms. The limits allow the shaded region, and the "
+        "model beats all of its blue part."
+    ),
+    plot.cost_curves: (
+        "Each model's cost, if a miss costs more or less than assumed. The strip has the colour "
+        "of the cheapest."
+    ),
+    plot.differences: (
+        "How far each model is from the baseline. A line that crosses 0 could be chance."
+    ),
+}
+_OF_ONE_MODEL = (plot.cost_by_threshold, plot.best_threshold, plot.roc)
+
+
+class Picture(NamedTuple):
+    address: str
+    caption: str
+
+
+def of_evaluation(model: str, result: cs.Evaluation, sweep: cs.Sweep, origin: Origin) -> str:
+    return _page(
+        title=f"Which threshold for \u201c{model}\u201d?",
+        rule=words.rule(model, result.best),
+        sentences=words.outcome(result.best, sweep),
+        blocks=[_measures(result.best, result)],
+        terms=("partial_voros", "auc", "accuracy", "precision"),
+        pictures=_pictures(sweep),
+        assumptions=[*words.assumptions(sweep._terms.scenario, result, origin), words.OPTIMISM],
+    )
+
+
+def of_comparison(result: cs.Comparison, sweep: cs.Sweep, origin: Origin) -> str:
+    """``sweep`` is the best model's."""
+    best = result.best[0]
+    return _page(
+        title="Which model, at which threshold?",
+        rule=words.rule(result.model[0], best),
+        sentences=[*words.certainty(result), *words.outcome(best, sweep)],
+        blocks=result._blocks(),
+        terms=(result.metric, "auc", "regret", "accuracy", "precision"),
+        pictures=_pictures(sweep, result),
+        assumptions=[*_assumptions(sweep, origin), words.OPTIMISM],
+    )
+
+
+def of_policy(
+    policy: cs.Policy, outcome: cs.HeldOut, sweep: cs.Sweep, origin: Origin, test: str | None
+) -> str:
+    """``sweep`` is of the validation rows, and ``outcome`` of the test rows if there are any."""
+    tested = (
+        "The threshold was chosen on those cases, which the pictures show. The recommendation and "
+        "the table give its outcome on separate test cases."
+    )
+    return _page(
+        title="Which model, at which threshold?",
+        rule=words.rule(policy.model, outcome.point),
+        sentences=outcome._sentences()[1:],
+        blocks=[_measures(outcome.point)],
+        terms=("accuracy", "precision"),
+        pictures=_pictures(sweep),
+        assumptions=[*_assumptions(sweep, origin), words.OPTIMISM if test is None else tested],
+    )
+
+
+def _assumptions(sweep: cs.Sweep, origin: Origin) -> list[str]:
+    with muted():
+        return words.assumptions(sweep._terms.scenario, sweep.evaluate(), origin)
+
+
+def _measures(point: cs.OperatingPoint | None, result: cs.Evaluation | None = None) -> Grid:
+    rows = {}
+    if point is not None:
+        rows = {
+            "Threshold": repr(point.threshold),
+            "Cases flagged": format_share(point.alert_rate),
+            "Precision": format_share(point.precision),
+            "Recall": format_share(point.recall),
+            "Weighted accuracy": format_value(point.weighted_accuracy),
+        }
+        if point.cost is not None:
+            rows["Cost of a case"] = format_value(point.cost, money=True)
+            rows["Cost of all the cases"] = format_value(point.total_cost, money=True)
+    if result is not None:
+        rows |= {
+            "Partial VOROS": format_value(result.partial_voros),
+            "AUC": format_value(result.auc),
+        }
+    return Grid(("Measure", "Value"), list(rows.items()))
+
+
+def _pictures(sweep: cs.Sweep, comparison: cs.Comparison | None = None) -> list[Picture]:
+    jobs: list[tuple[Callable[..., Any], Any]] = [(draw, sweep) for draw in _OF_ONE_MODEL]
+    whose = ""
+    if comparison is not None and len(comparison.model) > 1:
+        jobs = [(plot.cost_curves, comparison), (plot.differences, comparison), jobs[0], jobs[2]]
+        whose = f" This is for \u201c{comparison.model[0]}\u201d."
+    drawn = ((_draw(draw, data), _CAPTIONS[draw] + whose * (data is sweep)) for draw, data in jobs)
+    return [Picture(address, caption) for address, caption in drawn if address]
+
+
+def _draw(draw: Callable[..., Any], result: Any) -> str | None:
+    """An SVG in a data address, where it can run nothing. None if the rows allow no picture."""
+    matplotlib = import_extra("matplotlib", "cli")
+    figure = import_extra("matplotlib.figure", "cli").Figure((5.2, 4.6), layout="constrained")
+    # The browser sets the text, so letters that Matplotlib's font lacks do no harm.
+    settings = {"svg.fonttype": "none", "svg.hashsalt": "costsweep", "text.usetex": False}
+    with matplotlib.rc_context(settings), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        try:
+            draw(result, ax=figure.subplots())
+        except ValueError:
+            return None
+        svg = io.BytesIO()
+        figure.savefig(
+            svg,
+            format="svg",
+            bbox_inches="tight",
+            metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")),
+        )
+    return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
+
+
+def _page(*, blocks: Sequence[Block], terms: Sequence[str], **parts: Any) -> str:
+    template = resources.files(__package__).joinpath("page.html").read_text("utf-8")
+    environment = import_extra("jinja2", "cli").Environment(autoescape=True, trim_blocks=True)
+    meanings = [words.MEANINGS[term] for term in dict.fromkeys(terms) if term in words.MEANINGS]
+    page: str = environment.from_string(template).render(
+        tables=as_html(blocks), meanings=meanings, version=cs.__version__, **parts
+    )
+    return page
