@@ -27,3 +27,10 @@ def test_no_command_is_a_usage_error(capsys):
     with pytest.raises(SystemExit, match="2"):
         main([])
     assert "usage: costsweep" in capsys.readouterr().err
+
+
+def test_the_demo_makes_a_report(run, tmp_path):
+    assert run("demo --report demo.html").status == 0
+    page = (tmp_path / "demo.html").read_text("utf-8")
+    assert "\u201clab results\u201d is the best of 3 models" in page
+    assert page.count("<img") == 4

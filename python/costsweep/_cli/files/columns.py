@@ -48,7 +48,12 @@ class Columns:
         )
         self.size = len(next(iter(quick.values())))
         self.texts = {i: self._text(i, quick[f"t{i}"], spellings[i]) for i in texts}
+        # Beside semicolons or decimal commas, even a plain 1.234 may be thousands.
+        self._in_doubt, self._met_commas = not self._likely and source.separator == ";", False
         self.numbers = {i: self._number(i, quick[f"n{i}"]) for i in dict.fromkeys(numbers)}
+        if self._met_commas and self._likely != "comma" and len(self.numbers) > 1:
+            self._likely, self._in_doubt = None, True
+            self.numbers = {i: self._number(i, quick[f"n{i}"]) for i in self.numbers}
 
     def place(self, row: int, column: int) -> str:
         source = self.source
@@ -115,8 +120,7 @@ class Columns:
             self.source.type_of(column) not in _NATIVE,
             self._decimal_for(column, self._likely),
         )
-        # Where semicolons separate the fields, even a plain 1.234 may be thousands.
-        in_doubt = not decimal and self.source.separator == ";"
+        in_doubt = self._in_doubt and not decimal
         if not in_doubt and not np.ma.is_masked(quick):
             low, high = float(quick.min(initial=0)), float(quick.max(initial=0))
             if low > -_EXACT_INTEGERS and high < _EXACT_INTEGERS:  # which NaN is not
@@ -125,13 +129,14 @@ class Columns:
         if is_text:
             unusual = f"{self._quick_number(column)} IS NULL AND NOT {is_missing(f'c{column}')}"
             if in_doubt or database.execute(f"FROM {cells} WHERE {unusual} LIMIT 1").fetchone():
-                quick = written_numbers(
+                quick, decimal = written_numbers(
                     database,
                     f"c{column}",
                     self._decimal_for(column, self._given),
                     decimal,
                     lambda row: self.place(row, column),
                 )
+                self._met_commas |= decimal == "comma"
             self._refuse_rounded_integers(column)
         values = np.ma.getdata(quick)
         self._note_missing(column, np.ma.getmaskarray(quick) | ~np.isfinite(values))

@@ -21,7 +21,7 @@ from costsweep._cli.files.numbers import decimal_shown_by
 from costsweep._cli.files.options import LONGEST_LINE, Options
 from costsweep._cli.files.source import Source
 from costsweep._cli.files.sql import literal, trimmed
-from costsweep._cli.files.staging import line_too_long, start_of, tidy
+from costsweep._cli.files.staging import line_too_long, start_of, tidy, without_lines
 
 
 class Delimited(Source):
@@ -49,14 +49,19 @@ class Delimited(Source):
         self.names, self.separator = layout.names, layout.separator
         if found := [i for name in wanted for i in matches(name, self.names)]:
             check_titles(layout, found, shown)
+        # DuckDB skips records, not lines, so a stray quote above the rows would swallow some.
+        self._can_skip = layout.header_end == 1 and lines[0].count('"') % 2 == 0
+        self._body: Path | None = None
         if layout.separator == " " and any(" ".join(x.split()) != x.rstrip("\n") for x in lines):
             self._tidy()
 
     def relation(self) -> str:
         columns = ", ".join(f"c{i}: 'VARCHAR'" for i in range(len(self.names)))
+        if not (self._can_skip or self._body):
+            self._body = without_lines(self._path, self.layout.header_end)
         return (
-            f"read_csv({literal(self._path)}, auto_detect = false, header = false, "
-            f"skip = {self.layout.header_end}, delim = {literal(self.separator)}, quote = '\"', "
+            f"read_csv({literal(self._body or self._path)}, auto_detect = false, header = false, "
+            f"skip = {int(self._can_skip)}, delim = {literal(self.separator)}, quote = '\"', "
             f"escape = '\"', columns = {{{columns}}}, strict_mode = true, compression = 'none', "
             f"max_line_size = {LONGEST_LINE}, hive_partitioning = false)"
         )
@@ -139,7 +144,7 @@ class Delimited(Source):
     def _tidy(self) -> None:
         squeeze = self.separator == " "
         self._path = tidy(self._path, self.shown, self._path.parent, None, squeeze=squeeze)
-        self._tidied = True
+        self._tidied, self._body = True, None
 
     def _all_columns(self) -> str:
         return ", ".join(f"c{i}" for i in range(len(self.names)))

@@ -67,7 +67,8 @@ def _merit(layout: Layout) -> tuple[object, ...]:
     if layout.found:
         return layout.found, excess == 0 or (excess == 1 and width > 1), excess == 0 or width > 1
     # The layout is needed only to list the columns, so any fair guess serves.
-    return 0, width > 1 and excess in (0, 1), layout.separator != " ", all(layout.names[1:])
+    fits = width > 1 and excess in (0, 1)
+    return 0, fits, bool(usual), layout.separator != " ", all(layout.names[1:])
 
 
 def settle_width(layout: Layout, first_row: str, file: str, decimal: str | None) -> Layout:

@@ -44,8 +44,8 @@ def plain_number(text: str, decimal: str) -> str:
 
 def written_numbers(
     database: Any, text: str, given: str | None, likely: str | None, place: Callable[[int], str]
-) -> Any:
-    """Parse a column of the table ``cells``, with its signs, groups, currency and per cent."""
+) -> tuple[Any, str]:
+    """The values and decimal mark of a column of ``cells``, which may have any frills."""
     tidy = f"translate({trimmed(text)}, '\u2212\u00a0\u202f\u2009\u2019', '-   ''')"
     bare = f"regexp_replace(tidy, '^([+-]?){_CURRENCY} ?| ?({_CURRENCY}|%)$', '\\1')"
     readings = ", ".join(
@@ -73,7 +73,7 @@ def written_numbers(
             raise UserError(
                 f"{place(odd[0])}: {quoted(odd[1])} is not in {currency}, as others are."
             )
-    return database.execute(f"SELECT {decimal} AS x FROM readings").fetchnumpy()["x"]
+    return database.execute(f"SELECT {decimal} AS x FROM readings").fetchnumpy()["x"], decimal
 
 
 def _decimal_of(

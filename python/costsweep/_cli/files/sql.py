@@ -15,6 +15,9 @@ def connect(scratch: Path) -> Any:
     }
     database = import_extra("duckdb", "cli").connect(config=settings)
     database.execute("SET enable_progress_bar = false")  # it would go to standard output
+    # This one moves a TRY_CAST into the CSV reader, where it raises instead of giving null.
+    if database.execute("FROM duckdb_optimizers() WHERE name = 'type_pushdown'").fetchall():
+        database.execute("SET disabled_optimizers = 'type_pushdown'")
     return database
 
 

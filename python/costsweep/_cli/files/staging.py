@@ -68,6 +68,17 @@ def _copy(source: IO[bytes] | gzip.GzipFile, path: Path, shown: str) -> None:
             block = source.read(LONGEST_LINE + 1)
 
 
+def without_lines(path: Path, lines: int) -> Path:
+    """A copy that lacks the first lines."""
+    with path.open(encoding="latin-1", newline="") as text:  # a character for each byte
+        start = sum(len(text.readline()) for _ in range(lines))
+    copy = scratch_file(path.parent)
+    with path.open("rb") as file, copy.open("wb") as rest:
+        file.seek(start)
+        shutil.copyfileobj(file, rest)
+    return copy
+
+
 def line_too_long(place: str) -> UserError:
     return UserError(f"{place}: a line is longer than the limit of {LONGEST_LINE:,} bytes.")
 

@@ -23,10 +23,6 @@ _CELL_OR_ROW = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]*)(\d+)""")
 class Sheet(Delimited):
     separators = ","
 
-    def likely_decimal(self, columns: Sequence[int]) -> str | None:
-        """Text cells with commas say nothing of the cells that are numbers."""
-        return "point" if super().likely_decimal(columns) == "point" else None
-
     def place(self, row: int) -> str:
         return f"row {self.layout.header_end + row + 1}"
 
@@ -55,8 +51,9 @@ def open_workbook(
 def _as_text(cell: object, decimal: str | None) -> object:
     if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15:
         return int(cell)  # a workbook has no integers, and an id must not gain a ".0"
-    if isinstance(cell, float) and decimal == "comma":
-        return repr(cell).replace(".", ",")
+    if isinstance(cell, float):
+        text = repr(cell) + "0" * (repr(cell)[-4:-3] == ".")  # or 1.234 could pass for thousands
+        return text.replace(".", ",") if decimal == "comma" else text
     return re.sub(r"\r\n?", "\n", cell) if isinstance(cell, str) else cell
 
 
