@@ -42,6 +42,14 @@ inline Column column_from(py::handle object, std::size_t size) {
             type_of(array.dtype())};
 }
 
+inline Column scores_from(py::handle scores, std::size_t size) {
+    const Column column = column_from(scores, size);
+    if (column.type != Type::f32 && column.type != Type::f64) {
+        throw py::type_error("the kernel needs float32 or float64 scores");
+    }
+    return column;
+}
+
 // From (values, positive, negative).
 inline Labels labels_from(const py::tuple& labels, std::size_t size) {
     return {column_from(labels[0], size), labels[1].cast<double>(), labels[2].cast<double>()};
@@ -102,8 +110,8 @@ py::tuple empty_table(std::size_t size, bool row_costs) {
 }
 
 template <class Count>
-py::tuple to_table(const std::vector<Point<Count>>& points) {
-    py::tuple table = empty_table<Count>(points.size(), false);
+py::tuple to_table(const std::vector<Point<Count>>& points, bool row_costs = false) {
+    py::tuple table = empty_table<Count>(points.size(), row_costs);
     const Columns<Count> columns = columns_from<Count>(table, points.size());
     for (std::size_t i = 0; i < points.size(); ++i) columns.set(i, points[i]);
     return table;

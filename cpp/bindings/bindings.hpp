@@ -16,6 +16,7 @@ auto without_gil(Work work) {
 void bind_terms(py::module_& module);
 void bind_geometry(py::module_& module);
 void bind_curves(py::module_& module);
+void bind_ranges(py::module_& module);
 void bind_resampling(py::module_& module);
 
 }  // namespace costsweep

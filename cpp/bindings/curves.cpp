@@ -1,6 +1,7 @@
 // Rows in; curves, summaries and tables out. The GIL is released for all per-row work.
 #include <pybind11/stl.h>
 
+#include <array>
 #include <memory>
 #include <optional>
 #include <tuple>
@@ -41,24 +42,18 @@ py::tuple totals_tuple(const Totals& totals) {
                           pair(totals.floor));
 }
 
-Column scores_from(py::handle scores, std::size_t size) {
-    const Column column = column_from(scores, size);
-    if (column.type != Type::f32 && column.type != Type::f64) {
-        throw py::type_error("the kernel needs float32 or float64 scores");
-    }
-    return column;
-}
-
-BoundCurve rank_rows(const BoundTruth& truth, py::handle scores, std::size_t threads) {
+BoundCurve rank_rows(const BoundTruth& truth, py::handle scores, std::size_t threads,
+                     const std::array<double, 4>& above) {
     const Column column = scores_from(scores, truth.rows.size);
-    Ranking ranking = without_gil([&] { return rank(truth.rows, column, threads); });
+    const Point<double> start{0, above[0], above[1], above[2], above[3]};
+    Ranking ranking = without_gil([&] { return rank(truth.rows, column, threads, start); });
     return {std::move(ranking.curve), py::none(), ranking.totals};
 }
 
 py::object survey_or_rank(const BoundTruth& truth, const py::object& scores, std::size_t threads) {
     const Column column = scores_from(scores, truth.rows.size);
     auto counted = without_gil([&] { return survey(truth.rows, column, threads); });
-    if (!counted) return py::cast(rank_rows(truth, scores, threads));
+    if (!counted) return py::cast(rank_rows(truth, scores, threads, {}));
     return py::cast(BoundSurvey{std::move(counted), truth.arrays, scores});
 }
 
@@ -75,12 +70,24 @@ AnyCurve table_curve(const Columns<Count>& columns, std::size_t size) {
 }
 
 template <class Count>
-py::tuple summarize_curve(const Curve<Count>& curve, const Question& question,
-                          std::size_t threads) {
+Summary<Count> walk(const Curve<Count>& curve, const Question& question, std::size_t threads) {
     if (question.goal && question.goal->kind == Goal::stakes && !curve.has_row_costs()) {
         throw py::value_error("this curve has no per-row costs");
     }
-    const Summary<Count> summary = without_gil([&] { return summarize(curve, question, threads); });
+    return without_gil([&] { return summarize(curve, question, threads); });
+}
+
+template <class Count>
+py::tuple outline_curve(const Curve<Count>& curve, const Question& question) {
+    const Summary<Count> summary = walk(curve, question, 1);
+    return py::make_tuple(to_table(summary.outline(), curve.has_row_costs()), summary.areas.auc(),
+                          summary.areas.average_precision());
+}
+
+template <class Count>
+py::tuple summarize_curve(const Curve<Count>& curve, const Question& question,
+                          std::size_t threads) {
+    const Summary<Count> summary = walk(curve, question, threads);
     const auto vertices = [](bool wanted, const UpperHull<Count>& hull) -> py::object {
         if (wanted) return to_table(hull.vertices());
         return py::none();
@@ -131,6 +138,12 @@ void bind_curves(py::module_& module) {
              [](const BoundCurve& self, const Question& question, std::size_t threads) {
                  return summarize_any(self.curve, question, threads);
              })
+        .def("outline",
+             [](const BoundCurve& self, const Question& question) {
+                 return std::visit(
+                     [&](const auto& curve) { return outline_curve(*curve, question); },
+                     self.curve);
+             })
         .def("totals", [](const BoundCurve& self) { return totals_tuple(self.totals); })
         .def("__len__",
              [](const BoundCurve& self) {
@@ -149,7 +162,10 @@ void bind_curves(py::module_& module) {
                 without_gil([&] { return self.survey->curve_for(question, threads); }), py::none()};
         });
 
-    module.def("rank", rank_rows);
+    module.def("rank", [](const BoundTruth& truth, py::handle scores, std::size_t threads) {
+        return rank_rows(truth, scores, threads, {});
+    });
+    module.def("rank_below", rank_rows);
     module.def("survey", survey_or_rank);
     module.def("tally", tally_rows);
     module.def("curve_of", [](const py::tuple& table) {

@@ -12,5 +12,6 @@ PYBIND11_MODULE(_core, module) {
     bind_terms(module);
     bind_geometry(module);
     bind_curves(module);
+    bind_ranges(module);
     bind_resampling(module);
 }

@@ -63,6 +63,14 @@ public:
         return contenders_[first_].point;
     }
 
+    // The points that could still be best if more were added, before or after them.
+    std::vector<Point<Count>> contenders() const {
+        std::vector<Point<Count>> points;
+        for (std::size_t i = first_; i < contenders_.size(); ++i)
+            points.push_back(contenders_[i].point);
+        return points;
+    }
+
 private:
     struct Contender {
         double loss;

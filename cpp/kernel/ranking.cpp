@@ -92,11 +92,13 @@ CostSums deal(const Truth& truth, const Column& scores, SortedRows<Score, Weight
 }
 
 template <class Score, bool Weighted, bool Costed>
-Ranking rank_rows(const Truth& truth, const Column& scores, std::size_t threads) {
+Ranking rank_rows(const Truth& truth, const Column& scores, std::size_t threads,
+                  const Point<double>& above) {
     auto sorted = std::make_unique<SortedRows<Score, Weighted, Costed>>(truth.size);
     const CostSums sums = deal(truth, scores, *sorted, threads);
     sorted->sort(threads);
     auto& bands = sorted->bands;
+    bands[0].above = RunningTotals<Weighted, Costed>(above);
     for (std::size_t b = 1; b < bands.size(); ++b) bands[b].above = bands[b - 1].through();
 
     Totals totals = totals_at(bands.back().through().point(0));
@@ -106,21 +108,23 @@ Ranking rank_rows(const Truth& truth, const Column& scores, std::size_t threads)
 }
 
 template <class Score>
-Ranking rank_scores(const Truth& truth, const Column& scores, std::size_t threads) {
+Ranking rank_scores(const Truth& truth, const Column& scores, std::size_t threads,
+                    const Point<double>& above) {
     if (truth.weights) {
-        return truth.costs ? rank_rows<Score, true, true>(truth, scores, threads)
-                           : rank_rows<Score, true, false>(truth, scores, threads);
+        return truth.costs ? rank_rows<Score, true, true>(truth, scores, threads, above)
+                           : rank_rows<Score, true, false>(truth, scores, threads, above);
     }
-    return truth.costs ? rank_rows<Score, false, true>(truth, scores, threads)
-                       : rank_rows<Score, false, false>(truth, scores, threads);
+    return truth.costs ? rank_rows<Score, false, true>(truth, scores, threads, above)
+                       : rank_rows<Score, false, false>(truth, scores, threads, above);
 }
 
 }  // namespace
 
-Ranking rank(const Truth& truth, const Column& scores, std::size_t threads) {
+Ranking rank(const Truth& truth, const Column& scores, std::size_t threads,
+             const Point<double>& above) {
     threads = useful_threads(threads, truth.size);
-    return scores.type == Type::f32 ? rank_scores<float>(truth, scores, threads)
-                                    : rank_scores<double>(truth, scores, threads);
+    return scores.type == Type::f32 ? rank_scores<float>(truth, scores, threads, above)
+                                    : rank_scores<double>(truth, scores, threads, above);
 }
 
 }  // namespace costsweep

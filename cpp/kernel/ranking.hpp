@@ -20,6 +20,9 @@ struct Ranking {
 };
 
 // `scores` is f32 or f64. Rows of weight 0 are dropped. Throws BadValue.
-Ranking rank(const Truth& truth, const Column& scores, std::size_t threads);
+// `above` is what is flagged of other rows, which all have higher scores. The curve goes on from
+// it.
+Ranking rank(const Truth& truth, const Column& scores, std::size_t threads,
+             const Point<double>& above = {});
 
 }  // namespace costsweep

@@ -1,6 +1,7 @@
 // Everything that one walk along a curve yields.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <vector>
 
@@ -72,6 +73,23 @@ public:
         if (question_.limits.violated(nobody.tp, nobody.fp)) return;
         if (question_.feasible_hull) feasible_hull.add(nobody);
         if (question_.goal) best.add_flag_nobody();
+    }
+
+    // The points that were found, by falling threshold and without "flag nobody". Joined to those
+    // of a curve's other parts, they make a short curve with the same hulls and best point.
+    std::vector<Point<Count>> outline() const {
+        using P = Point<Count>;
+        std::vector<P> points = best.contenders();
+        for (const auto& vertices : {hull.vertices(), feasible_hull.vertices()}) {
+            points.insert(points.end(), vertices.begin(), vertices.end());
+        }
+        const auto nobody = [](const P& point) { return point.threshold == P{}.threshold; };
+        const auto higher = [](const P& a, const P& b) { return a.threshold > b.threshold; };
+        const auto same = [](const P& a, const P& b) { return a.threshold == b.threshold; };
+        points.erase(std::remove_if(points.begin(), points.end(), nobody), points.end());
+        std::sort(points.begin(), points.end(), higher);
+        points.erase(std::unique(points.begin(), points.end(), same), points.end());
+        return points;
     }
 
     Areas<Count> areas;

@@ -20,6 +20,16 @@ using CountOf = std::conditional_t<Weighted, double, std::int64_t>;
 template <bool Weighted, bool Costed>
 class RunningTotals {
 public:
+    RunningTotals() = default;
+    explicit RunningTotals(const Point<double>& point) {
+        if constexpr (Weighted) {
+            weights_.add(ByClass{point.fp, point.tp});
+        } else {
+            add_counts(static_cast<std::int64_t>(point.fp), static_cast<std::int64_t>(point.tp));
+        }
+        if constexpr (Costed) stakes_.add(ByClass{point.spent, point.saved});
+    }
+
     template <class Score>
     void add(const Row<Score, Weighted, Costed>& row) {
         const unsigned positive = label_of(row.key);

@@ -1,6 +1,6 @@
 """The compiled kernel. Pairs are (negatives, positives), and counts are before any rescaling."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias, final
 
 import numpy as np
@@ -97,6 +97,8 @@ class Curve:
         self, question: Question, threads: int, /
     ) -> tuple[_Point | None, float, float, float, _Table | None, _Table | None]:
         """The best point, AUC, average precision, partial AUC, the hull and the feasible hull."""
+    def outline(self, question: Question, /) -> tuple[_Table, float, float]:
+        """For part of a curve: the points that could matter, and its shares of the two areas."""
     def tabulate(self, threads: int, /) -> _Table: ...
 
 @final
@@ -114,6 +116,12 @@ class DrawnSums:
 
 def draw(seed: int, units: int, /) -> NDArray[np.uint8]: ...
 def rank(truth: Truth, scores: _Array, threads: int, /) -> Curve: ...
+def rank_below(truth: Truth, scores: _Array, threads: int, above: Sequence[float], /) -> Curve:
+    """``above`` is the (tp, fp, saved, spent) of other rows with higher scores."""
+
+def deal(scores: _Array, cuts: list[float], columns: tuple[_Array, ...], /) -> list[list[_Array]]:
+    """For each column, its rows above the first cut, at it, between it and the next, and so on."""
+
 def survey(truth: Truth, scores: _Array, threads: int, /) -> Survey | Curve:
     """Count the rows or, where that could not pay, sort them."""
 

@@ -39,7 +39,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _describe(error: Exception) -> str:
     if isinstance(error, MemoryError):
-        return "The rows do not fit in memory."
+        return "The rows do not fit in memory. For Parquet files, try evaluate --scheduler local."
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
     return in_flags(error) if isinstance(error, ValueError) else str(error)

@@ -29,6 +29,7 @@ _EXAMPLES = {
     "evaluate": [
         "evaluate scores.csv --label sick --score risk --fp-cost 1 --fn-cost 9",
         "evaluate part-*.parquet --label fraud --score p --fp-cost 10 --fn-cost amount --json",
+        "evaluate year/ --label fraud --score p --fn-to-fp 20 50 --scheduler local",
     ],
     "compare": [
         "compare scores.csv --label sick --score old new --fn-to-fp 6 9 --report out.html",
@@ -73,6 +74,12 @@ def make_parser() -> argparse.ArgumentParser:
     _add_rows(evaluate, "their rows are pooled")
     evaluate.add_argument(
         "--score", required=True, metavar="COL", action="append", help="the scores"
+    )
+
+    evaluate.add_argument(
+        "--scheduler",
+        metavar="ADDRESS",
+        help="for Parquet larger than memory: a Dask scheduler's address, or local",
     )
 
     compare = command("compare", "rank models, and say at which costs and how surely each wins")

@@ -11,6 +11,7 @@ import numpy as np
 
 import costsweep as cs
 from costsweep._cli import report
+from costsweep._cli.cluster import evaluate_on_dask
 from costsweep._cli.demo import run_demo
 from costsweep._cli.errors import UserError, quoted
 from costsweep._cli.files.decisions import Decisions, format_of, write_decisions
@@ -22,6 +23,7 @@ from costsweep._cli.models import by_column, by_file, find_model, pooled
 from costsweep._cli.question import Question, options_of
 from costsweep._measure.display import printable
 from costsweep._measure.result import format_table
+from costsweep._measure.sweep import tabulate
 
 _LARGEST_POLICY = 1 << 24
 
@@ -36,16 +38,23 @@ def evaluate(given: Namespace) -> str:
         raise UserError("evaluate takes one --score. For several models, use compare.")
     question, (model,) = Question(given), given.score
     _check_files([given.report], given.files)
-    with reading(options_of(given, given.pos_label)) as reader:
-        table = pooled(reader, given.files, question.wanted([model]))
-    rows = table.positive, table.numbers[model], question.scenario
-    if given.report is None:
-        result = cs.evaluate(*rows, **question.keywords(table))
+    wanted, options = question.wanted([model]), options_of(given, given.pos_label)
+    if given.scheduler is not None:
+        result, outline, dropped = evaluate_on_dask(
+            given.scheduler, given.files, wanted, question.scenario, options
+        )
+        sweep: cs.Sweep | None = tabulate(outline)
     else:
-        sweep = cs.sweep(*rows, **question.keywords(table))
-        result = sweep.evaluate()
-        page = report.of_evaluation(model, result, sweep, _origin(given, reader.dropped))
-        write_texts({given.report: page})
+        with reading(options) as reader:
+            table, dropped = pooled(reader, given.files, wanted), reader.dropped
+        rows = table.positive, table.numbers[model], question.scenario
+        sweep = None if given.report is None else cs.sweep(*rows, **question.keywords(table))
+        result = (
+            cs.evaluate(*rows, **question.keywords(table)) if sweep is None else sweep.evaluate()
+        )
+    if given.report is not None and sweep is not None:
+        origin, whole = _origin(given, dropped), given.scheduler is None
+        write_texts({given.report: report.of_evaluation(model, result, sweep, origin, whole)})
     return _json(result.to_dict()) if given.json else str(result)
 
 

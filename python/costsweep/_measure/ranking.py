@@ -19,7 +19,7 @@ from costsweep._spec.errors import warn_no_area, warn_one_class
 from costsweep._spec.rows import RawPoint, Rows, Table
 from costsweep._spec.scenario import Scenario, ScenarioLike, as_scenario, limits_of, smallest_groups
 
-_EVERYTHING = Question(least_cost, areas=True, hull=True, feasible_hull=True)
+EVERYTHING = Question(least_cost, areas=True, hull=True, feasible_hull=True)
 _AREAS = Question(areas=True)
 _PARTIAL_AREA = Question(partial_area=True)
 _HULL = Question(hull=True)
@@ -64,7 +64,7 @@ class Ranking:
         return self.curve_for(_HULL, _HULL.posed(self.terms), None).tabulate(self.threads)
 
     def evaluation(self) -> Evaluation:
-        terms, found = self.terms, self.ask(_EVERYTHING)
+        terms, found = self.terms, self.ask(EVERYTHING)
         best = found.best and make_point(RawPoint(*found.best), terms)
         hull, feasible_hull = self.hull(found.hull), self.hull(found.feasible_hull)
         negatives, positives = terms.counts(terms.totals.weight)

@@ -131,7 +131,7 @@ def cost_columns(costs: Costs, cost_data: Any) -> list[tuple[str, Array, Any]]:
     columns = []
     for outcome, cost in by_outcome(costs).items():
         if isinstance(cost, str):
-            name, column = f"cost_data[{cost!r}]", _look_up(cost, cost_data)
+            name, column = f"cost_data[{cost!r}]", look_up_cost(cost, cost_data)
             columns.append((name, as_numbers(column, name), pandas_index(column)))
         else:
             name = f"the {outcome} cost"
@@ -139,7 +139,7 @@ def cost_columns(costs: Costs, cost_data: Any) -> list[tuple[str, Array, Any]]:
     return columns
 
 
-def _look_up(name: str, cost_data: Any) -> Any:
+def look_up_cost(name: str, cost_data: Any) -> Any:
     if cost_data is None:
         raise ValueError(
             f"The costs name the column {name!r}. Pass cost_data, a mapping or a data frame "

@@ -46,7 +46,7 @@ def read_labels(column: Array, pos_label: Any) -> Labels:
 
 def check_labels(column: Array, pos_label: Any) -> list[Any]:
     """The one or two labels that the column holds, or an error that says what is wrong."""
-    found = _distinct(column, "y_true")
+    found = distinct_labels(column, "y_true")
     if len(found) > 2:
         raise ValueError(
             f"y_true holds {_listing(found)}, but must hold two classes. Reduce it to two, such "
@@ -82,7 +82,7 @@ def check_decisions(column: Array, y_true: Array, pos_label: Any) -> None:
         return
     positive = _positive_label(pos_label)
     known = check_labels(y_true, pos_label)
-    decided = _distinct(column, "y_pred")
+    decided = distinct_labels(column, "y_pred")
     negatives = [label for label in known if label != positive]
     others = [label for label in decided if label != positive and label not in negatives]
     # Where y_true holds only positives, y_pred is the first to show the other label.
@@ -135,7 +135,7 @@ def _equals(column: Array, label: Any) -> Array:
     return np.asarray(column == label, dtype=np.bool_)
 
 
-def _distinct(column: Array, name: str) -> list[Any]:
+def distinct_labels(column: Array, name: str) -> list[Any]:
     """Up to four of the column's values. It compares rather than sorts, for speed on text."""
     found: list[Any] = []
     unseen = np.ones(len(column), dtype=np.bool_)

@@ -85,8 +85,7 @@ class Rows:
                 if values.ndim:
                     self._add(name, values, index)
 
-        if not self.size:
-            raise ValueError("y_true has 0 rows. Pass at least one.")
+        check_not_empty(self.size)
         self.threads = thread_limit(threads, self.size)
         self.labels = read_labels(self.y_true, pos_label)
         self._bind()
@@ -105,6 +104,10 @@ class Rows:
         check_finite(scores, name)
         raise self._find_bad_value()
 
+    def rank_below(self, scores: Array, above: list[float]) -> _core.Curve:
+        """Sort checked rows, whose curve goes on from the (tp, fp, saved, spent) of higher ones."""
+        return _core.rank_below(self._truth, scores, self.threads, above)
+
     def tally(self, y_pred: Any) -> tuple[RawPoint, Totals]:
         column = as_label_column(y_pred, "y_pred")
         self.check_alignment("y_pred", column, pandas_index(y_pred))
@@ -116,9 +119,13 @@ class Rows:
         raise self._find_bad_value()
 
     def totals(self) -> Totals:
+        return self.checked(self.sums())
+
+    def sums(self) -> Totals:
+        """The totals of rows that may be only some of those measured, and so may weigh nothing."""
         nobody = Labels(np.zeros((), dtype=np.bool_), 1, 0)
         with contextlib.suppress(_core.BadValue):
-            return self.checked(_core.tally(self._truth, nobody, self.threads)[1])
+            return Totals._make(_core.tally(self._truth, nobody, self.threads)[1])
         raise self._find_bad_value()
 
     def pack(self) -> None:
@@ -170,25 +177,14 @@ class Rows:
             self._index, self._indexed = index, name
 
     def check_alignment(self, name: str, values: Array, index: Any) -> None:
-        if len(values) != self.size:
-            raise ValueError(
-                f"y_true has {self.size} rows but {name} has {len(values)}. Pass one value a row."
-            )
+        check_size(self.size, name, len(values))
         if index is not None and self._index is not None:
             warn_if_reordered(self._indexed, self._index, name, index)
 
     def checked(self, sums: tuple[tuple[float, float], ...]) -> Totals:
         totals = Totals._make(sums)
         if self.weights is not None:
-            if not any(totals.weight):
-                raise ValueError(
-                    f"All {self.size} rows have weight zero. Give some a positive weight."
-                )
-            if not all(x == 0 or _LEAST_TOTAL <= x <= _GREATEST_TOTAL for x in totals.weight):
-                raise ValueError(
-                    f"Each class's sample_weight must sum to between {_LEAST_TOTAL:g} and "
-                    f"{_GREATEST_TOTAL:g}. Rescale the weights."
-                )
+            check_weight(totals, self.size)
         return totals
 
     def _find_bad_value(self) -> ValueError:
@@ -203,3 +199,23 @@ class Rows:
                 )
             check_finite(values, name)
         return ValueError("The input changed while it was being read. Pass a copy.")
+
+
+def check_weight(totals: Totals, rows: int) -> None:
+    if not any(totals.weight):
+        raise ValueError(f"All {rows} rows have weight zero. Give some a positive weight.")
+    if not all(x == 0 or _LEAST_TOTAL <= x <= _GREATEST_TOTAL for x in totals.weight):
+        raise ValueError(
+            f"Each class's sample_weight must sum to between {_LEAST_TOTAL:g} and "
+            f"{_GREATEST_TOTAL:g}. Rescale the weights."
+        )
+
+
+def check_size(size: int, name: str, rows: int) -> None:
+    if rows != size:
+        raise ValueError(f"y_true has {size} rows but {name} has {rows}. Pass one value a row.")
+
+
+def check_not_empty(size: int) -> None:
+    if not size:
+        raise ValueError("y_true has 0 rows. Pass at least one.")

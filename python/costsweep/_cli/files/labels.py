@@ -62,6 +62,11 @@ class Labels:
         positive = self.positive(name)
         return _any_of(column.codes, [code for code, x in meanings.items() if x == positive])
 
+    def merge(self, other: "Labels", name: str) -> None:
+        """Take in the labels of rows that were read apart."""
+        texts = list(other._spellings.values())
+        self.positives(Coded(np.arange(len(texts)), texts), name, lambda _: f"In {name}")
+
     def positive(self, name: str) -> Label:
         found = set(self._spellings)
         if self._positive is not None:

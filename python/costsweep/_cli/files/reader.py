@@ -52,15 +52,15 @@ class Table(NamedTuple):
 
 
 class Reader:
-    def __init__(self, scratch: Path, options: Options) -> None:
+    def __init__(self, scratch: Path, options: Options, threads: int | None) -> None:
         self._scratch, self._options = scratch, options
-        self._database = connect(scratch)
+        self._database = connect(scratch, threads)
         self.labels = Labels(options.pos_label)
         self.dropped = 0
 
     def open(self, file: str, wanted: Wanted) -> Source:
         source = open_source(self._database, self._scratch, file, wanted.names, self._options)
-        check_amounts(wanted, source.names, source.shown)
+        _check_amounts(wanted, source.names, source.shown)
         return source
 
     def columns(self, source: Source, wanted: Wanted) -> Columns:
@@ -83,7 +83,7 @@ class Reader:
         with progress(sum(map(len, files)), "Reading") as advance:
 
             def read(file: str) -> Table:
-                table = self._table(file, wanted)
+                table = self.table(self.open(file, wanted), wanted)
                 advance(1)
                 return table
 
@@ -100,14 +100,13 @@ class Reader:
 
     def note_dropped(self, rows: int, total: int) -> None:
         self.dropped += rows
-        tell("note", f"dropped {rows:,} of {total:,} rows for a missing or unreadable value.")
+        note_dropped(rows, total)
 
     def close(self) -> None:
         self._database.close()
 
-    def _table(self, file: str, wanted: Wanted) -> Table:
+    def table(self, source: Source, wanted: Wanted) -> Table:
         assert wanted.label is not None
-        source = self.open(file, wanted)
         columns, label = self.columns(source, wanted), source.column(wanted.label)
         positive = self.labels.positives(
             columns.texts[label],
@@ -124,15 +123,19 @@ class Reader:
 
 
 @contextlib.contextmanager
-def reading(options: Options) -> Iterator[Reader]:
+def reading(options: Options, threads: int | None = None) -> Iterator[Reader]:
     with (
         tempfile.TemporaryDirectory(prefix="costsweep-") as scratch,
-        contextlib.closing(Reader(Path(scratch), options)) as reader,
+        contextlib.closing(Reader(Path(scratch), options, threads)) as reader,
     ):
         yield reader
 
 
-def check_amounts(wanted: Wanted, names: Sequence[str], file: str) -> None:
+def note_dropped(rows: int, total: int) -> None:
+    tell("note", f"dropped {rows:,} of {total:,} rows for a missing or unreadable value.")
+
+
+def _check_amounts(wanted: Wanted, names: Sequence[str], file: str) -> None:
     for amount in wanted.amounts:
         if matches(amount, names):
             raise UserError(

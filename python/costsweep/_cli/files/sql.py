@@ -7,11 +7,11 @@ from costsweep._spec.errors import import_extra
 from costsweep._spec.threads import available_cpus
 
 
-def connect(scratch: Path) -> Any:
+def connect(scratch: Path, threads: int | None) -> Any:
     settings = {
         "autoinstall_known_extensions": False,  # so it never uses the network
         "temp_directory": str(scratch / "spill"),
-        "threads": available_cpus(),
+        "threads": threads or available_cpus(),
     }
     database = import_extra("duckdb", "cli").connect(config=settings)
     database.execute("SET enable_progress_bar = false")  # it would go to standard output

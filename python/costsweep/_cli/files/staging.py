@@ -27,8 +27,8 @@ def scratch_file(scratch: Path) -> Path:
     return Path(tempfile.mkdtemp(dir=scratch), "data")
 
 
-def start_of(path: Path, size: int = 4) -> bytes:
-    with path.open("rb") as file:
+def start_of(path: Path | str, size: int = 4) -> bytes:
+    with open(path, "rb") as file:
         return file.read(size)
 
 

@@ -42,14 +42,17 @@ class Picture(NamedTuple):
     caption: str
 
 
-def of_evaluation(model: str, result: cs.Evaluation, sweep: cs.Sweep, origin: Origin) -> str:
+def of_evaluation(
+    model: str, result: cs.Evaluation, sweep: cs.Sweep, origin: Origin, whole: bool
+) -> str:
+    """Unless ``whole``, the sweep is an outline, which is enough only for ROC space."""
     return _page(
         title=f"Which threshold for \u201c{model}\u201d?",
         rule=words.rule(model, result.best),
         sentences=words.outcome(result.best, sweep),
         blocks=[_measures(result.best, result)],
         terms=("partial_voros", "auc", "accuracy", "precision"),
-        pictures=_pictures(sweep),
+        pictures=_pictures(sweep, _OF_ONE_MODEL if whole else [plot.roc]),
         assumptions=[*words.assumptions(sweep._terms.scenario, result, origin), words.OPTIMISM],
     )
 
@@ -57,13 +60,19 @@ def of_evaluation(model: str, result: cs.Evaluation, sweep: cs.Sweep, origin: Or
 def of_comparison(result: cs.Comparison, sweep: cs.Sweep, origin: Origin) -> str:
     """``sweep`` is the best model's."""
     best = result.best[0]
+    if len(result.model) > 1:
+        whose = f" This is for \u201c{result.model[0]}\u201d."
+        pictures = _pictures(result, [plot.cost_curves, plot.differences])
+        pictures += _pictures(sweep, [plot.cost_by_threshold, plot.roc], whose)
+    else:
+        pictures = _pictures(sweep, _OF_ONE_MODEL)
     return _page(
         title="Which model, at which threshold?",
         rule=words.rule(result.model[0], best),
         sentences=[*words.certainty(result), *words.outcome(best, sweep)],
         blocks=result._blocks(),
         terms=(result.metric, "auc", "regret", "accuracy", "precision"),
-        pictures=_pictures(sweep, result),
+        pictures=pictures,
         assumptions=[*_assumptions(sweep, origin), words.OPTIMISM],
     )
 
@@ -82,7 +91,7 @@ def of_policy(
         sentences=outcome._sentences()[1:],
         blocks=[_measures(outcome.point)],
         terms=("accuracy", "precision"),
-        pictures=_pictures(sweep),
+        pictures=_pictures(sweep, _OF_ONE_MODEL),
         assumptions=[*_assumptions(sweep, origin), words.OPTIMISM if test is None else tested],
     )
 
@@ -113,13 +122,8 @@ def _measures(point: cs.OperatingPoint | None, result: cs.Evaluation | None = No
     return Grid(("Measure", "Value"), list(rows.items()))
 
 
-def _pictures(sweep: cs.Sweep, comparison: cs.Comparison | None = None) -> list[Picture]:
-    jobs: list[tuple[Callable[..., Any], Any]] = [(draw, sweep) for draw in _OF_ONE_MODEL]
-    whose = ""
-    if comparison is not None and len(comparison.model) > 1:
-        jobs = [(plot.cost_curves, comparison), (plot.differences, comparison), jobs[0], jobs[2]]
-        whose = f" This is for \u201c{comparison.model[0]}\u201d."
-    drawn = ((_draw(draw, data), _CAPTIONS[draw] + whose * (data is sweep)) for draw, data in jobs)
+def _pictures(result: Any, kinds: Sequence[Callable[..., Any]], remark: str = "") -> list[Picture]:
+    drawn = ((_draw(draw, result), _CAPTIONS[draw] + remark) for draw in kinds)
     return [Picture(address, caption) for address, caption in drawn if address]
 
 

@@ -1,0 +1,129 @@
+"""``evaluate --scheduler``: Parquet files, read a few row groups at a time by Dask's workers."""
+
+import contextlib
+import logging
+import os
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import costsweep as cs
+from costsweep._cli.errors import UserError, quoted
+from costsweep._cli.files.formats import expand
+from costsweep._cli.files.labels import Labels
+from costsweep._cli.files.options import Options
+from costsweep._cli.files.parquet import Parquet
+from costsweep._cli.files.reader import Table, Wanted, note_dropped, reading
+from costsweep._cli.files.staging import PARQUET, start_of
+from costsweep._dask.evaluate import evaluate_with_outline
+from costsweep._measure.ranking import Ranking
+from costsweep._measure.tasks import progress
+from costsweep._spec.errors import import_extra
+
+_ROWS_A_PART = 1 << 21
+_SECONDS_TO_CONNECT = 10
+
+
+class Part(NamedTuple):
+    path: str  # absolute, since the workers start elsewhere
+    rows: range
+
+
+class Census(NamedTuple):
+    usable: int
+    labels: Labels
+
+
+def evaluate_on_dask(
+    scheduler: str, names: Sequence[str], wanted: Wanted, scenario: cs.Scenario, options: Options
+) -> tuple[cs.Evaluation, Ranking, int]:
+    """Also gives the outline of the curve, and the number of rows that were dropped."""
+    dask, arrays = import_extra("dask", "dask"), import_extra("dask.array", "dask")
+    parts = _parts(names, wanted, options)
+    with _connected(scheduler):
+        counted = dask.compute(
+            *(dask.delayed(_count)(x, wanted, options) for x in parts), traverse=False
+        )
+        labels = Labels(options.pos_label)
+        for part, census in zip(parts, counted, strict=True):
+            labels.merge(census.labels, f"the column {quoted(wanted.label)} of {part.path}")
+        rows, usable = sum(len(part.rows) for part in parts), sum(x.usable for x in counted)
+        if usable < rows:
+            note_dropped(rows - usable, rows)
+        if not usable:
+            raise UserError(f"There are no rows to use in {', '.join(names)}.")
+        tables = [dask.delayed(_read)(part, wanted, options) for part in parts]
+
+        def column(name: str | None) -> Any:
+            pieces = (dask.delayed(_column)(table, name) for table in tables)
+            kind = bool if name is None else float
+            sized = zip(pieces, counted, strict=True)
+            return arrays.concatenate([arrays.from_delayed(x, (n.usable,), kind) for x, n in sized])
+
+        numbers = {name: column(name) for name in wanted.numbers}
+        weights = None if wanted.weight is None else numbers[wanted.weight]
+        found = evaluate_with_outline(
+            column(None), numbers[wanted.numbers[0]], scenario, weights, None, numbers
+        )
+    return *found, rows - usable
+
+
+def _parts(names: Sequence[str], wanted: Wanted, options: Options) -> list[Part]:
+    files, parts = [file for name in names for file in expand(name)], []
+    with reading(options) as reader, progress(len(files), "Listing") as advance:
+        for file in files:
+            if file == "-" or start_of(file) != PARQUET:
+                raise UserError(f"--scheduler reads only Parquet files, and {file} is not one.")
+            source = reader.open(file, wanted)
+            assert isinstance(source, Parquet)
+            for name in wanted.names:
+                source.column(name)
+            parts += [Part(os.path.abspath(file), rows) for rows in source.stretches(_ROWS_A_PART)]
+            advance(1)
+    return parts
+
+
+@contextlib.contextmanager
+def _connected(scheduler: str) -> Iterator[None]:
+    if scheduler == "local":
+        with import_extra("dask", "dask").config.set(scheduler="threads"):
+            yield
+        return
+    distributed = import_extra("distributed", "dask")
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # its errors reach us anyway
+    try:
+        client = distributed.Client(scheduler, timeout=_SECONDS_TO_CONNECT)
+    except (OSError, ValueError):
+        raise UserError(
+            f"No Dask scheduler answers at {quoted(scheduler)}. Give its tcp://HOST:PORT, or local."
+        ) from None
+    with client:
+        if not client.nthreads():
+            raise UserError(f"The scheduler at {scheduler} has no workers. Start some first.")
+        try:
+            yield
+        except distributed.KilledWorker:
+            raise UserError("Workers kept dying on one task. Give them more memory.") from None
+
+
+def _load(part: Part, wanted: Wanted, options: Options) -> tuple[Table, Labels]:
+    with reading(options, threads=1) as reader:
+        source = reader.open(part.path, wanted)
+        assert isinstance(source, Parquet)
+        source.keep_to(part.rows)
+        table = reader.table(source, wanted)
+    return table if table.missing is None else table.take(~table.missing), reader.labels
+
+
+def _count(part: Part, wanted: Wanted, options: Options) -> Census:
+    """No part can tell whether the others' labels agree with its own."""
+    needed = wanted if options.drop_missing else Wanted(wanted.label, [])
+    table, labels = _load(part, needed, options)
+    return Census(len(table.positive), labels)
+
+
+def _read(part: Part, wanted: Wanted, options: Options) -> Table:
+    return _load(part, wanted, options)[0]
+
+
+def _column(table: Table, name: str | None) -> Any:
+    return table.positive if name is None else table.numbers[name]

@@ -1,0 +1,1 @@
+"""Evaluation of rows that no one process holds. `costsweep.dask` exports it."""

@@ -1,0 +1,85 @@
+"""The first pass: each block's size, the labels, and a sample from which to cut the scores."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from costsweep._dask.graph import Graph
+from costsweep._dask.inputs import Column, block_of, in_partition, unpack
+from costsweep._spec.columns import Floats, as_finite_scores
+from costsweep._spec.labels import as_label_column, check_labels, distinct_labels
+from costsweep._spec.rows import check_not_empty, check_size
+
+# A worker needs about twice a range's bytes to sort it.
+_FEWEST_ROWS_A_RANGE, _MOST_ROWS_A_RANGE, _FEWEST_RANGES = 1 << 15, 1 << 22, 8
+_ROWS_A_SAMPLE, _MOST_SAMPLES_A_BLOCK = 64, 4096
+
+
+class Survey(NamedTuple):
+    sizes: dict[str, list[int]]
+    cuts: list[float]  # falling
+
+
+class _Finding(NamedTuple):
+    size: int
+    seen: Any = ()  # labels, or a sample of scores
+
+
+def survey(graph: Graph, columns: dict[str, Column], pos_label: Any) -> Survey:
+    wanted = [name for name, x in columns.items() if name in ("y_true", "y_score") or not x.sizes]
+    tasks = [
+        graph.list_of(
+            graph.task(
+                "survey", _look_at, block_of(graph, columns[name], i), columns[name].field, name, i
+            )
+            for i in range(len(columns[name].blocks))
+        )
+        for name in wanted
+    ]
+    found = dict(
+        zip(wanted, graph.compute(graph.task("findings", list, graph.list_of(tasks))), strict=True)
+    )
+    sizes = {name: x.sizes or [each.size for each in found[name]] for name, x in columns.items()}
+    for name, each in sizes.items():
+        check_size(sum(sizes["y_true"]), name, sum(each))
+    check_not_empty(sum(sizes["y_true"]))
+    _check_labels(found["y_true"], pos_label)
+    return Survey(sizes, _cuts([each for each in found["y_score"] if each.size]))
+
+
+def _look_at(block: Any, field: int | None, name: str, index: int) -> _Finding:
+    values = unpack(block, field)
+    if not len(values) or name not in ("y_true", "y_score"):
+        return _Finding(len(values))
+    with in_partition(index):
+        if name == "y_true":
+            return _Finding(len(values), distinct_labels(as_label_column(values, name), name))
+        scores = as_finite_scores(values, name)
+    samples = min(math.ceil(len(scores) / _ROWS_A_SAMPLE), _MOST_SAMPLES_A_BLOCK)
+    return _Finding(
+        len(scores), scores[np.random.default_rng(index).integers(len(scores), size=samples)]
+    )
+
+
+def _check_labels(findings: Sequence[_Finding], pos_label: Any) -> None:
+    """Blames the partition that brings the last label that the error lists."""
+    labels: dict[Any, None] = {}
+    for index, finding in enumerate(findings):
+        if len(labels) <= 2 and not labels.keys() >= set(finding.seen):
+            labels |= dict.fromkeys(finding.seen)
+            latest = index
+    with in_partition(latest):
+        check_labels(np.array(list(labels), dtype=object), pos_label)
+
+
+def _cuts(findings: Sequence[_Finding]) -> list[float]:
+    """Quantiles of the sample. A score that alone would fill a range is always among them."""
+    rows = sum(finding.size for finding in findings)
+    each = min(max(rows / _FEWEST_RANGES, _FEWEST_ROWS_A_RANGE), _MOST_ROWS_A_RANGE)
+    scores: Floats = np.concatenate([finding.seen for finding in findings], dtype=np.float64)
+    weights = np.concatenate([np.full(len(x.seen), x.size / len(x.seen)) for x in findings])
+    levels = np.linspace(0, 1, math.ceil(rows / each) + 1)[1:-1]
+    cuts = np.quantile(scores, levels, weights=weights, method="inverted_cdf")
+    return (np.unique(cuts)[::-1] + 0.0).tolist()  # type: ignore[no-any-return]
