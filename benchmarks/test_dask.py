@@ -34,6 +34,10 @@ def seconds(job):
     return time.perf_counter() - start, result
 
 
+def median_seconds(job, rounds):
+    return np.median([seconds(job)[0] for _ in range(rounds)])
+
+
 def measure(folder, source, rounds):
     """Runs in a process of its own, so that the client's peak is only this."""
     options = {
@@ -61,7 +65,7 @@ def measure(folder, source, rounds):
 
 @pytest.mark.parametrize(
     ("rows", "source", "rounds"),
-    [(2 * 10**7, "memory", 7), (2 * 10**7, "Parquet", 7), (2 * 10**8, "Parquet", 1)],
+    [(2 * 10**7, "memory", 15), (2 * 10**7, "Parquet", 15), (2 * 10**8, "Parquet", 1)],
 )
 def test_two_small_workers(report, tmp_path, rows, source, rounds):
     parts = [predictions(ROWS_A_PARTITION, seed=seed) for seed in range(rows // ROWS_A_PARTITION)]
@@ -71,18 +75,25 @@ def test_two_small_workers(report, tmp_path, rows, source, rounds):
         )
     data = [np.concatenate(column) for column in zip(*parts, strict=True)]
     del parts
-    in_memory = [seconds(lambda: cs.evaluate(*data, SCENARIO)) for _ in range(7)]
+
+    def from_files():
+        frame = pd.read_parquet(tmp_path)
+        return cs.evaluate(frame.label, frame.score, SCENARIO)
+
+    baselines = {"over evaluate": median_seconds(lambda: cs.evaluate(*data, SCENARIO), 9)}
+    if source == "Parquet":
+        baselines["over pandas' load and evaluate"] = median_seconds(from_files, 3)
     command = [sys.executable, __file__, tmp_path, source, str(rounds)]
     found = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
     for path in tmp_path.iterdir():
         path.unlink()
 
-    result, expected = found.pop("result"), in_memory[0][1].to_dict()
+    result, expected = found.pop("result"), cs.evaluate(*data, SCENARIO).to_dict()
     for name in ("best", "hull", "feasible_hull", "partial_voros"):
         assert result[name] == expected[name]
     assert result["auc"] == pytest.approx(expected["auc"], rel=1e-12)
     found["bytes sent a row"] /= rows
-    found["over in-memory evaluate"] = found["seconds"] / np.median([x for x, _ in in_memory])
+    found |= {name: found["seconds"] / taken for name, taken in baselines.items()}
     for column, value in found.items():
         report("Dask, 2 workers of 1 GiB", f"{rows:,} rows in {source}", column, value)
 

@@ -19,6 +19,7 @@ from hypothesis import strategies as st
 import costsweep as cs
 import costsweep.dask
 from cases import LARGE, LAWS, SHAPES, cases, simulate
+from costsweep import _core
 from costsweep._cli import cluster as command
 from costsweep._cli import main
 from costsweep._dask import ranges, shuffle, survey
@@ -85,7 +86,7 @@ def test_awkward_scores_give_the_same_answer_from_bounded_ranges(monkeypatch, sh
     held = []
 
     def outline_range(plan, index, pieces):
-        held.append(sum(len(piece["score"]) for piece in pieces))
+        held.append(sum(len(pile["score"]) for piece in pieces for pile in piece))
         return ranges.outline_range(plan, index, pieces)
 
     monkeypatch.setattr(shuffle, "outline_range", outline_range)
@@ -101,6 +102,21 @@ def test_awkward_scores_give_the_same_answer_from_bounded_ranges(monkeypatch, sh
     )
     assert_same(found, expected, exact=weights is None)
     assert max(held) < 1.25 * survey._FEWEST_ROWS_A_RANGE
+
+
+@pytest.mark.usefixtures("instruction_set")
+@pytest.mark.parametrize("cuts", [0, 1, 31, 32, 300], ids="{} cuts".format)
+@pytest.mark.parametrize("kind", [np.float32, np.float64])
+def test_dealing(cuts, kind):
+    y_true, y_score = simulate(3001, "logits")
+    scores = y_score.round(2).astype(kind)
+    falling = np.sort(np.random.default_rng(0).permutation(np.unique(scores))[:cuts])[::-1]
+    piles = 2 * np.sum((scores[:, None] < falling) * 1 + (scores[:, None] <= falling), 1) + y_true
+    columns = scores, *(np.arange(6002).astype(x)[::2] for x in (np.uint8, np.int16, np.int64))
+    dealt = _core.deal((y_true, 1, 0), scores, falling.tolist(), columns)
+    for column, arrays in zip(columns, dealt, strict=True):
+        expected = [column[piles == pile].tolist() for pile in range(4 * cuts + 2)]
+        assert [array.tolist() for array in arrays] == expected
 
 
 def test_a_tie_for_the_best_point_is_judged_against_the_least_cost_of_all(monkeypatch):

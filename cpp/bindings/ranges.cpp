@@ -10,12 +10,14 @@
 namespace costsweep {
 namespace {
 
-// Each range gets arrays of its own, so that it can be sent and freed by itself.
-std::vector<std::vector<py::array>> deal(const py::array& scores, const std::vector<double>& cuts,
+// Each pile gets arrays of its own, so that it can be sent and freed by itself.
+std::vector<std::vector<py::array>> deal(const py::tuple& labels, const py::array& scores,
+                                         const std::vector<double>& cuts,
                                          const py::tuple& columns) {
     const auto rows = static_cast<std::size_t>(scores.size());
     const Column by = scores_from(scores, rows);
-    const Ranges ranges = without_gil([&] { return Ranges(by, rows, cuts); });
+    const Labels classes = labels_from(labels, rows);
+    const Ranges ranges = without_gil([&] { return Ranges(classes, by, rows, cuts); });
     std::vector<std::vector<py::array>> dealt;
     for (const py::handle given : columns) {
         const Column column = column_from(given, rows);

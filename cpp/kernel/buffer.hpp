@@ -11,6 +11,17 @@
 
 namespace costsweep {
 
+// Maps in memory that is about to be written, which is cheaper than a fault for each page.
+inline void prefault([[maybe_unused]] void* data, [[maybe_unused]] std::size_t bytes) {
+#ifdef MADV_POPULATE_WRITE
+    constexpr std::uintptr_t kPage = 1 << 12;
+    const auto first = reinterpret_cast<std::uintptr_t>(data);
+    const std::uintptr_t begin = (first + kPage - 1) & ~(kPage - 1),
+                         end = (first + bytes) & ~(kPage - 1);
+    if (begin < end) madvise(reinterpret_cast<void*>(begin), end - begin, MADV_POPULATE_WRITE);
+#endif
+}
+
 template <class T>
 class Buffer {
 public:

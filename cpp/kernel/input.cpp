@@ -28,7 +28,8 @@ auto with_type(Type type, Visit visit) {
     }
 }
 
-// Throws BadValue unless every number is finite and no less than `least`.
+}  // namespace
+
 void read_numbers(const Column& column, std::size_t begin, std::size_t size, double least,
                   double* out) {
     const bool bad = with_type(column.type, [&](auto zero) {
@@ -45,8 +46,6 @@ void read_numbers(const Column& column, std::size_t begin, std::size_t size, dou
     });
     if (bad) throw BadValue();
 }
-
-}  // namespace
 
 void read_labels(const Labels& labels, std::size_t begin, std::size_t size,
                  std::uint8_t* positive) {

@@ -87,6 +87,10 @@ struct Tile {
     void read(const Truth& truth, std::size_t begin, std::size_t rows);
 };
 
+// Writes a tile's numbers. Throws BadValue unless each is finite and no less than `least`.
+void read_numbers(const Column& column, std::size_t begin, std::size_t size, double least,
+                  double* out);
+
 // Writes 1 for each positive in a tile and 0 for each negative. Throws BadValue for anything else.
 void read_labels(const Labels& labels, std::size_t begin, std::size_t size, std::uint8_t* positive);
 

@@ -119,8 +119,10 @@ def rank(truth: Truth, scores: _Array, threads: int, /) -> Curve: ...
 def rank_below(truth: Truth, scores: _Array, threads: int, above: Sequence[float], /) -> Curve:
     """``above`` is the (tp, fp, saved, spent) of other rows with higher scores."""
 
-def deal(scores: _Array, cuts: list[float], columns: tuple[_Array, ...], /) -> list[list[_Array]]:
-    """For each column, its rows above the first cut, at it, between it and the next, and so on."""
+def deal(
+    labels: _Labels, scores: _Array, cuts: list[float], columns: tuple[_Array, ...], /
+) -> list[list[_Array]]:
+    """For each column: its negatives and positives above the first cut, at it, and so on."""
 
 def survey(truth: Truth, scores: _Array, threads: int, /) -> Survey | Curve:
     """Count the rows or, where that could not pay, sort them."""

@@ -19,10 +19,13 @@ from costsweep._spec.labels import as_label_column
 from costsweep._spec.rows import Rows, Table, Totals, check_weight
 from costsweep._spec.scenario import Scenario
 
-# Some rows' columns: "score", "positive", and perhaps "weight" and "stake".
-Piece: TypeAlias = dict[str, Array]
+# The columns of some rows of one class: "score", and perhaps "weight" and "stake".
+Pile: TypeAlias = dict[str, Array]
+# A partition's negatives and positives in one range.
+Piece: TypeAlias = tuple[Pile, Pile]
 
 _READERS = {"y_true": as_label_column, "y_score": as_scores}
+_NO_TOTALS = Totals._make([(0.0, 0.0)] * 4)
 _BY_STAKE = Costs(fp="stake", fn="stake")
 
 
@@ -35,7 +38,7 @@ class Job(NamedTuple):
 
 
 class Counts(NamedTuple):
-    totals: Totals
+    totals: Totals  # of which only the sums of per-row costs are used
     by_range: Floats  # rows of (tp, fp, saved, spent)
 
 
@@ -72,16 +75,18 @@ def deal(
             cost_data,
             1,
         )
-        totals, scores = rows.sums(), given["y_score"]
-        rows.check_alignment("y_score", scores, None)
-    columns = {"score": scores, "positive": (positive := rows.positive())}
-    if rows.weights is not None:
-        columns["weight"] = rows.weights
-    if rows.costs is not None:
-        columns["stake"] = rows.cost_of(~positive) - rows.cost_of(positive)
-    dealt = _core.deal(scores, job.cuts, tuple(columns.values()))
-    pieces = [dict(zip(columns, arrays, strict=True)) for arrays in zip(*dealt, strict=True)]
-    return Counts(totals, np.array(list(map(_sums, pieces)))), pieces[::2]
+        totals, columns = _NO_TOTALS, {"score": given["y_score"]}
+        if rows.weights is not None or rows.costs is not None:
+            totals = rows.sums()  # which checks them
+        if rows.weights is not None:
+            columns["weight"] = rows.weights
+        if rows.costs is not None:
+            columns["stake"] = rows.cost_of(~rows.positive()) - rows.cost_of(rows.positive())
+        dealt = rows.deal(columns["score"], job.cuts, tuple(columns.values()))
+    piles = [dict(zip(columns, arrays, strict=True)) for arrays in zip(*dealt, strict=True)]
+    pieces = list(zip(piles[::2], piles[1::2], strict=True))
+    (fp, spent), (tp, saved) = (np.transpose(list(map(_sums, piles[k::2]))) for k in (0, 1))
+    return Counts(totals, np.column_stack([tp, fp, saved, spent])), pieces[::2]
 
 
 def make_plan(job: Job, counts: Sequence[Counts]) -> Plan:
@@ -99,12 +104,15 @@ def make_plan(job: Job, counts: Sequence[Counts]) -> Plan:
 
 def outline_range(plan: Plan, index: int, pieces: Sequence[Piece]) -> Outline | None:
     """Of an even range, shifted by the counts above it."""
-    whole = {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
+    piles = [piece[label] for label in (0, 1) for piece in pieces]
+    whole = {name: np.concatenate([pile[name] for pile in piles]) for name in piles[0]}
+    positive = np.zeros(len(whole["score"]), dtype=np.bool_)
+    positive[sum(len(negatives["score"]) for negatives, _ in pieces) :] = True
     start, end = plan.above[index : index + 2]
     if not len(whole["score"]):
         _check_reaches(start, end)
         return None
-    curve = _rows_of(whole).rank_below(whole["score"], start.tolist())
+    curve = _rows_of(positive, whole).rank_below(whole["score"], start.tolist())
     _check_reaches(np.array(curve.totals()[0][::-1]), end)
     return Outline(*curve.outline(EVERYTHING.posed(plan.terms)))
 
@@ -123,16 +131,18 @@ def outline_ties(plan: Plan, index: int, score: float) -> Outline | None:
     return Outline(*step.outline(EVERYTHING.posed(plan.terms)))
 
 
-def _rows_of(piece: Piece) -> Rows:
-    costs = _BY_STAKE if "stake" in piece else None
-    return Rows(piece["positive"], costs, piece.get("weight"), None, piece, 1)
+def _rows_of(positive: Array, columns: Pile) -> Rows:
+    costs = _BY_STAKE if "stake" in columns else None
+    return Rows(positive, costs, columns.get("weight"), None, columns, 1)
 
 
-def _sums(piece: Piece) -> tuple[float, ...]:
-    if not len(piece["score"]):
-        return 0, 0, 0, 0
-    totals = _rows_of(piece).sums()
-    return *totals.weight[::-1], *totals.stake[::-1]
+def _sums(pile: Pile) -> tuple[float, float]:
+    """Its weight and its stakes."""
+    size = len(pile["score"])
+    if not size or len(pile) == 1:
+        return size, 0
+    totals = _rows_of(np.zeros(size, dtype=np.bool_), pile).sums()
+    return totals.weight[0], totals.stake[0]
 
 
 def _check_reaches(found: Floats, planned: Floats) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from costsweep._dask.graph import Graph
 from costsweep._dask.inputs import Column, block_of, in_partition, unpack
-from costsweep._spec.columns import Floats, as_finite_scores
+from costsweep._spec.columns import Array, Floats, as_scores, check_finite
 from costsweep._spec.labels import as_label_column, check_labels, distinct_labels
 from costsweep._spec.rows import check_not_empty, check_size
 
@@ -55,12 +55,21 @@ def _look_at(block: Any, field: int | None, name: str, index: int) -> _Finding:
         return _Finding(len(values))
     with in_partition(index):
         if name == "y_true":
-            return _Finding(len(values), distinct_labels(as_label_column(values, name), name))
-        scores = as_finite_scores(values, name)
-    samples = min(math.ceil(len(scores) / _ROWS_A_SAMPLE), _MOST_SAMPLES_A_BLOCK)
-    return _Finding(
-        len(scores), scores[np.random.default_rng(index).integers(len(scores), size=samples)]
-    )
+            return _Finding(len(values), _labels_in(as_label_column(values, name)))
+        scores = as_scores(values, name)
+        samples = min(math.ceil(len(scores) / _ROWS_A_SAMPLE), _MOST_SAMPLES_A_BLOCK)
+        sample = scores[np.random.default_rng(index).integers(len(scores), size=samples)]
+        if not np.isfinite(sample).all():  # any other bad score shows in the second pass
+            check_finite(scores, name)
+    return _Finding(len(scores), sample)
+
+
+def _labels_in(column: Array) -> list[Any]:
+    if column.dtype.kind in "biu":
+        least, greatest = column.min().item(), column.max().item()
+        if greatest - least <= 1:
+            return list({least, greatest})
+    return distinct_labels(column, "y_true")
 
 
 def _check_labels(findings: Sequence[_Finding], pos_label: Any) -> None:

@@ -108,6 +108,16 @@ class Rows:
         """Sort checked rows, whose curve goes on from the (tp, fp, saved, spent) of higher ones."""
         return _core.rank_below(self._truth, scores, self.threads, above)
 
+    def deal(
+        self, scores: Array, cuts: list[float], columns: tuple[Array, ...]
+    ) -> list[list[Array]]:
+        """Each column, cut up by range of scores and by class."""
+        self.check_alignment("y_score", scores, None)
+        with contextlib.suppress(_core.BadValue):
+            return _core.deal(self.labels, scores, cuts, columns)
+        check_finite(scores, "y_score")
+        raise self._find_bad_value()
+
     def tally(self, y_pred: Any) -> tuple[RawPoint, Totals]:
         column = as_label_column(y_pred, "y_pred")
         self.check_alignment("y_pred", column, pandas_index(y_pred))
