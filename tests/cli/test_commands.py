@@ -264,6 +264,12 @@ def test_a_report_when_nothing_is_feasible(run, valid):
     assert "No threshold meets all the limits" in Path("r.html").read_text("utf-8")
 
 
+def test_a_report_on_scores_too_large_to_draw(run):
+    Path("f.csv").write_text("y,p\n1,1.7e308\n0,-1.7e308\n0,0.5\n")
+    assert run("evaluate f.csv --label y --score p --report r.html").err == ""
+    assert "is 1.7e+308 or more" in Path("r.html").read_text("utf-8")
+
+
 def test_the_examples_in_the_help_parse(run):
     for command, examples in _EXAMPLES.items():
         assert examples[-1] in run(f"{command} --help").out
@@ -288,10 +294,25 @@ def test_help_needs_no_extras_and_their_absence_is_a_short_message(valid):
 
 
 def test_the_commands_need_neither_pandas_nor_arrow(valid, policy):
-    absent = "sys.modules.update(pandas=None, pyarrow=None, polars=None)"
+    for name in ("pandas", "pyarrow", "polars"):
+        Path(f"{name}.py").write_text("raise ModuleNotFoundError(name=__name__)")
+    absent = "sys.path.insert(0, '.')"
     text = Path("valid.csv").read_text()
     for line in (
         "apply policy.json - --score new --output o.parquet",
         "compare - --label sick --score old new --by site --resamples 0",
     ):
         assert in_a_process(absent, *line.split(), input=text).stderr == ""
+
+
+def test_ctrl_c_in_a_query_ends_quietly(valid):
+    """The query would take hours."""
+    setup = (
+        "import os, signal, threading; from costsweep._cli.files.delimited import Delimited; "
+        "signal.signal(signal.SIGINT, signal.default_int_handler); "
+        "stop = threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)); "
+        "endless = '(SELECT max(hash(range))::VARCHAR AS c0 FROM range(10000000000000))'; "
+        "Delimited.relation = lambda _: stop.start() or endless"
+    )
+    found = in_a_process(setup, "evaluate", *ROWS.split(), "new", timeout=60)
+    assert (found.returncode, found.stdout, found.stderr) == (130, "", "")

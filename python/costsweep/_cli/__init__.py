@@ -27,11 +27,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or exiting would complain
         return _BROKEN_PIPE
-    except (UserError, ValueError, ImportError, OSError, MemoryError, RuntimeError) as error:
-        if isinstance(error.__cause__, KeyboardInterrupt):  # as DuckDB passes it on
-            return _INTERRUPTED
-        if isinstance(error, RuntimeError):
+    except RuntimeError as error:
+        if str(error) != "Query interrupted":  # which is how DuckDB passes Ctrl-C on
             raise
+        return _INTERRUPTED
+    except (UserError, ValueError, ImportError, OSError, MemoryError) as error:
         tell("error", _describe(error))
         return _USER_ERROR
     return 0

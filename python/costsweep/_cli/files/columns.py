@@ -137,7 +137,8 @@ class Columns:
                     lambda row: self.place(row, column),
                 )
                 self._met_commas |= decimal == "comma"
-            self._refuse_rounded_integers(column)
+            if (np.abs(np.ma.filled(quick, 0)) >= _EXACT_INTEGERS).any():
+                self._refuse_rounded_integers(column)
         values = np.ma.getdata(quick)
         self._note_missing(column, np.ma.getmaskarray(quick) | ~np.isfinite(values))
         return values

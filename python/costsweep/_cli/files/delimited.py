@@ -67,7 +67,12 @@ class Delimited(Source):
         )
 
     def is_blank(self) -> str:
-        return f"{trimmed(f'concat({self._all_columns()})')} = ''"
+        cells = ", ".join(f"c{i}" for i in range(len(self.names)))
+        # Trimming is slow, so first look for a cell that plainly starts with something.
+        plainly_filled = " OR ".join(
+            f"ascii(c{i}) BETWEEN 33 AND 126" for i in range(len(self.names))[:3]
+        )
+        return f"CASE WHEN {plainly_filled} THEN false ELSE {trimmed(f'concat({cells})')} = '' END"
 
     def likely_decimal(self, columns: Sequence[int]) -> str | None:
         rows = [row for row in self.layout.sample if len(row) >= len(self.names)]
@@ -145,6 +150,3 @@ class Delimited(Source):
         squeeze = self.separator == " "
         self._path = tidy(self._path, self.shown, self._path.parent, None, squeeze=squeeze)
         self._tidied, self._body = True, None
-
-    def _all_columns(self) -> str:
-        return ", ".join(f"c{i}" for i in range(len(self.names)))

@@ -52,7 +52,7 @@ class Source(abc.ABC):
                 self.recover(error)
 
     def unreadable(self, kind: str, error: Exception) -> UserError:
-        if isinstance(error.__cause__, KeyboardInterrupt) or "Interrupt" in type(error).__name__:
+        if "Interrupt" in type(error).__name__:
             raise KeyboardInterrupt
         if "Memory" in type(error).__name__:
             raise MemoryError

@@ -38,7 +38,14 @@ def open_workbook(
         titles = [x.name for x in book.sheets_metadata if x.typ == calamine.SheetTypeEnum.WorkSheet]
         title = _choose(book, titles, wanted, options.sheet, shown)
         rows = book.get_sheet_by_name(title).to_python(skip_empty_area=False)
-    except (calamine.CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
+    except (
+        calamine.CalamineError,
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        OSError,
+        RuntimeError,
+    ):
         raise UserError(f"{shown} cannot be read as an xlsx workbook. Save it again.") from None
     copy = scratch_file(path.parent)
     with copy.open("w", encoding="utf-8", newline="") as file:

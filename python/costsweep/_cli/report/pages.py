@@ -133,19 +133,14 @@ def _draw(draw: Callable[..., Any], result: Any) -> str | None:
     figure = import_extra("matplotlib.figure", "cli").Figure((5.2, 4.6), layout="constrained")
     # The browser sets the text, so letters that Matplotlib's font lacks do no harm.
     settings = {"svg.fonttype": "none", "svg.hashsalt": "costsweep", "text.usetex": False}
+    svg, no_metadata = io.BytesIO(), dict.fromkeys(("Date", "Creator", "Format", "Type"))
     with matplotlib.rc_context(settings), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:
             draw(result, ax=figure.subplots())
-        except ValueError:
+            figure.savefig(svg, format="svg", bbox_inches="tight", metadata=no_metadata)
+        except (ValueError, OverflowError):
             return None
-        svg = io.BytesIO()
-        figure.savefig(
-            svg,
-            format="svg",
-            bbox_inches="tight",
-            metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")),
-        )
     return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
 
 
