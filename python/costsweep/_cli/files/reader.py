@@ -5,7 +5,7 @@ import functools
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -52,9 +52,8 @@ class Table(NamedTuple):
 
 
 class Reader:
-    def __init__(self, scratch: Path, options: Options, threads: int | None) -> None:
-        self._scratch, self._options = scratch, options
-        self._database = connect(scratch, threads)
+    def __init__(self, database: Any, scratch: Path, options: Options) -> None:
+        self._database, self._scratch, self._options = database, scratch, options
         self.labels = Labels(options.pos_label)
         self.dropped = 0
 
@@ -102,9 +101,6 @@ class Reader:
         self.dropped += rows
         note_dropped(rows, total)
 
-    def close(self) -> None:
-        self._database.close()
-
     def table(self, source: Source, wanted: Wanted) -> Table:
         assert wanted.label is not None
         columns, label = self.columns(source, wanted), source.column(wanted.label)
@@ -126,9 +122,9 @@ class Reader:
 def reading(options: Options, threads: int | None = None) -> Iterator[Reader]:
     with (
         tempfile.TemporaryDirectory(prefix="costsweep-") as scratch,
-        contextlib.closing(Reader(Path(scratch), options, threads)) as reader,
+        connect(Path(scratch), threads) as database,
     ):
-        yield reader
+        yield Reader(database, Path(scratch), options)
 
 
 def note_dropped(rows: int, total: int) -> None:

@@ -1,5 +1,9 @@
 """The database that reads the files. Text reaches SQL only through `literal` and `identifier`."""
 
+import contextlib
+import signal
+import threading
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -7,7 +11,8 @@ from costsweep._spec.errors import import_extra
 from costsweep._spec.threads import available_cpus
 
 
-def connect(scratch: Path, threads: int | None) -> Any:
+@contextlib.contextmanager
+def connect(scratch: Path, threads: int | None) -> Iterator[Any]:
     settings = {
         "autoinstall_known_extensions": False,  # so it never uses the network
         "temp_directory": str(scratch / "spill"),
@@ -18,7 +23,30 @@ def connect(scratch: Path, threads: int | None) -> Any:
     # This one moves a TRY_CAST into the CSV reader, where it raises instead of giving null.
     if database.execute("FROM duckdb_optimizers() WHERE name = 'type_pushdown'").fetchall():
         database.execute("SET disabled_optimizers = 'type_pushdown'")
-    return database
+    with database, _stopped_by_ctrl_c(database):
+        yield database
+
+
+@contextlib.contextmanager
+def _stopped_by_ctrl_c(database: Any) -> Iterator[None]:
+    """Left to itself, DuckDB first waits for its other threads to finish their work."""
+
+    def stop(*_: object) -> None:
+        database.interrupt()
+        raise KeyboardInterrupt
+
+    usual = signal.default_int_handler
+    if (
+        threading.current_thread() is not threading.main_thread()
+        or signal.getsignal(signal.SIGINT) is not usual
+    ):
+        yield
+        return
+    signal.signal(signal.SIGINT, stop)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, usual)
 
 
 def database_error() -> type[Exception]:
