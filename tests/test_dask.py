@@ -89,6 +89,7 @@ def test_awkward_scores_give_the_same_answer_from_bounded_ranges(monkeypatch, sh
         held.append(sum(len(pile["score"]) for piece in pieces for pile in piece))
         return ranges.outline_range(plan, index, pieces)
 
+    monkeypatch.setattr(survey, "_MOST_ROWS_A_RANGE", 20_000)
     monkeypatch.setattr(shuffle, "outline_range", outline_range)
     found = cs.dask.evaluate(
         chunked(y_true),
@@ -101,7 +102,7 @@ def test_awkward_scores_give_the_same_answer_from_bounded_ranges(monkeypatch, sh
         y_true, y_score, scenario, sample_weight=weights, cost_data={"amount": amounts}
     )
     assert_same(found, expected, exact=weights is None)
-    assert max(held) < 1.25 * survey._FEWEST_ROWS_A_RANGE
+    assert max(held) < 1.25 * 20_000
 
 
 @pytest.mark.usefixtures("instruction_set")

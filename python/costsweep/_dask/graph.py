@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any
 
 from costsweep._spec.errors import import_extra
+from costsweep._spec.threads import available_cpus
 
 
 class Graph:
@@ -35,6 +36,12 @@ class Graph:
         return delayed(reference.key, graph, layer=self._token).compute()
 
 
-def on_a_cluster() -> bool:
+def current_client() -> Any:
+    """The ``distributed.Client`` that will run the tasks, or None for a local scheduler."""
     owner = getattr(import_extra("dask.base", "dask").get_scheduler(), "__self__", None)
-    return any(kind.__module__.startswith("distributed.") for kind in type(owner).__mro__)
+    return owner if hasattr(owner, "nthreads") else None
+
+
+def count_threads() -> int:
+    client = current_client()
+    return available_cpus() if client is None else sum(client.nthreads().values()) or 1

@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from costsweep._dask.graph import Graph, on_a_cluster
+from costsweep._dask.graph import Graph, current_client
 from costsweep._dask.ranges import Counts, Outline, Piece, Plan, outline_range
 from costsweep._spec.errors import import_extra
 
@@ -47,7 +47,7 @@ class ThroughDisk:
 
 @contextlib.contextmanager
 def shuffle_for(graph: Graph) -> Iterator[ThroughWorkers | ThroughDisk]:
-    if on_a_cluster():
+    if current_client() is not None:
         yield ThroughWorkers(graph)
         return
     partd = import_extra("partd", "dask")

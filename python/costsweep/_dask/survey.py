@@ -6,14 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from costsweep._dask.graph import Graph
+from costsweep._dask.graph import Graph, count_threads
 from costsweep._dask.inputs import Column, block_of, in_partition, unpack
 from costsweep._spec.columns import Array, Floats, as_scores, check_finite
 from costsweep._spec.labels import as_label_column, check_labels, distinct_labels
 from costsweep._spec.rows import check_not_empty, check_size
 
 # A worker needs about twice a range's bytes to sort it.
-_FEWEST_ROWS_A_RANGE, _MOST_ROWS_A_RANGE, _FEWEST_RANGES = 1 << 15, 1 << 22, 8
+_FEWEST_ROWS_A_RANGE, _MOST_ROWS_A_RANGE, _FEWEST_RANGES = 1 << 15, 1 << 22, 4
+_ROWS_WORTH_A_THREAD = 1 << 20
 _ROWS_A_SAMPLE, _MOST_SAMPLES_A_BLOCK = 64, 4096
 
 
@@ -83,12 +84,18 @@ def _check_labels(findings: Sequence[_Finding], pos_label: Any) -> None:
         check_labels(np.array(list(labels), dtype=object), pos_label)
 
 
+def _count_ranges(rows: int, threads: int) -> int:
+    """Few, since each adds a task for every partition; but as many for each thread."""
+    needed = math.ceil(rows / _MOST_ROWS_A_RANGE)
+    even = min(threads * math.ceil(needed / threads), rows // _ROWS_WORTH_A_THREAD)
+    return max(needed, even, min(_FEWEST_RANGES, math.ceil(rows / _FEWEST_ROWS_A_RANGE)))
+
+
 def _cuts(findings: Sequence[_Finding]) -> list[float]:
     """Quantiles of the sample. A score that alone would fill a range is always among them."""
     rows = sum(finding.size for finding in findings)
-    each = min(max(rows / _FEWEST_RANGES, _FEWEST_ROWS_A_RANGE), _MOST_ROWS_A_RANGE)
     scores: Floats = np.concatenate([finding.seen for finding in findings], dtype=np.float64)
     weights = np.concatenate([np.full(len(x.seen), x.size / len(x.seen)) for x in findings])
-    levels = np.linspace(0, 1, math.ceil(rows / each) + 1)[1:-1]
+    levels = np.linspace(0, 1, _count_ranges(rows, count_threads()) + 1)[1:-1]
     cuts = np.quantile(scores, levels, weights=weights, method="inverted_cdf")
     return (np.unique(cuts)[::-1] + 0.0).tolist()  # type: ignore[no-any-return]
