@@ -48,7 +48,7 @@ def test_evaluate(report, tmp_path, kind):
     suffix, label = FILES[kind]
     large, small = (write(tmp_path / f"{rows}.{suffix}", rows, label) for rows in (ROWS, 100))
     programs = command, functools.partial(seconds, "-c", LOAD)
-    rounds = [[run(path) for run in programs for path in (large, small)] for _ in range(11)]
+    rounds = [[run(path) for run in programs for path in (large, small)] for _ in range(21)]
     ours, start_up, theirs, their_start_up = map(statistics.median, zip(*rounds, strict=True))
     large.unlink()
     add = functools.partial(report, "costsweep evaluate, 10⁷ rows", kind)

@@ -192,6 +192,19 @@ def test_a_column_that_changes_after_60000_rows(evaluate, separator, last, score
     assert (found["best"]["threshold"], found["auc"], found["negatives"]) == (score, 1, 60_000)
 
 
+@pytest.mark.parametrize("kind", [pa.int64(), pa.float32()], ids=str)
+@pytest.mark.parametrize(
+    ("last", "message"),
+    [(2, "third label"), (-1, "third label"), (257, "third label"), (None, "no value")],
+)
+def test_a_parquet_label_that_goes_wrong_only_late(evaluate, kind, last, message):
+    file = io.BytesIO()
+    pq.write_table(
+        pa.table({"y": pa.array([0, 1] * 5000 + [last], kind), "s": range(10_001)}), file
+    )
+    assert re.search(f"row 10001, column 'y': .*{message}", evaluate(file.getvalue(), SHORT).error)
+
+
 def test_windows_1252_that_shows_only_late(evaluate):
     content = ("y,s\n" + "bon,0\n" * 60_000 + "décès,1\n").encode("cp1252")
     assert evaluate(content, "--label y --score s --json --pos-label DÉCÈS").json["positives"] == 1

@@ -11,9 +11,10 @@ from costsweep._cli.files.source import Source
 from costsweep._cli.files.sql import literal, trimmed
 from costsweep._spec.columns import Array
 
-_NATIVE = {"DOUBLE", "FLOAT", "BOOLEAN"} | {
+_WHOLE = {"BOOLEAN"} | {
     sign + size for sign in ("", "U") for size in ("TINYINT", "SMALLINT", "INTEGER", "BIGINT")
 }
+_NATIVE = _WHOLE | {"DOUBLE", "FLOAT"}
 _EXACT_INTEGERS = 2**53
 _MOST_QUICK_SPELLINGS, _SAMPLE_ROWS, _UNKNOWN = 12, 4096, 255
 
@@ -78,9 +79,11 @@ class Columns:
         usual = ["false", "true"] if kind == "BOOLEAN" else ["0", "1"]
         if len(found) > _MOST_QUICK_SPELLINGS or kind not in {"VARCHAR", *_NATIVE}:
             return []
-        return list(dict.fromkeys([*sorted(text for (text,) in found), *usual]))
+        return list(dict.fromkeys([*usual, *sorted(text for (text,) in found)]))
 
     def _quick_code(self, column: int, spellings: list[str]) -> str:
+        if len(spellings) == 2 and self.source.type_of(column) in _WHOLE:
+            return f"TRY_CAST(c{column} AS UTINYINT)"  # 0 and 1 are their own codes
         cases = (f"WHEN {literal(x)} THEN {code}::UTINYINT" for code, x in enumerate(spellings))
         unknown = f"{_UNKNOWN}::UTINYINT"
         return f"CASE c{column} {' '.join(cases)} ELSE {unknown} END" if spellings else unknown
@@ -96,8 +99,8 @@ class Columns:
         return of_text if self.source.type_of(column) == "VARCHAR" else "point"
 
     def _text(self, column: int, quick: Array, spellings: list[str]) -> Coded:
-        if quick.max(initial=0) < _UNKNOWN:
-            return Coded(quick, spellings)
+        if not np.ma.is_masked(quick) and np.ma.getdata(quick).max(initial=0) < len(spellings):
+            return Coded(np.ma.getdata(quick), spellings)
         text = f"CASE WHEN NOT {is_missing('raw')} THEN {trimmed('raw')} END"
         database, cells = self.source.database, self._cells()
         database.execute(

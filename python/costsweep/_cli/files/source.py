@@ -47,7 +47,8 @@ class Source(abc.ABC):
         """``query`` takes the relation's SQL, which may change between tries."""
         while True:
             try:
-                return fetch(self.database.execute(query(self.relation())))
+                # Unlike execute, sql does not stream, and so fetches with every thread.
+                return fetch(self.database.sql(query(self.relation())))
             except database_error() as error:
                 self.recover(error)
 
