@@ -16,7 +16,7 @@ _WHOLE = {"BOOLEAN"} | {
 }
 _NATIVE = _WHOLE | {"DOUBLE", "FLOAT"}
 _EXACT_INTEGERS = 2**53
-_MOST_QUICK_SPELLINGS, _SAMPLE_ROWS, _UNKNOWN = 12, 4096, 255
+_MOST_SPELLINGS, _SAMPLE_ROWS, _UNKNOWN = 12, 4096, 255
 
 
 class Coded(NamedTuple):
@@ -66,18 +66,15 @@ class Columns:
 
     def _first_spellings(self, column: int) -> list[str]:
         """The first rows' texts and the usual labels, or none if they will not do."""
-        found = self.source.read(
-            lambda rows: (
-                f"SELECT DISTINCT x::VARCHAR FROM (SELECT c{column} AS x FROM {rows} LIMIT "
-                f"{_SAMPLE_ROWS}) "
-                f"WHERE NOT {is_missing('x::VARCHAR')} AND x::VARCHAR = {trimmed('x::VARCHAR')} "
-                f"LIMIT {_MOST_QUICK_SPELLINGS + 1}"
-            ),
-            lambda x: x.fetchall(),
+        query = (
+            "SELECT DISTINCT x "
+            f"FROM (SELECT c{column}::VARCHAR AS x FROM {{}} LIMIT {_SAMPLE_ROWS}) "
+            f"WHERE NOT {is_missing('x')} AND x = {trimmed('x')} LIMIT {_MOST_SPELLINGS + 1}"
         )
+        found = self.source.read(query.format, lambda result: result.fetchall())
         kind = self.source.type_of(column)
         usual = ["false", "true"] if kind == "BOOLEAN" else ["0", "1"]
-        if len(found) > _MOST_QUICK_SPELLINGS or kind not in {"VARCHAR", *_NATIVE}:
+        if len(found) > _MOST_SPELLINGS or kind not in {"VARCHAR", *_NATIVE}:
             return []
         return list(dict.fromkeys([*usual, *sorted(text for (text,) in found)]))
 
@@ -102,34 +99,28 @@ class Columns:
         if not np.ma.is_masked(quick) and np.ma.getdata(quick).max(initial=0) < len(spellings):
             return Coded(np.ma.getdata(quick), spellings)
         text = f"CASE WHEN NOT {is_missing('raw')} THEN {trimmed('raw')} END"
-        database, cells = self.source.database, self._cells()
-        database.execute(
+        cells = self._cells()
+        self.source.database.execute(
             f"CREATE OR REPLACE TEMP TABLE texts AS SELECT raw, {text} AS text "
             f"FROM (SELECT DISTINCT c{column} AS raw FROM {cells})"
         )
-        texts = (
-            database.execute("SELECT coalesce(text, '') AS x FROM texts").fetchnumpy()["x"].tolist()
-        )
-        codes = database.execute(
-            f"SELECT texts.rowid AS x FROM {cells} JOIN texts ON c{column} IS NOT DISTINCT FROM "
-            "raw "
+        texts = self._array("SELECT coalesce(text, '') FROM texts").tolist()
+        codes = self._array(
+            f"SELECT texts.rowid FROM {cells} JOIN texts ON c{column} IS NOT DISTINCT FROM raw "
             "ORDER BY cells.rowid"
-        ).fetchnumpy()["x"]
+        )
         self._note_missing(column, (np.array(texts, dtype=object) == "")[codes])
         return Coded(codes, texts)
 
     def _number(self, column: int, quick: Array) -> Array:
-        is_text, decimal = (
-            self.source.type_of(column) not in _NATIVE,
-            self._decimal_for(column, self._likely),
-        )
+        decimal = self._decimal_for(column, self._likely)
         in_doubt = self._in_doubt and not decimal
         if not in_doubt and not np.ma.is_masked(quick):
             low, high = float(quick.min(initial=0)), float(quick.max(initial=0))
             if low > -_EXACT_INTEGERS and high < _EXACT_INTEGERS:  # which NaN is not
                 return np.ma.getdata(quick)
         cells, database = self._cells(), self.source.database
-        if is_text:
+        if self.source.type_of(column) not in _NATIVE:
             unusual = f"{self._quick_number(column)} IS NULL AND NOT {is_missing(f'c{column}')}"
             if in_doubt or database.execute(f"FROM {cells} WHERE {unusual} LIMIT 1").fetchone():
                 quick, decimal = written_numbers(
@@ -149,8 +140,8 @@ class Columns:
     def _refuse_rounded_integers(self, column: int) -> None:
         whole = f"TRY_CAST(c{column} AS HUGEINT)"
         query = (
-            f"SELECT rowid, c{column} FROM cells WHERE regexp_full_match(c{column}, ' "
-            f"*[+-]?[0-9]{{16,}} *') "
+            f"SELECT rowid, c{column} FROM cells "
+            f"WHERE regexp_full_match(c{column}, ' *[+-]?[0-9]{{16,}} *') "
             f"AND {whole} != TRY_CAST({whole}::DOUBLE AS HUGEINT) ORDER BY rowid LIMIT 1"
         )
         if found := self.source.database.execute(query).fetchone():
@@ -164,6 +155,10 @@ class Columns:
         if (mask := mask & ~self.blank).any():
             self.missing[column] = self.missing.get(column, False) | mask
 
+    def _array(self, query: str) -> Array:
+        (column,) = self.source.database.sql(query).fetchnumpy().values()
+        return np.asarray(column)
+
     def _cells(self) -> str:
         """The name of a table that holds the chosen columns as text, which is made on first use."""
         if self.blank is None:
@@ -175,9 +170,7 @@ class Columns:
                 ),
                 lambda _: None,
             )
-            self.blank = self.source.database.execute("SELECT blank FROM cells").fetchnumpy()[
-                "blank"
-            ]
+            self.blank = self._array("SELECT blank FROM cells")
             if len(self.blank) != self.size:
                 raise UserError(f"{self.source.shown} changed while it was being read. Try again.")
         return "cells"

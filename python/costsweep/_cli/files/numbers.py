@@ -48,12 +48,7 @@ def written_numbers(
     """The values and decimal mark of a column of ``cells``, which may have any frills."""
     tidy = f"translate({trimmed(text)}, '\u2212\u00a0\u202f\u2009\u2019', '-   ''')"
     bare = f"regexp_replace(tidy, '^([+-]?){_CURRENCY} ?| ?({_CURRENCY}|%)$', '\\1')"
-    readings = ", ".join(
-        f"CASE WHEN regexp_full_match(bare, {literal(pattern)}) THEN TRY_CAST(translate(bare, "
-        f"{', '.join(map(literal, _PLAIN[mark]))}) || if(percent, 'e-2', '') AS DOUBLE) END AS "
-        f"{mark}"
-        for mark, pattern in _PATTERNS.items()
-    )
+    readings = ", ".join(map(_reading, _PATTERNS))
     database.execute(
         f"CREATE OR REPLACE TEMP TABLE readings AS SELECT tidy, percent, {readings} "
         f"FROM (SELECT {tidy} AS tidy, {bare} AS bare, suffix(tidy, '%') AS percent FROM cells)"
@@ -74,6 +69,13 @@ def written_numbers(
                 f"{place(odd[0])}: {quoted(odd[1])} is not in {currency}, as others are."
             )
     return database.execute(f"SELECT {decimal} AS x FROM readings").fetchnumpy()["x"], decimal
+
+
+def _reading(mark: str) -> str:
+    """SQL for a column, named after the decimal mark, of the values that ``bare`` has under it."""
+    fits = f"regexp_full_match(bare, {literal(_PATTERNS[mark])})"
+    plain = f"translate(bare, {', '.join(map(literal, _PLAIN[mark]))}) || if(percent, 'e-2', '')"
+    return f"CASE WHEN {fits} THEN TRY_CAST({plain} AS DOUBLE) END AS {mark}"
 
 
 def _decimal_of(
