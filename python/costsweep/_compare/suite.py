@@ -10,8 +10,7 @@ from costsweep._compare.order import as_losses, check_baseline, named_models
 from costsweep._compare.significance import friedman, holm, signed_ranks, wilcoxon
 from costsweep._compare.suite_comparison import SuiteComparison
 from costsweep._measure.bootstrap import less_baseline
-from costsweep._measure.ranking import Ranking
-from costsweep._measure.registry import METRICS, metric_name
+from costsweep._measure.registry import metric_name, score_under
 from costsweep._measure.tasks import Advance, progress, run_batches, share_threads
 from costsweep._measure.terms import Terms
 from costsweep._spec.columns import Floats, plain
@@ -154,14 +153,13 @@ def _score(
     threads: int | None,
     advance: Advance,
 ) -> Floats:
-    terms, chosen = Terms(scenario, rows.totals(), False), METRICS[metric]
+    terms = Terms(scenario, rows.totals(), weighted=False)
     rows.pack()
     workers, each = share_threads(threads, rows.size, len(models), len(models))
 
     def score(model: ModelName) -> Iterator[float]:
-        source = rows.rank(models[model], argument_name(model), each, chosen.needs_part_of_the_hull)
         with muted():
-            value = chosen.score(Ranking(source, terms, each))
+            value = score_under(metric, rows, terms, models[model], argument_name(model), each)
         yield value
 
     values = np.array(run_batches(score, list(models), workers, advance))

@@ -81,7 +81,7 @@ def deal(
         if rows.weights is not None:
             columns["weight"] = rows.weights
         if rows.costs is not None:
-            columns["stake"] = rows.cost_of(~rows.positive()) - rows.cost_of(rows.positive())
+            columns["stake"] = rows.stakes()
         dealt = rows.deal(columns["score"], job.cuts, tuple(columns.values()))
     piles = [dict(zip(columns, arrays, strict=True)) for arrays in zip(*dealt, strict=True)]
     pieces = list(zip(piles[::2], piles[1::2], strict=True))

@@ -120,7 +120,7 @@ def _agree(t: float, other: float) -> bool:
 def _concentration(rows: Rows, terms: Terms) -> tuple[float, float]:
     """The costliest rows' share of all absolute stakes, and their share above the class means."""
     positive = rows.positive()
-    stakes = np.abs(rows.cost_of(~positive) - rows.cost_of(positive))
+    stakes = np.abs(rows.stakes())
     weights = np.where(positive, terms.scale[1], terms.scale[0])
     if rows.weights is not None:
         weights *= rows.weights

@@ -24,7 +24,7 @@ from costsweep._spec.costs import Costs, fixed_costs
 from costsweep._spec.models import ModelName, argument_name, scores_of
 from costsweep._spec.rows import Rows
 from costsweep._spec.scalars import SLACK
-from costsweep._spec.scenario import LIMITS, Scenario, limits_of, replace
+from costsweep._spec.scenario import LIMITS, Scenario, carried_over, limits_of
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -146,10 +146,9 @@ class Policy(Result):
         """New rows under the scenario as it carries over to them."""
         curve = rows.rank(scores_of(self.model, scores), argument_name(self.model), rows.threads)
         totals = rows.checked(curve.totals())
-        scenario, validation = self.scenario, self._validation
-        if scenario.max_alerts is not None:
-            growth = sum(totals.weight) / (validation.positives + validation.negatives)
-            scenario = replace(scenario, max_alerts=scenario.max_alerts * growth)
+        validation = self._validation
+        stated_size = validation.positives + validation.negatives
+        scenario = carried_over(self.scenario, stated_size, sum(totals.weight))
         stated_odds = None if self.schedule is None else validation.odds
         terms = Terms(scenario, totals, rows.weights is not None, stated_odds)
         return Ranking(curve, terms, rows.threads)

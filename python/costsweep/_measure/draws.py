@@ -9,10 +9,9 @@ from costsweep import _core
 from costsweep._spec.columns import Array
 from costsweep._spec.groups import read_groups
 from costsweep._spec.rows import Rows
-from costsweep._spec.scalars import as_share
+from costsweep._spec.scalars import EXACT_INTEGERS, as_share
 
 _MOST_ROWS = 2**32 - 1
-_GREATEST_COUNT = 2**53
 # Up to this mean weight, drawing every row that the weights stand for beats a multinomial.
 _COPIES_WORTH_DRAWING = 16
 
@@ -107,4 +106,4 @@ def by_class_and_score(rows: Array, positive: Array, scores: Array) -> list[Arra
 
 
 def _are_counts(weights: Array) -> bool:
-    return bool(weights.sum() < _GREATEST_COUNT and (weights % 1 == 0).all())
+    return bool(weights.sum() < EXACT_INTEGERS and (weights % 1 == 0).all())

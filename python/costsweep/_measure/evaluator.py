@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from costsweep._measure.ranking import Ranking
-from costsweep._measure.registry import METRICS, metric_name
+from costsweep._measure.registry import METRICS, metric_name, score_under
 from costsweep._measure.tasks import run_batches, share_threads
 from costsweep._measure.terms import Terms
 from costsweep._spec.columns import Floats
@@ -86,6 +85,4 @@ class Evaluator:
         return f"<Evaluator of {self._metric} on {rows:,} rows under {scenario!r}>"
 
     def _score(self, y_score: Any, name: str, threads: int) -> float:
-        metric = METRICS[self._metric]
-        source = self._rows.rank(y_score, name, threads, metric.needs_part_of_the_hull)
-        return metric.score(Ranking(source, self._terms, threads))
+        return score_under(self._metric, self._rows, self._terms, y_score, name, threads)

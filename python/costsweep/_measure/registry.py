@@ -8,6 +8,7 @@ from costsweep._measure.neighbours import h_measure
 from costsweep._measure.question import Question
 from costsweep._measure.ranking import Ranking, rank_rows
 from costsweep._measure.rules import RULES, least_cost, least_normalized_cost
+from costsweep._measure.terms import Terms
 from costsweep._spec.cost_range import CostRange
 from costsweep._spec.errors import warn_one_class
 from costsweep._spec.rows import Rows
@@ -69,6 +70,15 @@ def metric_name(metric: str | None, scenario: Scenario) -> str:
             "Use metric='best_weighted_accuracy' or 'partial_voros'."
         )
     return metric
+
+
+def score_under(
+    metric: str, rows: Rows, terms: Terms, y_score: Any, name: str, threads: int
+) -> float:
+    """For rows whose terms are already known, since many models are scored on them."""
+    chosen = METRICS[metric]
+    source = rows.rank(y_score, name, threads, chosen.needs_part_of_the_hull)
+    return chosen.score(Ranking(source, terms, threads))
 
 
 def score_by(metric: str, rows: Rows, y_score: Any, scenario: Scenario) -> float:

@@ -10,7 +10,7 @@ from costsweep._measure.ranking import Ranking, rank
 from costsweep._measure.terms import Terms
 from costsweep._spec.columns import Array, Floats
 from costsweep._spec.rows import Rows, Totals
-from costsweep._spec.scenario import replace
+from costsweep._spec.scenario import carried_over
 
 _NO_COSTS = (0.0, 0.0)
 
@@ -41,8 +41,7 @@ class Resampled:
         unweighted = rank(positive[units.present], scores[units.present], None, None, None, None, 1)
         thresholds, tp, fp, *_ = unweighted.table()
         if rows.costs is not None:
-            floor = rows.cost_of(positive)
-            stake = rows.cost_of(~positive) - floor
+            floor, stake = rows.cost_of(positive), rows.stakes()
             every_threshold |= bool((stake[members[0]] < 0).any())
         kept = slice(None) if every_threshold else _around_gains(tp)
         self._thresholds, flagged = thresholds[kept], (fp[kept], tp[kept])
@@ -68,10 +67,8 @@ class Resampled:
             sums = [[column.under(draws) for column in pair] for pair in self._costs]
             spent, saved = sums[0]
             totals = Totals(weight, *((a.item(-1), b.item(-1)) for a, b in sums))
-        scenario = self._terms.scenario
-        if scenario.max_alerts is not None:  # clusters and weights make resamples differ in size
-            growth = sum(weight) / sum(self._terms.totals.weight)
-            scenario = replace(scenario, max_alerts=scenario.max_alerts * growth)
+        # Clusters and weights make resamples differ in size.
+        scenario = carried_over(self._terms.scenario, sum(self._terms.totals.weight), sum(weight))
         try:
             terms = Terms(scenario, totals, self._weighted, self._terms.stated_odds)
         except ValueError:

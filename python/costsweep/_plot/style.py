@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 _T = TypeVar("_T")
 
 # Okabe and Ito's colours, which stay distinct under each kind of colour blindness.
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
-BLUE, RED, GREEN, PURPLE, ORANGE, SKY, BLACK = COLOURS
+BLUE, RED, SKY, BLACK = "#0072B2", "#D55E00", "#56B4E9", "#000000"
+COLOURS = (BLUE, RED, "#009E73", "#CC79A7", "#E69F00", SKY, BLACK)
 GREY, PALE = "#777777", "#E4E4E4"
 DASHES = ("-", "--", "-.", ":")
 

@@ -8,12 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from costsweep._spec.errors import warn
-from costsweep._spec.scalars import NUMBER_TYPES
+from costsweep._spec.scalars import EXACT_INTEGERS, NUMBER_TYPES
 
 Array: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.float64]
 
-_EXACT_INTEGERS = 2**53
 _SCORE_TYPES = np.dtype(np.float64), np.dtype(np.float32)
 
 
@@ -61,7 +60,7 @@ def as_array(values: Any, name: str) -> Array:
 def _may_be_coerced(array: Array) -> bool:
     """NumPy turns a mixed list into text, and rounds big integers that stand beside floats."""
     if array.dtype == np.float64:
-        return bool(np.abs(array).max(initial=0) >= _EXACT_INTEGERS)
+        return bool(np.abs(array).max(initial=0) >= EXACT_INTEGERS)
     return array.dtype.kind in "US"
 
 
@@ -115,7 +114,7 @@ def _is_numeric_type(kind: type) -> bool:
 def _first_rounded(array: Array, scores: Floats) -> int | None:
     if array.dtype.kind in "iu":
         # NumPy would compare these as floats, so the few large ones go through Python's integers.
-        rows = np.flatnonzero(np.abs(scores) >= _EXACT_INTEGERS)
+        rows = np.flatnonzero(np.abs(scores) >= EXACT_INTEGERS)
         rounded = rows[array[rows].astype(object) != scores[rows].astype(object)]
     else:
         exact = np.frompyfunc(plain, 1, 1)(array) if array.dtype == object else array

@@ -165,6 +165,11 @@ class Rows:
         tp, fp, fn, tn = (cost.astype(np.float64, copy=False) for cost in self.costs)
         return np.where(self.positive(), np.where(flagged, tp, fn), np.where(flagged, fp, tn))
 
+    def stakes(self) -> Floats:
+        """What a mistake on each row adds to its cost, before its weight. Needs per-row costs."""
+        positive = self.positive()
+        return self.cost_of(~positive) - self.cost_of(positive)
+
     def take(self, members: Array) -> "Rows":
         """Some of the rows. Call `pack` first."""
         part = copy.copy(self)

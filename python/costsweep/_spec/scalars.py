@@ -10,6 +10,9 @@ import numpy as np
 # Quantities that agree to this relative amount count as equal, here and in the kernel.
 SLACK = 1e-12
 
+# float64 holds every whole number up to here.
+EXACT_INTEGERS = 2**53
+
 NUMBER_TYPES = numbers.Real | Decimal
 
 

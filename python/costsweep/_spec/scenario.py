@@ -119,6 +119,13 @@ def replace(scenario: Scenario, **changes: Any) -> Scenario:
     return Scenario(**{**vars(scenario), **changes})
 
 
+def carried_over(scenario: Scenario, stated_size: float, size: float) -> Scenario:
+    """For rows of another total weight, of which ``max_alerts`` stays the same share."""
+    if scenario.max_alerts is None:
+        return scenario
+    return replace(scenario, max_alerts=scenario.max_alerts * (size / stated_size))
+
+
 def smallest_groups(
     names: tuple[str, ...], suffices: Callable[[tuple[str, ...]], bool]
 ) -> tuple[str, ...]:

@@ -10,12 +10,12 @@ from costsweep._cli.files.numbers import is_missing, plain_number, written_numbe
 from costsweep._cli.files.source import Source
 from costsweep._cli.files.sql import literal, trimmed
 from costsweep._spec.columns import Array
+from costsweep._spec.scalars import EXACT_INTEGERS
 
 _WHOLE = {"BOOLEAN"} | {
     sign + size for sign in ("", "U") for size in ("TINYINT", "SMALLINT", "INTEGER", "BIGINT")
 }
 _NATIVE = _WHOLE | {"DOUBLE", "FLOAT"}
-_EXACT_INTEGERS = 2**53
 _MOST_SPELLINGS, _SAMPLE_ROWS, _UNKNOWN = 12, 4096, 255
 
 
@@ -117,7 +117,7 @@ class Columns:
         in_doubt = self._in_doubt and not decimal
         if not in_doubt and not np.ma.is_masked(quick):
             low, high = float(quick.min(initial=0)), float(quick.max(initial=0))
-            if low > -_EXACT_INTEGERS and high < _EXACT_INTEGERS:  # which NaN is not
+            if low > -EXACT_INTEGERS and high < EXACT_INTEGERS:  # which NaN is not
                 return np.ma.getdata(quick)
         cells, database = self._cells(), self.source.database
         if self.source.type_of(column) not in _NATIVE:
@@ -131,7 +131,7 @@ class Columns:
                     lambda row: self.place(row, column),
                 )
                 self._met_commas |= decimal == "comma"
-            if (np.abs(np.ma.filled(quick, 0)) >= _EXACT_INTEGERS).any():
+            if (np.abs(np.ma.filled(quick, 0)) >= EXACT_INTEGERS).any():
                 self._refuse_rounded_integers(column)
         values = np.ma.getdata(quick)
         self._note_missing(column, np.ma.getmaskarray(quick) | ~np.isfinite(values))

@@ -12,7 +12,7 @@ from costsweep import plot
 from costsweep._cli.report import words
 from costsweep._cli.report.words import Origin
 from costsweep._measure.display import Block, Grid, as_html, format_share, format_value
-from costsweep._spec.errors import import_extra, muted
+from costsweep._spec.errors import import_extra
 
 _CAPTIONS: dict[Callable[..., Any], str] = {
     plot.cost_by_threshold: (
@@ -53,7 +53,7 @@ def of_evaluation(
         blocks=[_measures(result.best, result)],
         terms=("partial_voros", "auc", "accuracy", "precision"),
         pictures=_pictures(sweep, _OF_ONE_MODEL if whole else [plot.roc]),
-        assumptions=[*words.assumptions(sweep._terms.scenario, result, origin), words.OPTIMISM],
+        assumptions=[*words.assumptions(sweep, origin), words.OPTIMISM],
     )
 
 
@@ -73,7 +73,7 @@ def of_comparison(result: cs.Comparison, sweep: cs.Sweep, origin: Origin) -> str
         blocks=result._blocks(),
         terms=(result.metric, "auc", "regret", "accuracy", "precision"),
         pictures=pictures,
-        assumptions=[*_assumptions(sweep, origin), words.OPTIMISM],
+        assumptions=[*words.assumptions(sweep, origin), words.OPTIMISM],
     )
 
 
@@ -92,13 +92,8 @@ def of_policy(
         blocks=[_measures(outcome.point)],
         terms=("accuracy", "precision"),
         pictures=_pictures(sweep, _OF_ONE_MODEL),
-        assumptions=[*_assumptions(sweep, origin), words.OPTIMISM if test is None else tested],
+        assumptions=[*words.assumptions(sweep, origin), words.OPTIMISM if test is None else tested],
     )
-
-
-def _assumptions(sweep: cs.Sweep, origin: Origin) -> list[str]:
-    with muted():
-        return words.assumptions(sweep._terms.scenario, sweep.evaluate(), origin)
 
 
 def _measures(point: cs.OperatingPoint | None, result: cs.Evaluation | None = None) -> Grid:

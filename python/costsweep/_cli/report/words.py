@@ -87,11 +87,12 @@ def certainty(result: cs.Comparison) -> list[str]:
     return [" ".join(sentences)]
 
 
-def assumptions(scenario: cs.Scenario, result: cs.Evaluation, origin: Origin) -> list[str]:
-    files = list(origin.files)
+def assumptions(sweep: cs.Sweep, origin: Origin) -> list[str]:
+    terms = sweep._terms
+    scenario, files = terms.scenario, list(origin.files)
     if len(files) > _MOST_FILES_NAMED:
         files[_MOST_FILES_NAMED:] = [f"{len(files) - _MOST_FILES_NAMED} more files"]
-    size = result.positives + result.negatives
+    size = terms.positives + terms.negatives
     limits = [
         f"at most {format_amount(value)} alerts"
         if name == "max_alerts"
@@ -102,7 +103,7 @@ def assumptions(scenario: cs.Scenario, result: cs.Evaluation, origin: Origin) ->
         _costs(scenario.costs),
         f"The limits are {listing(limits)}." if limits else "There are no limits on alerts.",
         f"The figures rest on {format_amount(size)} cases from {listing(files)}, of which "
-        f"{format_amount(result.positives)} count as real.",
+        f"{format_amount(terms.positives)} count as real.",
         origin.label and f"The column \u201c{origin.label}\u201d says which cases are real.",
         origin.weight
         and f"Each row counts as often as the column \u201c{origin.weight}\u201d says.",
