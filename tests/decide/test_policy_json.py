@@ -12,7 +12,7 @@ from scipy import stats
 import costsweep as cs
 from cases import LAWS, simulate
 
-STORED = Path(__file__).with_name("policies")
+STORED = Path(__file__).parents[1] / "stored/policies"
 RANGE_TEXT = (STORED / "version_1_range.json").read_text()
 
 

@@ -10,19 +10,23 @@ from costsweep._decide.schedule import Step
 from costsweep._measure.result import to_json_value
 from costsweep._measure.slope_law import ratio_law
 from costsweep._spec.cost_range import (
-    SPELLINGS,
     CostRange,
     law_parameters,
     parameter_names,
     spelled,
 )
-from costsweep._spec.costs import OUTCOMES, Costs, by_outcome
+from costsweep._spec.costs import Costs, by_outcome
 from costsweep._spec.errors import import_extra
 from costsweep._spec.scalars import as_float, as_positive, is_number
-from costsweep._spec.scenario import LIMITS, Scenario, limits_of
+from costsweep._spec.scenario import Scenario, limits_of
 
 _FORMAT, _VERSION = "costsweep-policy", 1
-_MEMBERS = ("model", "threshold", "scenario", "pos_label", "schedule")
+# The keys of version 1. They are spelled out, so that nothing added later can change them.
+_V1_POLICY = ("format", "version", "model", "threshold", "scenario", "pos_label", "schedule")
+_V1_LIMITS = ("min_precision", "max_alerts", "max_alert_rate", "min_recall", "max_fpr")
+_V1_OUTCOMES = ("tp", "fp", "fn", "tn")
+_V1_RANGES = {"fp_to_fn", "fn_to_fp", "weight", "t"}
+_V1_VALIDATION = ("positives", "negatives", "binding")
 _INFINITIES = {"Infinity": math.inf, "-Infinity": -math.inf}
 
 
@@ -98,7 +102,7 @@ def read_policy(text: str | bytes) -> tuple[dict[str, Any], Validation]:
 
 
 def _read_version_1(document: dict[str, Any]) -> tuple[dict[str, Any], Validation]:
-    _check_keys(document, ("format", "version", *_MEMBERS, "validation"), "the policy")
+    _check_keys(document, (*_V1_POLICY, "validation"), "the policy")
     model, pos_label = document["model"], document["pos_label"]
     _require(type(model) in (str, int, type(None)), "model is not a name")
     _require(isinstance(pos_label, str | int | float | None), "pos_label is not a label")
@@ -116,15 +120,15 @@ def _read_version_1(document: dict[str, Any]) -> tuple[dict[str, Any], Validatio
 
 
 def _read_scenario(stored: Any) -> Scenario:
-    _check_keys(stored, ("costs", *LIMITS, "prevalence"), "scenario")
+    _check_keys(stored, ("costs", *_V1_LIMITS, "prevalence"), "scenario")
     return Scenario(**{**stored, "costs": _read_costs(stored["costs"])})
 
 
 def _read_costs(stored: Any) -> Costs | CostRange:
-    if isinstance(stored, dict) and len(stored) == 1 and stored.keys() <= SPELLINGS.keys():
+    if isinstance(stored, dict) and len(stored) == 1 and stored.keys() <= _V1_RANGES:
         ((spelling, spread),) = stored.items()
         return CostRange(**{spelling: _read_law(spread) if isinstance(spread, dict) else spread})
-    _check_keys(stored, OUTCOMES, "costs")
+    _check_keys(stored, _V1_OUTCOMES, "costs")
     _require(not any(isinstance(cost, list) for cost in stored.values()), "a cost is a list")
     return Costs(**stored)
 
@@ -140,7 +144,7 @@ def _read_law(stored: dict[str, Any]) -> Any:
 
 
 def _read_validation(stored: Any, scenario: Scenario) -> Validation:
-    _check_keys(stored, Validation._fields, "validation")
+    _check_keys(stored, _V1_VALIDATION, "validation")
     one_class_will_do = isinstance(scenario.costs, Costs)
     positives, negatives = (
         as_positive(stored[name], name, zero=one_class_will_do)

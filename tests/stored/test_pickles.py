@@ -1,0 +1,90 @@
+"""What a release pickled must load and behave the same in every later one."""
+
+import pickle
+import runpy
+from pathlib import Path
+from types import SimpleNamespace
+
+import joblib
+import numpy as np
+import pytest
+from sklearn.naive_bayes import GaussianNB
+
+import costsweep as cs
+
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+
+HERE = Path(__file__).parent
+GIVEN = SimpleNamespace(**runpy.run_path(HERE / "write_pickles.py"))
+X, LABELS, SCORES = GIVEN.X, GIVEN.LABELS, GIVEN.SCORES
+
+
+@pytest.fixture(params=sorted(HERE.glob("pickles/*")), ids=lambda folder: folder.name)
+def load(request):
+    def stored(name):
+        """It must also survive being stored again."""
+        return pickle.loads(pickle.dumps(joblib.load(request.param / f"{name}.pickle")))
+
+    return stored
+
+
+@pytest.fixture(scope="module")
+def fresh():
+    return GIVEN.make_objects()
+
+
+@pytest.mark.parametrize(
+    "name", ["costs", "array_costs", "cost_range", "cost_distribution", "scenario"]
+)
+def test_specs(load, fresh, name):
+    stored = load(name)
+    assert (stored, hash(stored), repr(stored)) == (
+        fresh[name],
+        hash(fresh[name]),
+        repr(fresh[name]),
+    )
+    options = {"pos_label": "fraud", "cost_data": GIVEN.AMOUNTS}
+    found, expected = (cs.evaluate(LABELS, SCORES, x, **options) for x in (stored, fresh[name]))
+    assert found == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "retuned_cost"), [("range_policy", 0.145804), ("row_cost_policy", 0.180117)]
+)
+def test_policies(load, fresh, name, retuned_cost):
+    policy = load(name)
+    assert policy == fresh[name] == cs.Policy.from_json(policy.to_json())
+    assert policy.predict([0.64, 0.65]).tolist() == [False, True]
+    held_out = policy.evaluate(LABELS, SCORES, cost_data=GIVEN.AMOUNTS)
+    assert held_out.retuned_normalized_cost == pytest.approx(retuned_cost, abs=1e-6)
+    assert "0.65 or more" in held_out.explain()
+
+
+def test_a_schedule(load):
+    assert load("range_policy").threshold_for(cs.Costs(fp=1, fn=8)) == 0.4
+
+
+def test_a_ladder(load):
+    ladder = load("ladder")
+    assert ladder.predict([0.1, 0.15, 0.65]).tolist() == ["pass", "review", "block"]
+    assert ladder.cost == 3.25
+    assert load("actions") == GIVEN.ACTIONS
+
+
+def test_scorers(load):
+    model = GaussianNB().fit(X, LABELS)
+    assert load("scorer")(model, X, LABELS) == pytest.approx(0.8606046611662697, rel=1e-12)
+    assert load("decision_scorer")(model, X, LABELS) == -0.6
+
+
+def test_a_fitted_classifier(load):
+    model = load("classifier")
+    assert model.threshold_ == 0.07456269980420314
+    assert model.predict(X).tolist() == np.where(X[:, 0] >= 3, "fraud", "ok").tolist()
+    assert model.fit(X, LABELS).threshold_ == pytest.approx(0.07456269980420314)
+
+
+def test_boosting_metrics(load):
+    rows = LABELS == "fraud", SCORES
+    assert load("lightgbm_metric")(*rows) == ("best_cost", 0.4, False)
+    assert load("xgboost_metric")(*rows) == pytest.approx(-0.8606046611662697, rel=1e-12)
