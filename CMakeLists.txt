@@ -16,7 +16,7 @@ find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 CONFIG REQUIRED)
 find_package(Threads REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS cpp/kernel/*.cpp cpp/bindings/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS cpp/kernel/*/*.cpp cpp/bindings/*.cpp)
 pybind11_add_module(_core NO_EXTRAS ${sources})
 target_include_directories(_core PRIVATE cpp)
 target_link_libraries(_core PRIVATE Threads::Threads)

@@ -16,7 +16,7 @@ LARGE = 140_000
 SHARES = st.sampled_from([0, 0.05, 0.1, 0.2, 0.25, 0.3, 1 / 3, 0.5, 0.6, 0.75, 0.9, 1])
 RATIOS = st.sampled_from([0, 0.01, 1 / 9, 0.5, 1, 2, 6, 9, 1000])
 AWKWARD_SCORES = [0.0, -0.0, 5e-324, -5e-324, 1e-20, 0.3, 0.1 + 0.2, 1.7e308, -1.7e308]
-LAWS = [
+DISTRIBUTIONS = [
     cs.CostRange(t=stats.beta(2, 5)),
     cs.CostRange(weight=stats.beta(8, 2)),
     cs.CostRange(fn_to_fp=stats.gamma(4, scale=2)),
@@ -60,10 +60,10 @@ def row_costs(draw, size):
 
 
 def cost_ranges():
-    spellings = {"fp_to_fn": RATIOS, "fn_to_fp": RATIOS, "weight": SHARES, "t": SHARES}
+    forms = {"fp_to_fn": RATIOS, "fn_to_fp": RATIOS, "weight": SHARES, "t": SHARES}
     uniform = (
         pairs(ends).map(lambda pair, name=name: cs.CostRange(**{name: pair}))
-        for name, ends in spellings.items()
+        for name, ends in forms.items()
     )
     return st.one_of(*uniform)
 

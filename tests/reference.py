@@ -175,7 +175,7 @@ class Reference:
             alarms, misses = self.stakes()
             return function(Fraction(alarms, alarms + misses))
         p, n = float(self.positives), float(self.negatives)
-        spellings = {
+        forms = {
             "fp_to_fn": (lambda r: r * n / (r * n + p), lambda t: t * p / ((1 - t) * n)),
             "fn_to_fp": (lambda k: n / (n + k * p), lambda t: (1 - t) * n / (t * p)),
             "weight": (
@@ -184,8 +184,8 @@ class Reference:
             ),
             "t": (lambda t: t, lambda t: t),
         }
-        (name,) = (name for name in spellings if getattr(self.scenario.costs, name) is not None)
-        spread, (to_t, from_t) = getattr(self.scenario.costs, name), spellings[name]
+        (name,) = (name for name in forms if getattr(self.scenario.costs, name) is not None)
+        spread, (to_t, from_t) = getattr(self.scenario.costs, name), forms[name]
         if isinstance(spread, tuple):
             (low, high), density = spread, lambda _: 1 / (high - low)
             if low == high:

@@ -18,11 +18,11 @@ from hypothesis import strategies as st
 
 import costsweep as cs
 import costsweep.dask
-from cases import LARGE, LAWS, SHAPES, cases, simulate
-from costsweep import _core
+from cases import DISTRIBUTIONS, LARGE, SHAPES, cases, simulate
 from costsweep._cli import cluster as command
 from costsweep._cli import main
-from costsweep._dask import ranges, shuffle, survey
+from costsweep._dask import ranges, sample, shuffle
+from costsweep._engine import Rows
 
 LIMITED = cs.Scenario(cs.CostRange(fn_to_fp=(6, 9)), min_precision=0.15, max_alert_rate=0.3)
 PER_ROW = cs.Scenario(cs.Costs(fp=3, tp=3, fn="amount"), min_recall=0.2, prevalence=0.2)
@@ -68,8 +68,8 @@ def test_any_case_in_any_partitions_and_ranges(case, data):
         return chunked(values, (tuple(np.diff([0, *ends, size]).tolist()),))
 
     with pytest.MonkeyPatch.context() as patch, dask.config.set(scheduler="sync"):
-        patch.setattr(survey, "_MOST_ROWS_A_RANGE", data.draw(st.sampled_from([2, 9, 100])))
-        patch.setattr(survey, "_ROWS_A_SAMPLE", 1)
+        patch.setattr(sample, "_MOST_ROWS_A_RANGE", data.draw(st.sampled_from([2, 9, 100])))
+        patch.setattr(sample, "_ROWS_A_SAMPLE", 1)
         y_true, y_score, weights = map(partitioned, (*case[:2], case.sample_weight))
         found = cs.dask.evaluate(y_true, y_score, case.scenario, sample_weight=weights)
     assert_same(found, case.call(cs.evaluate), exact=case.sample_weight is None)
@@ -85,12 +85,12 @@ def test_awkward_scores_give_the_same_answer_from_bounded_ranges(monkeypatch, sh
     scenario, weights = (LIMITED, None) if kind == "plain" else (PER_ROW, weights)
     held = []
 
-    def outline_range(plan, index, pieces):
-        held.append(sum(len(pile["score"]) for piece in pieces for pile in piece))
-        return ranges.outline_range(plan, index, pieces)
+    def summarize_range(plan, index, pieces):
+        held.append(sum(len(bucket["score"]) for piece in pieces for bucket in piece))
+        return ranges.summarize_range(plan, index, pieces)
 
-    monkeypatch.setattr(survey, "_MOST_ROWS_A_RANGE", 20_000)
-    monkeypatch.setattr(shuffle, "outline_range", outline_range)
+    monkeypatch.setattr(sample, "_MOST_ROWS_A_RANGE", 20_000)
+    monkeypatch.setattr(shuffle, "summarize_range", summarize_range)
     found = cs.dask.evaluate(
         chunked(y_true),
         chunked(y_score),
@@ -108,23 +108,23 @@ def test_awkward_scores_give_the_same_answer_from_bounded_ranges(monkeypatch, sh
 @pytest.mark.usefixtures("instruction_set")
 @pytest.mark.parametrize("cuts", [0, 1, 31, 32, 300], ids="{} cuts".format)
 @pytest.mark.parametrize("kind", [np.float32, np.float64])
-def test_dealing(cuts, kind):
+def test_rows_are_split_by_range_and_class(cuts, kind):
     y_true, y_score = simulate(3001, "logits")
     scores = y_score.round(2).astype(kind)
     falling = np.sort(np.random.default_rng(0).permutation(np.unique(scores))[:cuts])[::-1]
-    piles = 2 * np.sum((scores[:, None] < falling) * 1 + (scores[:, None] <= falling), 1) + y_true
+    buckets = 2 * np.sum((scores[:, None] < falling) * 1 + (scores[:, None] <= falling), 1) + y_true
     columns = scores, *(np.arange(6002).astype(x)[::2] for x in (np.uint8, np.int16, np.int64))
-    dealt = _core.deal((y_true, 1, 0), scores, falling.tolist(), columns)
-    for column, arrays in zip(columns, dealt, strict=True):
-        expected = [column[piles == pile].tolist() for pile in range(4 * cuts + 2)]
-        assert [array.tolist() for array in arrays] == expected
+    partition = Rows(y_true).by_score_range(scores, falling.tolist())
+    for column in columns:
+        expected = [column[buckets == bucket].tolist() for bucket in range(4 * cuts + 2)]
+        assert [array.tolist() for array in partition.split(column)] == expected
 
 
 def test_a_tie_for_the_best_point_is_judged_against_the_least_cost_of_all(monkeypatch):
     """Each of the last rows saves 0.6 of the tolerance, so only the last two points tie."""
     costs = cs.Costs(fp=0, fn=[1, 0.6e-12, 0.6e-12, 0.6e-12, 0])
     rows = [1, 1, 1, 1, 0], [5.0, 4, 3, 2, 1]
-    monkeypatch.setattr(survey, "_cuts", lambda _: [2.5])
+    monkeypatch.setattr(sample, "_cuts", lambda _: [2.5])
     assert cs.dask.evaluate(*map(chunked, rows), costs).best.threshold == 3
     assert cs.evaluate(*rows, costs).best.threshold == 3
 
@@ -154,10 +154,10 @@ def test_columns_of_every_kind_together():
     found = cs.dask.evaluate(
         dd.from_pandas(pd.Series(y_true, dtype="Int8"), 3),
         scores[scores >= 0][:, None],  # of unknown sizes
-        LAWS[2],
+        DISTRIBUTIONS[2],
         sample_weight=weights.tolist(),
     )
-    assert_same(found, cs.evaluate(y_true, y_score, LAWS[2], sample_weight=weights))
+    assert_same(found, cs.evaluate(y_true, y_score, DISTRIBUTIONS[2], sample_weight=weights))
 
 
 @pytest.mark.parametrize("label", [0, 1])

@@ -8,7 +8,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 import costsweep as cs
-from cases import LAWS, simulate
+from cases import DISTRIBUTIONS, simulate
 from costsweep import plot
 from costsweep._plot import thinning
 
@@ -20,6 +20,14 @@ OF_A_SWEEP = [
     plot.lesser_area,
     plot.decision_curve,
 ]
+# What each picture is of. With a single score or no useful one, that is only a marker or a line.
+MAIN_LINES = {
+    plot.roc: ["ROC curve"],
+    plot.cost_by_threshold: ["Normalized cost", "Mean cost", "Best"],
+    plot.best_threshold: ["Least cost", "Flag nobody"],
+    plot.lesser_area: ["Lesser area"],
+    plot.decision_curve: ["The model"],
+}
 GALLERY = Path(__file__).parents[1] / "docs/gallery"
 
 
@@ -37,6 +45,19 @@ def pixels(ax):
     return np.asarray(canvas.buffer_rgba()).astype(int)
 
 
+def shows(ax, artist):
+    """Whether the picture would look different without it."""
+    before = pixels(ax)
+    artist.set_visible(False)
+    changed = (pixels(ax) != before).any()
+    artist.set_visible(True)
+    return changed
+
+
+def has(ax, label):
+    return any(str(x.get_label()).startswith(label) for x in ax.get_children())
+
+
 def find(ax, label):
     (artist,) = (x for x in ax.get_children() if str(x.get_label()).startswith(label))
     return artist
@@ -47,14 +68,15 @@ def find(ax, label):
     ("shape", "scenario"),
     [
         ("probabilities", None),
-        ("float32", LAWS[2]),
+        ("float32", DISTRIBUTIONS[2]),
         ("constant", cs.Costs(fp=1, fn=2)),
         ("saturated", cs.Scenario(cs.Costs(fp=1, fn=0), prevalence=0.5, min_recall=0.5)),
         ("probabilities", cs.Costs(fp=0, fn=np.arange(300))),
     ],
 )
 def test_awkward_sweeps_draw(picture, shape, scenario):
-    assert pixels(draw(picture, cs.sweep(*simulate(300, shape), scenario))).std() > 0
+    ax = draw(picture, cs.sweep(*simulate(300, shape), scenario))
+    assert any(shows(ax, find(ax, label)) for label in MAIN_LINES[picture] if has(ax, label))
 
 
 def test_roc_shades_the_lesser_area_and_marks_the_best_point():
@@ -110,7 +132,8 @@ def test_comparisons_mark_winners_and_take_any_name():
     assert len(ax.get_legend().get_texts()) == 3
     other = draw(plot.differences, found)
     assert find(other, "95% interval excl").get_xydata().tolist() == [[found.difference[1], 1]]
-    assert min(pixels(ax).std(), pixels(other).std()) > 0
+    assert [shows(ax, line) for line in ax.lines] == [True] * 3
+    assert [shows(other, line) for line in other.lines] == [True] * 3
 
 
 @pytest.mark.parametrize("picture", [plot.roc, plot.cost_by_threshold])

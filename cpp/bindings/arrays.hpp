@@ -1,4 +1,4 @@
-// NumPy arrays and tuples as the kernel's types, and back. Nothing is copied or cast on the way in.
+// NumPy arrays as the kernel's columns, and back. No row-sized input is copied or cast.
 #pragma once
 
 #include <pybind11/numpy.h>
@@ -8,9 +8,8 @@
 #include <vector>
 
 #include "bindings/bindings.hpp"
-#include "kernel/curve.hpp"
-#include "kernel/input.hpp"
-#include "kernel/region.hpp"
+#include "kernel/geometry/region.hpp"
+#include "kernel/input/targets.hpp"
 
 namespace costsweep {
 
@@ -50,80 +49,44 @@ inline Column scores_from(py::handle scores, std::size_t size) {
     return column;
 }
 
-// From (values, positive, negative).
-inline Labels labels_from(const py::tuple& labels, std::size_t size) {
-    return {column_from(labels[0], size), labels[1].cast<double>(), labels[2].cast<double>()};
-}
+// A contiguous array of exactly this type.
+template <class T>
+using Dense = py::array_t<T, py::array::c_style>;
 
-// From (labels, weights or None, (tp, fp, fn, tn) or None).
-inline Truth truth_from(const py::tuple& truth) {
-    const py::tuple labels = truth[0];
-    const auto size = static_cast<std::size_t>(as_array(labels[0]).size());
-    Truth rows{size, labels_from(labels, size), std::nullopt, std::nullopt};
-    if (!truth[1].is_none()) rows.weights = column_from(truth[1], size);
-    if (!truth[2].is_none()) {
-        const py::tuple costs = truth[2];
-        rows.costs = {column_from(costs[0], size), column_from(costs[1], size),
-                      column_from(costs[2], size), column_from(costs[3], size)};
-    }
-    return rows;
-}
+// Any numbers, converted if need be.
+using Doubles = py::array_t<double, py::array::c_style | py::array::forcecast>;
 
-// The data of a contiguous array of `size` items, or null for None. It is written only when new.
+// The data of a Dense array of `size` items, or null for None. It is written only when new.
 template <class T>
 T* items_of(py::handle object, std::size_t size) {
     if (object.is_none()) return nullptr;
-    using Dense = py::array_t<T, py::array::c_style>;
-    if (!py::isinstance<Dense>(object) ||
+    if (!py::isinstance<Dense<T>>(object) ||
         static_cast<std::size_t>(as_array(object).size()) != size) {
-        throw py::value_error("the kernel did not write this table");
+        throw py::value_error("the kernel needs a contiguous array of another type or length");
     }
     return const_cast<T*>(static_cast<const T*>(as_array(object).data()));
 }
 
-// A table is (thresholds, tp, fp, saved or None, spent or None).
-template <class Count>
-Columns<Count> columns_from(const py::tuple& table, std::size_t size) {
-    return {items_of<double>(table[0], size), items_of<Count>(table[1], size),
-            items_of<Count>(table[2], size), items_of<double>(table[3], size),
-            items_of<double>(table[4], size)};
+// A new array, which write(data) fills without the GIL.
+template <class T, class Write>
+Dense<T> filled_array(std::size_t size, Write write) {
+    Dense<T> array(static_cast<py::ssize_t>(size));
+    without_gil([&, out = array.mutable_data()] { write(out); });
+    return array;
 }
 
-// Calls visit(columns, size) with the table's own type of count.
-template <class Visit>
-auto with_table(const py::tuple& table, Visit visit) {
-    const auto size = static_cast<std::size_t>(as_array(table[0]).size());
-    return as_array(table[1]).dtype().kind() == 'f'
-               ? visit(columns_from<double>(table, size), size)
-               : visit(columns_from<std::int64_t>(table, size), size);
+template <class T>
+Dense<T> to_array(const std::vector<T>& values) {
+    return Dense<T>(static_cast<py::ssize_t>(values.size()), values.data());
 }
 
-template <class Count>
-py::tuple empty_table(std::size_t size, bool row_costs) {
-    const auto length = static_cast<py::ssize_t>(size);
-    const auto stakes = [&]() -> py::object {
-        if (row_costs) return py::array_t<double>(length);
-        return py::none();
-    };
-    return py::make_tuple(py::array_t<double>(length), py::array_t<Count>(length),
-                          py::array_t<Count>(length), stakes(), stakes());
+inline std::vector<double> to_vector(const Doubles& values) {
+    return {values.data(), values.data() + values.size()};
 }
 
-template <class Count>
-py::tuple to_table(const std::vector<Point<Count>>& points, bool row_costs = false) {
-    py::tuple table = empty_table<Count>(points.size(), row_costs);
-    const Columns<Count> columns = columns_from<Count>(table, points.size());
-    for (std::size_t i = 0; i < points.size(); ++i) columns.set(i, points[i]);
-    return table;
-}
-
-template <class Count>
-py::tuple to_tuple(const Point<Count>& point) {
-    return py::make_tuple(point.threshold, point.tp, point.fp, point.saved, point.spent);
-}
-
-inline py::array_t<double> corners(const Polygon& region) {
-    py::array_t<double> out({static_cast<py::ssize_t>(region.size()), py::ssize_t{2}});
+// Rows of (FPR, TPR).
+inline Doubles corners_of(const Polygon& region) {
+    Doubles out({static_cast<py::ssize_t>(region.size()), py::ssize_t{2}});
     double* next = out.mutable_data();
     for (const Rates& corner : region) {
         *next++ = corner.fpr;
@@ -131,5 +94,16 @@ inline py::array_t<double> corners(const Polygon& region) {
     }
     return out;
 }
+
+struct BoundLabels {
+    py::array values;
+    double positive, negative;
+
+    Labels of(std::size_t rows) const { return {column_from(values, rows), positive, negative}; }
+};
+
+struct BoundTargets : Targets {
+    py::object arrays;  // keeps alive what the columns point into
+};
 
 }  // namespace costsweep

@@ -2,10 +2,14 @@
 #pragma once
 
 #include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
 
 namespace costsweep {
 
 namespace py = pybind11;
+using namespace py::literals;
+
+using ReleaseGil = py::call_guard<py::gil_scoped_release>;
 
 template <class Work>
 auto without_gil(Work work) {
@@ -13,10 +17,11 @@ auto without_gil(Work work) {
     return work();
 }
 
-void bind_terms(py::module_& module);
+void bind_counts(py::module_& module);
 void bind_geometry(py::module_& module);
+void bind_scenario(py::module_& module);
+void bind_rows(py::module_& module);
 void bind_curves(py::module_& module);
-void bind_ranges(py::module_& module);
-void bind_resampling(py::module_& module);
+void bind_bootstrap(py::module_& module);
 
 }  // namespace costsweep

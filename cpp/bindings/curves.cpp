@@ -1,183 +1,163 @@
-// Rows in; curves, summaries and tables out. The GIL is released for all per-row work.
-#include <pybind11/stl.h>
-
-#include <array>
+// Confusion curves: the ways to make one, and what to ask of it. All run without the GIL.
 #include <memory>
 #include <optional>
-#include <tuple>
 #include <utility>
 #include <variant>
 
-#include "bindings/arrays.hpp"
-#include "kernel/ranking.hpp"
-#include "kernel/summary.hpp"
-#include "kernel/survey.hpp"
-#include "kernel/table.hpp"
-#include "kernel/tally.hpp"
+#include "bindings/table.hpp"
+#include "kernel/curve/table.hpp"
+#include "kernel/metrics/confidence.hpp"
+#include "kernel/metrics/measures.hpp"
+#include "kernel/prune/pruning_index.hpp"
+#include "kernel/sort/sort_rows.hpp"
 
 namespace costsweep {
 namespace {
 
-struct BoundTruth {
-    Truth rows;
-    py::object arrays;  // keeps alive what `rows` points into
+using CurvePointer = std::shared_ptr<ConfusionCurve>;
+using Resolved = ResolvedScenario;
+
+// Its hulls are scaled.
+struct BoundAnswer : CurveAnswer {
+    bool whole_counts;
 };
 
-struct BoundCurve {
-    AnyCurve curve;
-    py::object table;  // keeps alive the arrays that a TableCurve reads
-    Totals totals{};
-};
-
-struct BoundSurvey {
-    std::unique_ptr<Survey> survey;
-    py::object truth, scores;  // kept alive for the second pass
-};
-
-using GoalTuple = std::tuple<int, double, double, double>;
-
-py::tuple totals_tuple(const Totals& totals) {
-    const auto pair = [](ByClass sums) { return py::make_tuple(+sums[0], +sums[1]); };
-    return py::make_tuple(pair(totals.weight), pair(totals.stake), pair(totals.absolute_stake),
-                          pair(totals.floor));
+CurvePointer from_scores(const BoundTargets& targets, py::handle scores, std::size_t threads,
+                         const std::optional<Point<double>>& above) {
+    const Column column = scores_from(scores, targets.size);
+    const Point<double> start = above.value_or(Point<double>{});
+    return without_gil([&] { return sort_rows(targets, column, threads, start); });
 }
 
-BoundCurve rank_rows(const BoundTruth& truth, py::handle scores, std::size_t threads,
-                     const std::array<double, 4>& above) {
-    const Column column = scores_from(scores, truth.rows.size);
-    const Point<double> start{0, above[0], above[1], above[2], above[3]};
-    Ranking ranking = without_gil([&] { return rank(truth.rows, column, threads, start); });
-    return {std::move(ranking.curve), py::none(), ranking.totals};
-}
-
-py::object survey_or_rank(const BoundTruth& truth, const py::object& scores, std::size_t threads) {
-    const Column column = scores_from(scores, truth.rows.size);
-    auto counted = without_gil([&] { return survey(truth.rows, column, threads); });
-    if (!counted) return py::cast(rank_rows(truth, scores, threads, {}));
-    return py::cast(BoundSurvey{std::move(counted), truth.arrays, scores});
-}
-
-py::tuple tally_rows(const BoundTruth& truth, const py::tuple& decisions, std::size_t threads) {
-    const Truth& rows = truth.rows;
-    const Labels flags = labels_from(decisions, rows.size);
-    const Tally sums = without_gil([&] { return tally(rows, flags, threads); });
-    return py::make_tuple(to_tuple(sums.flagged), totals_tuple(sums.totals));
+CurvePointer from_index(const BoundTargets& targets, py::handle scores, std::size_t threads) {
+    const Column column = scores_from(scores, targets.size);
+    return without_gil([&] { return index_rows(targets, column, threads); });
 }
 
 template <class Count>
-AnyCurve table_curve(const Columns<Count>& columns, std::size_t size) {
-    return std::unique_ptr<Curve<Count>>(std::make_unique<TableCurve<Count>>(columns, size));
+AnyCurve points_of(const CurveColumns<Count>& columns, std::size_t size) {
+    if (size == 0) throw py::value_error("a table starts with the point that flags nobody");
+    return std::make_shared<TableCurve<Count>>(columns, size);
+}
+
+CurvePointer from_counts(const Table& table, const Totals& totals, std::size_t threads) {
+    const auto points = [&](const auto& columns) { return points_of(columns, table.size()); };
+    return curve_of(table.with_columns(points), totals, threads);
 }
 
 template <class Count>
-Summary<Count> walk(const Curve<Count>& curve, const Question& question, std::size_t threads) {
-    if (question.goal && question.goal->kind == Goal::stakes && !curve.has_row_costs()) {
-        throw py::value_error("this curve has no per-row costs");
-    }
-    return without_gil([&] { return summarize(curve, question, threads); });
-}
-
-template <class Count>
-py::tuple outline_curve(const Curve<Count>& curve, const Question& question) {
-    const Summary<Count> summary = walk(curve, question, 1);
-    return py::make_tuple(to_table(summary.outline(), curve.has_row_costs()), summary.areas.auc(),
-                          summary.areas.average_precision());
-}
-
-template <class Count>
-py::tuple summarize_curve(const Curve<Count>& curve, const Question& question,
-                          std::size_t threads) {
-    const Summary<Count> summary = walk(curve, question, threads);
-    const auto vertices = [](bool wanted, const UpperHull<Count>& hull) -> py::object {
-        if (wanted) return to_table(hull.vertices());
-        return py::none();
-    };
-    py::object best = py::none();
-    if (const auto point = summary.best.point()) best = to_tuple(*point);
-    const double partial = question.partial_area ? summary.partial_area.share(question.limits) : 0;
-    return py::make_tuple(best, summary.areas.auc(), summary.areas.average_precision(), partial,
-                          vertices(question.hull, summary.hull),
-                          vertices(question.feasible_hull, summary.feasible_hull));
-}
-
-py::tuple summarize_any(const AnyCurve& any, const Question& question, std::size_t threads) {
-    return std::visit([&](const auto& curve) { return summarize_curve(*curve, question, threads); },
-                      any);
-}
-
-Question make_question(const Limits& limits, const std::optional<GoalTuple>& goal, bool areas,
-                       bool partial_area, bool hull, bool feasible_hull,
-                       const std::optional<std::pair<double, double>>& slopes) {
-    Question question{limits, std::nullopt, areas, partial_area, hull, feasible_hull, std::nullopt};
-    if (goal) {
-        const auto [kind, per_miss, per_alarm, tolerance] = *goal;
-        question.goal = {static_cast<Goal::Kind>(kind), per_miss, per_alarm, tolerance};
-    }
-    if (slopes) question.slopes = {slopes->first, slopes->second};
-    return question;
-}
-
-template <class Count>
-py::tuple tabulate_curve(const Curve<Count>& curve, std::size_t threads) {
-    py::tuple table = empty_table<Count>(curve.size(), curve.has_row_costs());
-    const Columns<Count> columns = columns_from<Count>(table, curve.size());
-    without_gil([&] { tabulate(curve, columns, threads); });
+Table table_of(const Curve<Count>& points, std::size_t threads) {
+    Table table = Table::empty<Count>(points.size(), points.has_row_costs());
+    const CurveColumns<Count> columns = table.columns<Count>();
+    without_gil([&] { tabulate(points, columns, threads); });
     return table;
+}
+
+Table whole_table(const ConfusionCurve& curve) {
+    return std::visit([&](const auto& points) { return table_of(*points, curve.threads()); },
+                      without_gil([&] { return curve.points(); }));
+}
+
+BoundAnswer query(const ConfusionCurve& curve, const Resolved& scenario, bool areas,
+                  bool partial_area, bool hull, bool feasible_hull) {
+    CurveQuery asked(scenario.limits());
+    asked.areas = areas;
+    asked.partial_area = partial_area;
+    asked.hull = hull;
+    asked.feasible_hull = feasible_hull;
+    BoundAnswer answer{curve.answer(asked), scenario.has_whole_counts()};
+    answer.hull = scenario.scaled(std::move(answer.hull));
+    answer.feasible_hull = scenario.scaled(std::move(answer.feasible_hull));
+    return answer;
+}
+
+std::size_t points_walked(const ConfusionCurve& curve, const Resolved& scenario, Rule rule) {
+    CurveQuery asked(scenario.limits());
+    asked.objective = scenario.objective(rule);
+    return std::visit([](const auto& points) { return points->size(); }, curve.points_for(asked));
+}
+
+py::dict evaluation_members(const ConfusionCurve& curve, const Resolved& scenario) {
+    const Evaluation found = without_gil([&] { return evaluate(curve, scenario); });
+    const bool whole = scenario.has_whole_counts();
+    const auto count = [=](double weight) {
+        return whole ? py::cast(static_cast<std::int64_t>(weight)) : py::cast(weight);
+    };
+    py::dict members;
+    members["best"] = found.best ? py::object(members_of(*found.best, scenario)) : py::none();
+    members["partial_voros"] = found.partial_voros;
+    members["voros"] = found.voros;
+    members["auc"] = found.auc;
+    members["average_precision"] = found.average_precision;
+    members["retuned_normalized_cost"] = found.retuned_normalized_cost;
+    members["positives"] = count(scenario.weight()[kPositive]);
+    members["negatives"] = count(scenario.weight()[kNegative]);
+    members["hull"] = Table::of(found.hull, whole);
+    members["feasible_hull"] = Table::of(found.feasible_hull, whole);
+    members["feasible_region"] = corners_of(found.feasible_region);
+    return members;
+}
+
+CurvePointer with_confidence(const CurvePointer& curve, const Resolved& scenario,
+                             double confidence) {
+    return restrict_to(curve, confident_thresholds(*curve, scenario, confidence));
+}
+
+PartialSummary partial_summary(const ConfusionCurve& curve, const Resolved& scenario) {
+    return curve.partial_summary(evaluation_query(scenario));
+}
+
+RowOrder order_of(const BoundTargets& targets, py::handle scores, std::size_t threads) {
+    const Column column = scores_from(scores, targets.size);
+    return without_gil([&] { return order_rows(targets, column, threads); });
+}
+
+Dense<std::int64_t> placements(const RowOrder& order) {
+    if (order.size != order.rows[kNegative].size() + order.rows[kPositive].size()) {
+        throw py::value_error("rows of weight 0 have no placement");
+    }
+    return filled_array<std::int64_t>(order.size, [&](auto* out) { order.write_placements(out); });
 }
 
 }  // namespace
 
 void bind_curves(py::module_& module) {
-    py::class_<BoundTruth>(module, "Truth", py::is_final())
-        .def(py::init(
-            [](const py::tuple& arrays) { return BoundTruth{truth_from(arrays), arrays}; }));
-    py::class_<Question>(module, "Question", py::is_final()).def(py::init(&make_question));
-
-    py::class_<BoundCurve>(module, "Curve", py::is_final())
-        .def("summarize",
-             [](const BoundCurve& self, const Question& question, std::size_t threads) {
-                 return summarize_any(self.curve, question, threads);
-             })
-        .def("outline",
-             [](const BoundCurve& self, const Question& question) {
-                 return std::visit(
-                     [&](const auto& curve) { return outline_curve(*curve, question); },
-                     self.curve);
-             })
-        .def("totals", [](const BoundCurve& self) { return totals_tuple(self.totals); })
-        .def("__len__",
-             [](const BoundCurve& self) {
-                 return std::visit([](const auto& curve) { return curve->size(); }, self.curve);
-             })
-        .def("tabulate", [](const BoundCurve& self, std::size_t threads) {
-            return std::visit([&](const auto& curve) { return tabulate_curve(*curve, threads); },
-                              self.curve);
+    py::class_<BoundAnswer>(module, "CurveAnswer", py::is_final())
+        .def_readonly("auc", &BoundAnswer::auc)
+        .def_readonly("average_precision", &BoundAnswer::average_precision)
+        .def_readonly("partial_auc", &BoundAnswer::partial_auc)
+        .def_property_readonly(
+            "hull", [](const BoundAnswer& x) { return Table::of(x.hull, x.whole_counts); })
+        .def_property_readonly("feasible_hull", [](const BoundAnswer& x) {
+            return Table::of(x.feasible_hull, x.whole_counts);
         });
 
-    py::class_<BoundSurvey>(module, "Survey", py::is_final())
-        .def("totals", [](const BoundSurvey& self) { return totals_tuple(self.survey->totals()); })
-        .def("curve_for", [](const BoundSurvey& self, const Question& question,
-                             std::size_t threads) {
-            return BoundCurve{
-                without_gil([&] { return self.survey->curve_for(question, threads); }), py::none()};
-        });
+    py::class_<ConfusionCurve, CurvePointer>(module, "ConfusionCurve", py::is_final())
+        .def_static("from_scores", from_scores, "targets"_a, "scores"_a, "threads"_a,
+                    "above"_a = py::none())
+        .def_static("from_index", from_index, "targets"_a, "scores"_a, "threads"_a,
+                    py::keep_alive<0, 1>(), py::keep_alive<0, 2>())
+        .def_static("from_counts", from_counts, "table"_a, "totals"_a, "threads"_a = 1,
+                    py::keep_alive<0, 1>())
+        .def_static("merge", merge, "parts"_a, "totals"_a)
+        .def("with_confidence", with_confidence, "scenario"_a, "confidence"_a, ReleaseGil(),
+             py::keep_alive<0, 1>())
+        .def_property_readonly("totals", &ConfusionCurve::totals)
+        .def("table", whole_table)
+        .def("at", &ConfusionCurve::at, "threshold"_a, ReleaseGil())
+        .def("query", query, "scenario"_a, py::kw_only(), "areas"_a = false,
+             "partial_area"_a = false, "hull"_a = false, "feasible_hull"_a = false, ReleaseGil())
+        .def("best_point", best_point, "scenario"_a, "rule"_a, ReleaseGil())
+        .def("best_cost", best_cost, "scenario"_a, ReleaseGil())
+        .def("partial_voros", partial_voros, "scenario"_a, ReleaseGil())
+        .def("voros", voros, "scenario"_a, ReleaseGil())
+        .def("evaluation_members", evaluation_members, "scenario"_a)
+        .def("partial_summary", partial_summary, "scenario"_a, ReleaseGil())
+        .def("points_walked", points_walked, "scenario"_a, "rule"_a, ReleaseGil());
 
-    module.def("rank", [](const BoundTruth& truth, py::handle scores, std::size_t threads) {
-        return rank_rows(truth, scores, threads, {});
-    });
-    module.def("rank_below", rank_rows);
-    module.def("survey", survey_or_rank);
-    module.def("tally", tally_rows);
-    module.def("curve_of", [](const py::tuple& table) {
-        const auto curve = [](const auto& columns, std::size_t size) {
-            return table_curve(columns, size);
-        };
-        return BoundCurve{with_table(table, curve), table};
-    });
-    module.def("first_other", [](const py::array& values, double value) {
-        const auto size = static_cast<std::size_t>(values.size());
-        return first_other(column_from(values, size), size, value);
-    });
+    py::class_<RowOrder>(module, "RowOrder", py::is_final())
+        .def(py::init(&order_of), "targets"_a, "scores"_a, "threads"_a)
+        .def("placements", placements);
 }
 
 }  // namespace costsweep

@@ -1,87 +1,125 @@
-// Hulls and regions, and means over distributions of costs.
-#include <pybind11/stl.h>
+// Cost curves, and distributions of costs.
+#include <pybind11/native_enum.h>
 
 #include <algorithm>
-#include <array>
+#include <memory>
+#include <optional>
+#include <tuple>
 #include <utility>
 #include <vector>
 
-#include "bindings/arrays.hpp"
-#include "kernel/frontier.hpp"
-#include "kernel/quadrature.hpp"
+#include "bindings/table.hpp"
+#include "kernel/geometry/cost_curve.hpp"
+#include "kernel/geometry/cost_distribution.hpp"
 
 namespace costsweep {
 namespace {
 
-using Doubles = py::array_t<double, py::array::c_style | py::array::forcecast>;
-
-Frontier make_frontier(const Doubles& fpr, const Doubles& tpr, const Doubles& region) {
-    if (fpr.size() == 0 || fpr.size() != tpr.size()) throw py::value_error("not a hull");
-    std::vector<Rates> hull;
-    for (py::ssize_t i = 0; i < fpr.size(); ++i) hull.push_back({fpr.data()[i], tpr.data()[i]});
-    Polygon polygon;
-    for (py::ssize_t i = 1; i < region.size(); i += 2) {
-        polygon.append({region.data()[i - 1], region.data()[i]});
+// An object with the methods `ppf` and `cdf`. The kernel may call it without holding the GIL.
+class PythonDistribution final : public QuantileFunction {
+public:
+    explicit PythonDistribution(py::object distribution) : distribution_(std::move(distribution)) {}
+    ~PythonDistribution() override {
+        const py::gil_scoped_acquire held;
+        distribution_ = py::object();
     }
-    return {std::move(hull), polygon};
-}
 
-py::array_t<double> to_array(const std::vector<double>& values) {
-    return py::array_t<double>(static_cast<py::ssize_t>(values.size()), values.data());
-}
+    void to_values(std::vector<double>& quantiles) const override { apply("ppf", quantiles); }
+    void to_quantiles(std::vector<double>& values) const override { apply("cdf", values); }
 
-// A method of one number, applied to each number of an array.
-template <class Object, double (Object::*Method)(double) const>
-py::array_t<double> for_each(const Object& object, const Doubles& numbers) {
-    py::array_t<double> out(
-        std::vector<py::ssize_t>(numbers.shape(), numbers.shape() + numbers.ndim()));
-    std::transform(numbers.data(), numbers.data() + numbers.size(), out.mutable_data(),
-                   [&](double number) { return (object.*Method)(number); });
-    return out;
-}
-
-double integrate_function(const Doubles& edges, const py::function& function) {
-    return integrate({edges.data(), edges.data() + edges.size()}, [&](std::vector<double>& values) {
-        const Doubles results = function(to_array(values));
-        if (static_cast<std::size_t>(results.size()) != values.size()) {
-            throw py::value_error("the integrand must give one value for each quantile");
+private:
+    void apply(const char* method, std::vector<double>& numbers) const {
+        const py::gil_scoped_acquire held;
+        const Doubles results = distribution_.attr(method)(to_array(numbers));
+        if (static_cast<std::size_t>(results.size()) != numbers.size()) {
+            throw py::value_error("a cost distribution must give one result for each number");
         }
-        std::copy_n(results.data(), values.size(), values.begin());
-    });
+        numbers = to_vector(results);
+    }
+
+    py::object distribution_;
+};
+
+CostRange make_range(RatioForm form, double low, double high, const py::object& distribution) {
+    if (distribution.is_none()) return {form, low, high, nullptr};
+    return {form, low, high, std::make_shared<PythonDistribution>(distribution)};
+}
+
+CostCurve make_cost_curve(py::handle hull, double negatives, double positives,
+                          const std::optional<Doubles>& region) {
+    Polygon polygon;
+    for (py::ssize_t i = 1; region && i < region->size(); i += 2) {
+        polygon.append({region->data()[i - 1], region->data()[i]});
+    }
+    return {hull_table(hull).points(), ByClass{negatives, positives}, polygon};
+}
+
+auto schedule_of(py::handle hull, double low, double high) {
+    const Hull vertices = hull_table(hull).points();
+    std::vector<std::tuple<double, double, double>> steps;
+    for (const auto [ratios, vertex] : cheapest_by_ratio(vertices, {low, high})) {
+        steps.emplace_back(ratios.low, ratios.high, vertices[vertex].threshold);
+    }
+    return steps;
+}
+
+// `distribution` is of the ratio C_FP / C_FN, and `odds` is N / P.
+double partial_mean_cost(const CostDistribution& distribution, double low, double high, double fpr,
+                         double fnr, double odds) {
+    const auto cost = [=](double ratio) {
+        return CostShares::at_t(t_of(ratio * odds)).normalized_cost(fpr, fnr);
+    };
+    return distribution.partial_mean(cost, {low, high});
 }
 
 }  // namespace
 
 void bind_geometry(py::module_& module) {
-    py::class_<Frontier>(module, "Frontier", py::is_final())
-        .def(py::init(&make_frontier))
-        .def("region_area", [](const Frontier& frontier) { return frontier.region().area(); })
-        .def("least_cost", for_each<Frontier, &Frontier::least_cost>)
-        .def("lesser_area", for_each<Frontier, &Frontier::lesser_area>)
-        .def("lesser_region", [](const Frontier& frontier,
-                                 double slope) { return corners(frontier.lesser_region(slope)); })
-        .def("kinks", [](const Frontier& frontier) { return to_array(frontier.kinks()); });
+    py::class_<CostCurve>(module, "CostCurve", py::is_final())
+        .def(py::init(&make_cost_curve), "hull"_a, "negatives"_a, "positives"_a,
+             "region"_a = py::none())
+        .def_property_readonly("region_area", [](const CostCurve& x) { return x.region().area(); })
+        .def("cheapest_vertex", &CostCurve::cheapest_vertex, "slope"_a)
+        .def("least_cost", py::vectorize(&CostCurve::least_cost), "slope"_a)
+        .def("lesser_area", py::vectorize(&CostCurve::lesser_area), "slope"_a)
+        .def(
+            "lesser_region",
+            [](const CostCurve& x, double slope) { return corners_of(x.lesser_region(slope)); },
+            "slope"_a);
+    module.def("cheapest_thresholds", schedule_of, "hull"_a, "low"_a, "high"_a);
 
-    py::class_<UniformCosts>(module, "UniformCosts", py::is_final())
-        .def(py::init<double, double, double, double>())
-        .def("slopes", for_each<UniformCosts, &UniformCosts::slope_at>)
-        .def("quantiles", for_each<UniformCosts, &UniformCosts::quantile_of>)
-        .def("mean_t",
-             [](const UniformCosts& costs) {
-                 return costs.mean([](double slope) { return 1 / (1 + 1 / slope); }, {});
-             })
-        .def("mean_least_cost",
-             [](const UniformCosts& costs, const Frontier& frontier) {
-                 return costs.mean([&](double slope) { return frontier.least_cost(slope); },
-                                   frontier.kinks());
-             })
-        .def("mean_lesser_share", [](const UniformCosts& costs, const Frontier& frontier) {
-            const double area = frontier.region().area();
-            return costs.mean([&](double slope) { return frontier.lesser_area(slope) / area; },
-                              frontier.kinks());
-        });
+    py::native_enum<RatioForm>(module, "RatioForm", "enum.Enum")
+        .value("FP_TO_FN", RatioForm::fp_to_fn)
+        .value("FN_TO_FP", RatioForm::fn_to_fp)
+        .value("WEIGHT", RatioForm::weight)
+        .value("T", RatioForm::t)
+        .finalize();
 
-    module.def("integrate", integrate_function);
+    py::class_<CostRange>(module, "CostRange", py::is_final())
+        .def(py::init(&make_range), "form"_a, "low"_a, "high"_a, "distribution"_a = py::none());
+
+    py::class_<CostDistribution>(module, "CostDistribution", py::is_final())
+        .def(py::init<const CostRange&, double, double>(), "costs"_a, "odds"_a, "stated_odds"_a)
+        .def_property_readonly(
+            "support",
+            [](const CostDistribution& x) { return std::pair(x.support().low, x.support().high); })
+        .def(
+            "t_at",
+            [](const CostDistribution& x, const Doubles& quantiles) {
+                std::vector<double> values = to_vector(quantiles);
+                x.to_slopes(values);
+                std::transform(values.begin(), values.end(), values.begin(), t_of);
+                return to_array(values);
+            },
+            "quantiles"_a)
+        .def(
+            "probability",
+            [](const CostDistribution& x, double low, double high) {
+                return x.partial_mean([](double) { return 1.0; }, {low, high});
+            },
+            "low"_a, "high"_a)
+        .def("partial_mean_cost", partial_mean_cost, "low"_a, "high"_a, py::kw_only(), "fpr"_a,
+             "fnr"_a, "odds"_a);
 }
 
 }  // namespace costsweep

@@ -1,17 +1,20 @@
-#include <pybind11/pybind11.h>
-
 #include "bindings/bindings.hpp"
-#include "kernel/input.hpp"
-#include "kernel/simd.hpp"
+#include "kernel/input/column.hpp"
+#include "kernel/support/numbers.hpp"
+#include "kernel/support/simd.hpp"
 
 PYBIND11_MODULE(_core, module) {
     using namespace costsweep;
     module.doc() = "The compiled kernel. Private: _core.pyi describes it.";
+    module.attr("TOLERANCE") = kTolerance;
     py::register_exception<BadValue>(module, "BadValue", PyExc_ValueError);
-    module.def("use_avx2", [](bool wanted) { return avx2_enabled = wanted && cpu_has_avx2(); });
-    bind_terms(module);
+    module.def(
+        "use_avx2", [](bool wanted) { return avx2_enabled = wanted && cpu_has_avx2(); },
+        "wanted"_a);
+    bind_counts(module);
     bind_geometry(module);
+    bind_scenario(module);
+    bind_rows(module);
     bind_curves(module);
-    bind_ranges(module);
-    bind_resampling(module);
+    bind_bootstrap(module);
 }

@@ -15,12 +15,12 @@ from costsweep._decide.policy import Policy
 from costsweep._decide.reweight import reweight
 from costsweep._decide.select import select
 from costsweep._decide.thresholds import bayes_threshold, binormal_threshold
-from costsweep._measure.bootstrap import bootstrap
 from costsweep._measure.evaluation import Evaluation
 from costsweep._measure.evaluator import Evaluator
+from costsweep._measure.expected_profit import empc_score, empcs_score
 from costsweep._measure.functions import best_point, evaluate, operating_point, sweep
-from costsweep._measure.interval import Interval
-from costsweep._measure.neighbours import empc_score, empcs_score, h_measure_score, net_benefit
+from costsweep._measure.h_measure import h_measure_score
+from costsweep._measure.net_benefit import net_benefit
 from costsweep._measure.point import OperatingPoint
 from costsweep._measure.scores import (
     average_precision_score,
@@ -31,10 +31,12 @@ from costsweep._measure.scores import (
     weighted_accuracy_score,
 )
 from costsweep._measure.sweep import Sweep
+from costsweep._resample.bootstrap import bootstrap
+from costsweep._resample.interval import Interval
 from costsweep._spec.cost_range import CostRange
 from costsweep._spec.costs import Costs
-from costsweep._spec.errors import InfeasibleError, UndefinedMetricWarning
 from costsweep._spec.scenario import Scenario
+from costsweep._support.errors import InfeasibleError, UndefinedMetricWarning
 
 __version__ = "0.1.0"
 

@@ -1,134 +1,362 @@
-"""The compiled kernel. Pairs are (negatives, positives), and counts are before any rescaling."""
+"""The compiled kernel. Counts are unscaled unless they are said to be scaled to a prevalence."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias, final
+import enum
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol, TypeAlias, final, type_check_only
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 _Array: TypeAlias = NDArray[Any]
 _Floats: TypeAlias = NDArray[np.float64]
-_Pair: TypeAlias = tuple[float, float]
 
-# values, positive, negative
-_Labels: TypeAlias = tuple[_Array, float, float]
-# labels, weights, per-row costs as (tp, fp, fn, tn)
-_Truth: TypeAlias = tuple[_Labels, _Array | None, tuple[_Array, ...] | None]
-# weight, stake, absolute stake, floor
-_Totals: TypeAlias = tuple[_Pair, _Pair, _Pair, _Pair]
-# threshold, tp, fp, saved, spent
-_Point: TypeAlias = tuple[float, float, float, float, float]
-_Table: TypeAlias = tuple[_Floats, _Array, _Array, _Floats | None, _Floats | None]
-# kind, per miss, per alarm, tolerance
-_Goal: TypeAlias = tuple[int, float, float, float]
+# Quantities that agree to this relative amount count as equal.
+TOLERANCE: float
+LIMITS: dict[str, Limit]
 
 class BadValue(ValueError): ...
 
-@final
-class Limits:
-    def __init__(self, weight: _Pair, scale: _Pair, values: tuple[float, ...], /) -> None: ...
-    def violated(self, tp: float, fp: float, /) -> int:
-        """A bit for each broken limit."""
-    def region(self, /) -> _Floats: ...
-    def region_area(self, /) -> float: ...
-    def feasible(self, table: _Table, threads: int, /) -> NDArray[np.bool_]: ...
+def use_avx2(wanted: bool) -> bool: ...
+
+# Rows
 
 @final
-class Prices:
+class Labels:
+    def __init__(self, values: _Array, positive: float = 1, negative: float = 0) -> None: ...
+    @property
+    def values(self) -> _Array: ...
+    @property
+    def positive(self) -> float: ...
+    @property
+    def negative(self) -> float: ...
+
+def first_other(values: _Array, value: float) -> int | None: ...
+
+@final
+class Targets:
+    def __init__(
+        self, labels: Labels, weights: _Array | None = None, costs: dict[str, _Array] | None = None
+    ) -> None: ...
+    def count(self, decisions: Labels, threads: int) -> ConfusionCounts: ...
+    def error_costs(self) -> _Floats:
+        """What a mistake on each row adds to its cost, before its weight."""
+
+@final
+class ConfusionCounts:
+    @property
+    def totals(self) -> Totals: ...
+    @property
+    def flagged(self) -> Point: ...
+
+@final
+class Partition:
+    @staticmethod
+    def by_score_range(targets: Targets, scores: _Array, cuts: list[float]) -> Partition:
+        """Buckets for the negatives and the positives above the first cut, at it, and so on."""
+    @staticmethod
+    def by_group(group_of_row: _Array, groups: int) -> Partition: ...
+    def split(self, values: _Array) -> list[_Array]: ...
+    def totals(self, targets: Targets) -> BucketTotals: ...
+
+@final
+class BucketTotals:
+    @property
+    def weight(self) -> _Floats: ...
+    @property
+    def error_cost(self) -> _Floats: ...
+
+@final
+class RowOrder:
+    def __init__(self, targets: Targets, scores: _Array, threads: int) -> None: ...
+    def placements(self) -> NDArray[np.int64]:
+        """Twice the other class's rows that each row is rightly ordered with. A tie counts once."""
+
+# Counts
+
+@final
+class Point:
     def __init__(
         self,
-        limits: Limits,
-        t: float,
-        fixed_costs: tuple[float, ...],
-        floor_and_positive_stakes: _Pair | None,
-        /,
+        threshold: float,
+        tp: float,
+        fp: float,
+        fn_cost_avoided: float,
+        fp_cost_incurred: float,
     ) -> None: ...
-    def price(
-        self, tp: float, fp: float, saved: float, spent: float, /
-    ) -> tuple[float, float, float]:
-        """Total, mean and normalized cost."""
-    def cost(self, table: _Table, threads: int, /) -> _Floats: ...
-    def weighted_accuracy(self, table: _Table, threads: int, /) -> _Floats: ...
+    @property
+    def threshold(self) -> float: ...
+    @property
+    def tp(self) -> float: ...
+    @property
+    def fp(self) -> float: ...
+    @property
+    def fn_cost_avoided(self) -> float: ...
+    @property
+    def fp_cost_incurred(self) -> float: ...
 
 @final
-class Frontier:
-    def __init__(self, fpr: _Floats, tpr: _Floats, region: _Floats, /) -> None: ...
-    def region_area(self, /) -> float: ...
-    def least_cost(self, slopes: _Floats, /) -> _Floats: ...
-    def lesser_area(self, slopes: _Floats, /) -> _Floats: ...
-    def lesser_region(self, slope: float, /) -> _Floats: ...
-    def kinks(self, /) -> _Floats: ...
+class Totals:
+    @staticmethod
+    def merge(parts: Sequence[Totals], last: Point) -> Totals: ...
+    @property
+    def weighted(self) -> bool: ...
+    @property
+    def negatives(self) -> float: ...
+    @property
+    def positives(self) -> float: ...
+    def mean_absolute_error_cost(self, positive: bool) -> float: ...
 
 @final
-class UniformCosts:
-    def __init__(
-        self, alarms_from: float, misses_from: float, alarms_to: float, misses_to: float, /
-    ) -> None: ...
-    def slopes(self, quantiles: _Floats, /) -> _Floats: ...
-    def quantiles(self, slopes: _Floats, /) -> _Floats: ...
-    def mean_t(self, /) -> float: ...
-    def mean_least_cost(self, frontier: Frontier, /) -> float: ...
-    def mean_lesser_share(self, frontier: Frontier, /) -> float: ...
-
-@final
-class Truth:
-    def __init__(self, arrays: _Truth, /) -> None: ...
-
-@final
-class Question:
+class Table:
     def __init__(
         self,
-        limits: Limits,
-        goal: _Goal | None,
-        areas: bool,
-        partial_area: bool,
-        hull: bool,
-        feasible_hull: bool,
-        slopes_that_matter: _Pair | None,
-        /,
+        thresholds: _Floats,
+        tp: _Array,
+        fp: _Array,
+        fn_cost_avoided: _Floats | None = None,
+        fp_cost_incurred: _Floats | None = None,
     ) -> None: ...
+    @property
+    def thresholds(self) -> _Floats: ...
+    @property
+    def tp(self) -> _Array: ...
+    @property
+    def fp(self) -> _Array: ...
+    def __len__(self) -> int: ...
+
+@type_check_only
+class _Hull(Protocol):
+    @property
+    def thresholds(self) -> _Floats: ...
+    @property
+    def tp(self) -> _Array: ...
+    @property
+    def fp(self) -> _Array: ...
+
+# Scenarios
 
 @final
-class Curve:
-    def __len__(self, /) -> int: ...
-    def totals(self, /) -> _Totals:
-        """Known only for a curve from `rank`."""
-    def summarize(
-        self, question: Question, threads: int, /
-    ) -> tuple[_Point | None, float, float, float, _Table | None, _Table | None]:
-        """The best point, AUC, average precision, partial AUC, the hull and the feasible hull."""
-    def outline(self, question: Question, /) -> tuple[_Table, float, float]:
-        """For part of a curve: the points that could matter, and its shares of the two areas."""
-    def tabulate(self, threads: int, /) -> _Table: ...
+class Limit:
+    @property
+    def name(self) -> str: ...
+    @property
+    def description(self) -> str: ...
+    @property
+    def measure(self) -> str: ...
+    @property
+    def share_words(self) -> str: ...
+    @property
+    def is_minimum(self) -> bool: ...
+    @property
+    def is_count(self) -> bool: ...
+
+class Rule(enum.Enum):
+    COST = 0
+    WEIGHTED_ACCURACY = 1
+    ACCURACY = 2
+    YOUDEN = 3
+    TOPLEFT = 4
+    RECALL = 5
+
+class RatioForm(enum.Enum):
+    FP_TO_FN = 0
+    FN_TO_FP = 1
+    WEIGHT = 2
+    T = 3
 
 @final
-class Survey:
-    def totals(self, /) -> _Totals: ...
-    def curve_for(self, question: Question, threads: int, /) -> Curve: ...
+class FixedCosts:
+    def __init__(self, tp: float, fp: float, fn: float, tn: float) -> None: ...
 
 @final
-class DrawnSums:
+class CostRange:
     def __init__(
-        self, units: NDArray[np.uint32], values: _Floats | None, flagged: NDArray[np.uint32], /
+        self, form: RatioForm, low: float, high: float, distribution: Any = None
     ) -> None: ...
-    def under(self, draws: _Array, /) -> _Array:
-        """For each threshold, the flagged rows or their values, each as often as it was drawn."""
 
-def draw(seed: int, units: int, /) -> NDArray[np.uint8]: ...
-def rank(truth: Truth, scores: _Array, threads: int, /) -> Curve: ...
-def rank_below(truth: Truth, scores: _Array, threads: int, above: Sequence[float], /) -> Curve:
-    """``above`` is the (tp, fp, saved, spent) of other rows with higher scores."""
+@final
+class ResolvedScenario:
+    """Its weights and costs are scaled. Without ``costs``, the rows have their own."""
 
-def deal(
-    labels: _Labels, scores: _Array, cuts: list[float], columns: tuple[_Array, ...], /
-) -> list[list[_Array]]:
-    """For each column: its negatives and positives above the first cut, at it, and so on."""
+    def __init__(
+        self,
+        costs: FixedCosts | CostRange | None,
+        limits: Mapping[str, Any],
+        prevalence: float | None,
+        totals: Totals,
+        stated_size: float | None = None,
+        stated_odds: float | None = None,
+    ) -> None: ...
+    @property
+    def totals(self) -> Totals: ...
+    @property
+    def limits(self) -> dict[str, float]: ...
+    @property
+    def negatives(self) -> float: ...
+    @property
+    def positives(self) -> float: ...
+    @property
+    def size(self) -> float: ...
+    @property
+    def negative_scale(self) -> float: ...
+    @property
+    def positive_scale(self) -> float: ...
+    @property
+    def has_both_classes(self) -> bool: ...
+    @property
+    def has_currency(self) -> bool: ...
+    @property
+    def has_row_costs(self) -> bool: ...
+    @property
+    def mean_fp_cost(self) -> float: ...
+    @property
+    def mean_fn_cost(self) -> float: ...
+    @property
+    def base_cost(self) -> float: ...  # the total with every row right
+    @property
+    def error_cost(self) -> float: ...  # what getting every row wrong would add
+    @property
+    def t(self) -> float: ...
+    @property
+    def distribution(self) -> CostDistribution: ...
+    @property
+    def region_area(self) -> float: ...
+    def with_limits(self, limits: Mapping[str, float]) -> ResolvedScenario: ...
+    def for_resample(self, totals: Totals) -> ResolvedScenario | None: ...
+    def point_members(self, point: Point) -> dict[str, Any]: ...
+    def cost_column(self, table: Table, threads: int) -> _Floats: ...
+    def weighted_accuracy_column(self, table: Table, threads: int) -> _Floats: ...
+    def feasible_column(self, table: Table, threads: int) -> NDArray[np.bool_]: ...
 
-def survey(truth: Truth, scores: _Array, threads: int, /) -> Survey | Curve:
-    """Count the rows or, where that could not pay, sort them."""
+# Curves
 
-def tally(truth: Truth, decisions: _Labels, threads: int, /) -> tuple[_Point, _Totals]: ...
-def integrate(edges: _Floats, integrand: Callable[[_Floats], _Floats], /) -> float: ...
-def curve_of(table: _Table, /) -> Curve: ...
-def first_other(values: _Array, value: float, /) -> int | None: ...
-def use_avx2(wanted: bool, /) -> bool: ...
+@final
+class ConfusionCurve:
+    @staticmethod
+    def from_scores(
+        targets: Targets, scores: _Array, threads: int, above: Point | None = None
+    ) -> ConfusionCurve:
+        """``above`` is what is flagged of other rows, which all have higher scores."""
+    @staticmethod
+    def from_index(targets: Targets, scores: _Array, threads: int) -> ConfusionCurve:
+        """Each query sorts only the rows that can change its answer."""
+    @staticmethod
+    def from_counts(table: Table, totals: Totals, threads: int = 1) -> ConfusionCurve: ...
+    @staticmethod
+    def merge(parts: Sequence[PartialSummary], totals: Totals) -> ConfusionCurve:
+        """It has only some thresholds, which are enough for the parts' evaluation."""
+    def with_confidence(self, scenario: ResolvedScenario, confidence: float) -> ConfusionCurve:
+        """Its feasible thresholds are those that meet the limits on the population."""
+    @property
+    def totals(self) -> Totals: ...
+    def table(self) -> Table: ...
+    def at(self, threshold: float) -> Point: ...
+    def query(
+        self,
+        scenario: ResolvedScenario,
+        *,
+        areas: bool = False,
+        partial_area: bool = False,
+        hull: bool = False,
+        feasible_hull: bool = False,
+    ) -> CurveAnswer: ...
+    def best_point(self, scenario: ResolvedScenario, rule: Rule) -> Point | None: ...
+    def best_cost(self, scenario: ResolvedScenario) -> float: ...
+    def partial_voros(self, scenario: ResolvedScenario) -> float: ...
+    def voros(self, scenario: ResolvedScenario) -> float: ...
+    def evaluation_members(self, scenario: ResolvedScenario) -> dict[str, Any]: ...
+    def partial_summary(self, scenario: ResolvedScenario) -> PartialSummary: ...
+    def points_walked(self, scenario: ResolvedScenario, rule: Rule) -> int:
+        """How many thresholds `best_point` looks at."""
+
+@final
+class CurveAnswer:
+    """Only the parts that were asked for have meaning. The hulls are scaled."""
+
+    @property
+    def auc(self) -> float: ...
+    @property
+    def average_precision(self) -> float: ...
+    @property
+    def partial_auc(self) -> float: ...
+    @property
+    def hull(self) -> Table: ...
+    @property
+    def feasible_hull(self) -> Table: ...
+
+@final
+class PartialSummary: ...
+
+# Geometry. A slope is that of an iso-cost line, t / (1 - t).
+
+@final
+class CostCurve:
+    def __init__(
+        self, hull: _Hull, negatives: float, positives: float, region: _Floats | None = None
+    ) -> None: ...
+    @property
+    def region_area(self) -> float: ...
+    def cheapest_vertex(self, slope: float) -> int: ...
+    def least_cost(self, slope: ArrayLike) -> Any: ...
+    def lesser_area(self, slope: ArrayLike) -> Any: ...
+    def lesser_region(self, slope: float) -> _Floats: ...
+
+def cheapest_thresholds(hull: _Hull, low: float, high: float) -> list[tuple[float, float, float]]:
+    """Rows of (least ``fp_to_fn``, greatest, threshold) that cover these ratios, rising."""
+
+@final
+class CostDistribution:
+    def __init__(self, costs: CostRange, odds: float, stated_odds: float) -> None: ...
+    @property
+    def support(self) -> tuple[float, float]: ...
+    def t_at(self, quantiles: _Floats) -> _Floats: ...
+    def probability(self, low: float, high: float) -> float: ...
+    def partial_mean_cost(
+        self, low: float, high: float, *, fpr: float, fnr: float, odds: float
+    ) -> float:
+        """What these ratios add to a point's mean normalized cost, where N / P is ``odds``."""
+
+@final
+class Envelope:
+    def __init__(self, hulls: Sequence[_Hull]) -> None: ...
+    def cheapest(self) -> list[tuple[float, float, list[int]]]:
+        """Rows of (least ``fp_to_fn``, greatest, the cheapest hulls there)."""
+    def regrets(self, scenario: ResolvedScenario) -> _Floats: ...
+
+# The bootstrap. Draws say how often each unit came up.
+
+@final
+class SamplingUnits:
+    def __init__(
+        self, targets: Targets, order: RowOrder, clusters: _Array | None = None
+    ) -> None: ...
+    @property
+    def rows(self) -> int: ...
+    @property
+    def draws(self) -> int: ...
+    @property
+    def copies(self) -> NDArray[np.int64]: ...
+    @property
+    def needs_multinomial(self) -> bool: ...
+    def of_row(self, row: int) -> int: ...
+    def draw(self, seed: int) -> _Array: ...
+    def count_flagged(self, decisions: Labels) -> int: ...
+
+@final
+class ResampledCurves:
+    def __init__(
+        self,
+        targets: Targets,
+        order: RowOrder,
+        units: SamplingUnits,
+        *,
+        every_threshold: bool = False,
+    ) -> None: ...
+    def curve(self, draws: _Array) -> ConfusionCurve: ...
+
+@final
+class CostSpread:
+    def __init__(
+        self, targets: Targets, decisions: Labels, units: SamplingUnits, scenario: ResolvedScenario
+    ) -> None: ...
+    def relative_error(self, draws: _Array) -> float: ...

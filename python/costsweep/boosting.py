@@ -6,9 +6,9 @@ The metrics depend only on the order of the scores, so raw margins do as well as
 from collections.abc import Callable
 from typing import Any
 
-from costsweep._measure.registry import METRICS, metric_name, score_by
+from costsweep._engine import Rows
+from costsweep._measure.metrics import METRICS, metric_name, score_by
 from costsweep._spec.costs import varies_by_row
-from costsweep._spec.rows import Rows
 from costsweep._spec.scenario import ScenarioLike, as_scenario, refuse_max_alerts
 
 __all__ = ["lightgbm_metric", "xgboost_metric"]

@@ -1,6 +1,6 @@
 """A scorer and a threshold-tuning classifier for scikit-learn. Needs the ``sklearn`` extra."""
 
-from costsweep._spec.errors import import_extra as _import_extra
+from costsweep._support.imports import import_extra as _import_extra
 
 _import_extra("sklearn", "sklearn")
 

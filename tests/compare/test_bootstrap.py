@@ -11,9 +11,9 @@ from scipy import stats
 
 import costsweep as cs
 from cases import simulate
-from costsweep._measure import tasks
-from costsweep._measure.interval import interval_of
-from costsweep._measure.registry import METRICS
+from costsweep._display import progress
+from costsweep._measure.metrics import METRICS
+from costsweep._resample.interval import interval_of
 
 FIXED = cs.Costs(fp=1, fn=9)
 LIMITED = cs.Scenario(FIXED, min_precision=0.15, max_alert_rate=0.5)
@@ -233,24 +233,12 @@ class Terminal(io.StringIO):
         return True
 
 
-class Notebook(io.StringIO):
-    __module__ = "ipykernel.iostream"
-
-
-@pytest.mark.parametrize(
-    ("stream", "shown"), [(Terminal, True), (Notebook, True), (io.StringIO, False)]
-)
+@pytest.mark.parametrize(("stream", "shown"), [(Terminal, True), (io.StringIO, False)])
 def test_progress_shows_only_where_someone_watches(monkeypatch, stream, shown):
     monkeypatch.setattr(sys, "stderr", stream())
-    monkeypatch.setattr(tasks, "_SECONDS_BEFORE_A_BAR", 0)
+    monkeypatch.setattr(progress, "_SECONDS_BEFORE_A_BAR", 0)
     cs.bootstrap(*simulate(100), resamples=20)
     assert ("Resampling" in sys.stderr.getvalue()) == shown
-
-
-def test_progress_does_not_need_tqdm(monkeypatch):
-    monkeypatch.setattr(sys, "stderr", Terminal())
-    monkeypatch.setitem(sys.modules, "tqdm", None)
-    assert width(cs.bootstrap(*simulate(100), resamples=20, seed=0)) > 0
 
 
 @pytest.mark.parametrize("threads", [1, 2])

@@ -5,7 +5,6 @@ import pytest
 from scipy import stats
 
 import costsweep as cs
-from costsweep._decide.confidence import _upper
 
 pytestmark = pytest.mark.filterwarnings("ignore:The policy flags nobody")
 
@@ -62,12 +61,23 @@ def test_two_limits_that_bind_at_one_threshold_both_hold():
 @pytest.mark.parametrize("trials", [5, 60, 3000, 10**9])
 @pytest.mark.parametrize("confidence", [0.5, 0.9, 0.95, 0.99])
 def test_the_bound_has_nearly_its_exact_confidence(trials, confidence):
-    counts = np.unique(np.r_[0:5, np.linspace(0, trials - 1, 50).astype(int)])
-    bounds = _upper(counts, trials, stats.norm.ppf(confidence))
-    risk = stats.binom.cdf(counts, trials, bounds) / (1 - confidence)
-    assert risk.max() < 1.06
-    assert risk[trials - counts >= 5].min() > 0.85
-    assert _upper(np.array([trials]), trials, 1.6) == 1
+    def allows(count, rate):
+        """Whether this many false positives among the trials meet max_fpr."""
+        policy = cs.select(
+            [1, 0, 0],
+            [1, 1, 0],
+            cs.Scenario(cs.Costs(fp=0, fn=1), max_fpr=rate),
+            limit_confidence=confidence,
+            sample_weight=[1, count, trials - count],
+        )
+        return policy.threshold == 1
+
+    for count in np.unique(np.r_[0:5, np.linspace(0, trials - 1, 50).astype(int)]):
+        low, high = stats.beta.isf(
+            np.multiply([1.06, 0.85], 1 - confidence), count + 1, trials - count
+        )
+        assert not allows(count, low)
+        assert allows(count, high) or trials - count < 5
 
 
 def test_searching_for_a_lucky_precision_is_allowed_for():

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import costsweep as cs
-from cases import LAWS, simulate
+from cases import DISTRIBUTIONS, simulate
 
 STORED = Path(__file__).parents[1] / "stored/policies"
 RANGE_TEXT = (STORED / "version_1_range.json").read_text()
@@ -48,7 +48,9 @@ def test_thresholds_round_trip_bit_for_bit(score):
 
 
 @pytest.mark.parametrize(
-    "costs", [*LAWS, cs.CostRange(fn_to_fp=stats.truncnorm(-2, np.inf, loc=9, scale=2))], ids=repr
+    "costs",
+    [*DISTRIBUTIONS, cs.CostRange(fn_to_fp=stats.truncnorm(-2, np.inf, loc=9, scale=2))],
+    ids=repr,
 )
 def test_a_policy_round_trips(costs):
     rows = simulate(20_000)
@@ -105,8 +107,8 @@ LAW = ("scenario", "costs", "fn_to_fp")
         (edited(["treshold"], 1), r"has the keys \['treshold'\]"),
         (edited(["scenario", "min_precision"], 50), "min_precision must be a share"),
         (edited(["scenario", "costs"], {"tp": 0, "fp": 1, "fn": [1], "tn": 0}), "a cost is a list"),
-        (edited([*LAW, "law"], "test"), "no law 'test'"),
-        (edited([*LAW, "law"], "poisson"), "no law"),
+        (edited([*LAW, "law"], "test"), "no distribution 'test'"),
+        (edited([*LAW, "law"], "poisson"), "no distribution"),
         (edited([*LAW, "parameters", "a"], -1), "valid value"),
         (edited(["schedule", 1], ...), "does not cover"),
         (edited(["schedule", 2], ...), "does not cover"),

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import costsweep as cs
-from cases import LAWS, cases, cost_ranges, fixed_costs, simulate
+from cases import DISTRIBUTIONS, cases, cost_ranges, fixed_costs, simulate
 
 COSTS = cs.Costs(fp=1, fn=5)
 RANGE = cs.CostRange(fn_to_fp=(2, 20))
@@ -176,7 +176,7 @@ def test_threshold_for_takes_any_spelling_within_the_range():
         fixed.threshold_for(cs.Costs(fp=1, fn=6))
 
 
-@pytest.mark.parametrize("costs", [RANGE, cs.CostRange(t=(0.1, 0.9)), *LAWS], ids=repr)
+@pytest.mark.parametrize("costs", [RANGE, cs.CostRange(t=(0.1, 0.9)), *DISTRIBUTIONS], ids=repr)
 @pytest.mark.parametrize("prevalence", [None, 0.2])
 def test_new_rows_keep_the_ratios_and_bring_their_own_classes(costs, prevalence):
     y_old, old = simulate(300, prevalence=0.15)

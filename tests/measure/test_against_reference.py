@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import costsweep as cs
-from cases import LARGE, LAWS, Case, cases, simulate
-from costsweep._measure.ranking import rank
-from costsweep._measure.registry import METRICS
+from cases import DISTRIBUTIONS, LARGE, Case, cases, simulate
+from costsweep._engine import curve_under
+from costsweep._measure.metrics import METRICS
 from reference import upper_hull
 
 pytestmark = pytest.mark.filterwarnings("ignore:The limits leave a region with no area")
@@ -68,8 +68,8 @@ def test_evaluate(case):
 
 
 @settings(max_examples=settings.default.max_examples // 6)
-@given(cases(costs=st.sampled_from(LAWS)))
-def test_evaluate_under_a_scipy_law(case):
+@given(cases(costs=st.sampled_from(DISTRIBUTIONS)))
+def test_evaluate_under_a_scipy_distribution(case):
     assert_evaluation(case)
 
 
@@ -191,14 +191,14 @@ def test_registry(case):
     if reference.has_currency:
         costs = (point.total_cost / reference.size for point in feasible)
         expected["best_cost"] = min(costs, default=math.inf)
-    ranking = rank(*case, None, None, None)
+    curve, scenario = curve_under(*case, None, None, None)
     for name, value in expected.items():
-        assert METRICS[name].score(ranking) == close(value, 1e-10)
+        assert METRICS[name].score(curve, scenario) == close(value, 1e-10)
 
 
 @settings(max_examples=settings.default.max_examples // 3)
 @given(cases(), st.sampled_from([None, 0.2, 1, 30]))
-def test_neighbours_measures(case, severity):
+def test_measures_of_the_hull(case, severity):
     reference = case._replace(scenario=cs.Scenario()).reference()
     tp, fp = np.array([point[1:3] for point in reference.points], dtype=float).T
     p, n = tp[-1], fp[-1]

@@ -13,8 +13,8 @@ from hypothesis import given
 
 import costsweep as cs
 from cases import cases, simulate
-from costsweep._measure.ranking import rank
-from costsweep._measure.registry import METRICS
+from costsweep._engine import curve_under
+from costsweep._measure.metrics import METRICS
 
 pytestmark = pytest.mark.filterwarnings("ignore:The limits leave a region with no area")
 
@@ -28,12 +28,12 @@ def models(rows, count):
 
 @given(cases())
 def test_every_metric_gives_the_full_paths_bits(case):
-    ranking = rank(*case, None, None, None)
+    curve, scenario = curve_under(*case, None, None, None)
     for name, metric in METRICS.items():
-        if name != "best_cost" or ranking.terms.has_currency:
+        if name != "best_cost" or scenario.has_currency:
             options = {"metric": name, "sample_weight": case.sample_weight}
             evaluator = cs.Evaluator(case.y_true, case.scenario, **options)
-            np.testing.assert_equal(evaluator(case.y_score), metric.score(ranking))
+            np.testing.assert_equal(evaluator(case.y_score), metric.score(curve, scenario))
             assert evaluator.greater_is_better == (name != "best_cost")
 
 

@@ -11,6 +11,8 @@ import pytest
 
 import costsweep as cs
 from cases import LARGE, simulate
+from costsweep import _core
+from costsweep._engine import Rows, resolve
 
 COSTS = cs.Costs(fp=1, fn=5)
 
@@ -62,12 +64,14 @@ def test_hulls_and_areas_are_exact_far_past_four_billion_rows():
     big = 2**40
     tp = np.array([0, big, 2 * big - 1, 3 * big - 2])
     fp = np.array([0, big + 1, 2 * big + 1, 3 * big + 1])  # the first turn is one part in 2^80
-    curve = cs._core.curve_of((np.array([math.inf, 3, 2, 1]), tp, fp, None, None))
-    limits = cs._core.Limits((fp[-1], tp[-1]), (1, 1), (0, math.inf, 1, 0, 1))
-    question = cs._core.Question(limits, None, True, False, True, False, None)
-    _, auc, _, _, hull, _ = curve.summarize(question, 1)
-    assert hull[0].tolist() == [math.inf, 3, 1]
-    assert auc == pytest.approx(0.5, abs=1e-15)
+    last = _core.Point(1, tp[-1], fp[-1], 0, 0)
+    totals = _core.Totals.merge([Rows([0, 1]).totals()], last)
+    curve = _core.ConfusionCurve.from_counts(
+        _core.Table(np.array([math.inf, 3, 2, 1]), tp, fp), totals
+    )
+    found = curve.query(resolve(cs.Scenario(), totals), areas=True, hull=True)
+    assert found.hull.thresholds.tolist() == [math.inf, 3, 1]
+    assert found.auc == pytest.approx(0.5, abs=1e-15)
 
 
 def test_a_bad_model_is_not_flipped():
@@ -90,7 +94,7 @@ raise SystemExit(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
 
 def test_the_kernel_releases_the_gil():
     y_true, y_score = simulate(10 * LARGE)
-    truth = cs._core.Truth(((y_true, 1, 0), None, None))
+    targets = _core.Targets(_core.Labels(y_true))
     finished = []
     interval = sys.getswitchinterval()
     sys.setswitchinterval(1000)  # now only a release can hand control back before the end
@@ -98,7 +102,9 @@ def test_the_kernel_releases_the_gil():
         for _ in range(20):
             finished.clear()
             worker = threading.Thread(
-                target=lambda: finished.append(cs._core.rank(truth, y_score, 1))
+                target=lambda: finished.append(
+                    _core.ConfusionCurve.from_scores(targets, y_score, 1)
+                )
             )
             worker.start()
             ran_meanwhile = not finished

@@ -6,37 +6,42 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import costsweep as cs
-from cases import LARGE, LAWS, SHAPES, Case, cases, cost_ranges, fixed_costs, limits, simulate
-from costsweep._measure.question import Question
-from costsweep._measure.ranking import rank
-from costsweep._measure.rules import RULES
-from costsweep._spec import rows
-
-pytestmark = pytest.mark.filterwarnings("ignore:The limits leave a region with no area")
+from cases import (
+    DISTRIBUTIONS,
+    LARGE,
+    SHAPES,
+    Case,
+    cases,
+    cost_ranges,
+    fixed_costs,
+    limits,
+    simulate,
+)
+from costsweep._engine import Rule, curve_under, rows
 
 NARROW = cs.Scenario(cs.CostRange(fn_to_fp=(6, 9)), min_precision=0.15, max_alert_rate=0.5)
 
 
 @pytest.fixture(autouse=True, scope="module")
-def survey_even_a_few_rows():
+def prune_even_a_few_rows():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(rows, "ROWS_WORTH_A_SURVEY", 0)
+        patch.setattr(rows, "_ROWS_WORTH_PRUNING", 0)
         yield
 
 
-def points_sorted(case, rule="cost"):
-    ranking = rank(*case, None, None, 2, lazily=True)
-    assert isinstance(ranking.source, cs._core.Survey)
-    return len(ranking.source.curve_for(Question(RULES[rule]).posed(ranking.terms), 2))
+def points_sorted(case, rule=Rule.COST):
+    curve, scenario = curve_under(*case, None, None, 2, pruned=True)
+    return curve.points_walked(scenario, rule)
+
+
+def answers(curve, scenario):
+    points = (curve.best_point(scenario, rule) for rule in Rule)
+    return [curve.partial_voros(scenario), *(x and scenario.point_members(x) for x in points)]
 
 
 def assert_same_answers(case, threads=None):
-    full = rank(*case, None, None, 1)
-    pruned = rank(*case, None, None, threads, lazily=True)
-    assert isinstance(full.source, cs._core.Curve)
-    np.testing.assert_equal(pruned.partial_voros(), full.partial_voros())
-    for rule in RULES.values():
-        assert pruned.best(rule) == full.best(rule)
+    pruned = answers(*curve_under(*case, None, None, threads, pruned=True))
+    np.testing.assert_equal(pruned, answers(*curve_under(*case, None, None, 1)))
 
 
 @given(cases(fixed_costs() | cost_ranges()))
@@ -56,7 +61,7 @@ def crowded_cases(draw):
     if draw(st.booleans()):  # a curve with a dent, and so with optima far apart
         y_true = y_true ^ (np.abs(y_score.argsort().argsort() / size - 0.8) < 0.08)
     weights = draw(st.sampled_from([None, rng.integers(0, 3, size), rng.lognormal(size=size)]))
-    costs = draw(fixed_costs() | cost_ranges() | st.sampled_from(LAWS[:1]))
+    costs = draw(fixed_costs() | cost_ranges() | st.sampled_from(DISTRIBUTIONS[:1]))
     return Case(y_true, y_score, cs.Scenario(costs, **draw(limits(size))), weights)
 
 
@@ -107,10 +112,9 @@ def test_most_rows_are_never_sorted(shape):
 def test_the_full_sort_takes_over_where_pruning_would_lose():
     y_true, y_score = np.arange(LARGE) % 2, np.linspace(1, 2, LARGE)  # every point costs the same
     assert points_sorted(Case(y_true, y_score, cs.Costs(fp=1, fn=1))) == LARGE + 1
-    assert points_sorted(Case(*simulate(LARGE), NARROW), "topleft") == LARGE + 1
+    assert points_sorted(Case(*simulate(LARGE), NARROW), Rule.TOPLEFT) == LARGE + 1
     for scores, costs in ((y_true, NARROW), (y_score, cs.Costs(fp=1, fn=y_score))):
-        source = rank(y_true, scores, costs, None, None, None, 2, lazily=True).source
-        assert isinstance(source, cs._core.Curve)
+        assert points_sorted(Case(y_true, scores, costs)) == len(np.unique(scores)) + 1
 
 
 @pytest.mark.parametrize("name", ["y_true", "y_score", "sample_weight"])
@@ -127,7 +131,7 @@ def test_a_bad_value_is_found_even_in_a_row_that_would_be_pruned(name):
 def test_scores_that_change_between_the_passes_are_an_error_and_not_a_crash(score):
     y_true, y_score = simulate(LARGE)
     threshold = cs.best_point(y_true, y_score, NARROW).threshold
-    ranking = rank(y_true, y_score, NARROW, None, None, None, 2, lazily=True)
+    curve, scenario = curve_under(y_true, y_score, NARROW, None, None, None, 2, pruned=True)
     y_score[:] = threshold if isinstance(score, str) else score
     with pytest.raises(ValueError, match="changed"):
-        ranking.partial_voros()
+        curve.partial_voros(scenario)

@@ -73,7 +73,7 @@ def test_any_real_number_is_a_cost():
         (CostRange, {"t": 0.5}, TypeError, "give it twice"),
         (CostRange, {"t": ("0", "1")}, TypeError, "must be a number"),
         (CostRange, {"t": stats.gamma(2)}, ValueError, "from 0 to inf"),
-        (CostRange, {"fp_to_fn": stats.norm(5)}, ValueError, "truncated law"),
+        (CostRange, {"fp_to_fn": stats.norm(5)}, ValueError, "truncated distribution"),
         (CostRange, {"t": stats.beta(-1, 2)}, ValueError, "valid value"),
         (CostRange, {"t": stats.beta([1, 2], 2)}, ValueError, "valid value"),
         (CostRange, {"t": stats.beta}, TypeError, "frozen continuous"),

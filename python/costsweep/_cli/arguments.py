@@ -6,17 +6,10 @@ import textwrap
 from typing import Any, NoReturn
 
 from costsweep import __version__
-from costsweep._cli.errors import tell
-from costsweep._measure.registry import METRICS
+from costsweep._cli.errors import flag_of, tell
+from costsweep._engine import LIMITS
+from costsweep._measure.metrics import METRICS
 
-_LIMITS = {
-    "--min-precision": ("A", "the least share of alerts that must be real"),
-    "--max-alerts": ("K", "the most rows that may be flagged"),
-    "--max-alert-rate": ("R", "the greatest share of rows that may be flagged"),
-    "--min-recall": ("R", "the least share of positives that must be flagged"),
-    "--max-fpr": ("R", "the greatest share of negatives that may be flagged"),
-    "--prevalence": ("P", "the share of positives where the model will run"),
-}
 _COSTS = {
     "fp": "a false alarm",
     "fn": "a miss",
@@ -189,8 +182,11 @@ def _add_scenario(parser: argparse.ArgumentParser) -> None:
         "--fp-to-fn", help="a false alarm costs this many misses, such as 1/9 1/6", **ends
     )
     limits = parser.add_argument_group("limits")
-    for flag, (metavar, meaning) in _LIMITS.items():
-        limits.add_argument(flag, type=number, metavar=metavar, help=meaning)
+    for name, limit in LIMITS.items():
+        metavar = "COUNT" if limit.is_count else "SHARE"
+        limits.add_argument(flag_of(name), type=number, metavar=metavar, help=limit.description)
+    meaning = "the share of positives where the model will run"
+    limits.add_argument("--prevalence", type=number, metavar="SHARE", help=meaning)
 
 
 def _add_resampling(parser: argparse.ArgumentParser) -> None:

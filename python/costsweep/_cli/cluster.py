@@ -14,10 +14,11 @@ from costsweep._cli.files.options import Options
 from costsweep._cli.files.parquet import Parquet
 from costsweep._cli.files.reader import Table, Wanted, note_dropped, reading
 from costsweep._cli.files.staging import PARQUET, start_of
-from costsweep._dask.evaluate import evaluate_with_outline
-from costsweep._measure.ranking import Ranking
-from costsweep._measure.tasks import progress
-from costsweep._spec.errors import import_extra
+from costsweep._dask.evaluate import merged_curve
+from costsweep._display.progress import progress
+from costsweep._engine import ConfusionCurve
+from costsweep._measure.evaluation import make_evaluation
+from costsweep._support.imports import import_extra
 
 _ROWS_A_PART = 1 << 21
 _SECONDS_TO_CONNECT = 10
@@ -28,15 +29,15 @@ class Part(NamedTuple):
     rows: range
 
 
-class Census(NamedTuple):
+class PartCounts(NamedTuple):
     usable: int
     labels: Labels
 
 
 def evaluate_on_dask(
     scheduler: str, names: Sequence[str], wanted: Wanted, scenario: cs.Scenario, options: Options
-) -> tuple[cs.Evaluation, Ranking, int]:
-    """Also gives the outline of the curve, and the number of rows that were dropped."""
+) -> tuple[cs.Evaluation, ConfusionCurve, int]:
+    """Also gives a curve of the thresholds that matter, and the number of dropped rows."""
     dask, arrays = import_extra("dask", "dask"), import_extra("dask.array", "dask")
     parts = _parts(names, wanted, options)
     with _connected(scheduler):
@@ -44,8 +45,8 @@ def evaluate_on_dask(
             *(dask.delayed(_count)(x, wanted, options) for x in parts), traverse=False
         )
         labels = Labels(options.pos_label)
-        for part, census in zip(parts, counted, strict=True):
-            labels.merge(census.labels, f"the column {quoted(wanted.label)} of {part.path}")
+        for part, counts in zip(parts, counted, strict=True):
+            labels.merge(counts.labels, f"the column {quoted(wanted.label)} of {part.path}")
         rows, usable = sum(len(part.rows) for part in parts), sum(x.usable for x in counted)
         if usable < rows:
             note_dropped(rows - usable, rows)
@@ -61,10 +62,10 @@ def evaluate_on_dask(
 
         numbers = {name: column(name) for name in wanted.numbers}
         weights = None if wanted.weight is None else numbers[wanted.weight]
-        found = evaluate_with_outline(
+        curve, resolved = merged_curve(
             column(None), numbers[wanted.numbers[0]], scenario, weights, None, numbers
         )
-    return *found, rows - usable
+    return make_evaluation(curve, resolved), curve, rows - usable
 
 
 def _parts(names: Sequence[str], wanted: Wanted, options: Options) -> list[Part]:
@@ -114,11 +115,11 @@ def _load(part: Part, wanted: Wanted, options: Options) -> tuple[Table, Labels]:
     return table if table.missing is None else table.take(~table.missing), reader.labels
 
 
-def _count(part: Part, wanted: Wanted, options: Options) -> Census:
+def _count(part: Part, wanted: Wanted, options: Options) -> PartCounts:
     """No part can tell whether the others' labels agree with its own."""
     needed = wanted if options.drop_missing else Wanted(wanted.label, [])
     table, labels = _load(part, needed, options)
-    return Census(len(table.positive), labels)
+    return PartCounts(len(table.positive), labels)
 
 
 def _read(part: Part, wanted: Wanted, options: Options) -> Table:

@@ -20,10 +20,9 @@ from costsweep._cli.files.names import matches
 from costsweep._cli.files.output import check_outputs, replacing, write_texts
 from costsweep._cli.files.reader import Wanted, any_of, reading
 from costsweep._cli.models import by_column, by_file, find_model, pooled
-from costsweep._cli.question import Question, options_of
-from costsweep._measure.display import printable
-from costsweep._measure.result import format_table
-from costsweep._measure.sweep import tabulate
+from costsweep._cli.scenario_args import ScenarioArgs, options_of
+from costsweep._display.tables import format_table, printable
+from costsweep._measure.sweep import make_sweep
 
 _LARGEST_POLICY = 1 << 24
 
@@ -36,22 +35,20 @@ def demo(given: Namespace) -> str:
 def evaluate(given: Namespace) -> str:
     if len(given.score) > 1:
         raise UserError("evaluate takes one --score. For several models, use compare.")
-    question, (model,) = Question(given), given.score
+    stated, (model,) = ScenarioArgs(given), given.score
     _check_files([given.report], given.files)
-    wanted, options = question.wanted([model]), options_of(given, given.pos_label)
+    wanted, options = stated.wanted([model]), options_of(given, given.pos_label)
     if given.scheduler is not None:
-        result, outline, dropped = evaluate_on_dask(
-            given.scheduler, given.files, wanted, question.scenario, options
+        result, curve, dropped = evaluate_on_dask(
+            given.scheduler, given.files, wanted, stated.scenario, options
         )
-        sweep: cs.Sweep | None = tabulate(outline)
+        sweep: cs.Sweep | None = make_sweep(curve, stated.scenario, threads=1)
     else:
         with reading(options) as reader:
             table, dropped = pooled(reader, given.files, wanted), reader.dropped
-        rows = table.positive, table.numbers[model], question.scenario
-        sweep = None if given.report is None else cs.sweep(*rows, **question.keywords(table))
-        result = (
-            cs.evaluate(*rows, **question.keywords(table)) if sweep is None else sweep.evaluate()
-        )
+        rows = table.positive, table.numbers[model], stated.scenario
+        sweep = None if given.report is None else cs.sweep(*rows, **stated.keywords(table))
+        result = cs.evaluate(*rows, **stated.keywords(table)) if sweep is None else sweep.evaluate()
     if given.report is not None and sweep is not None:
         origin, whole = _origin(given, dropped), given.scheduler is None
         write_texts({given.report: report.of_evaluation(model, result, sweep, origin, whole)})
@@ -59,9 +56,9 @@ def evaluate(given: Namespace) -> str:
 
 
 def compare(given: Namespace) -> str:
-    question = Question(given)
+    stated = ScenarioArgs(given)
     _check_files([given.report], given.files)
-    wanted = question.wanted(given.score, given.by, given.clusters)
+    wanted = stated.wanted(given.score, given.by, given.clusters)
     with reading(options_of(given, given.pos_label)) as reader:
         if len(given.score) == 1 and len(given.files) > 1:
             table, scores = by_file(reader, given.files, wanted)
@@ -71,48 +68,46 @@ def compare(given: Namespace) -> str:
     result = cs.compare(
         table.positive,
         scores,
-        question.scenario,
+        stated.scenario,
         metric=given.metric,
         baseline=find_model(given.baseline, list(scores)),
         by=table.groups.get(given.by),
-        **question.resampling(table),
-        **question.keywords(table),
+        **stated.resampling(table),
+        **stated.keywords(table),
     )
     if given.report is not None:
         best = scores[str(result.model[0])]
-        sweep = cs.sweep(table.positive, best, question.scenario, **question.keywords(table))
+        sweep = cs.sweep(table.positive, best, stated.scenario, **stated.keywords(table))
         page = report.of_comparison(result, sweep, _origin(given, reader.dropped))
         write_texts({given.report: page})
     return _json(result.to_dict()) if given.json else str(result)
 
 
 def select(given: Namespace) -> str:
-    question, tests = Question(given), [] if given.test is None else [given.test]
+    stated, tests = ScenarioArgs(given), [] if given.test is None else [given.test]
     _check_files([given.output, given.report], [*given.files, *tests])
     with reading(options_of(given, given.pos_label)) as reader:
-        table = pooled(reader, given.files, question.wanted(given.score))
+        table = pooled(reader, given.files, stated.wanted(given.score))
         scores = by_column(table, given.score)
         policy = cs.select(
             table.positive,
             scores,
-            question.scenario,
+            stated.scenario,
             metric=given.metric,
             limit_confidence=given.limit_confidence,
-            **question.keywords(table),
+            **stated.keywords(table),
         )
         model, judged, resampling = str(policy.model), table, {}
         if tests:
-            judged = pooled(reader, tests, question.wanted([model], given.clusters))
-            resampling = question.resampling(judged)
+            judged = pooled(reader, tests, stated.wanted([model], given.clusters))
+            resampling = stated.resampling(judged)
     outcome = policy.evaluate(
-        judged.positive, judged.numbers[model], **resampling, **question.keywords(judged)
+        judged.positive, judged.numbers[model], **resampling, **stated.keywords(judged)
     )
     policy = dataclasses.replace(policy, pos_label=reader.labels.pos_label())
     texts = {given.output: policy.to_json()}
     if given.report is not None:
-        sweep = cs.sweep(
-            table.positive, scores[model], question.scenario, **question.keywords(table)
-        )
+        sweep = cs.sweep(table.positive, scores[model], stated.scenario, **stated.keywords(table))
         origin = _origin(given, reader.dropped)
         texts[given.report] = report.of_policy(policy, outcome, sweep, origin, given.test)
     write_texts(texts)

@@ -7,7 +7,7 @@ import numpy as np
 import costsweep as cs
 from costsweep._cli import report
 from costsweep._cli.files.output import write_texts
-from costsweep._spec.columns import Array, Floats
+from costsweep._input.columns import Array, Floats
 
 _ROWS = 1_000_000
 _PREVALENCE = 0.05

@@ -3,11 +3,12 @@
 import re
 import sys
 
-from costsweep._measure.display import printable
+from costsweep._display.tables import printable
+from costsweep._engine import LIMITS
 
 _LONGEST_QUOTE = 60
 _FLAGS = re.compile(
-    r"(?<![\w'])(min_precision|max_alerts|max_alert_rate|min_recall|max_fpr|limit_confidence"
+    rf"(?<![\w'])({'|'.join(LIMITS)}|limit_confidence"
     r"|fn_to_fp|fp_to_fn|sample_weight|(?:metric|prevalence)(?==))(=|\b)"
 )
 
@@ -22,10 +23,14 @@ def quoted(text: object) -> str:
     return repr(text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]}...")
 
 
+def flag_of(keyword: str) -> str:
+    return f"--{keyword.replace('_', '-')}"
+
+
 def in_flags(message: object) -> str:
     """The library's message, with flags in place of keywords."""
     text = str(message).replace("y_true", "The label column").replace("a CostRange", "a range")
-    return _FLAGS.sub(lambda found: f"--{found[1].replace('_', '-')}{' ' * len(found[2])}", text)
+    return _FLAGS.sub(lambda found: flag_of(found[1]) + " " * len(found[2]), text)
 
 
 def tell(kind: str, message: str) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from costsweep._cli.errors import UserError, quoted, tell
 from costsweep._cli.files.names import folded
 from costsweep._cli.files.reader import Reader, Table, Wanted, any_of, join
-from costsweep._spec.columns import Array
+from costsweep._input.columns import Array
 
 # Fewer labels than this could agree by chance.
 _ROWS_TO_BE_SURE = 30

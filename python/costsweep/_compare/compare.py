@@ -2,36 +2,36 @@
 
 import dataclasses
 import math
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from costsweep._compare.comparison import Comparison, Curves
-from costsweep._compare.envelope import Envelope, Stretch
+from costsweep._compare.comparison import CheapestRange, Comparison, Curves
 from costsweep._compare.order import as_losses, check_baseline, named_models
-from costsweep._measure.bootstrap import Statistic, less_baseline, paired_intervals
-from costsweep._measure.display import listing
-from costsweep._measure.draws import Resampling, Units, read_resampling
-from costsweep._measure.frontier import Hull
-from costsweep._measure.interval import Interval
+from costsweep._display.progress import progress
+from costsweep._display.tables import listing
+from costsweep._engine import Envelope, Partition, ResolvedScenario, Rows, ratio_support, resolve
+from costsweep._input.columns import Array, Floats, as_scores
+from costsweep._input.groups import Groups
+from costsweep._input.models import ModelName, argument_name
+from costsweep._measure.evaluation import make_evaluation
+from costsweep._measure.hull import Hull
+from costsweep._measure.metrics import METRICS, metric_name
 from costsweep._measure.point import OperatingPoint
-from costsweep._measure.ranking import rank_rows
-from costsweep._measure.registry import METRICS, metric_name
-from costsweep._measure.tasks import Advance, progress
-from costsweep._measure.terms import Terms
-from costsweep._spec.columns import Array, Floats, as_scores
+from costsweep._resample.bootstrap import PairedBootstrap, less_baseline
+from costsweep._resample.interval import Interval
+from costsweep._resample.options import Resampling, read_resampling
 from costsweep._spec.costs import Costs
-from costsweep._spec.errors import UndefinedMetricWarning, muted, warn
-from costsweep._spec.groups import read_groups
-from costsweep._spec.models import ModelName, argument_name
-from costsweep._spec.rows import Rows
 from costsweep._spec.scenario import Scenario, ScenarioLike, as_scenario, refuse_max_alerts
+from costsweep._support.errors import UndefinedMetricWarning, muted, warn, warn_one_class
+from costsweep._support.tasks import Advance
 
 _MOST_GROUPS_NAMED = 10
 
 
-class _Rules(NamedTuple):
+class _Settings(NamedTuple):
     """What is the same for every group."""
 
     scenario: Scenario
@@ -97,73 +97,73 @@ def compare(
         refuse_max_alerts(scenario, "A comparison by groups")
     rows = Rows(y_true, scenario.costs, sample_weight, pos_label, cost_data, threads)
     resampling = read_resampling(rows, resamples, confidence, clusters, seed, optional=True)
-    groups = None if by is None else read_groups(by, "by", rows)
+    groups = None if by is None else rows.groups(by, "by")
     steps = (len(models) + len(resampling.seeds)) * (1 + len(groups.names if groups else ()))
     with progress(steps, "Comparing") as advance:
-        rules = _Rules(scenario, metric, baseline, threads, advance)
-        whole = _compare_rows(rows, models, resampling, rules)
+        settings = _Settings(scenario, metric, baseline, threads, advance)
+        whole = _compare_rows(rows, models, resampling, settings)
         if groups is None:
             return whole
-        rows.pack()
-        columns = {model: as_scores(y_score, "scores") for model, y_score in models.items()}
-        rules = rules._replace(baseline=whole.baseline)
-        parts = {
-            name: _compare_group(rows, members, columns, resampling, rules)
-            for name, members in zip(groups.names, groups.members(), strict=True)
-        }
+        compared = _compare_groups(
+            rows, groups, models, resampling, settings._replace(baseline=whole.baseline)
+        )
+        parts = dict(zip(groups.names, compared, strict=True))
     _warn_of_undefined(parts, whole)
     return dataclasses.replace(whole, _groups=tuple(parts.items()))
 
 
-def _compare_group(
+def _compare_groups(
     rows: Rows,
-    members: Array,
-    models: dict[ModelName, Array],
+    groups: Groups,
+    models: dict[ModelName, Any],
     resampling: Resampling,
-    rules: _Rules,
-) -> Comparison:
-    part = rows.take(members)
-    try:
-        Terms(rules.scenario, part.totals(), part.weights is not None)
-    except ValueError:  # the values are good, so this is about the group's totals
-        rules.advance(len(models) + len(resampling.seeds))
-        return _undefined(tuple(models), resampling.confidence, rules)
-    columns = {model: column[members] for model, column in models.items()}
-    with muted():
-        return _compare_rows(part, columns, resampling.take(members), rules)
+    settings: _Settings,
+) -> Iterator[Comparison]:
+    partition = Partition.by_group(groups.of_row, len(groups.names))
+    scores = {model: partition.split(as_scores(x, "scores")) for model, x in models.items()}
+    clusters = None if resampling.clusters is None else partition.split(resampling.clusters)
+    for i, part in enumerate(rows.split(partition)):
+        try:
+            resolve(settings.scenario, part.totals())
+        except ValueError:  # the values are good, so this is about the group's totals
+            settings.advance(len(models) + len(resampling.seeds))
+            yield _undefined(tuple(models), resampling.confidence, settings)
+            continue
+        own = resampling._replace(clusters=None if clusters is None else clusters[i])
+        with muted():
+            found = _compare_rows(part, {model: x[i] for model, x in scores.items()}, own, settings)
+        yield found
 
 
 def _compare_rows(
-    rows: Rows, models: dict[ModelName, Any], resampling: Resampling, rules: _Rules
+    rows: Rows, models: dict[ModelName, Any], resampling: Resampling, settings: _Settings
 ) -> Comparison:
-    names, entries, statistics, units = list(models), [], [], None
+    names, entries = list(models), []
+    resampled = PairedBootstrap(settings.metric, rows, resampling)
     for model, y_score in models.items():
-        ranking = rank_rows(rows, y_score, rules.scenario, argument_name(model))
-        value, terms = METRICS[rules.metric].score(ranking), ranking.terms
+        curve = rows.curve(y_score, argument_name(model))
+        scenario = resolve(settings.scenario, curve.totals)
+        value = METRICS[settings.metric].score(curve, scenario)
         with muted():  # for the measures that are not shown
-            found = ranking.evaluation()
+            found = make_evaluation(curve, scenario)
         entries.append(_Entry(value, found.auc, found.best, found.feasible_hull))
         if resampling.seeds:
-            scores = as_scores(y_score, "scores")
-            units = units or Units(rows, resampling.clusters, scores)
-            statistics.append(Statistic(rules.metric, value, rows, scores, ranking, units))
-        rules.advance(1)
-    if not terms.has_both_classes and not math.isnan(value):
-        ranking.has_both_classes("AUC and regret are")
+            resampled.add(y_score, value, curve, scenario)
+        settings.advance(1)
+    if not scenario.has_both_classes and not math.isnan(value):
+        warn_one_class("AUC and regret are")
 
     values = np.array([entry.value for entry in entries])
     infeasible = np.array([entry.best is None for entry in entries])
-    order = np.lexsort((as_losses(values, rules.metric), infeasible))
-    baseline = int(order[0]) if rules.baseline is None else names.index(rules.baseline)
+    order = np.lexsort((as_losses(values, settings.metric), infeasible))
+    baseline = int(order[0]) if settings.baseline is None else names.index(settings.baseline)
     own = gaps = [Interval(math.nan, math.nan, math.nan, resampling.confidence)] * len(names)
-    if units:
-        own, gaps = paired_intervals(
-            statistics, baseline, units, resampling, rules.threads, rules.advance
-        )
+    if resampling.seeds:
+        own, gaps = resampled.intervals(baseline, settings.threads, settings.advance)
     ranked, hulls = tuple(names[i] for i in order), tuple(entries[i].hull for i in order)
-    regret, cheapest, curves = _across_costs(ranked, hulls, terms)
+    regret, cheapest, curves = _across_costs(ranked, hulls, scenario)
     return Comparison(
-        metric=rules.metric,
+        metric=settings.metric,
         baseline=names[baseline],
         confidence=resampling.confidence,
         model=ranked,
@@ -178,34 +178,38 @@ def _compare_rows(
         best=tuple(entries[i].best for i in order),
         cheapest=cheapest,
         _curves=curves,
-        _has_currency=terms.has_currency,
+        _has_currency=scenario.has_currency,
     )
 
 
 def _across_costs(
-    models: tuple[ModelName, ...], hulls: tuple[Hull, ...], terms: Terms
-) -> tuple[Floats, tuple[Stretch, ...], Curves | None]:
-    if not terms.has_both_classes:
+    models: tuple[ModelName, ...], hulls: tuple[Hull, ...], scenario: ResolvedScenario
+) -> tuple[Floats, tuple[CheapestRange, ...], Curves | None]:
+    if not scenario.has_both_classes:
         return np.full(len(models), math.nan), (), None
     if not any(len(hull.thresholds) for hull in hulls):
         return np.full(len(models), math.inf), (), None
-    envelope = Envelope(hulls, terms)
-    curves = Curves(hulls, terms.negatives, terms.positives, terms.ratios)
-    return np.array(list(map(envelope.regret, hulls))), envelope.stretches(models), curves
+    envelope = Envelope(hulls)
+    cheapest = tuple(
+        CheapestRange(least, greatest, tuple(models[i] for i in owners))
+        for least, greatest, owners in envelope.cheapest()
+    )
+    curves = Curves(hulls, scenario.negatives, scenario.positives, ratio_support(scenario))
+    return envelope.regrets(scenario), cheapest, curves
 
 
-def _undefined(models: tuple[ModelName, ...], confidence: float, rules: _Rules) -> Comparison:
+def _undefined(models: tuple[ModelName, ...], confidence: float, settings: _Settings) -> Comparison:
     nan = np.full(len(models), math.nan)
     return Comparison(
-        rules.metric,
-        rules.baseline,
+        settings.metric,
+        settings.baseline,
         confidence,
         models,
         *(nan, nan, nan, nan, nan, nan, nan, nan),
         best=(None,) * len(models),
         cheapest=(),
         _curves=None,
-        _has_currency=isinstance(rules.scenario.costs, Costs),
+        _has_currency=isinstance(settings.scenario.costs, Costs),
     )
 
 

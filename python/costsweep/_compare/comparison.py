@@ -6,28 +6,28 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from costsweep._compare.envelope import Stretch
-from costsweep._measure.display import (
-    Block,
-    Grid,
-    as_html,
-    as_text,
-    format_share,
-    format_value,
-    listing,
-)
-from costsweep._measure.frontier import Hull
+from costsweep._display.numbers import format_share, format_value
+from costsweep._display.tables import Block, Grid, as_html, as_text, listing
+from costsweep._input.columns import Floats
+from costsweep._input.models import ModelName
+from costsweep._measure.hull import Hull
 from costsweep._measure.point import OperatingPoint
 from costsweep._measure.result import Result
-from costsweep._spec.columns import Floats
-from costsweep._spec.models import ModelName
 
 _OF_MODEL = (
     *("value", "low", "high", "difference", "difference_low", "difference_high"),
     *("auc", "regret"),
 )
 _OF_POINT = ("threshold", "precision", "recall", "alert_rate", "weighted_accuracy", "cost")
-_MOST_STRETCHES_SHOWN = 8
+_MOST_RANGES_SHOWN = 8
+
+
+class CheapestRange(NamedTuple):
+    """The cheapest models for every ``fp_to_fn`` from ``least`` to ``greatest``."""
+
+    least: float
+    greatest: float
+    models: tuple[ModelName, ...]
 
 
 class Curves(NamedTuple):
@@ -78,7 +78,7 @@ class Comparison(Result):
     auc: Floats
     regret: Floats
     best: tuple[OperatingPoint | None, ...]
-    cheapest: tuple[Stretch, ...]
+    cheapest: tuple[CheapestRange, ...]
     _curves: Curves | None
     _has_currency: bool
     _groups: tuple[tuple[Any, "Comparison"], ...] = ()
@@ -166,26 +166,26 @@ class Comparison(Result):
         return Grid(header, rows)
 
     def _winners(self) -> list[str]:
-        """The stretches that the scenario's costs reach, in the spelling that people use."""
+        """The ranges that the scenario's costs reach, in the form that people use."""
         if self._curves is None or not self.cheapest:
             return []
         if len(self.cheapest) == 1:
             return [f"Cheapest, whatever the costs: {self._names(self.cheapest[0])}."]
         low, high = self._curves.ratios
         reached = [x for x in reversed(self.cheapest) if x.least <= high and x.greatest >= low]
-        clauses = [f"{self._names(x)} {_span(x)}" for x in reached[:_MOST_STRETCHES_SHOWN]]
+        clauses = [f"{self._names(x)} {_span(x)}" for x in reached[:_MOST_RANGES_SHOWN]]
         if len(reached) > len(clauses):
             clauses.append(f"and {len(reached) - len(clauses)} more changes of lead")
         return [f"Cheapest when a miss costs this many false alarms: {'; '.join(clauses)}."]
 
-    def _names(self, stretch: Stretch) -> str:
-        if len(stretch.models) == len(self.model) > 1:
+    def _names(self, ratios: CheapestRange) -> str:
+        if len(ratios.models) == len(self.model) > 1:
             return "all alike"
-        return listing(list(map(repr, stretch.models)))
+        return listing(list(map(repr, ratios.models)))
 
 
-def _span(stretch: Stretch) -> str:
-    least, greatest, _ = stretch
+def _span(ratios: CheapestRange) -> str:
+    least, greatest, _ = ratios
     if greatest == math.inf:
         return f"up to {1 / least:.4g}"
     return f"from {1 / greatest:.4g} " + (f"to {1 / least:.4g}" if least else "up")

@@ -4,14 +4,10 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from costsweep._measure.ranking import rank_rows
+from costsweep._engine import Rows
 from costsweep._measure.result import Result
-from costsweep._spec.columns import Array, as_scores
-from costsweep._spec.rows import Rows
-from costsweep._spec.scenario import Scenario
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,17 +40,16 @@ def delong_test(
     0.2207
     """
     rows = Rows(y_true, pos_label=pos_label)
-    first, second = (
-        _placements(rows, y_score_a, "y_score_a"),
-        _placements(rows, y_score_b, "y_score_b"),
-    )
-    negatives, positives = map(len, first)
+    first = rows.order(y_score_a, "y_score_a").placements()
+    gaps = first - rows.order(y_score_b, "y_score_b").placements()
+    positive = rows.positive()
+    of_negatives, of_positives = gaps[~positive], gaps[positive]
+    negatives, positives = len(of_negatives), len(of_positives)
     if min(negatives, positives) < 2:
         raise ValueError(
             f"DeLong's test needs at least 2 rows of each class to estimate a variance, but y_true "
             f"has {positives} positive and {negatives} negative. Pass more rows."
         )
-    of_negatives, of_positives = (a - b for a, b in zip(first, second, strict=True))
     difference = of_positives.mean() / negatives
     error = math.sqrt(
         of_positives.var(ddof=1) / negatives**2 / positives
@@ -65,17 +60,3 @@ def delong_test(
     else:
         statistic = float(difference / error)
     return DeLongResult(statistic, math.erfc(abs(statistic) / math.sqrt(2)))
-
-
-def _placements(rows: Rows, y_score: Any, name: str) -> list[Array]:
-    """For each negative and each positive, twice the other class's rows that it is rightly
-    ordered with. A tie counts once."""
-    _, tp, fp, *_ = rank_rows(rows, y_score, Scenario(), name).table()
-    scores, positive = as_scores(y_score, name), rows.positive()
-    by_class = (~positive, fp, tp[1:] + tp[:-1]), (positive, tp, 2 * fp[-1] - fp[1:] - fp[:-1])
-    placements = []
-    for members, flagged, of_block in by_class:
-        placement = np.empty(flagged[-1], dtype=np.int64)
-        placement[np.argsort(-scores[members])] = np.repeat(of_block, np.diff(flagged))
-        placements.append(placement)
-    return placements

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from costsweep._measure.registry import METRICS
-from costsweep._spec.columns import Floats
-from costsweep._spec.models import ModelName, by_model
-from costsweep._spec.scalars import SLACK
+from costsweep._engine import TOLERANCE
+from costsweep._input.columns import Floats
+from costsweep._input.models import ModelName, by_model
+from costsweep._measure.metrics import METRICS
 
 
 def named_models(scores: Any) -> dict[ModelName, Any]:
@@ -32,6 +32,6 @@ def as_losses(values: Floats, metric: str) -> Floats:
     losses = -values if METRICS[metric].greater_is_better else values.copy()
     order = np.argsort(losses)
     for better, worse in itertools.pairwise(order):
-        if np.isclose(losses[worse], losses[better], rtol=SLACK, atol=0):
+        if np.isclose(losses[worse], losses[better], rtol=TOLERANCE, atol=0):
             losses[worse] = losses[better]
     return losses

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from costsweep._spec.columns import Floats
-from costsweep._spec.errors import import_extra
+from costsweep._input.columns import Floats
+from costsweep._support.imports import import_extra
 
 
 def friedman(ranks: Floats) -> tuple[float, float]:

@@ -9,16 +9,17 @@ import numpy as np
 from costsweep._compare.order import as_losses, check_baseline, named_models
 from costsweep._compare.significance import friedman, holm, signed_ranks, wilcoxon
 from costsweep._compare.suite_comparison import SuiteComparison
-from costsweep._measure.bootstrap import less_baseline
-from costsweep._measure.registry import metric_name, score_under
-from costsweep._measure.tasks import Advance, progress, run_batches, share_threads
-from costsweep._measure.terms import Terms
-from costsweep._spec.columns import Floats, plain
+from costsweep._display.progress import progress
+from costsweep._engine import Rows, resolve
+from costsweep._input.columns import Floats, plain
+from costsweep._input.models import ModelName, argument_name
+from costsweep._measure.metrics import metric_name, score_under
+from costsweep._resample.bootstrap import less_baseline
 from costsweep._spec.costs import cost_names, varies_by_row
-from costsweep._spec.errors import import_extra, muted, prefixed
-from costsweep._spec.models import ModelName, argument_name
-from costsweep._spec.rows import Rows
 from costsweep._spec.scenario import Scenario, ScenarioLike, as_scenario, refuse_max_alerts
+from costsweep._support.errors import muted, prefixed
+from costsweep._support.imports import import_extra
+from costsweep._support.tasks import Advance, run_batches, share_threads
 
 
 def compare_suite(
@@ -153,18 +154,17 @@ def _score(
     threads: int | None,
     advance: Advance,
 ) -> Floats:
-    terms = Terms(scenario, rows.totals(), weighted=False)
-    rows.pack()
+    resolved, rows = resolve(scenario, rows.totals()), rows.compact()
     workers, each = share_threads(threads, rows.size, len(models), len(models))
 
     def score(model: ModelName) -> Iterator[float]:
         with muted():
-            value = score_under(metric, rows, terms, models[model], argument_name(model), each)
+            value = score_under(metric, rows, resolved, models[model], argument_name(model), each)
         yield value
 
     values = np.array(run_batches(score, list(models), workers, advance))
     if np.isnan(values).any():
-        cause = "the limits leave no area" if terms.has_both_classes else "y_true has one class"
+        cause = "the limits leave no area" if resolved.has_both_classes else "y_true has one class"
         raise ValueError(
             f"{metric} is undefined, because {cause}. Drop this data set, or use another metric."
         )

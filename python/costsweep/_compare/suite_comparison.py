@@ -4,10 +4,11 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from costsweep._measure.display import Block, Grid, as_html, as_text, format_value
+from costsweep._display.numbers import format_value
+from costsweep._display.tables import Block, Grid, as_html, as_text
+from costsweep._input.columns import Array, Floats
+from costsweep._input.models import ModelName
 from costsweep._measure.result import Result
-from costsweep._spec.columns import Array, Floats
-from costsweep._spec.models import ModelName
 
 # The level that printing and plots mark. The p-values themselves are all reported.
 LEVEL = 0.05

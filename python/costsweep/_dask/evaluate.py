@@ -1,22 +1,18 @@
 """Two passes over the partitions, and the merge of what they find."""
 
-import dataclasses
 import functools
 import itertools
-import math
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from costsweep import _core
 from costsweep._dask.graph import Graph
-from costsweep._dask.inputs import Column, as_columns, stretches
-from costsweep._dask.ranges import Job, Outline, Plan, cost_column, deal, make_plan, outline_ties
+from costsweep._dask.inputs import Column, aligned_slices, as_columns
+from costsweep._dask.ranges import Job, Plan, cost_column, make_plan, scatter, summarize_ties
+from costsweep._dask.sample import sample_partitions
 from costsweep._dask.shuffle import shuffle_for
-from costsweep._dask.survey import survey
-from costsweep._measure.evaluation import Evaluation
-from costsweep._measure.ranking import Ranking
+from costsweep._engine import ConfusionCurve, PartialSummary, ResolvedScenario, resolve
+from costsweep._measure.evaluation import Evaluation, make_evaluation
 from costsweep._spec.costs import Costs, by_outcome, cost_names, look_up_cost
 from costsweep._spec.scenario import Scenario, ScenarioLike, as_scenario, replace
 
@@ -51,31 +47,31 @@ def evaluate(
     >>> evaluate(y_true, y_score, Costs(fp=1, fn=5)).best.threshold
     0.5
     """
-    return evaluate_with_outline(
-        y_true, y_score, as_scenario(scenario), sample_weight, pos_label, cost_data
-    )[0]
+    inputs = y_true, y_score, as_scenario(scenario), sample_weight, pos_label, cost_data
+    return make_evaluation(*merged_curve(*inputs))
 
 
-def evaluate_with_outline(
+def merged_curve(
     y_true: Any,
     y_score: Any,
     scenario: Scenario,
     sample_weight: Any,
     pos_label: Any,
     cost_data: Any,
-) -> tuple[Evaluation, Ranking]:
-    """The ranking has only some of the thresholds, among them the hulls' and the best."""
+) -> tuple[ConfusionCurve, ResolvedScenario]:
+    """The curve has only some of the thresholds, among them the hulls' and the best."""
     given = {"y_true": y_true, "y_score": y_score}
     if sample_weight is not None:
         given["sample_weight"] = sample_weight
     scenario, costs = _name_costs(scenario, cost_data)
     columns, collections = as_columns(given | costs)
-    sizes, cuts = survey(Graph(collections), columns, pos_label)
-    job = Job(scenario, pos_label, cuts, sum(sizes["y_true"]), sample_weight is not None)
+    sizes, cuts = sample_partitions(Graph(collections), columns, pos_label)
+    job = Job(scenario, pos_label, cuts, sum(sizes["y_true"]))
     plan, between_cuts = _sort_ranges(Graph(collections), job, columns, sizes)
-    at_cuts = [outline_ties(plan, 2 * i + 1, cut) for i, cut in enumerate(cuts)]
+    resolved = resolve(scenario, plan.totals)
+    at_cuts = [summarize_ties(plan, resolved, 2 * i + 1, cut) for i, cut in enumerate(cuts)]
     in_order = itertools.chain(*itertools.zip_longest(between_cuts, at_cuts))
-    return _merge([outline for outline in in_order if outline is not None], plan)
+    return ConfusionCurve.merge([x for x in in_order if x is not None], plan.totals), resolved
 
 
 def _name_costs(scenario: Scenario, cost_data: Any) -> tuple[Scenario, dict[str, Any]]:
@@ -93,37 +89,24 @@ def _name_costs(scenario: Scenario, cost_data: Any) -> tuple[Scenario, dict[str,
 
 def _sort_ranges(
     graph: Graph, job: Job, columns: dict[str, Column], sizes: dict[str, list[int]]
-) -> tuple[Plan, list[Outline | None]]:
+) -> tuple[Plan, list[PartialSummary | None]]:
     """The other columns are cut to match the scores' partitions."""
     partitions = [index for index, size in enumerate(sizes["y_score"]) if size]
     ends = list(itertools.accumulate(filter(None, sizes["y_score"])))
-    by_column = [stretches(graph, column, sizes[name], ends) for name, column in columns.items()]
+    by_column = [
+        aligned_slices(graph, column, sizes[name], ends) for name, column in columns.items()
+    ]
     with shuffle_for(graph) as shuffle:
         counts = []
         for index, *parts in zip(partitions, *by_column, strict=True):
-            cuts = {name: part[0] for name, part in zip(columns, parts, strict=True)}
+            slices = {name: part[0] for name, part in zip(columns, parts, strict=True)}
             blocks = graph.list_of(graph.list_of(part[1]) for part in parts)
             counts.append(
-                shuffle.send(graph.task("deal", functools.partial(deal, job, index, cuts), blocks))
+                shuffle.send(
+                    graph.task("scatter", functools.partial(scatter, job, index, slices), blocks)
+                )
             )
         plan = graph.task("plan", functools.partial(make_plan, job), graph.list_of(counts))
-        outlines = [shuffle.outline(plan, 2 * i) for i in range(len(job.cuts) + 1)]
-        plan, *found = graph.compute(graph.task("result", list, graph.list_of([plan, *outlines])))
+        summaries = [shuffle.summarize(plan, 2 * i) for i in range(len(job.cuts) + 1)]
+        plan, *found = graph.compute(graph.task("result", list, graph.list_of([plan, *summaries])))
     return plan, found
-
-
-def _merge(outlines: Sequence[Outline], plan: Plan) -> tuple[Evaluation, Ranking]:
-    def joined(column: int, first: float) -> Any:
-        parts: list[Any] = [outline.points[column] for outline in outlines]
-        return None if parts[0] is None else np.insert(np.concatenate(parts), 0, first)
-
-    counts = []
-    for column, total in ((1, plan.terms.totals.weight[1]), (2, plan.terms.totals.weight[0])):
-        # Where two ranges meet, their weighted sums can differ in the last place.
-        count = np.maximum.accumulate(joined(column, 0))
-        count[count >= min(count[-1], total)] = total
-        counts.append(count)
-    table = joined(0, math.inf), counts[0], counts[1], joined(3, 0), joined(4, 0)
-    ranking = Ranking(_core.curve_of(table), plan.terms, 1)
-    auc, precision = (min(math.fsum(parts), 1.0) for parts in list(zip(*outlines, strict=True))[1:])
-    return dataclasses.replace(ranking.evaluation(), auc=auc, average_precision=precision), ranking

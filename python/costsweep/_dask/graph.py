@@ -4,8 +4,8 @@ import uuid
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any
 
-from costsweep._spec.errors import import_extra
-from costsweep._spec.threads import available_cpus
+from costsweep._support.imports import import_extra
+from costsweep._support.threads import available_cpus
 
 
 class Graph:

@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from costsweep._dask.graph import Graph
-from costsweep._spec.columns import Array, as_column
-from costsweep._spec.errors import import_extra, prefixed
+from costsweep._input.columns import Array, as_column
+from costsweep._support.errors import prefixed
+from costsweep._support.imports import import_extra
 
 
 class Column(NamedTuple):
@@ -23,7 +24,7 @@ class Column(NamedTuple):
     in_memory: bool = False
 
 
-class Cut(NamedTuple):
+class BlockSlice(NamedTuple):
     """Some rows of one block."""
 
     block: int
@@ -87,29 +88,32 @@ def unpack(block: Any, field: int | None) -> Any:
     return block if field is None else block[field]
 
 
-def stretches(
+def aligned_slices(
     graph: Graph, column: Column, sizes: Sequence[int], ends: Sequence[int]
-) -> Iterator[tuple[list[Cut], list[Any]]]:
-    """For the rows up to each end: the cuts that make them up, and the blocks that those are of."""
+) -> Iterator[tuple[list[BlockSlice], list[Any]]]:
+    """For the rows up to each end: the slices that make them up, and those slices' blocks."""
     starts = [0, *itertools.accumulate(sizes)]
     for begin, end in itertools.pairwise([0, *ends]):
         if column.in_memory:  # so that only these rows go with the task
-            yield [Cut(0, None, slice(None))], [column.blocks[0][begin:end]]
+            yield [BlockSlice(0, None, slice(None))], [column.blocks[0][begin:end]]
             continue
         first, last = np.searchsorted(starts, [begin + 1, end]).tolist()
-        cuts = [
-            Cut(i, column.field, slice(max(begin - starts[i], 0), end - starts[i]))
+        slices = [
+            BlockSlice(i, column.field, slice(max(begin - starts[i], 0), end - starts[i]))
             for i in range(first - 1, last)
             if sizes[i]
         ]
-        yield cuts, [block_of(graph, column, cut.block) for cut in cuts]
+        yield slices, [block_of(graph, column, part.block) for part in slices]
 
 
 def assemble(
-    cuts: Sequence[Cut], blocks: Sequence[Any], name: str, read: Callable[[Any, str], Array]
+    slices: Sequence[BlockSlice],
+    blocks: Sequence[Any],
+    name: str,
+    read: Callable[[Any, str], Array],
 ) -> Array:
-    parts = []
-    for cut, block in zip(cuts, blocks, strict=True):
-        with in_partition(cut.block):
-            parts.append(read(unpack(block, cut.field), name)[cut.rows])
-    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+    arrays = []
+    for part, block in zip(slices, blocks, strict=True):
+        with in_partition(part.block):
+            arrays.append(read(unpack(block, part.field), name)[part.rows])
+    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)

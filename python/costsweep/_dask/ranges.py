@@ -1,4 +1,4 @@
-"""The second pass: partitions are dealt into ranges of scores, and each range is sorted and walked.
+"""The second pass: rows are scattered into ranges of scores, and each range is sorted and walked.
 
 Even ranges lie between the cuts. Odd ones hold the ties at a cut, of which only totals travel.
 """
@@ -9,24 +9,31 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from costsweep import _core
-from costsweep._dask.inputs import Cut, assemble, in_partition
-from costsweep._measure.ranking import EVERYTHING
-from costsweep._measure.terms import Terms
-from costsweep._spec.columns import Array, Floats, as_numbers, as_scores
-from costsweep._spec.costs import Costs, cost_names
-from costsweep._spec.labels import as_label_column
-from costsweep._spec.rows import Rows, Table, Totals, check_weight
+from costsweep._dask.inputs import BlockSlice, assemble, in_partition
+from costsweep._engine import (
+    ConfusionCurve,
+    Labels,
+    PartialSummary,
+    Point,
+    ResolvedScenario,
+    Rows,
+    Table,
+    Targets,
+    Totals,
+    check_weight,
+    resolve,
+)
+from costsweep._input.columns import Array, Floats, as_numbers, as_scores
+from costsweep._input.labels import as_label_column
+from costsweep._spec.costs import cost_names
 from costsweep._spec.scenario import Scenario
 
-# The columns of some rows of one class: "score", and perhaps "weight" and "stake".
-Pile: TypeAlias = dict[str, Array]
+# The columns of some rows of one class: "score", and perhaps "weight" and "error_cost".
+Bucket: TypeAlias = dict[str, Array]
 # A partition's negatives and positives in one range.
-Piece: TypeAlias = tuple[Pile, Pile]
+Piece: TypeAlias = tuple[Bucket, Bucket]
 
 _READERS = {"y_true": as_label_column, "y_score": as_scores}
-_NO_TOTALS = Totals._make([(0.0, 0.0)] * 4)
-_BY_STAKE = Costs(fp="stake", fn="stake")
 
 
 class Job(NamedTuple):
@@ -34,120 +41,109 @@ class Job(NamedTuple):
     pos_label: Any
     cuts: list[float]
     rows: int
-    weighted: bool
 
 
 class Counts(NamedTuple):
-    totals: Totals  # of which only the sums of per-row costs are used
-    by_range: Floats  # rows of (tp, fp, saved, spent)
+    """Of one partition. Each array has a row for each range, and a column for each label."""
+
+    totals: Totals
+    weight: Floats
+    error_cost: Floats
 
 
 class Plan(NamedTuple):
-    terms: Terms
-    above: Floats  # the same sums over the ranges before each, and lastly over all
-
-
-class Outline(NamedTuple):
-    points: Table
-    auc: float
-    average_precision: float
+    scenario: Scenario
+    totals: Totals
+    above: list[Point]  # what the ranges before each flag, and lastly what all do
 
 
 def cost_column(name: str) -> str:
     return f"cost_data[{name!r}]"
 
 
-def deal(
-    job: Job, index: int, cuts: dict[str, list[Cut]], blocks: list[list[Any]]
+def scatter(
+    job: Job, index: int, slices: dict[str, list[BlockSlice]], blocks: list[list[Any]]
 ) -> tuple[Counts, list[Piece]]:
     """One partition's counts, and its piece of each even range."""
     given = {
-        name: assemble(cuts[name], parts, name, _READERS.get(name, as_numbers))
-        for name, parts in zip(cuts, blocks, strict=True)
+        name: assemble(slices[name], parts, name, _READERS.get(name, as_numbers))
+        for name, parts in zip(slices, blocks, strict=True)
     }
-    cost_data = {name: given[cost_column(name)] for name in cost_names(job.scenario.costs)}
+    costs, weights = job.scenario.costs, given.get("sample_weight")
+    cost_data = {name: given[cost_column(name)] for name in cost_names(costs)}
     with in_partition(index):
-        rows = Rows(
-            given["y_true"],
-            job.scenario.costs,
-            given.get("sample_weight"),
-            job.pos_label,
-            cost_data,
-            1,
-        )
-        totals, columns = _NO_TOTALS, {"score": given["y_score"]}
-        if rows.weights is not None or rows.costs is not None:
-            totals = rows.sums()  # which checks them
-        if rows.weights is not None:
-            columns["weight"] = rows.weights
-        if rows.costs is not None:
-            columns["stake"] = rows.stakes()
-        dealt = rows.deal(columns["score"], job.cuts, tuple(columns.values()))
-    piles = [dict(zip(columns, arrays, strict=True)) for arrays in zip(*dealt, strict=True)]
-    pieces = list(zip(piles[::2], piles[1::2], strict=True))
-    (fp, spent), (tp, saved) = (np.transpose(list(map(_sums, piles[k::2]))) for k in (0, 1))
-    return Counts(totals, np.column_stack([tp, fp, saved, spent])), pieces[::2]
+        rows = Rows(given["y_true"], costs, weights, job.pos_label, cost_data, threads=1)
+        totals = rows.totals(of_a_part=True)
+        partition = rows.by_score_range(given["y_score"], job.cuts)
+    columns = {"score": given["y_score"]}
+    if weights is not None:
+        columns["weight"] = weights
+    if cost_data:
+        columns["error_cost"] = rows.targets.error_costs()
+    split = zip(*map(partition.split, columns.values()), strict=True)
+    buckets = [dict(zip(columns, arrays, strict=True)) for arrays in split]
+    sums = partition.totals(rows.targets)
+    counts = Counts(totals, sums.weight.reshape(-1, 2), sums.error_cost.reshape(-1, 2))
+    return counts, list(zip(buckets[::4], buckets[1::4], strict=True))
 
 
 def make_plan(job: Job, counts: Sequence[Counts]) -> Plan:
-    def add_up(arrays: Any) -> Floats:
-        return np.apply_along_axis(math.fsum, 0, np.array(arrays, dtype=np.float64))
+    def running_total(parts: list[Floats]) -> Floats:
+        by_range = np.apply_along_axis(math.fsum, 0, np.array(parts))
+        return np.insert(np.cumsum(by_range, axis=0), 0, 0, axis=0)
 
-    above = np.insert(np.cumsum(add_up([x.by_range for x in counts]), axis=0), 0, 0, axis=0)
-    tp, fp, saved, spent = above[-1].tolist()
-    totals = Totals(*map(tuple, add_up([x.totals for x in counts]).tolist()))
-    totals = totals._replace(weight=(fp, tp), stake=(spent, saved))
-    if job.weighted:
-        check_weight(totals, job.rows)
-    return Plan(Terms(job.scenario, totals, job.weighted), above)
+    weights = running_total([x.weight for x in counts])
+    costs = running_total([x.error_cost for x in counts])
+    above = [
+        Point(math.inf, tp=tp, fp=fp, fn_cost_avoided=avoided, fp_cost_incurred=incurred)
+        for (fp, tp), (incurred, avoided) in zip(weights, costs, strict=True)
+    ]
+    totals = Totals.merge([x.totals for x in counts], last=above[-1])
+    check_weight(totals, job.rows)
+    resolve(job.scenario, totals)  # so that a scenario that cannot apply fails before any sorting
+    return Plan(job.scenario, totals, above)
 
 
-def outline_range(plan: Plan, index: int, pieces: Sequence[Piece]) -> Outline | None:
+def summarize_range(plan: Plan, index: int, pieces: Sequence[Piece]) -> PartialSummary | None:
     """Of an even range, shifted by the counts above it."""
-    piles = [piece[label] for label in (0, 1) for piece in pieces]
-    whole = {name: np.concatenate([pile[name] for pile in piles]) for name in piles[0]}
+    buckets = [piece[label] for label in (0, 1) for piece in pieces]
+    whole = {name: np.concatenate([bucket[name] for bucket in buckets]) for name in buckets[0]}
     positive = np.zeros(len(whole["score"]), dtype=np.bool_)
     positive[sum(len(negatives["score"]) for negatives, _ in pieces) :] = True
     start, end = plan.above[index : index + 2]
-    if not len(whole["score"]):
-        _check_reaches(start, end)
+    if not len(positive):
+        _check_reaches(start.tp, start.fp, end)
         return None
-    curve = _rows_of(positive, whole).rank_below(whole["score"], start.tolist())
-    _check_reaches(np.array(curve.totals()[0][::-1]), end)
-    return Outline(*curve.outline(EVERYTHING.posed(plan.terms)))
+    costs = None
+    if (errors := whole.get("error_cost")) is not None:
+        costs = {"tp": np.zeros(()), "fp": errors, "fn": errors, "tn": np.zeros(())}
+    targets = Targets(Labels(positive), whole.get("weight"), costs)
+    curve = ConfusionCurve.from_scores(targets, whole["score"], threads=1, above=start)
+    _check_reaches(curve.totals.positives, curve.totals.negatives, end)
+    return curve.partial_summary(resolve(plan.scenario, plan.totals))
 
 
-def outline_ties(plan: Plan, index: int, score: float) -> Outline | None:
+def summarize_ties(
+    plan: Plan, scenario: ResolvedScenario, index: int, score: float
+) -> PartialSummary | None:
     """Of an odd range, which is one step of the curve."""
-    tp, fp, saved, spent = plan.above[index : index + 2].T.copy()
-    if tp[0] == tp[1] and fp[0] == fp[1]:
+    start, end = plan.above[index : index + 2]
+    if start.tp == end.tp and start.fp == end.fp:
         return None
-    kind = np.float64 if plan.terms.weighted else np.int64
-    if not plan.terms.per_row:
-        saved = spent = None
-    step = _core.curve_of(
-        (np.array([math.inf, score]), tp.astype(kind), fp.astype(kind), saved, spent)
+    kind = np.float64 if plan.totals.weighted else np.int64
+    step = Table(
+        thresholds=np.array([math.inf, score]),
+        tp=np.array([start.tp, end.tp], dtype=kind),
+        fp=np.array([start.fp, end.fp], dtype=kind),
+        fn_cost_avoided=np.array([start.fn_cost_avoided, end.fn_cost_avoided]),
+        fp_cost_incurred=np.array([start.fp_cost_incurred, end.fp_cost_incurred]),
     )
-    return Outline(*step.outline(EVERYTHING.posed(plan.terms)))
+    return ConfusionCurve.from_counts(step, plan.totals).partial_summary(scenario)
 
 
-def _rows_of(positive: Array, columns: Pile) -> Rows:
-    costs = _BY_STAKE if "stake" in columns else None
-    return Rows(positive, costs, columns.get("weight"), None, columns, 1)
-
-
-def _sums(pile: Pile) -> tuple[float, float]:
-    """Its weight and its stakes."""
-    size = len(pile["score"])
-    if not size or len(pile) == 1:
-        return size, 0
-    totals = _rows_of(np.zeros(size, dtype=np.bool_), pile).sums()
-    return totals.weight[0], totals.stake[0]
-
-
-def _check_reaches(found: Floats, planned: Floats) -> None:
+def _check_reaches(tp: float, fp: float, planned: Point) -> None:
     """A lost partition is computed again, and may not come out the same."""
-    if not np.allclose(found[:2], planned[:2], rtol=1e-11, atol=0):
+    if not np.allclose([tp, fp], [planned.tp, planned.fp], rtol=1e-11, atol=0):
         raise ValueError(
             "The input changed while it was being read. Persist it, or store it first."
         )

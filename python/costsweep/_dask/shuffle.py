@@ -9,8 +9,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from costsweep._dask.graph import Graph, current_client
-from costsweep._dask.ranges import Counts, Outline, Piece, Plan, outline_range
-from costsweep._spec.errors import import_extra
+from costsweep._dask.ranges import Counts, Piece, Plan, summarize_range
+from costsweep._engine import PartialSummary
+from costsweep._support.imports import import_extra
 
 
 class ThroughWorkers:
@@ -18,17 +19,19 @@ class ThroughWorkers:
 
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
-        self._dealt: list[Any] = []
+        self._scattered: list[Any] = []
 
-    def send(self, dealt: Any) -> Any:
+    def send(self, scattered: Any) -> Any:
         """Takes a partition's counts and pieces, and gives the counts."""
-        self._dealt.append(dealt)
-        return self._graph.task("counts", operator.itemgetter(0), dealt)
+        self._scattered.append(scattered)
+        return self._graph.task("counts", operator.itemgetter(0), scattered)
 
-    def outline(self, plan: Any, index: int) -> Any:
+    def summarize(self, plan: Any, index: int) -> Any:
         graph = self._graph
-        pieces = (graph.task("piece", _piece, dealt, index // 2) for dealt in self._dealt)
-        return graph.task("sort", outline_range, plan, index, graph.list_of(pieces))
+        pieces = (
+            graph.task("piece", _piece, scattered, index // 2) for scattered in self._scattered
+        )
+        return graph.task("sort", summarize_range, plan, index, graph.list_of(pieces))
 
 
 class ThroughDisk:
@@ -37,12 +40,12 @@ class ThroughDisk:
     def __init__(self, graph: Graph, store: Any) -> None:
         self._graph, self._store, self._sent = graph, store, 0
 
-    def send(self, dealt: Any) -> Any:
+    def send(self, scattered: Any) -> Any:
         self._sent += 1
-        return self._graph.task("store", _store, self._store, self._sent, dealt)
+        return self._graph.task("store", _store, self._store, self._sent, scattered)
 
-    def outline(self, plan: Any, index: int) -> Any:
-        return self._graph.task("sort", _outline_stored, plan, index, self._store)
+    def summarize(self, plan: Any, index: int) -> Any:
+        return self._graph.task("sort", _summarize_stored, plan, index, self._store)
 
 
 @contextlib.contextmanager
@@ -61,19 +64,19 @@ def shuffle_for(graph: Graph) -> Iterator[ThroughWorkers | ThroughDisk]:
             shutil.rmtree(folder)
 
 
-def _piece(dealt: tuple[Counts, Sequence[Piece]], place: int) -> Piece:
-    return dealt[1][place]
+def _piece(scattered: tuple[Counts, Sequence[Piece]], index: int) -> Piece:
+    return scattered[1][index]
 
 
-def _store(store: Any, partition: int, dealt: tuple[Counts, Sequence[Piece]]) -> Counts:
-    counts, pieces = dealt
+def _store(store: Any, partition: int, scattered: tuple[Counts, Sequence[Piece]]) -> Counts:
+    counts, pieces = scattered
     with store.partd.lock:
         if os.path.isdir(store.partd.path):
             store.append({i: [(partition, piece)] for i, piece in enumerate(pieces)}, lock=False)
     return counts
 
 
-def _outline_stored(plan: Plan, index: int, store: Any) -> Outline | None:
+def _summarize_stored(plan: Plan, index: int, store: Any) -> PartialSummary | None:
     # The plan waits for every partition, so all the pieces are there.
     stored = sorted(store.get(index // 2, lock=False), key=operator.itemgetter(0))
-    return outline_range(plan, index, [piece for _, piece in stored])
+    return summarize_range(plan, index, [piece for _, piece in stored])

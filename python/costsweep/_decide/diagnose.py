@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from costsweep._measure.result import Result, format_amount
-from costsweep._measure.terms import Terms
-from costsweep._spec.rows import Rows
+from costsweep._display.numbers import format_amount
+from costsweep._engine import ResolvedScenario, Rows, resolve
+from costsweep._measure.result import Result
 from costsweep._spec.scenario import ScenarioLike, as_scenario
 
 # Cost ratios this close choose practically the same thresholds.
@@ -31,7 +31,7 @@ class Diagnosis(Result):
     accuracy_agrees, balancing_agrees : bool
         Whether that assumed cost ratio is within 5% of the real one.
     top_cost_share : float or None
-        With per-row costs, the share of what is at stake that the costliest 2% of rows carry.
+        With per-row costs, the share of the error costs that the costliest 2% of rows carry.
     few_rows_dominate : bool
         Whether that share reaches 60%, mostly through costs above their class's mean. Weighted
         Accuracy uses those means, and then misleads.
@@ -91,22 +91,29 @@ def diagnose(
     """
     scenario = as_scenario(scenario)
     rows = Rows(y_true, scenario.costs, sample_weight, pos_label, cost_data, threads)
-    terms = Terms(scenario, rows.totals(), rows.weights is not None)
-    if not terms.has_both_classes:
+    resolved = resolve(scenario, rows.totals())
+    if not resolved.has_both_classes:
         raise ValueError("y_true holds only one class. diagnose needs both.")
 
     def weight_at(t: float) -> float:
-        return (1 - t) * terms.negatives / ((1 - t) * terms.negatives + t * terms.positives)
+        return (
+            (1 - t) * resolved.negatives / ((1 - t) * resolved.negatives + t * resolved.positives)
+        )
 
     # Each shortcut acts as if the negatives held some share t of the greatest cost.
-    accuracy_t, balancing_t = terms.totals.weight[0] / sum(terms.totals.weight), 0.5
-    top_share, excess_share = _concentration(rows, terms) if terms.per_row else (None, 0)
+    accuracy_t, balancing_t = (
+        resolved.totals.negatives / (resolved.totals.negatives + resolved.totals.positives),
+        0.5,
+    )
+    top_share, excess_share = (
+        _concentration(rows, resolved) if resolved.has_row_costs else (None, 0)
+    )
     return Diagnosis(
-        weight=weight_at(terms.t),
+        weight=weight_at(resolved.t),
         accuracy_weight=weight_at(accuracy_t),
         balancing_weight=weight_at(balancing_t),
-        accuracy_agrees=_agree(terms.t, accuracy_t),
-        balancing_agrees=_agree(terms.t, balancing_t),
+        accuracy_agrees=_agree(resolved.t, accuracy_t),
+        balancing_agrees=_agree(resolved.t, balancing_t),
         top_cost_share=top_share,
         few_rows_dominate=top_share is not None and _MOST_COST <= top_share < 2 * excess_share,
     )
@@ -117,20 +124,20 @@ def _agree(t: float, other: float) -> bool:
     return high <= _AGREEMENT * low
 
 
-def _concentration(rows: Rows, terms: Terms) -> tuple[float, float]:
-    """The costliest rows' share of all absolute stakes, and their share above the class means."""
+def _concentration(rows: Rows, resolved: ResolvedScenario) -> tuple[float, float]:
+    """The costliest rows' share of all error costs, and their share above the class means."""
     positive = rows.positive()
-    stakes = np.abs(rows.stakes())
-    weights = np.where(positive, terms.scale[1], terms.scale[0])
+    costs = np.abs(rows.targets.error_costs())
+    weights = np.where(positive, resolved.positive_scale, resolved.negative_scale)
     if rows.weights is not None:
         weights *= rows.weights
-    order = np.argsort(-stakes, kind="stable")
-    stakes, weights, positive = stakes[order], weights[order], positive[order]
+    order = np.argsort(-costs, kind="stable")
+    costs, weights, positive = costs[order], weights[order], positive[order]
     room = _FEW_ROWS * weights.sum() - (np.cumsum(weights) - weights)
     top = np.clip(room, 0, weights)
-    means = np.divide(terms.totals.absolute_stake, terms.totals.weight)
-    whole = weights @ stakes
-    return float(top @ stakes / whole), float(top @ (stakes - means[1 * positive]) / whole)
+    means = np.array([resolved.totals.mean_absolute_error_cost(label) for label in (False, True)])
+    whole = weights @ costs
+    return float(top @ costs / whole), float(top @ (costs - means[1 * positive]) / whole)
 
 
 def _ratio(weight: float) -> str:

@@ -5,20 +5,15 @@ import textwrap
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from costsweep._measure.interval import Interval
+from costsweep._display.limits import describe_limit
+from costsweep._display.numbers import format_amount, format_percent
+from costsweep._engine import LIMITS
+from costsweep._input.models import ModelName
 from costsweep._measure.point import OperatingPoint
-from costsweep._measure.result import Result, format_amount
-from costsweep._spec.models import ModelName
+from costsweep._measure.result import Result
+from costsweep._resample.interval import Interval
 
 _CASES = 10_000
-# What each limit is a share of, and the member of a point that it bounds.
-_LIMITED = {
-    "min_precision": ("of alerts real", "precision"),
-    "max_alerts": ("of cases flagged", "alert_rate"),
-    "max_alert_rate": ("of cases flagged", "alert_rate"),
-    "min_recall": ("of real cases found", "recall"),
-    "max_fpr": ("of negatives flagged", "fpr"),
-}
 
 
 class Context(NamedTuple):
@@ -128,7 +123,7 @@ def _margins(outcome: HeldOut) -> list[str]:
         return []
     *others, last = (words.format(f"{show(x.low)} to {show(x.high)}") for x, words, show in known)
     listing = f"{', '.join(others)}, and {last}" if others else last
-    return [f"With {_percent(known[0][0].confidence)} confidence, {listing}."]
+    return [f"With {format_percent(known[0][0].confidence)} confidence, {listing}."]
 
 
 def _per_cases(cost: float) -> str:
@@ -136,7 +131,7 @@ def _per_cases(cost: float) -> str:
 
 
 def _rough_percent(share: float) -> str:
-    return f"{100 * share:.3g}%"
+    return format_percent(share, digits=3)
 
 
 def _limits(point: OperatingPoint, context: Context) -> str:
@@ -155,18 +150,11 @@ def _limits(point: OperatingPoint, context: Context) -> str:
 def _describe(name: str, point: OperatingPoint, context: Context) -> tuple[str, str]:
     """A limit, and what the point achieves in the same terms."""
     value = context.limits[name]
-    if name == "max_alerts":
+    if LIMITS[name].is_count:
         value /= _size(point)
-    return f"{name} ({describe_limit(name, value)})", _percent(getattr(point, _LIMITED[name][1]))
-
-
-def describe_limit(name: str, share: float) -> str:
-    bound = "at least" if name.startswith("min") else "at most"
-    return f"{bound} {_percent(share)} {_LIMITED[name][0]}"
-
-
-def _percent(share: float) -> str:
-    return f"{100 * share:.4g}%"
+    return f"{name} ({describe_limit(name, value)})", format_percent(
+        getattr(point, LIMITS[name].measure)
+    )
 
 
 def _size(point: OperatingPoint) -> float:

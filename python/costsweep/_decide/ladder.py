@@ -1,4 +1,4 @@
-"""More than two actions, each for its own stretch of scores."""
+"""More than two actions, each for its own range of scores."""
 
 from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass
@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from costsweep._measure.ranking import rank
+from costsweep._engine import TOLERANCE, curve_under
+from costsweep._input.columns import Floats, as_finite_scores
+from costsweep._measure.hull import hull_edges
 from costsweep._measure.result import Result
-from costsweep._spec.columns import Floats, as_finite_scores
-from costsweep._spec.scalars import SLACK, as_finite
+from costsweep._support.scalars import as_finite
 
 
 @dataclass(frozen=True)
@@ -56,12 +57,14 @@ class Ladder(Result):
 
     def predict(self, y_score: ArrayLike) -> NDArray[np.str_]:
         """The name of each row's action."""
-        rungs = np.searchsorted(self.thresholds, as_finite_scores(y_score, "y_score"), side="right")
-        return np.array(self.actions)[rungs - 1]
+        reached = np.searchsorted(
+            self.thresholds, as_finite_scores(y_score, "y_score"), side="right"
+        )
+        return np.array(self.actions)[reached - 1]
 
     def __repr__(self) -> str:
-        rungs = zip(self.actions[1:], self.thresholds[1:].tolist(), strict=True)
-        steps = [repr(self.actions[0]), *(f"{name!r} from {least!r}" for name, least in rungs)]
+        steps_up = zip(self.actions[1:], self.thresholds[1:].tolist(), strict=True)
+        steps = [repr(self.actions[0]), *(f"{name!r} from {least!r}" for name, least in steps_up)]
         return f"<Ladder: {', '.join(steps)}; cost {self.cost:.6g}>"
 
 
@@ -95,16 +98,16 @@ def action_ladder(
     <Ladder: 'home', 'test' from 0.4, 'treat' from 0.9; cost 2.8>
     """
     ladder = _mildest_first(actions)
-    ranking = rank(y_true, y_score, None, sample_weight, pos_label, None, threads)
-    least_scores, positives, negatives = (column[::-1] for column in ranking.hull_edges())
-    size = ranking.terms.positives + ranking.terms.negatives
-    shares = np.column_stack([negatives, positives]) / size
-    prices = np.array([(a.cost_if_negative, a.cost_if_positive) for a in ladder]).T
-    costs = shares @ prices  # of each action on each edge of the hull
-    # The slack is on the gaps between actions, which a cost common to all of them does not widen.
-    slack = SLACK * shares @ np.ptp(prices, axis=1)
-    extra = shares @ (prices - prices.min(axis=1, keepdims=True))
-    chosen = np.argmax(extra <= (extra.min(axis=1) + slack)[:, None], axis=1)
+    curve, scenario = curve_under(y_true, y_score, None, sample_weight, pos_label, None, threads)
+    edges = hull_edges(curve, scenario)
+    least_scores = edges.thresholds[::-1]
+    shares = np.column_stack([edges.fp[::-1], edges.tp[::-1]]) / scenario.size
+    action_costs = np.array([(a.cost_if_negative, a.cost_if_positive) for a in ladder]).T
+    costs = shares @ action_costs  # of each action on each edge of the hull
+    # The tolerance is on the gaps between actions, which a cost common to all does not widen.
+    tolerance = TOLERANCE * shares @ np.ptp(action_costs, axis=1)
+    extra = shares @ (action_costs - action_costs.min(axis=1, keepdims=True))
+    chosen = np.argmax(extra <= (extra.min(axis=1) + tolerance)[:, None], axis=1)
     chosen = np.maximum.accumulate(chosen)
 
     used, first_edges = np.unique(chosen, return_index=True)

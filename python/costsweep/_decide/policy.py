@@ -1,6 +1,7 @@
 """A frozen choice of model and threshold."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,23 +9,27 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from costsweep._decide.held_out import Context, HeldOut
-from costsweep._decide.held_out_intervals import PointIntervals, point_intervals
 from costsweep._decide.policy_json import Validation, read_policy, write_policy, write_scenario
 from costsweep._decide.schedule import Step, look_up, mean_normalized_cost
-from costsweep._measure.draws import read_resampling
-from costsweep._measure.point import OperatingPoint
-from costsweep._measure.ranking import Ranking
+from costsweep._engine import (
+    LIMITS,
+    TOLERANCE,
+    ResolvedScenario,
+    Rows,
+    Totals,
+    limits_of,
+    ratio_distribution,
+    resolve,
+)
+from costsweep._input.columns import as_finite_scores
+from costsweep._input.models import ModelName, argument_name, scores_of
+from costsweep._measure.point import OperatingPoint, make_point
 from costsweep._measure.result import Result, to_json_value
-from costsweep._measure.slope_law import ratio_law
-from costsweep._measure.sweep import Sweep, tabulate
-from costsweep._measure.terms import Terms
-from costsweep._spec.columns import as_finite_scores
+from costsweep._resample.options import read_resampling
+from costsweep._resample.point_intervals import PointIntervals, point_intervals
 from costsweep._spec.cost_range import CostRange
 from costsweep._spec.costs import Costs, fixed_costs
-from costsweep._spec.models import ModelName, argument_name, scores_of
-from costsweep._spec.rows import Rows
-from costsweep._spec.scalars import SLACK
-from costsweep._spec.scenario import LIMITS, Scenario, carried_over, limits_of
+from costsweep._spec.scenario import Scenario
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -67,7 +72,7 @@ class Policy(Result):
             if (threshold := look_up(self.schedule, ratio)) is not None:
                 return threshold
         elif fixed_costs(own := self.scenario.costs) and math.isclose(
-            ratio, self._ratio_of(own), rel_tol=SLACK
+            ratio, self._ratio_of(own), rel_tol=TOLERANCE
         ):
             return self.threshold
         raise ValueError(
@@ -98,21 +103,25 @@ class Policy(Result):
         pos_label = self.pos_label if pos_label is None else pos_label
         rows = Rows(y_true, self.scenario.costs, sample_weight, pos_label, cost_data, threads)
         resampling = read_resampling(rows, resamples, confidence, clusters, seed, optional=True)
-        ranking = self._ranking(rows, scores)
-        table, terms = tabulate(ranking), ranking.terms
-        point = table.at(self.threshold)
+        curve = rows.curve(scores_of(self.model, scores), argument_name(self.model))
+        scenario = self._resolve(curve.totals)
+
+        def point_at(threshold: float) -> OperatingPoint:
+            return make_point(curve.at(threshold), scenario)
+
+        point = point_at(self.threshold)
         context = Context(
             model=self.model,
-            nobody=table.at(math.inf),
-            everybody=table.at(-math.inf),
-            limits=limits_of(terms.scenario),
+            nobody=point_at(math.inf),
+            everybody=point_at(-math.inf),
+            limits={name: scenario.limits[name] for name in limits_of(self.scenario)},
             binding=self._validation.binding,
         )
         intervals = PointIntervals()
         if resampling.seeds:
             flagged = self.predict(scores)
-            intervals = point_intervals(point, rows, flagged, terms, resampling, threads)
-        return HeldOut(point, *self._retuned(table, point), *intervals, context)
+            intervals = point_intervals(point, rows, flagged, scenario, resampling, threads)
+        return HeldOut(point, *self._retuned(point_at, point), *intervals, context)
 
     def to_dict(self) -> dict[str, Any]:
         """The members as strict JSON values."""
@@ -133,33 +142,30 @@ class Policy(Result):
         shown = ", ".join(f"{x}={getattr(self, x)!r}" for x in ("model", "threshold", "scenario"))
         return f"Policy({shown})"
 
-    def _retuned(self, table: Sweep, frozen: OperatingPoint) -> tuple[float, tuple[str, ...]]:
+    def _retuned(
+        self, point_at: Callable[[float], OperatingPoint], frozen: OperatingPoint
+    ) -> tuple[float, tuple[str, ...]]:
         """The mean normalized cost of following the schedule, and the limits that it breaks."""
         if self.schedule is None or not isinstance(self.scenario.costs, CostRange):
             return frozen.normalized_cost, frozen.violated
-        points = [table.at(step.threshold) for step in self.schedule]
-        ratios = ratio_law(self.scenario.costs, self._validation.odds)
+        points = [point_at(step.threshold) for step in self.schedule]
+        ratios = ratio_distribution(self.scenario.costs, self._validation.odds)
         violated = tuple(name for name in LIMITS if any(name in p.violated for p in points))
         return mean_normalized_cost(self.schedule, points, ratios), violated
 
-    def _ranking(self, rows: Rows, scores: Any) -> Ranking:
-        """New rows under the scenario as it carries over to them."""
-        curve = rows.rank(scores_of(self.model, scores), argument_name(self.model), rows.threads)
-        totals = rows.checked(curve.totals())
-        validation = self._validation
-        stated_size = validation.positives + validation.negatives
-        scenario = carried_over(self.scenario, stated_size, sum(totals.weight))
-        stated_odds = None if self.schedule is None else validation.odds
-        terms = Terms(scenario, totals, rows.weights is not None, stated_odds)
-        return Ranking(curve, terms, rows.threads)
+    def _resolve(self, totals: Totals) -> ResolvedScenario:
+        """The scenario as it carries over to new rows."""
+        stated = self._validation
+        odds = None if self.schedule is None else stated.odds
+        return resolve(self.scenario, totals, stated.positives + stated.negatives, odds)
 
     def _ratio_of(self, costs: Costs | CostRange) -> float:
         if not isinstance(costs, Costs | CostRange):
             raise TypeError(f"costs must be a Costs, such as Costs(fp=1, fn=7), not {costs!r}.")
         if fixed := fixed_costs(costs):
-            return fixed.alarm / fixed.miss if fixed.miss else math.inf
+            return fixed.fp_cost / fixed.fn_cost if fixed.fn_cost else math.inf
         if isinstance(costs, CostRange) and all(self._validation[:2]):
-            low, high = ratio_law(costs, self._validation.odds).support
+            low, high = ratio_distribution(costs, self._validation.odds).support
             if low == high:
                 return low
         raise ValueError(

@@ -7,21 +7,21 @@ from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from costsweep._decide.schedule import Step
+from costsweep._engine import limits_of, ratio_distribution
 from costsweep._measure.result import to_json_value
-from costsweep._measure.slope_law import ratio_law
 from costsweep._spec.cost_range import (
     CostRange,
-    law_parameters,
+    distribution_parameters,
     parameter_names,
-    spelled,
+    stated_form,
 )
 from costsweep._spec.costs import Costs, by_outcome
-from costsweep._spec.errors import import_extra
-from costsweep._spec.scalars import as_float, as_positive, is_number
-from costsweep._spec.scenario import Scenario, limits_of
+from costsweep._spec.scenario import Scenario
+from costsweep._support.imports import import_extra
+from costsweep._support.scalars import as_float, as_positive, is_number
 
 _FORMAT, _VERSION = "costsweep-policy", 1
-# The keys of version 1. They are spelled out, so that nothing added later can change them.
+# The keys of version 1. They are stated_form out, so that nothing added later can change them.
 _V1_POLICY = ("format", "version", "model", "threshold", "scenario", "pos_label", "schedule")
 _V1_LIMITS = ("min_precision", "max_alerts", "max_alert_rate", "min_recall", "max_fpr")
 _V1_OUTCOMES = ("tp", "fp", "fn", "tn")
@@ -58,16 +58,16 @@ def write_scenario(scenario: Scenario) -> dict[str, Any]:
     costs = scenario.costs
     if isinstance(costs, Costs):
         return {**vars(scenario), "costs": by_outcome(costs)}
-    spelling, spread = spelled(costs)
+    form, spread = stated_form(costs)
     if not isinstance(spread, tuple):
-        described = law_parameters(spread)
+        described = distribution_parameters(spread)
         if described is None:
             raise ValueError(
-                "A law is stored by its name in scipy.stats, and this one has none. "
-                "Use one of SciPy's own laws, or a pair (low, high)."
+                "A distribution is stored by its name in scipy.stats, and this one has none. "
+                "Use one of SciPy's own distributions, or a pair (low, high)."
             )
         spread = {"law": described[0], "parameters": described[1]}
-    return {**vars(scenario), "costs": {spelling: spread}}
+    return {**vars(scenario), "costs": {form: spread}}
 
 
 def read_policy(text: str | bytes) -> tuple[dict[str, Any], Validation]:
@@ -126,20 +126,24 @@ def _read_scenario(stored: Any) -> Scenario:
 
 def _read_costs(stored: Any) -> Costs | CostRange:
     if isinstance(stored, dict) and len(stored) == 1 and stored.keys() <= _V1_RANGES:
-        ((spelling, spread),) = stored.items()
-        return CostRange(**{spelling: _read_law(spread) if isinstance(spread, dict) else spread})
+        ((form, spread),) = stored.items()
+        return CostRange(
+            **{form: _read_distribution(spread) if isinstance(spread, dict) else spread}
+        )
     _check_keys(stored, _V1_OUTCOMES, "costs")
     _require(not any(isinstance(cost, list) for cost in stored.values()), "a cost is a list")
     return Costs(**stored)
 
 
-def _read_law(stored: dict[str, Any]) -> Any:
-    """Only SciPy's continuous laws can be named, and they are given only numbers."""
-    _check_keys(stored, ("law", "parameters"), "the law")
+def _read_distribution(stored: dict[str, Any]) -> Any:
+    """Only SciPy's continuous distributions can be named, and they are given only numbers."""
+    _check_keys(stored, ("law", "parameters"), "the distribution")
     stats = import_extra("scipy.stats", "stats")
     family: Any = vars(stats).get(stored["law"])
-    _require(isinstance(family, stats.rv_continuous), f"SciPy has no law {stored['law']!r}")
-    _check_keys(stored["parameters"], parameter_names(family), "the law's parameters")
+    _require(
+        isinstance(family, stats.rv_continuous), f"SciPy has no distribution {stored['law']!r}"
+    )
+    _check_keys(stored["parameters"], parameter_names(family), "the distribution's parameters")
     return family(**{name: _number(value, name) for name, value in stored["parameters"].items()})
 
 
@@ -171,7 +175,7 @@ def _read_schedule(stored: Any, scenario: Scenario, validation: Validation) -> A
     )
     steps = tuple(Step(*(_number(x, "a schedule's entry") for x in row)) for row in stored)
     ends = steps[0].least, steps[-1].greatest
-    support = ratio_law(scenario.costs, validation.odds).support
+    support = ratio_distribution(scenario.costs, validation.odds).support
     _require(
         all(map(math.isclose, ends, support))
         and all(step.least <= step.greatest for step in steps)

@@ -5,11 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from costsweep._measure.terms import Terms
-from costsweep._spec.columns import Floats
+from costsweep._engine import ResolvedScenario, Rows, resolve
+from costsweep._input.columns import Floats
 from costsweep._spec.cost_range import CostRange
 from costsweep._spec.costs import Costs, cost_names
-from costsweep._spec.rows import Rows
 from costsweep._spec.scenario import Scenario
 
 
@@ -43,18 +42,19 @@ def reweight(
     if cost_names(costs):
         raise ValueError("reweight cannot look up named costs. Put the column itself in Costs.")
     rows = Rows(y_true, costs, sample_weight, pos_label)
-    terms = Terms(scenario, rows.totals(), rows.weights is not None)
-    factors = terms.scale if costs is None else _cost_factors(terms)
-    weights = np.where(rows.positive(), factors[1], factors[0])
+    resolved = resolve(scenario, rows.totals())
+    scales = resolved.negative_scale, resolved.positive_scale
+    of_negatives, of_positives = scales if costs is None else _cost_factors(resolved)
+    weights = np.where(rows.positive(), of_positives, of_negatives)
     return weights if rows.weights is None else weights * rows.weights
 
 
-def _cost_factors(terms: Terms) -> tuple[float, float]:
+def _cost_factors(scenario: ResolvedScenario) -> tuple[float, float]:
     """Once the costs are in the weights, the negatives hold the share t of the total."""
-    if not terms.has_both_classes:
-        if terms.has_currency and not any(terms.stakes):
+    if not scenario.has_both_classes:
+        if scenario.has_currency and not scenario.error_cost:
             raise ValueError("y_true holds only one class, and these costs give it no weight.")
         return 1.0, 1.0
-    negatives, positives = terms.totals.weight
+    negatives, positives = scenario.totals.negatives, scenario.totals.positives
     total = negatives + positives
-    return terms.t * total / negatives, (1 - terms.t) * total / positives
+    return scenario.t * total / negatives, (1 - scenario.t) * total / positives

@@ -1,15 +1,10 @@
 """The best threshold for each cost ratio."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-
-from costsweep._measure.frontier import Hull
+from costsweep._engine import TOLERANCE, CostDistribution, Table, cheapest_thresholds
 from costsweep._measure.point import OperatingPoint
-from costsweep._measure.slope_law import SlopeLaw, t_of
-from costsweep._spec.columns import Floats
-from costsweep._spec.scalars import SLACK
 
 
 class Step(NamedTuple):
@@ -20,42 +15,35 @@ class Step(NamedTuple):
     threshold: float
 
 
-def make_schedule(hull: Hull, low: float, high: float) -> tuple[Step, ...]:
-    """Steps that cover the ratios from low to high, rising. Each ratio is some edge's TP / FP."""
-    with np.errstate(divide="ignore"):
-        breaks = (np.diff(hull.tp) / np.diff(hull.fp))[::-1]
-    thresholds = hull.thresholds[::-1].tolist()
-    first = int(np.searchsorted(breaks, low * (1 + SLACK), side="right"))
-    inner = breaks[first:][breaks[first:] < high * (1 - SLACK)].tolist()
-    return tuple(map(Step, [low, *inner], [*inner, high], thresholds[first:]))
+def make_schedule(hull: Table, low: float, high: float) -> tuple[Step, ...]:
+    """Steps that cover the ratios from low to high, rising."""
+    return tuple(map(Step._make, cheapest_thresholds(hull, low, high)))
 
 
 def look_up(schedule: Sequence[Step], ratio: float) -> float | None:
     """Where two steps meet they cost the same, and the one with fewer alerts wins."""
-    if ratio * (1 - SLACK) <= schedule[-1].greatest:
+    if ratio * (1 - TOLERANCE) <= schedule[-1].greatest:
         for step in reversed(schedule):
-            if step.least <= ratio * (1 + SLACK):
+            if step.least <= ratio * (1 + TOLERANCE):
                 return step.threshold
     return None
 
 
 def mean_normalized_cost(
-    schedule: Sequence[Step], points: Sequence[OperatingPoint], ratios: SlopeLaw
+    schedule: Sequence[Step], points: Sequence[OperatingPoint], ratios: CostDistribution
 ) -> float:
     """``points`` are the steps' outcomes on some rows, whose P and N give each ratio its t."""
     if len(schedule) == 1:
         return points[0].normalized_cost
-    parts = zip(schedule, points, strict=True)
-    return sum(ratios.mean(_cost_at(point), np.array(step[:2])) for step, point in parts)
+    return sum(
+        _share_of_cost(step, point, ratios) for step, point in zip(schedule, points, strict=True)
+    )
 
 
-def _cost_at(point: OperatingPoint) -> Callable[[Floats], Floats]:
+def _share_of_cost(step: Step, point: OperatingPoint, ratios: CostDistribution) -> float:
     positives, negatives = point.tp + point.fn, point.fp + point.tn
-
-    def normalized_cost(ratios: Floats) -> Floats:
-        if not (positives and negatives):
-            return np.full_like(ratios, point.normalized_cost)
-        t = t_of(ratios * (negatives / positives))
-        return t * point.fpr + (1 - t) * (1 - point.recall)
-
-    return normalized_cost
+    if not (positives and negatives):
+        return point.normalized_cost * ratios.probability(step.least, step.greatest)
+    return ratios.partial_mean_cost(
+        step.least, step.greatest, fpr=point.fpr, fnr=1 - point.recall, odds=negatives / positives
+    )

@@ -5,23 +5,29 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from costsweep._decide.confidence import CautiousRanking
 from costsweep._decide.policy import Policy
 from costsweep._decide.policy_json import Validation
 from costsweep._decide.schedule import make_schedule
-from costsweep._measure.question import Question
-from costsweep._measure.ranking import Ranking, rank_rows
-from costsweep._measure.registry import METRICS, metric_name
-from costsweep._measure.rules import RULES, Rule
-from costsweep._measure.slope_law import ratio_law
-from costsweep._spec.columns import plain
+from costsweep._engine import (
+    TOLERANCE,
+    ConfusionCurve,
+    ResolvedScenario,
+    Rows,
+    Rule,
+    limits_of,
+    ratio_distribution,
+    resolve,
+)
+from costsweep._input.columns import plain
+from costsweep._input.models import ModelName, argument_name, by_model
+from costsweep._measure.feasibility import describe_conflict, is_feasible, smallest_groups
+from costsweep._measure.metrics import METRICS, metric_name
+from costsweep._measure.point import as_rule
 from costsweep._spec.cost_range import CostRange
 from costsweep._spec.costs import refuse_array_costs
-from costsweep._spec.errors import InfeasibleError, warn
-from costsweep._spec.models import ModelName, argument_name, by_model
-from costsweep._spec.rows import Rows
-from costsweep._spec.scalars import SLACK, as_share, check_choice
-from costsweep._spec.scenario import Scenario, ScenarioLike, as_scenario, limits_of, smallest_groups
+from costsweep._spec.scenario import Scenario, ScenarioLike, as_scenario
+from costsweep._support.errors import InfeasibleError, warn
+from costsweep._support.scalars import as_share
 
 
 def select(
@@ -73,21 +79,20 @@ def select(
     scenario = as_scenario(scenario)
     refuse_array_costs(scenario.costs, "A policy")
     metric = metric_name(metric, scenario)
-    check_choice(rule, "rule", RULES)
+    chosen_rule = as_rule(rule)
     confidence = _as_confidence(limit_confidence)
     rows = Rows(y_true, scenario.costs, sample_weight, pos_label, cost_data, threads)
-    model, ranking = _best_model(rows, by_model(scores), scenario, metric, confidence)
+    model, curve, resolved = _best_model(rows, by_model(scores), scenario, metric, confidence)
 
-    terms = ranking.terms
-    found = ranking.ask(Question(RULES[rule], feasible_hull=True))
-    assert found.best is not None  # the model was chosen among the feasible ones
-    threshold = found.best[0]
-    binding = _binding(ranking, RULES[rule], threshold)
-    validation = Validation(terms.positives, terms.negatives, binding)
+    best = curve.best_point(resolved, chosen_rule)
+    assert best is not None  # the model was chosen among the feasible ones
+    threshold = best.threshold
+    binding = _binding(curve, resolved, limits_of(scenario), chosen_rule, threshold)
+    validation = Validation(resolved.positives, resolved.negatives, binding)
     schedule = None
     if isinstance(scenario.costs, CostRange):
-        ratios = ratio_law(scenario.costs, validation.odds)
-        schedule = make_schedule(ranking.hull(found.feasible_hull), *ratios.support)
+        hull = curve.query(resolved, feasible_hull=True).feasible_hull
+        schedule = make_schedule(hull, *ratio_distribution(scenario.costs, validation.odds).support)
     if threshold == math.inf:
         _warn_flags_nobody(binding, confidence)
     return Policy(model, threshold, scenario, plain(pos_label), schedule, validation)
@@ -108,23 +113,24 @@ def _best_model(
     scenario: Scenario,
     metric: str,
     confidence: float | None,
-) -> tuple[ModelName, Ranking]:
+) -> tuple[ModelName, ConfusionCurve, ResolvedScenario]:
     """Only the leader's sorted rows are kept, however many models there are."""
     limits = limits_of(scenario)
     leader, lead, conflicts = None, 0.0, []
     for model, y_score in models.items():
-        ranking = rank_rows(rows, y_score, scenario, argument_name(model))
-        if not (ranking.terms.has_currency or ranking.terms.has_both_classes):
+        curve = rows.curve(y_score, argument_name(model))
+        resolved = resolve(scenario, curve.totals)
+        if not (resolved.has_currency or resolved.has_both_classes):
             raise ValueError("y_true holds only one class. A policy for a CostRange needs both.")
         if confidence is not None and limits:
-            ranking = CautiousRanking(ranking, confidence)
-        if not ranking.is_feasible(limits):
+            curve = curve.with_confidence(resolved, confidence)
+        if not is_feasible(curve, resolved, limits):
             whose = "" if model is None else f" of {model!r}"
-            conflicts.append(f"No threshold{whose} meets {ranking.conflict()}.")
+            conflicts.append(f"No threshold{whose} meets {describe_conflict(curve, resolved)}.")
             continue
-        merit = _merit(ranking, metric) if len(models) > 1 else 0
-        if leader is None or merit > lead + SLACK * abs(lead):
-            leader, lead = (model, ranking), merit
+        merit = _merit(curve, resolved, metric) if len(models) > 1 else 0
+        if leader is None or merit > lead + TOLERANCE * abs(lead):
+            leader, lead = (model, curve, resolved), merit
     if leader is None:
         advice = "Relax one of the limits."
         if confidence is not None:
@@ -133,8 +139,8 @@ def _best_model(
     return leader
 
 
-def _merit(ranking: Ranking, metric: str) -> float:
-    score = METRICS[metric].score(ranking)
+def _merit(curve: ConfusionCurve, scenario: ResolvedScenario, metric: str) -> float:
+    score = METRICS[metric].score(curve, scenario)
     if math.isnan(score):
         raise ValueError(
             f"{metric} is undefined for these rows and limits, so it cannot pick a model. "
@@ -143,14 +149,19 @@ def _merit(ranking: Ranking, metric: str) -> float:
     return score if METRICS[metric].greater_is_better else -score
 
 
-def _binding(ranking: Ranking, rule: Rule, threshold: float) -> tuple[str, ...]:
+def _binding(
+    curve: ConfusionCurve,
+    scenario: ResolvedScenario,
+    limits: dict[str, float],
+    rule: Rule,
+    threshold: float,
+) -> tuple[str, ...]:
     """The smallest sets of limits without which the threshold would be another."""
-    limits = limits_of(ranking.terms.scenario)
 
     def moves_without(dropped: tuple[str, ...]) -> bool:
         kept = {name: value for name, value in limits.items() if name not in dropped}
-        best = ranking.ask(Question(rule), kept).best
-        return best is not None and best[0] != threshold
+        best = curve.best_point(scenario.with_limits(kept), rule)
+        return best is not None and best.threshold != threshold
 
     if not (limits and moves_without(tuple(limits))):
         return ()

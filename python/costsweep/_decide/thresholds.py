@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from costsweep._spec.columns import Floats, check_finite
+from costsweep._input.columns import Floats, check_finite
 from costsweep._spec.costs import Costs, cost_columns, fixed_costs
-from costsweep._spec.scalars import as_finite, as_positive, as_share
+from costsweep._support.scalars import as_finite, as_positive, as_share
 
 
 def bayes_threshold(costs: Costs, *, cost_data: Any = None) -> float | Floats:
@@ -38,14 +38,15 @@ def bayes_threshold(costs: Costs, *, cost_data: Any = None) -> float | Floats:
         check_finite(values, name)
     # Quarters cannot overflow in the sums below.
     tp, fp, fn, tn = (values.astype(np.float64) / 4 for _, values, _ in columns)
-    alarm, miss = fp - tn, fn - tp
-    if (perverse := (alarm < 0) & (miss <= 0)).any():
+    fp_cost, fn_cost = fp - tn, fn - tp
+    if (perverse := (fp_cost < 0) & (fn_cost <= 0)).any():
         raise ValueError(
             f"At row {np.argmax(perverse)} a false alarm pays and a miss costs nothing, so no "
             "threshold is right. Give losses as positive costs and gains as negative ones."
         )
     with np.errstate(divide="ignore", invalid="ignore"):
-        thresholds = np.where(miss <= 0, np.inf, np.where(alarm <= 0, 0, alarm / (alarm + miss)))
+        break_even = np.where(fp_cost <= 0, 0, fp_cost / (fp_cost + fn_cost))
+    thresholds = np.where(fn_cost <= 0, np.inf, break_even)
     return thresholds if thresholds.ndim else float(thresholds)
 
 
@@ -81,11 +82,11 @@ def binormal_threshold(
             "Negate the scores if yours run the other way."
         )
     sd, prevalence = as_positive(sd, "sd"), as_share(prevalence, "prevalence", ends=False)
-    if not fixed.miss:
+    if not fixed.fn_cost:
         return math.inf
-    if not fixed.alarm:
+    if not fixed.fp_cost:
         return -math.inf
-    log_odds = math.log((1 - prevalence) * fixed.alarm) - math.log(prevalence * fixed.miss)
+    log_odds = math.log((1 - prevalence) * fixed.fp_cost) - math.log(prevalence * fixed.fn_cost)
     return (high + low) / 2 + sd / (high - low) * sd * log_odds
 
 

@@ -5,17 +5,26 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from costsweep._spec.columns import Floats
-from costsweep._spec.scalars import check_choice
+from costsweep._engine import ResolvedScenario
+from costsweep._input.columns import Floats
+from costsweep._support.scalars import check_choice
 
 
 class CostBasis(NamedTuple):
     """What the cost-aware measures need besides a point's own cost."""
 
-    alarm: float  # C_FP, or its mean over the negatives
-    miss: float  # C_FN, or its mean over the positives
+    fp_cost: float  # C_FP, or its mean over the negatives
+    fn_cost: float  # C_FN, or its mean over the positives
     least: float  # the mean cost with every row right
     greatest: float  # and with every row wrong
+
+
+def cost_basis(scenario: ResolvedScenario) -> CostBasis | None:
+    if not scenario.has_currency:
+        return None
+    base, size = scenario.base_cost, scenario.size
+    least, greatest = base / size, (base + scenario.error_cost) / size
+    return CostBasis(scenario.mean_fp_cost, scenario.mean_fn_cost, least, greatest)
 
 
 class Matrix(NamedTuple):
@@ -99,12 +108,12 @@ _COST_BLIND: dict[str, Callable[[Matrix], Floats]] = {
 
 
 def _wca(m: Matrix, _: Floats, basis: CostBasis) -> Floats:
-    weight = np.divide(basis.miss, basis.miss + basis.alarm)
+    weight = np.divide(basis.fn_cost, basis.fn_cost + basis.fp_cost)
     return np.asarray(weight * _recall(m) + (1 - weight) * _specificity(m))
 
 
 def _wra(m: Matrix, _: Floats, basis: CostBasis) -> Floats:
-    t = m.negatives * basis.alarm / (m.negatives * basis.alarm + m.positives * basis.miss)
+    t = m.negatives * basis.fp_cost / (m.negatives * basis.fp_cost + m.positives * basis.fn_cost)
     return 4 * t * (1 - t) * _informedness(m)  # 4q / (1 + q)², but defined where C_FN is 0
 
 
@@ -117,7 +126,7 @@ _COST_AWARE: dict[str, Callable[[Matrix, Floats, CostBasis], Floats]] = {
     "wca": _wca,
     "wra": _wra,
     "acd": lambda m, cost, basis: np.hypot(1 - _accuracy(m), _share_of_greatest(cost, basis)),
-    "c_score": lambda m, cost, basis: cost * m.size / (m.positives * basis.alarm),
+    "c_score": lambda m, cost, basis: cost * m.size / (m.positives * basis.fp_cost),
     "msu": lambda m, cost, basis: 1 - _share_of_greatest(cost - basis.least, basis),
 }
 

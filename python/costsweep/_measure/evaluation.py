@@ -7,10 +7,15 @@ from typing import overload
 import numpy as np
 from numpy.typing import ArrayLike
 
-from costsweep._measure.frontier import Hull, frontier_of
+from costsweep._display.numbers import format_amount
+from costsweep._display.tables import format_table
+from costsweep._engine import ConfusionCurve, CostCurve, ResolvedScenario
+from costsweep._input.columns import Floats
+from costsweep._measure.confusion import cost_basis
+from costsweep._measure.hull import Hull, make_hull
 from costsweep._measure.point import OperatingPoint
-from costsweep._measure.result import Result, format_amount, format_table
-from costsweep._spec.columns import Floats
+from costsweep._measure.result import Result
+from costsweep._support.errors import warn_no_area, warn_one_class
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -72,11 +77,11 @@ class Evaluation(Result):
         elif self.best is None:
             areas = np.zeros(shares.shape)
         else:
-            frontier = frontier_of(
+            costs = CostCurve(
                 self.feasible_hull, self.negatives, self.positives, self.feasible_region
             )
             with np.errstate(divide="ignore"):
-                areas = frontier.lesser_area(np.divide(shares, 1 - shares.astype(float)))
+                areas = np.asarray(costs.lesser_area(np.divide(shares, 1 - shares.astype(float))))
         return areas if areas.ndim else float(areas)
 
     def __repr__(self) -> str:
@@ -95,6 +100,19 @@ class Evaluation(Result):
             "Average precision": f"{self.average_precision:.4f}",
         }
         return format_table(rows | _describe_best(self.best))
+
+
+def make_evaluation(curve: ConfusionCurve, scenario: ResolvedScenario) -> Evaluation:
+    members = curve.evaluation_members(scenario)
+    if members["best"] is not None:
+        members["best"] = OperatingPoint(**members["best"], _cost_basis=cost_basis(scenario))
+    for name in ("hull", "feasible_hull"):
+        members[name] = make_hull(members[name])
+    if not scenario.has_both_classes:
+        warn_one_class("AUC, VOROS and Partial VOROS are")
+    elif math.isnan(members["partial_voros"]):
+        warn_no_area("Partial VOROS")
+    return Evaluation(**members)
 
 
 def _describe_best(best: OperatingPoint | None) -> dict[str, str]:

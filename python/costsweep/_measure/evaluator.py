@@ -6,14 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from costsweep._measure.registry import METRICS, metric_name, score_under
-from costsweep._measure.tasks import run_batches, share_threads
-from costsweep._measure.terms import Terms
-from costsweep._spec.columns import Floats
-from costsweep._spec.models import ScoreBlock, in_blocks
-from costsweep._spec.rows import Rows
+from costsweep._engine import Rows, resolve
+from costsweep._input.columns import Floats
+from costsweep._input.models import ScoreBlock, in_blocks
+from costsweep._measure.metrics import METRICS, metric_name, score_under
 from costsweep._spec.scenario import ScenarioLike, as_scenario
-from costsweep._spec.threads import thread_limit
+from costsweep._support.tasks import run_batches, share_threads
+from costsweep._support.threads import thread_limit
 
 
 class Evaluator:
@@ -47,12 +46,11 @@ class Evaluator:
         cost_data: Any = None,
         threads: int | None = None,
     ) -> None:
-        scenario = as_scenario(scenario)
+        self._scenario = scenario = as_scenario(scenario)
         self._metric = metric_name(metric, scenario)
-        self._rows = Rows(y_true, scenario.costs, sample_weight, pos_label, cost_data, threads)
-        self._terms = Terms(scenario, self._rows.totals(), sample_weight is not None)
-        self._rows.pack()
-        self._threads = threads
+        rows = Rows(y_true, scenario.costs, sample_weight, pos_label, cost_data, threads)
+        self._resolved = resolve(scenario, rows.totals())
+        self._rows, self._threads = rows.compact(), threads
 
     @property
     def greater_is_better(self) -> bool:
@@ -81,8 +79,14 @@ class Evaluator:
         return np.array(run_batches(score_block, blocks, workers), dtype=np.float64)
 
     def __repr__(self) -> str:
-        rows, scenario = self._rows.size, self._terms.scenario
-        return f"<Evaluator of {self._metric} on {rows:,} rows under {scenario!r}>"
+        return f"<Evaluator of {self._metric} on {self._rows.size:,} rows under {self._scenario!r}>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_resolved"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._resolved = resolve(self._scenario, self._rows.totals())
 
     def _score(self, y_score: Any, name: str, threads: int) -> float:
-        return score_under(self._metric, self._rows, self._terms, y_score, name, threads)
+        return score_under(self._metric, self._rows, self._resolved, y_score, name, threads)

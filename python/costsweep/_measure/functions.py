@@ -4,16 +4,13 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from costsweep._measure.evaluation import Evaluation
-from costsweep._measure.point import OperatingPoint, make_point
-from costsweep._measure.ranking import rank
-from costsweep._measure.rules import RULES
-from costsweep._measure.sweep import Sweep, tabulate
-from costsweep._measure.terms import Terms
-from costsweep._spec.errors import InfeasibleError
-from costsweep._spec.rows import Rows
-from costsweep._spec.scalars import check_choice
+from costsweep._engine import Rows, Rule, curve_under, resolve
+from costsweep._measure.evaluation import Evaluation, make_evaluation
+from costsweep._measure.feasibility import describe_conflict
+from costsweep._measure.point import OperatingPoint, as_rule, make_point
+from costsweep._measure.sweep import Sweep, make_sweep
 from costsweep._spec.scenario import ScenarioLike, as_scenario
+from costsweep._support.errors import InfeasibleError
 
 
 def evaluate(
@@ -56,8 +53,8 @@ def evaluate(
     >>> result.best.threshold, result.best.total_cost
     (0.7, 1.0)
     """
-    ranking = rank(y_true, y_score, scenario, sample_weight, pos_label, cost_data, threads)
-    return ranking.evaluation()
+    inputs = y_true, y_score, scenario, sample_weight, pos_label, cost_data, threads
+    return make_evaluation(*curve_under(*inputs))
 
 
 def sweep(
@@ -82,7 +79,9 @@ def sweep(
     >>> table.cost
     array([2.5 , 1.25, 0.25, 0.5 ])
     """
-    return tabulate(rank(y_true, y_score, scenario, sample_weight, pos_label, cost_data, threads))
+    scenario = as_scenario(scenario)
+    rows = Rows(y_true, scenario.costs, sample_weight, pos_label, cost_data, threads)
+    return make_sweep(rows.curve(y_score), scenario, rows.threads)
 
 
 def best_point(
@@ -118,12 +117,14 @@ def best_point(
     >>> best_point([1, 0, 1, 0, 0], [0.9, 0.8, 0.7, 0.3, 0.1], scenario)
     OperatingPoint(threshold=0.9, tp=1, fp=0, fn=1, tn=3, cost=1, weighted_accuracy=0.615385)
     """
-    check_choice(rule, "rule", RULES)
+    chosen = as_rule(rule)
     inputs = y_true, y_score, scenario, sample_weight, pos_label, cost_data, threads
-    point = rank(*inputs, lazily=rule != "topleft").best(RULES[rule])
+    curve, resolved = curve_under(*inputs, pruned=chosen is not Rule.TOPLEFT)
+    point = curve.best_point(resolved, chosen)
     if point is None:
-        raise InfeasibleError(f"No threshold meets {rank(*inputs).conflict()}. Relax one of them.")
-    return point
+        conflict = describe_conflict(*curve_under(*inputs))
+        raise InfeasibleError(f"No threshold meets {conflict}. Relax one of them.")
+    return make_point(point, resolved)
 
 
 def operating_point(
@@ -152,5 +153,5 @@ def operating_point(
     """
     scenario = as_scenario(scenario)
     rows = Rows(y_true, scenario.costs, sample_weight, pos_label, cost_data, threads)
-    raw, totals = rows.tally(y_pred)
-    return make_point(raw, Terms(scenario, totals, rows.weights is not None))
+    counts = rows.count(y_pred)
+    return make_point(counts.flagged, resolve(scenario, counts.totals))

@@ -1,13 +1,13 @@
 """One threshold's outcome."""
 
-import math
 from dataclasses import dataclass
 
-from costsweep._measure.confusion import CostBasis, measure
+from costsweep._engine import Point, ResolvedScenario, Rule
+from costsweep._measure.confusion import CostBasis, cost_basis, measure
 from costsweep._measure.result import Result
-from costsweep._measure.terms import Terms
-from costsweep._spec.rows import RawPoint
-from costsweep._spec.scenario import LIMITS
+from costsweep._support.scalars import check_choice
+
+_RULES = {rule.name.lower(): rule for rule in Rule if rule is not Rule.WEIGHTED_ACCURACY}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -66,30 +66,10 @@ class OperatingPoint(Result):
         return f"OperatingPoint({', '.join(parts)})"
 
 
-def make_point(raw: RawPoint, terms: Terms) -> OperatingPoint:
-    negatives, positives = terms.totals.weight
-    fp, tp = terms.counts((raw.fp, raw.tp))
-    tn, fn = terms.counts((negatives - raw.fp, positives - raw.tp))
-    total_cost, cost, normalized_cost = terms.prices.price(*raw[1:])
-    broken = terms.limits.violated(raw.tp, raw.fp)
-    return OperatingPoint(
-        threshold=raw.threshold,
-        tp=tp,
-        fp=fp,
-        fn=fn,
-        tn=tn,
-        precision=_ratio(tp, tp + fp),
-        recall=_ratio(raw.tp, positives),
-        fpr=_ratio(raw.fp, negatives),
-        alert_rate=(tp + fp) / (terms.positives + terms.negatives),
-        cost=cost if terms.has_currency else None,
-        total_cost=total_cost if terms.has_currency else None,
-        normalized_cost=normalized_cost,
-        weighted_accuracy=1 - normalized_cost,
-        violated=tuple(name for bit, name in enumerate(LIMITS) if broken >> bit & 1),
-        _cost_basis=terms.cost_basis,
-    )
+def as_rule(name: str) -> Rule:
+    check_choice(name, "rule", _RULES)
+    return _RULES[name]
 
 
-def _ratio(part: float, whole: float) -> float:
-    return part / whole if whole else math.nan
+def make_point(point: Point, scenario: ResolvedScenario) -> OperatingPoint:
+    return OperatingPoint(**scenario.point_members(point), _cost_basis=cost_basis(scenario))

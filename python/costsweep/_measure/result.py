@@ -38,12 +38,9 @@ class Result:
 
 
 def freeze(value: _T) -> _T:
-    """Make an array, or a tuple's arrays, read-only."""
+    """Make an array read-only."""
     if isinstance(value, np.ndarray):
         value.flags.writeable = False
-    elif isinstance(value, tuple):
-        for item in value:
-            freeze(item)
     return value
 
 
@@ -70,13 +67,3 @@ def _same(a: Any, b: Any) -> bool:
     if isinstance(a, np.ndarray) and isinstance(b, np.ndarray):
         return np.array_equal(a, b, equal_nan=True)
     return bool(np.all(a == b)) or (isinstance(a, float) and a != a and b != b)
-
-
-def format_amount(amount: float) -> str:
-    """A count or a cost, for people to read."""
-    return f"{amount:,.0f}" if 1000 <= abs(amount) < 1e15 else f"{amount:.4g}"
-
-
-def format_table(rows: Mapping[str, str]) -> str:
-    width = max(map(len, rows))
-    return "\n".join(f"{name:<{width}}  {text}" for name, text in rows.items())

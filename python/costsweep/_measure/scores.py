@@ -5,10 +5,11 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from costsweep._engine import curve_under
 from costsweep._measure.functions import operating_point
-from costsweep._measure.ranking import rank
-from costsweep._spec.errors import warn_one_class
+from costsweep._measure.metrics import auc, average_precision, partial_auc, partial_voros, voros
 from costsweep._spec.scenario import ScenarioLike, as_scenario, replace
+from costsweep._support.errors import warn_one_class
 
 
 def partial_voros_score(
@@ -31,10 +32,8 @@ def partial_voros_score(
     >>> round(partial_voros_score([1, 0, 1] + [0] * 7, range(10, 0, -1), scenario), 4)
     0.9833
     """
-    ranking = rank(
-        y_true, y_score, scenario, sample_weight, pos_label, cost_data, threads, lazily=True
-    )
-    return ranking.partial_voros()
+    inputs = y_true, y_score, scenario, sample_weight, pos_label, cost_data, threads
+    return partial_voros(*curve_under(*inputs, pruned=True))
 
 
 def voros_score(
@@ -56,7 +55,9 @@ def voros_score(
     >>> round(voros_score([1, 0], [0.5, 0.5]), 4)  # a useless model gets 3/2 - ln 2
     0.8069
     """
-    return rank(y_true, y_score, scenario, sample_weight, pos_label, cost_data, threads).voros()
+    return voros(
+        *curve_under(y_true, y_score, scenario, sample_weight, pos_label, cost_data, threads)
+    )
 
 
 def partial_auc_score(
@@ -79,7 +80,9 @@ def partial_auc_score(
     0.5
     """
     limits = replace(as_scenario(scenario), costs=None)
-    return rank(y_true, y_score, limits, sample_weight, pos_label, None, threads).partial_auc()
+    return partial_auc(
+        *curve_under(y_true, y_score, limits, sample_weight, pos_label, None, threads)
+    )
 
 
 def roc_auc_score(
@@ -97,7 +100,7 @@ def roc_auc_score(
     >>> roc_auc_score([0, 0, 1, 1], [0.1, 0.6, 0.5, 0.8])
     0.75
     """
-    return rank(y_true, y_score, None, sample_weight, pos_label, None, threads).auc()
+    return auc(*curve_under(y_true, y_score, None, sample_weight, pos_label, None, threads))
 
 
 def average_precision_score(
@@ -115,7 +118,9 @@ def average_precision_score(
     >>> round(average_precision_score([0, 0, 1, 1], [0.1, 0.6, 0.5, 0.8]), 4)
     0.8333
     """
-    return rank(y_true, y_score, None, sample_weight, pos_label, None, threads).average_precision()
+    return average_precision(
+        *curve_under(y_true, y_score, None, sample_weight, pos_label, None, threads)
+    )
 
 
 def weighted_accuracy_score(

@@ -1,31 +1,25 @@
 """The table of every threshold."""
 
-import bisect
 import math
-import operator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from costsweep import _core
-from costsweep._measure.confusion import measure
-from costsweep._measure.evaluation import Evaluation
+from costsweep._engine import ConfusionCurve, ResolvedScenario, Table, Totals, resolve
+from costsweep._input.columns import Array, Floats
+from costsweep._measure.confusion import cost_basis, measure
+from costsweep._measure.evaluation import Evaluation, make_evaluation
 from costsweep._measure.point import OperatingPoint, make_point
-from costsweep._measure.ranking import Ranking
 from costsweep._measure.result import Result, freeze
-from costsweep._measure.terms import Terms
-from costsweep._spec.columns import Array, Floats
 from costsweep._spec.costs import varies_by_row
-from costsweep._spec.errors import warn_one_class
-from costsweep._spec.rows import RawPoint, Table
-from costsweep._spec.scalars import as_float
-from costsweep._spec.scenario import ScenarioLike, as_scenario
+from costsweep._spec.scenario import Scenario, ScenarioLike, as_scenario
+from costsweep._support.errors import warn_one_class
+from costsweep._support.scalars import as_float
 
 _COLUMNS = ("thresholds", "tp", "fp", "fn", "tn", "cost", "weighted_accuracy", "feasible")
-_NEGATIVES, _POSITIVES = range(2)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,69 +30,71 @@ class Sweep(Result):
     """
 
     _table: Table
-    _terms: Terms
+    _totals: Totals
+    _scenario: Scenario
     _threads: int
-    _row_costs: object  # the costs whose stakes the table holds, if it holds any
+    _row_costs: object  # the costs whose sums the table holds, if it holds any
+    _resolved: ResolvedScenario = field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "_resolved", resolve(self._scenario, self._totals))
 
     @property
     def thresholds(self) -> Floats:
         """``inf``, which flags nobody, and then each distinct score, highest first."""
-        return self._table[0]
+        return freeze(self._table.thresholds)
 
     @cached_property
     def tp(self) -> Array:
         """The flagged positives."""
-        return self._counts(_POSITIVES, flagged=True)
+        return self._scaled(self._table.tp, self._resolved.positive_scale)
 
     @cached_property
     def fp(self) -> Array:
         """The flagged negatives."""
-        return self._counts(_NEGATIVES, flagged=True)
+        return self._scaled(self._table.fp, self._resolved.negative_scale)
 
     @cached_property
     def fn(self) -> Array:
         """The positives that are not flagged."""
-        return self._counts(_POSITIVES, flagged=False)
+        return self._scaled(self._table.tp[-1] - self._table.tp, self._resolved.positive_scale)
 
     @cached_property
     def tn(self) -> Array:
         """The negatives that are not flagged."""
-        return self._counts(_NEGATIVES, flagged=False)
+        return self._scaled(self._table.fp[-1] - self._table.fp, self._resolved.negative_scale)
 
     @cached_property
     def cost(self) -> Floats | None:
         """The mean cost of a row. None under a `CostRange`, which has no currency."""
-        if not self._terms.has_currency:
+        if not self._resolved.has_currency:
             return None
-        return freeze(self._terms.prices.cost(self._table, self._threads))
+        return freeze(self._resolved.cost_column(self._table, self._threads))
 
     @cached_property
     def weighted_accuracy(self) -> Floats:
         """1 minus the normalized cost. Under a `CostRange`, its mean."""
-        if math.isnan(self._terms.t):
+        if math.isnan(self._resolved.t):
             warn_one_class("weighted accuracy under these costs is")
-        return freeze(self._terms.prices.weighted_accuracy(self._table, self._threads))
+        return freeze(self._resolved.weighted_accuracy_column(self._table, self._threads))
 
     @cached_property
     def feasible(self) -> NDArray[np.bool_]:
         """Whether the threshold meets every limit."""
-        return freeze(self._terms.limits.feasible(self._table, self._threads))
+        return freeze(self._resolved.feasible_column(self._table, self._threads))
 
     def metric(self, name: str) -> Floats:
         """A confusion-matrix measure, such as ``"f1"`` or ``"mcc"``, at every threshold."""
         counts = self.tp, self.fp, self.fn, self.tn
-        return freeze(measure(name, counts, lambda: self.cost, self._terms.cost_basis))
+        return freeze(measure(name, counts, lambda: self.cost, cost_basis(self._resolved)))
 
     def at(self, threshold: float) -> OperatingPoint:
         """The outcome of flagging ``score >= threshold``, for any number, which the point keeps."""
-        threshold = as_float(threshold, "threshold")
-        row = bisect.bisect_right(self.thresholds, -threshold, key=operator.neg) - 1
-        values = (0 if column is None else column.item(row) for column in self._table[1:])
-        return make_point(RawPoint(threshold, *values), self._terms)
+        return make_point(self._curve.at(as_float(threshold, "threshold")), self._resolved)
 
     def evaluate(self) -> Evaluation:
         """What `evaluate` gives for the same rows and scenario."""
-        return self._ranking().evaluation()
+        return make_evaluation(self._curve, self._resolved)
 
     def under(self, scenario: ScenarioLike | None) -> "Sweep":
         """The same rows under another scenario, without sorting again.
@@ -111,7 +107,7 @@ class Sweep(Result):
                 "A sweep keeps no rows, so it cannot take new per-row costs. "
                 "Call sweep() again with this scenario."
             )
-        return Sweep(self._table, self._terms.under(scenario), self._threads, self._row_costs)
+        return Sweep(self._table, self._totals, scenario, self._threads, self._row_costs)
 
     def columns(self) -> dict[str, Array]:
         """The arrays by name, for ``pandas.DataFrame`` or ``polars.DataFrame``.
@@ -124,27 +120,22 @@ class Sweep(Result):
         return len(self.thresholds)
 
     def __repr__(self) -> str:
-        return f"<Sweep of {len(self):,} thresholds under {self._terms.scenario!r}>"
+        return f"<Sweep of {len(self):,} thresholds under {self._scenario!r}>"
 
     def __getstate__(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {x.name: getattr(self, x.name) for x in fields(self) if x.init}
 
     def _members(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in _COLUMNS}
 
-    def _ranking(self) -> Ranking:
-        return Ranking(_core.curve_of(self._table), self._terms, self._threads)
+    @cached_property
+    def _curve(self) -> ConfusionCurve:
+        return ConfusionCurve.from_counts(self._table, self._totals, self._threads)
 
-    def _counts(self, label: int, *, flagged: bool) -> Array:
-        counts = self._table[1] if label == _POSITIVES else self._table[2]
-        if not flagged:
-            counts = counts[-1] - counts
-        if self._terms.scenario.prevalence is not None:
-            counts = counts * self._terms.scale[label]
-        return freeze(counts)
+    def _scaled(self, counts: Array, scale: float) -> Array:
+        return freeze(counts if self._scenario.prevalence is None else counts * scale)
 
 
-def tabulate(ranking: Ranking) -> Sweep:
-    terms, threads = ranking.terms, ranking.threads
-    row_costs = terms.scenario.costs if terms.per_row else None
-    return Sweep(ranking.table(), terms, threads, row_costs)
+def make_sweep(curve: ConfusionCurve, scenario: Scenario, threads: int) -> Sweep:
+    row_costs = scenario.costs if varies_by_row(scenario.costs) else None
+    return Sweep(curve.table(), curve.totals, scenario, threads, row_costs)

@@ -9,10 +9,10 @@ import numpy as np
 
 from costsweep._compare.comparison import Comparison
 from costsweep._compare.suite_comparison import LEVEL, SuiteComparison
-from costsweep._measure.frontier import UNIT_SQUARE, frontier_of
-from costsweep._measure.registry import METRICS
+from costsweep._engine import CostCurve
+from costsweep._input.columns import Array, Floats
+from costsweep._measure.metrics import METRICS
 from costsweep._plot import style
-from costsweep._spec.columns import Array, Floats
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -40,8 +40,7 @@ def cost_curves(comparison: Comparison, *, ax: Axes | None = None) -> Axes:
     for index, (model, hull) in enumerate(zip(comparison.model, curves.hulls, strict=True)):
         look = {"label": style.label_of(model), **style.line_style(index)}
         if len(hull.thresholds):
-            frontier = frontier_of(hull, curves.negatives, curves.positives, UNIT_SQUARE)
-            costs = frontier.least_cost(odds / ratios)
+            costs = CostCurve(hull, curves.negatives, curves.positives).least_cost(odds / ratios)
             ax.plot(ratios, costs, **look)
             highest = max(highest, costs.max())
         else:

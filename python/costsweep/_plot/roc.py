@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from costsweep._measure.frontier import frontier_of
-from costsweep._measure.slope_law import t_of
+from costsweep._engine import CostCurve
 from costsweep._measure.sweep import Sweep
 from costsweep._plot import style
 from costsweep._plot.thinning import along
-from costsweep._spec.scalars import as_share
+from costsweep._support.scalars import as_share
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -34,9 +33,9 @@ def roc(sweep: Sweep, *, t: float | None = None, ax: Axes | None = None) -> Axes
     >>> roc(sweep([1, 0, 1, 0], [0.9, 0.8, 0.7, 0.1], Scenario(max_alerts=3))).get_ylabel()
     'True positive rate'
     """
-    terms = style.terms_with_both_classes(sweep)
-    t = terms.t if t is None else as_share(t, "t")
-    found, positives, negatives = sweep.evaluate(), terms.positives, terms.negatives
+    scenario = style.scenario_with_both_classes(sweep)
+    t = scenario.t if t is None else as_share(t, "t")
+    found, positives, negatives = sweep.evaluate(), scenario.positives, scenario.negatives
     ax = style.axes(ax, "False positive rate", "True positive rate")
     ax.set(xlim=(-0.01, 1.01), ylim=(-0.01, 1.01), aspect="equal")
     if len(found.feasible_region):
@@ -52,12 +51,13 @@ def roc(sweep: Sweep, *, t: float | None = None, ax: Axes | None = None) -> Axes
     if len(hull.thresholds):
         fpr, tpr = hull.fp / negatives, hull.tp / positives
         ax.plot(fpr, tpr, color=style.BLUE, lw=2, label="Hull of the feasible points")
-        frontier = frontier_of(hull, negatives, positives, found.feasible_region)
-        if len(lesser := frontier.lesser_region(t / (1 - t) if t < 1 else np.inf)):
-            share = found.lesser_area(t) / frontier.region_area()
+        costs = CostCurve(hull, negatives, positives, found.feasible_region)
+        slope = t / (1 - t) if t < 1 else np.inf
+        if len(lesser := costs.lesser_region(slope)):
+            share = found.lesser_area(t) / costs.region_area
             label = f"Lesser area: {share:.0%} of the region"
             ax.fill(*lesser.T, facecolor=style.tint(style.SKY, 0.55), label=label)
-        best = np.argmin(t * fpr - (1 - t) * tpr)
+        best = costs.cheapest_vertex(slope)
         x, y = fpr[best], tpr[best]
         line: dict[str, Any] = {
             "color": style.RED,
@@ -78,8 +78,8 @@ def lesser_area(sweep: Sweep, *, ax: Axes | None = None) -> Axes:
     >>> lesser_area(sweep([1, 0, 1, 0], [0.9, 0.8, 0.7, 0.1])).get_ylabel()
     'Lesser area, as a share of the feasible region'
     """
-    terms = style.terms_with_both_classes(sweep)
-    if not (area := terms.limits.region_area()):
+    scenario = style.scenario_with_both_classes(sweep)
+    if not (area := scenario.region_area):
         raise ValueError("The limits leave a region with no area in ROC space. Relax one of them.")
     found = sweep.evaluate()
     ax = style.axes(
@@ -91,8 +91,7 @@ def lesser_area(sweep: Sweep, *, ax: Axes | None = None) -> Axes:
     t = np.linspace(0, 1, 1001)
     ax.plot(t, found.lesser_area(t) / area, color=style.BLUE, label="Lesser area")
     # Slices of equal chance, shaded by how densely they lie.
-    with np.errstate(divide="ignore"):
-        edges = np.sort(t_of(terms.law.slopes(np.linspace(0, 1, _SLICES + 1))))
+    edges = np.sort(scenario.distribution.t_at(np.linspace(0, 1, _SLICES + 1)))
     if edges[0] < edges[-1]:
         widths = np.diff(edges).clip(min=_NARROWEST_SLICE)
         for left, right, depth in zip(edges[:-1], edges[1:], widths.min() / widths, strict=True):

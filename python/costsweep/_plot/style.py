@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from costsweep._measure.display import printable
+from costsweep._display.tables import printable
+from costsweep._engine import ResolvedScenario
 from costsweep._measure.sweep import Sweep
-from costsweep._measure.terms import Terms
-from costsweep._spec.errors import import_extra
+from costsweep._support.imports import import_extra
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -82,8 +82,8 @@ def expect(value: object, kind: type[_T], maker: str) -> _T:
     return value
 
 
-def terms_with_both_classes(sweep: Sweep) -> Terms:
-    terms = expect(sweep, Sweep, "sweep")._terms
-    if not terms.has_both_classes:
+def scenario_with_both_classes(sweep: Sweep) -> ResolvedScenario:
+    scenario = expect(sweep, Sweep, "sweep")._resolved
+    if not scenario.has_both_classes:
         raise ValueError("y_true holds only one class. This picture needs both.")
-    return terms
+    return scenario

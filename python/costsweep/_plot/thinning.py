@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from costsweep._spec.columns import Array, Floats
+from costsweep._input.columns import Array, Floats
 
 # Finer than the pixels of a full-page figure.
 _STEPS = 4000

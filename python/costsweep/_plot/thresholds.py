@@ -9,24 +9,25 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from costsweep._decide.schedule import make_schedule
-from costsweep._measure.neighbours import net_benefit_at
-from costsweep._measure.rules import RULES, least_cost
+from costsweep._engine import Rule, ratio_support
+from costsweep._input.columns import Array, Floats
+from costsweep._measure.feasibility import describe_conflict
+from costsweep._measure.net_benefit import net_benefit_at
 from costsweep._measure.sweep import Sweep
 from costsweep._plot import style
 from costsweep._plot.thinning import extremes, slices_of
-from costsweep._spec.columns import Array, Floats
-from costsweep._spec.errors import InfeasibleError
+from costsweep._support.errors import InfeasibleError
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_OTHER_RULES = {"accuracy": "Accuracy", "youden": "Youden", "topleft": "Top-left"}
+_OTHER_RULES = {Rule.ACCURACY: "Accuracy", Rule.YOUDEN: "Youden", Rule.TOPLEFT: "Top-left"}
 # A decision curve ends where the best model keeps this share of the greatest net benefit.
 _NEGLIGIBLE_BENEFIT = 0.02
 
 
 def cost_by_threshold(sweep: Sweep, *, metrics: Sequence[str] = (), ax: Axes | None = None) -> Axes:
-    """Cost against threshold, with the best point marked and infeasible stretches in grey.
+    """Cost against threshold, with the best point marked and infeasible ranges in grey.
 
     Under a `CostRange` it is the mean normalized cost.
 
@@ -60,7 +61,8 @@ def cost_by_threshold(sweep: Sweep, *, metrics: Sequence[str] = (), ax: Axes | N
     _grey_out(ax, thresholds, starts, sweep.feasible[1:])
     draw(ax, cost, color=style.BLUE, label=name)
     ax.axhline(cost[0], color=style.GREY, linestyle=":", label="Flagging nobody")
-    if best := sweep._ranking().best(least_cost):
+    if point := sweep._curve.best_point(sweep._resolved, Rule.COST):
+        best = sweep.at(point.threshold)
         nobody = best.threshold == math.inf
         label = "Best: flag nobody" if nobody else f"Best threshold: {best.threshold:.4g}"
         height = best.normalized_cost if best.cost is None else best.cost
@@ -95,12 +97,15 @@ def best_threshold(sweep: Sweep, *, ax: Axes | None = None) -> Axes:
     >>> best_threshold(table).get_ylabel()
     'Threshold'
     """
-    terms, ranking = style.terms_with_both_classes(sweep), sweep._ranking()
-    hull = ranking.feasible_hull()
+    scenario, curve = style.scenario_with_both_classes(sweep), sweep._curve
+    hull = curve.query(scenario, feasible_hull=True).feasible_hull
     if not len(hull.thresholds):
-        raise InfeasibleError(f"No threshold meets {ranking.conflict()}. Relax one of the limits.")
+        conflict = describe_conflict(curve, scenario)
+        raise InfeasibleError(f"No threshold meets {conflict}. Relax one of the limits.")
     ax = style.axes(ax, style.RATIO_LABEL, "Threshold")
-    left, right = style.ratio_axis(ax, terms.ratios, terms.negatives / terms.positives)
+    left, right = style.ratio_axis(
+        ax, ratio_support(scenario), scenario.negatives / scenario.positives
+    )
     steps = np.array(make_schedule(hull, 1 / right, 1 / left))
     ratios, thresholds = 1 / steps[:, :2].ravel(), steps[:, 2].repeat(2)
     nobody = thresholds == math.inf
@@ -117,7 +122,7 @@ def best_threshold(sweep: Sweep, *, ax: Axes | None = None) -> Axes:
             **along_the_top,
         )
     for index, (rule, name) in enumerate(_OTHER_RULES.items(), start=1):
-        point = ranking.best(RULES[rule])
+        point = curve.best_point(scenario, rule)
         look: dict[str, Any] = {"color": style.COLOURS[index], "linestyle": style.DASHES[index]}
         if point and point.threshold < math.inf:
             ax.axhline(point.threshold, label=f"{name}: {point.threshold:.4g}", **look)
@@ -164,10 +169,10 @@ def decision_curve(sweeps: Sweep | Mapping[Any, Sweep], *, ax: Axes | None = Non
 def _shared_prevalence(sweeps: dict[Any, Sweep]) -> float:
     shares = []
     for sweep in sweeps.values():
-        terms = style.terms_with_both_classes(sweep)
+        scenario = style.scenario_with_both_classes(sweep)
         if sweep.thresholds[1] > 1 or sweep.thresholds[-1] < 0:
             raise ValueError("A decision curve needs scores that are risks, from 0 to 1.")
-        shares.append(terms.positives / (terms.positives + terms.negatives))
+        shares.append(scenario.positives / scenario.size)
     if not shares or not np.allclose(shares, shares[0], rtol=1e-9, atol=0):
         raise ValueError("A decision curve needs one or more sweeps of the same rows.")
     return shares[0]

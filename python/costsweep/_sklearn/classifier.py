@@ -14,12 +14,12 @@ from sklearn.utils.multiclass import check_classification_targets, type_of_targe
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from costsweep._decide.select import select
+from costsweep._engine import Rows
+from costsweep._input.columns import Array, Floats, as_finite_scores, plain
 from costsweep._sklearn.scorer import for_folds
-from costsweep._spec.columns import Array, Floats, as_finite_scores, plain
 from costsweep._spec.costs import Costs, by_outcome, cost_columns
-from costsweep._spec.errors import warn
-from costsweep._spec.rows import Rows
 from costsweep._spec.scenario import ScenarioLike
+from costsweep._support.errors import warn
 
 
 class CostTunedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]

@@ -5,13 +5,13 @@ from typing import Any
 
 from sklearn import config_context, metrics
 
+from costsweep._engine import Rows
 from costsweep._measure.functions import operating_point
-from costsweep._measure.registry import METRICS, metric_name, score_by
+from costsweep._measure.metrics import METRICS, metric_name, score_by
 from costsweep._measure.scores import weighted_accuracy_score
 from costsweep._spec.costs import Costs, cost_names, refuse_array_costs, varies_by_row
-from costsweep._spec.rows import Rows
-from costsweep._spec.scalars import check_choice
 from costsweep._spec.scenario import Scenario, ScenarioLike, as_scenario, refuse_max_alerts
+from costsweep._support.scalars import check_choice
 
 _OF_DECISIONS = ("cost", "weighted_accuracy")
 

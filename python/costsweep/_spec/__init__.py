@@ -1,1 +1,1 @@
-"""What the user states and supplies: costs, limits and rows, with their checks."""
+"""What the user states: costs, ranges of costs and scenarios."""

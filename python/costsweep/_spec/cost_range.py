@@ -2,55 +2,35 @@
 
 import math
 import sys
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from numpy.typing import ArrayLike
 
-from costsweep._spec.columns import Floats
 from costsweep._spec.preferences import weights_that_explain
-from costsweep._spec.scalars import SLACK, as_finite
+from costsweep._support.scalars import ROUNDING, as_finite
 
-
-class Spelling(NamedTuple):
-    """One way to write the trade-off.
-
-    ``to_costs`` gives two numbers in the proportion of C_FP N to C_FN P, each linear in the value.
-    ``from_slope`` takes their ratio back, and may divide by zero. Both also take N / P or, for t,
-    the factor by which N / P has changed since t was stated.
-    """
-
-    greatest: float
-    to_costs: Callable[[Any, float], tuple[Any, Any]]
-    from_slope: Callable[[Floats, float], Floats]
-
-
-SPELLINGS = {
-    "fp_to_fn": Spelling(math.inf, lambda r, k: (r * k, 1), lambda s, k: s / k),
-    "fn_to_fp": Spelling(math.inf, lambda x, k: (k, x), lambda s, k: k / s),
-    "weight": Spelling(1, lambda w, k: ((1 - w) * k, w), lambda s, k: k / (k + s)),
-    "t": Spelling(1, lambda t, k: (t * k, 1 - t), lambda s, k: 1 / (1 + k / s)),
-}
+# The ways to state the trade-off, each with its greatest value.
+FORMS = {"fp_to_fn": math.inf, "fn_to_fp": math.inf, "weight": 1, "t": 1}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class CostRange:
     """A distribution over the trade-off between false alarms and misses.
 
-    Give exactly one spelling, as a pair ``(low, high)`` for a uniform distribution or as a frozen
-    continuous SciPy law. The distribution is over that spelling, so ``fp_to_fn=(1/9, 1/6)`` and
+    Give exactly one form, as a pair ``(low, high)`` for a uniform distribution or as a frozen
+    continuous SciPy one. The distribution is over that form, so ``fp_to_fn=(1/9, 1/6)`` and
     ``fn_to_fp=(6, 9)`` cover the same costs with different densities.
 
     Parameters
     ----------
-    fp_to_fn : pair or law
+    fp_to_fn : pair or distribution
         The cost of a false alarm over that of a miss, C_FP / C_FN.
-    fn_to_fp : pair or law
+    fn_to_fp : pair or distribution
         Its inverse: "a miss is 6 to 9 times as bad".
-    weight : pair or law
+    weight : pair or distribution
         C_FN / (C_FN + C_FP), the weight of Weighted Accuracy.
-    t : pair or law
+    t : pair or distribution
         C_FP N / (C_FP N + C_FN P), the negatives' share of the greatest possible cost.
 
     Examples
@@ -65,22 +45,22 @@ class CostRange:
     t: Any = None
 
     def __post_init__(self) -> None:
-        if sum(getattr(self, name) is not None for name in SPELLINGS) != 1:
+        if sum(getattr(self, name) is not None for name in FORMS) != 1:
             raise ValueError(
                 "CostRange takes exactly one of fp_to_fn, fn_to_fp, weight and t, "
                 "such as CostRange(fn_to_fp=(6, 9))."
             )
-        name, spread = spelled(self)
-        if _is_continuous_law(spread):
-            (low, high), slack = _support(spread, name), SLACK  # loc and scale are rounded
+        name, spread = stated_form(self)
+        if _is_continuous_distribution(spread):
+            (low, high), rounding = _support(spread, name), ROUNDING  # loc and scale are rounded
         else:
-            (low, high), slack = _as_pair(spread, name), 0
+            (low, high), rounding = _as_pair(spread, name), 0
             object.__setattr__(self, name, (low, high))
-        greatest = SPELLINGS[name].greatest
-        if low < -slack or high > greatest + slack:
+        greatest = FORMS[name]
+        if low < -rounding or high > greatest + rounding:
             raise ValueError(
                 f"{name} must lie between 0 and {greatest:g}, but this reaches from {low:g} to "
-                f"{high:g}. Narrow it, or use a truncated law."
+                f"{high:g}. Narrow it, or use a truncated distribution."
             )
 
     @classmethod
@@ -107,7 +87,7 @@ class CostRange:
         return cls(weight=weights_that_explain(points, prevalence))
 
     def __repr__(self) -> str:
-        name, spread = spelled(self)
+        name, spread = stated_form(self)
         if isinstance(spread, tuple):
             return f"CostRange({name}=({', '.join(repr(x).removesuffix('.0') for x in spread)}))"
         arguments = [*map(str, spread.args), *(f"{k}={v}" for k, v in spread.kwds.items())]
@@ -122,21 +102,27 @@ class CostRange:
         return hash(_identity(self))
 
 
-def spelled(costs: CostRange) -> tuple[str, Any]:
-    """The spelling that was given, and its pair or law."""
-    return next(
-        (name, spread) for name in SPELLINGS if (spread := getattr(costs, name)) is not None
-    )
+def stated_form(costs: CostRange) -> tuple[str, Any]:
+    """The form that was given, and its pair or distribution."""
+    for name in FORMS:
+        if (spread := getattr(costs, name)) is not None:
+            break
+    return name, spread
 
 
-def law_parameters(law: Any) -> tuple[str, dict[str, float]] | None:
-    """A law's name in ``scipy.stats`` and its parameters, or None if it is not one of SciPy's."""
-    family = law.dist
+def distribution_parameters(distribution: Any) -> tuple[str, dict[str, float]] | None:
+    """Its name in ``scipy.stats`` and its parameters, or None if it is not one of SciPy's."""
+    family = distribution.dist
     stock: Any = getattr(sys.modules["scipy.stats"], family.name, None)
     if type(family) is not type(stock) or (family.a, family.b) != (stock.a, stock.b):
         return None
     names = parameter_names(family)
-    given = {"loc": 0, "scale": 1, **dict(zip(names, law.args, strict=False)), **law.kwds}
+    given = {
+        "loc": 0,
+        "scale": 1,
+        **dict(zip(names, distribution.args, strict=False)),
+        **distribution.kwds,
+    }
     return family.name, {name: float(given[name]) for name in names}
 
 
@@ -145,29 +131,29 @@ def parameter_names(family: Any) -> list[str]:
 
 
 def _identity(costs: CostRange) -> tuple[object, ...]:
-    name, spread = spelled(costs)
-    if isinstance(spread, tuple) or (described := law_parameters(spread)) is None:
+    name, spread = stated_form(costs)
+    if isinstance(spread, tuple) or (described := distribution_parameters(spread)) is None:
         return name, spread
     return name, described[0], *described[1].items()
 
 
-def _is_continuous_law(spread: object) -> bool:
-    stats = sys.modules.get("scipy.stats")  # whoever holds a law has imported it
+def _is_continuous_distribution(spread: object) -> bool:
+    stats = sys.modules.get("scipy.stats")  # whoever holds a distribution has imported it
     return stats is not None and isinstance(getattr(spread, "dist", None), stats.rv_continuous)
 
 
-def _support(law: Any, name: str) -> tuple[float, float]:
-    low, high = law.support()
+def _support(distribution: Any, name: str) -> tuple[float, float]:
+    low, high = distribution.support()
     if getattr(low, "ndim", 0) or math.isnan(low):
-        raise ValueError(f"The law for {name} needs one valid value for each of its parameters.")
+        raise ValueError(f"The distribution for {name} needs one valid value for each parameter.")
     return float(low), float(high)
 
 
 def _as_pair(spread: Any, name: str) -> tuple[float, float]:
     if isinstance(spread, str | set | dict) or not hasattr(spread, "__iter__"):
         raise TypeError(
-            f"{name} must be a pair (low, high) or a frozen continuous SciPy law such as "
-            f"scipy.stats.beta(2, 5), not {spread!r}. For one value, give it twice."
+            f"{name} must be a pair (low, high) or a frozen continuous SciPy distribution such "
+            f"as scipy.stats.beta(2, 5), not {spread!r}. For one value, give it twice."
         )
     ends = [as_finite(end, f"each end of {name}") + 0.0 for end in spread]
     if len(ends) != 2:

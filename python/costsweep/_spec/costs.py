@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from costsweep._spec.columns import Array, as_numbers, check_finite, column_names, pandas_index
-from costsweep._spec.scalars import as_finite, is_number
+from costsweep._input.columns import Array, as_numbers, check_finite, column_names, pandas_index
+from costsweep._support.scalars import as_finite, is_number
 
 Cost: TypeAlias = float | str | Array
 
@@ -48,7 +48,7 @@ class Costs:
         given = {"tp": tp, "fp": fp, "fn": fn, "tn": tn}
         state = {outcome: _as_cost(cost, outcome) for outcome, cost in given.items()}
         _check_lengths(state)
-        _check_stakes(state)
+        _check_error_costs(state)
         indexes = {f"the {outcome} cost": pandas_index(cost) for outcome, cost in given.items()}
         self.__setstate__({**state, "_indexes": indexes})
 
@@ -88,13 +88,13 @@ class FixedCosts(NamedTuple):
     tn: float
 
     @property
-    def alarm(self) -> float:
-        """C_FP."""
+    def fp_cost(self) -> float:
+        """C_FP: what a false alarm adds."""
         return self.fp - self.tn
 
     @property
-    def miss(self) -> float:
-        """C_FN."""
+    def fn_cost(self) -> float:
+        """C_FN: what a miss adds."""
         return self.fn - self.tp
 
 
@@ -102,8 +102,10 @@ def fixed_costs(costs: object) -> FixedCosts | None:
     """The numbers, if the costs are known and the same for every row."""
     if not isinstance(costs, Costs):
         return None
-    numbers = tuple(cost for cost in by_outcome(costs).values() if isinstance(cost, float))
-    return FixedCosts(*numbers) if len(numbers) == len(OUTCOMES) else None
+    tp, fp, fn, tn = costs.tp, costs.fp, costs.fn, costs.tn
+    if type(tp) is float and type(fp) is float and type(fn) is float and type(tn) is float:
+        return FixedCosts(tp, fp, fn, tn)
+    return None
 
 
 def varies_by_row(costs: object) -> bool:
@@ -126,16 +128,22 @@ def refuse_array_costs(costs: object, user: str) -> None:
         )
 
 
-def cost_columns(costs: Costs, cost_data: Any) -> list[tuple[str, Array, Any]]:
-    """For each outcome: what to call its cost, its values (0-d if fixed), and its pandas index."""
+class CostColumn(NamedTuple):
+    name: str  # for errors
+    values: Array  # 0-d if the cost is fixed
+    pandas_index: Any
+
+
+def cost_columns(costs: Costs, cost_data: Any) -> list[CostColumn]:
+    """One for each outcome."""
     columns = []
     for outcome, cost in by_outcome(costs).items():
         if isinstance(cost, str):
             name, column = f"cost_data[{cost!r}]", look_up_cost(cost, cost_data)
-            columns.append((name, as_numbers(column, name), pandas_index(column)))
+            columns.append(CostColumn(name, as_numbers(column, name), pandas_index(column)))
         else:
             name = f"the {outcome} cost"
-            columns.append((name, np.asarray(cost), costs._indexes[name]))
+            columns.append(CostColumn(name, np.asarray(cost), costs._indexes[name]))
     return columns
 
 
@@ -174,19 +182,19 @@ def _check_lengths(costs: dict[str, Cost]) -> None:
         raise ValueError(f"Cost arrays need one value a row, but their lengths are {lengths}.")
 
 
-def _check_stakes(costs: dict[str, Cost]) -> None:
-    """Per-row stakes are checked later, on their means."""
-    stakes = []
+def _check_error_costs(costs: dict[str, Cost]) -> None:
+    """Per-row costs are checked later, on their means."""
+    error_costs = []
     for mistake, right in _MISTAKES.items():
         wrong_cost, right_cost = costs[mistake], costs[right]
         if isinstance(wrong_cost, float) and isinstance(right_cost, float):
-            stakes.append(as_finite(wrong_cost - right_cost, f"{mistake} - {right}"))
+            error_costs.append(as_finite(wrong_cost - right_cost, f"{mistake} - {right}"))
             if wrong_cost < right_cost:
                 raise ValueError(
                     f"{mistake}={wrong_cost:g} is below {right}={right_cost:g}, so a mistake "
                     "would pay. Give losses as positive costs and gains as negative ones."
                 )
-    if stakes == [0, 0]:
+    if error_costs == [0, 0]:
         raise ValueError("Neither mistake costs anything. Make fp exceed tn, or fn exceed tp.")
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from costsweep._spec.scalars import SLACK, as_share
+from costsweep._support.scalars import ROUNDING, as_share
 
 
 def weights_that_explain(points: Any, prevalence: float) -> tuple[float, float]:
@@ -14,20 +14,20 @@ def weights_that_explain(points: Any, prevalence: float) -> tuple[float, float]:
     low, high = 0.0, 1.0
     low_reason = high_reason = ""
     for worse, better in itertools.pairwise(_as_outcomes(points)):
-        # The better one must satisfy w * hits >= (1 - w) * alarms.
-        alarms = (1 - prevalence) * (better[0] - worse[0])
-        hits = prevalence * (better[1] - worse[1])
+        # The better one must satisfy w * more_tp >= (1 - w) * more_fp.
+        more_fp = (1 - prevalence) * (better[0] - worse[0])
+        more_tp = prevalence * (better[1] - worse[1])
         reason = f"putting {better} above {worse}"
-        if hits < 0 < alarms:
+        if more_tp < 0 < more_fp:
             raise ValueError(
                 f"No costs explain {reason}: it has more false alarms and more misses. "
                 "Give (FPR, TPR) pairs, worst first."
             )
-        if alarms > 0 and (bound := alarms / (alarms + hits)) > low:
+        if more_fp > 0 and (bound := more_fp / (more_fp + more_tp)) > low:
             low, low_reason = bound, reason
-        if hits < 0 and (bound := alarms / (alarms + hits)) < high:
+        if more_tp < 0 and (bound := more_fp / (more_fp + more_tp)) < high:
             high, high_reason = bound, reason
-    if low > high + SLACK:
+    if low > high + ROUNDING:
         raise ValueError(
             f"The ranking contradicts itself: {low_reason} needs a weight of at least {low:.6g}, "
             f"but {high_reason} needs at most {high:.6g}. Reconsider one of them."

@@ -1,23 +1,11 @@
 """Costs and limits together."""
 
-import itertools
-import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any, TypeAlias
 
 from costsweep._spec.cost_range import CostRange
 from costsweep._spec.costs import Costs
-from costsweep._spec.scalars import as_positive, as_share
-
-# In the kernel's order, each with the value at which it limits nothing.
-LIMITS = {
-    "min_precision": 0.0,
-    "max_alerts": math.inf,
-    "max_alert_rate": 1.0,
-    "min_recall": 0.0,
-    "max_fpr": 1.0,
-}
+from costsweep._support.scalars import as_positive, as_share
 
 
 @dataclass(frozen=True, init=False, repr=False)
@@ -86,7 +74,7 @@ class Scenario:
         )
 
     def __repr__(self) -> str:
-        given = {name: getattr(self, name) for name in (*LIMITS, "prevalence")}
+        given = {field.name: getattr(self, field.name) for field in fields(self)[1:]}
         shown = (f"{name}={x!r}".removesuffix(".0") for name, x in given.items() if x is not None)
         return f"Scenario({', '.join([repr(self.costs), *shown])})"
 
@@ -110,30 +98,8 @@ def as_scenario(scenario: ScenarioLike | None) -> Scenario:
     )
 
 
-def limits_of(scenario: Scenario) -> dict[str, float]:
-    """The limits that are set."""
-    return {name: x for name in LIMITS if (x := getattr(scenario, name)) is not None}
-
-
 def replace(scenario: Scenario, **changes: Any) -> Scenario:
     return Scenario(**{**vars(scenario), **changes})
-
-
-def carried_over(scenario: Scenario, stated_size: float, size: float) -> Scenario:
-    """For rows of another total weight, of which ``max_alerts`` stays the same share."""
-    if scenario.max_alerts is None:
-        return scenario
-    return replace(scenario, max_alerts=scenario.max_alerts * (size / stated_size))
-
-
-def smallest_groups(
-    names: tuple[str, ...], suffices: Callable[[tuple[str, ...]], bool]
-) -> tuple[str, ...]:
-    """The limits that belong to any of the smallest groups that suffice for something."""
-    for size in range(len(names) + 1):
-        if groups := list(filter(suffices, itertools.combinations(names, size))):
-            return tuple(name for name in names if any(name in group for group in groups))
-    return names
 
 
 def refuse_max_alerts(scenario: Scenario, user: str) -> None:

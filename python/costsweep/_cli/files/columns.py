@@ -9,8 +9,8 @@ from costsweep._cli.errors import UserError, quoted
 from costsweep._cli.files.numbers import is_missing, plain_number, written_numbers
 from costsweep._cli.files.source import Source
 from costsweep._cli.files.sql import literal, trimmed
-from costsweep._spec.columns import Array
-from costsweep._spec.scalars import EXACT_INTEGERS
+from costsweep._input.columns import Array
+from costsweep._support.scalars import EXACT_INTEGERS
 
 _WHOLE = {"BOOLEAN"} | {
     sign + size for sign in ("", "U") for size in ("TINYINT", "SMALLINT", "INTEGER", "BIGINT")

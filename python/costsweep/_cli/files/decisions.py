@@ -10,7 +10,7 @@ from costsweep._cli.files.json_lines import JsonLines
 from costsweep._cli.files.names import folded
 from costsweep._cli.files.source import Source
 from costsweep._cli.files.sql import database_error, identifier, literal
-from costsweep._spec.columns import Array
+from costsweep._input.columns import Array
 
 _KINDS = {
     ".csv": "csv",

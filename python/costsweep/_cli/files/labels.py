@@ -10,7 +10,7 @@ import numpy as np
 from costsweep._cli.errors import UserError, quoted
 from costsweep._cli.files.columns import Coded
 from costsweep._cli.files.names import folded
-from costsweep._spec.columns import Array
+from costsweep._input.columns import Array
 
 Label: TypeAlias = str | float
 

@@ -17,8 +17,8 @@ from costsweep._cli.files.names import matches
 from costsweep._cli.files.options import Options
 from costsweep._cli.files.source import Source
 from costsweep._cli.files.sql import connect
-from costsweep._measure.tasks import progress
-from costsweep._spec.columns import Array
+from costsweep._display.progress import progress
+from costsweep._input.columns import Array
 
 
 class Wanted(NamedTuple):

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from costsweep._spec.errors import import_extra
-from costsweep._spec.threads import available_cpus
+from costsweep._support.imports import import_extra
+from costsweep._support.threads import available_cpus
 
 
 @contextlib.contextmanager

@@ -15,7 +15,7 @@ from costsweep._cli.files.layout import SAMPLE_LINES
 from costsweep._cli.files.names import folded, listed, matches
 from costsweep._cli.files.options import LARGEST_WORKBOOK, MOST_CELLS, Options
 from costsweep._cli.files.staging import scratch_file
-from costsweep._spec.errors import import_extra
+from costsweep._support.imports import import_extra
 
 _CELL_OR_ROW = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]*)(\d+)""")
 

@@ -11,8 +11,9 @@ import costsweep as cs
 from costsweep import plot
 from costsweep._cli.report import words
 from costsweep._cli.report.words import Origin
-from costsweep._measure.display import Block, Grid, as_html, format_share, format_value
-from costsweep._spec.errors import import_extra
+from costsweep._display.numbers import format_share, format_value
+from costsweep._display.tables import Block, Grid, as_html
+from costsweep._support.imports import import_extra
 
 _CAPTIONS: dict[Callable[..., Any], str] = {
     plot.cost_by_threshold: (
@@ -45,7 +46,7 @@ class Picture(NamedTuple):
 def of_evaluation(
     model: str, result: cs.Evaluation, sweep: cs.Sweep, origin: Origin, whole: bool
 ) -> str:
-    """Unless ``whole``, the sweep is an outline, which is enough only for ROC space."""
+    """Unless ``whole``, the sweep has only the hulls' thresholds, enough for ROC space."""
     return _page(
         title=f"Which threshold for \u201c{model}\u201d?",
         rule=words.rule(model, result.best),

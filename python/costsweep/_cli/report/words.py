@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import costsweep as cs
-from costsweep._decide.held_out import describe_alerts, describe_cost, describe_limit
-from costsweep._measure.display import listing
-from costsweep._measure.result import format_amount
-from costsweep._spec.cost_range import spelled
+from costsweep._decide.held_out import describe_alerts, describe_cost
+from costsweep._display.limits import describe_limit
+from costsweep._display.numbers import format_amount
+from costsweep._display.tables import listing
+from costsweep._engine import LIMITS, limits_of
+from costsweep._spec.cost_range import stated_form
 from costsweep._spec.costs import by_outcome
-from costsweep._spec.scenario import limits_of
 
 _OUTCOMES = {"fn": "a miss", "fp": "a false alarm", "tp": "a true alarm", "tn": "a true all-clear"}
 _MOST_FILES_NAMED = 5
@@ -88,22 +89,21 @@ def certainty(result: cs.Comparison) -> list[str]:
 
 
 def assumptions(sweep: cs.Sweep, origin: Origin) -> list[str]:
-    terms = sweep._terms
-    scenario, files = terms.scenario, list(origin.files)
+    resolved = sweep._resolved
+    scenario, files = sweep._scenario, list(origin.files)
     if len(files) > _MOST_FILES_NAMED:
         files[_MOST_FILES_NAMED:] = [f"{len(files) - _MOST_FILES_NAMED} more files"]
-    size = terms.positives + terms.negatives
     limits = [
         f"at most {format_amount(value)} alerts"
-        if name == "max_alerts"
+        if LIMITS[name].is_count
         else describe_limit(name, value)
         for name, value in limits_of(scenario).items()
     ]
     facts = [
         _costs(scenario.costs),
         f"The limits are {listing(limits)}." if limits else "There are no limits on alerts.",
-        f"The figures rest on {format_amount(size)} cases from {listing(files)}, of which "
-        f"{format_amount(terms.positives)} count as real.",
+        f"The figures rest on {format_amount(resolved.size)} cases from {listing(files)}, of which "
+        f"{format_amount(resolved.positives)} count as real.",
         origin.label and f"The column \u201c{origin.label}\u201d says which cases are real.",
         origin.weight
         and f"Each row counts as often as the column \u201c{origin.weight}\u201d says.",
@@ -129,9 +129,9 @@ def _costs(costs: cs.Costs | cs.CostRange) -> str:
             if (cost := given[name]) or name in ("fp", "fn")
         ]
         return f"A{listing(clauses)[1:]}."
-    spelling, (low, high) = spelled(costs)
-    if spelling == "t":
+    form, (low, high) = stated_form(costs)
+    if form == "t":
         return "No costs were given, so every trade-off between misses and false alarms counts."
-    one, other = ("miss", "false alarm") if spelling == "fn_to_fp" else ("false alarm", "miss")
+    one, other = ("miss", "false alarm") if form == "fn_to_fp" else ("false alarm", "miss")
     amount = f"{low:.4g}" if low == high else f"{low:.4g} to {high:.4g}"
     return f"A {one} costs {amount} times as much as a {other}."

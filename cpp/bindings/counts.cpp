@@ -1,0 +1,91 @@
+// Points, tables and totals. Each can be pickled, since Dask sends them between processes.
+#include <string>
+#include <vector>
+
+#include "bindings/table.hpp"
+#include "kernel/curve/confusion_counts.hpp"
+#include "kernel/metrics/confusion_curve.hpp"
+
+namespace costsweep {
+namespace {
+
+// For types that hold only numbers. The bytes are read back by the same release.
+template <class T>
+auto pickled_as_bytes() {
+    return py::pickle(
+        [](const T& value) {
+            return py::bytes(reinterpret_cast<const char*>(&value), sizeof value);
+        },
+        [](const py::bytes& state) {
+            const std::string bytes = state;
+            if (bytes.size() != sizeof(T)) throw py::value_error("another release pickled this");
+            T value;
+            std::memcpy(&value, bytes.data(), sizeof value);
+            return value;
+        });
+}
+
+Totals merged_totals(const std::vector<Totals>& parts, const Point<double>& last) {
+    Totals totals = totals_at(last);
+    CostSums sums;
+    for (const Totals& part : parts) sums.add(part);
+    totals.weighted = parts.at(0).weighted;
+    return sums.completing(totals);
+}
+
+}  // namespace
+
+void bind_counts(py::module_& module) {
+    using P = Point<double>;
+    py::class_<P>(module, "Point", py::is_final())
+        .def(py::init([](double threshold, double tp, double fp, double avoided, double incurred) {
+                 return P{threshold, tp, fp, avoided, incurred};
+             }),
+             "threshold"_a, "tp"_a, "fp"_a, "fn_cost_avoided"_a, "fp_cost_incurred"_a)
+        .def_readonly("threshold", &P::threshold)
+        .def_readonly("tp", &P::tp)
+        .def_readonly("fp", &P::fp)
+        .def_readonly("fn_cost_avoided", &P::fn_cost_avoided)
+        .def_readonly("fp_cost_incurred", &P::fp_cost_incurred)
+        .def(pickled_as_bytes<P>());
+
+    py::class_<Totals>(module, "Totals", py::is_final())
+        .def_static("merge", merged_totals, "parts"_a, "last"_a)
+        .def_readonly("weighted", &Totals::weighted)
+        .def_property_readonly("negatives", [](const Totals& x) { return x.weight[kNegative]; })
+        .def_property_readonly("positives", [](const Totals& x) { return x.weight[kPositive]; })
+        .def(
+            "mean_absolute_error_cost",
+            [](const Totals& x, bool positive) {
+                return x.absolute_error_cost[positive] / x.weight[positive];
+            },
+            "positive"_a)
+        .def(pickled_as_bytes<Totals>());
+
+    using Object = py::object;
+    py::class_<Table>(module, "Table", py::is_final())
+        .def(py::init<Object, Object, Object, Object, Object>(), "thresholds"_a, "tp"_a, "fp"_a,
+             "fn_cost_avoided"_a = py::none(), "fp_cost_incurred"_a = py::none())
+        .def_readonly("thresholds", &Table::thresholds)
+        .def_readonly("tp", &Table::tp)
+        .def_readonly("fp", &Table::fp)
+        .def("__len__", &Table::size)
+        .def("__reduce__", [](const Table& x) {
+            return py::make_tuple(
+                py::type::of<Table>(),
+                py::make_tuple(x.thresholds, x.tp, x.fp, x.fn_cost_avoided, x.fp_cost_incurred));
+        });
+
+    py::class_<PartialSummary>(module, "PartialSummary", py::is_final())
+        .def(py::pickle(
+            [](const PartialSummary& x) {
+                return py::make_tuple(Table::of(x.points, false, true), x.auc, x.average_precision);
+            },
+            [](const py::tuple& state) {
+                const auto [points, auc, precision] =
+                    state.cast<std::tuple<Table, double, double>>();
+                return PartialSummary{points.points(), auc, precision};
+            }));
+}
+
+}  // namespace costsweep

@@ -1,0 +1,111 @@
+// Labels, weights and per-row costs, and the per-row work that needs no sort.
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "bindings/arrays.hpp"
+#include "kernel/curve/confusion_counts.hpp"
+#include "kernel/sort/partition.hpp"
+
+namespace costsweep {
+namespace {
+
+BoundTargets make_targets(const BoundLabels& labels, const py::object& weights,
+                          const std::optional<py::dict>& costs) {
+    const auto size = static_cast<std::size_t>(labels.values.size());
+    BoundTargets targets{{size, labels.of(size), std::nullopt, std::nullopt}, labels.values};
+    if (weights.is_none() && !costs) return targets;
+    py::list arrays(py::make_tuple(labels.values));
+    const auto column = [&](const py::object& array) {
+        arrays.append(array);
+        return column_from(array, size);
+    };
+    if (!weights.is_none()) targets.weights = column(weights);
+    if (costs) {
+        const py::dict& by = *costs;
+        targets.costs = {column(by["tp"]), column(by["fp"]), column(by["fn"]), column(by["tn"])};
+    }
+    targets.arrays = arrays;
+    return targets;
+}
+
+ConfusionCounts count(const BoundTargets& targets, const BoundLabels& decisions,
+                      std::size_t threads) {
+    const Labels flags = decisions.of(targets.size);
+    return without_gil([&] { return count_decisions(targets, flags, threads); });
+}
+
+Dense<double> error_costs(const BoundTargets& targets) {
+    return filled_array<double>(targets.size,
+                                [&](double* out) { write_error_costs(targets, out); });
+}
+
+Partition by_score_range(const BoundTargets& targets, py::handle scores, std::vector<double> cuts) {
+    const Column column = scores_from(scores, targets.size);
+    return without_gil([&] { return Partition::by_score_range(targets, column, std::move(cuts)); });
+}
+
+Partition by_group(const Dense<std::int64_t>& group_of_row, std::uint32_t groups) {
+    const auto rows = static_cast<std::size_t>(group_of_row.size());
+    return without_gil([&] { return Partition::by_group(group_of_row.data(), rows, groups); });
+}
+
+// Each bucket gets an array of its own, so that it can be sent and freed by itself.
+std::vector<py::array> split(const Partition& partition, const py::array& values) {
+    const Column column = column_from(values, partition.rows());
+    std::vector<py::array> arrays;
+    std::vector<char*> starts;
+    for (const std::size_t size : partition.sizes()) {
+        arrays.emplace_back(values.dtype(), std::vector{static_cast<py::ssize_t>(size)});
+        starts.push_back(static_cast<char*>(arrays.back().mutable_data()));
+    }
+    without_gil([&] { partition.scatter(column, starts); });
+    return arrays;
+}
+
+Partition::BucketTotals bucket_totals(const Partition& partition, const BoundTargets& targets) {
+    if (targets.size != partition.rows()) throw py::value_error("these are other rows");
+    return without_gil([&] { return partition.totals(targets); });
+}
+
+}  // namespace
+
+void bind_rows(py::module_& module) {
+    py::class_<BoundLabels>(module, "Labels", py::is_final())
+        .def(py::init<py::array, double, double>(), "values"_a, "positive"_a = 1, "negative"_a = 0)
+        .def_readonly("values", &BoundLabels::values)
+        .def_readonly("positive", &BoundLabels::positive)
+        .def_readonly("negative", &BoundLabels::negative);
+
+    module.def(
+        "first_other",
+        [](const py::array& values, double value) {
+            const auto size = static_cast<std::size_t>(values.size());
+            return first_other(column_from(values, size), size, value);
+        },
+        "values"_a, "value"_a);
+
+    py::class_<ConfusionCounts>(module, "ConfusionCounts", py::is_final())
+        .def_readonly("totals", &ConfusionCounts::totals)
+        .def_readonly("flagged", &ConfusionCounts::flagged);
+
+    py::class_<BoundTargets>(module, "Targets", py::is_final())
+        .def(py::init(&make_targets), "labels"_a, "weights"_a = py::none(), "costs"_a = py::none())
+        .def("count", count, "decisions"_a, "threads"_a)
+        .def("error_costs", error_costs);
+
+    using Sums = Partition::BucketTotals;
+    py::class_<Sums>(module, "BucketTotals", py::is_final())
+        .def_property_readonly("weight", [](const Sums& x) { return to_array(x.weight); })
+        .def_property_readonly("error_cost", [](const Sums& x) { return to_array(x.error_cost); });
+
+    py::class_<Partition>(module, "Partition", py::is_final())
+        .def_static("by_score_range", by_score_range, "targets"_a, "scores"_a, "cuts"_a)
+        .def_static("by_group", by_group, "group_of_row"_a, "groups"_a)
+        .def("split", split, "values"_a)
+        .def("totals", bucket_totals, "targets"_a);
+}
+
+}  // namespace costsweep

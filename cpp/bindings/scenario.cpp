@@ -1,0 +1,206 @@
+// Costs and limits, applied to points, tables and hulls.
+#include "kernel/metrics/scenario.hpp"
+
+#include <pybind11/native_enum.h>
+
+#include <cstddef>
+#include <optional>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "bindings/table.hpp"
+#include "kernel/curve/table.hpp"
+#include "kernel/geometry/envelope.hpp"
+
+namespace costsweep {
+namespace {
+
+using Resolved = ResolvedScenario;
+
+// A limit that is absent or None limits nothing. Other keys are passed over.
+LimitValues limit_values(const py::dict& given) {
+    LimitValues values;
+    for (std::size_t i = 0; i < values.size(); ++i) {
+        const py::handle value = PyDict_GetItemString(given.ptr(), kLimits[i].name);
+        values[i] = value && !value.is_none() ? value.cast<double>() : kLimits[i].unlimited();
+    }
+    return values;
+}
+
+Resolved resolve(py::handle costs, const py::dict& limits, std::optional<double> prevalence,
+                 const Totals& totals, std::optional<double> stated_size,
+                 std::optional<double> stated_odds) {
+    Scenario scenario{PerRowCosts{}, limit_values(limits), prevalence};
+    if (py::isinstance<CostRange>(costs)) {
+        scenario.costs = costs.cast<const CostRange&>();
+    } else if (!costs.is_none()) {
+        scenario.costs = costs.cast<const FixedCosts&>();
+    }
+    return {scenario, totals, {stated_size, stated_odds}};
+}
+
+py::object count_of(double count, const Resolved& scenario) {
+    if (scenario.has_whole_counts()) return py::int_(static_cast<std::int64_t>(count));
+    return py::float_(count);
+}
+
+template <class T, class Value>
+Dense<T> column_of(const Table& table, std::size_t threads, const Value& value) {
+    return table.with_columns([&, size = table.size()](const auto& points) {
+        return filled_array<T>(size,
+                               [&](T* out) { fill_column(points, size, out, threads, value); });
+    });
+}
+
+Dense<double> cost_column(const Resolved& scenario, const Table& table, std::size_t threads) {
+    const auto cost = [model = scenario.cost_model()](const auto& at) { return model.cost(at); };
+    return column_of<double>(table, threads, cost);
+}
+
+Dense<double> accuracy_column(const Resolved& scenario, const Table& table, std::size_t threads) {
+    return column_of<double>(table, threads, [model = scenario.cost_model()](const auto& point) {
+        return 1 - model.normalized_cost(point);
+    });
+}
+
+Dense<bool> feasible_column(const Resolved& scenario, const Table& table, std::size_t threads) {
+    return column_of<bool>(table, threads, [limits = scenario.limits()](const auto& point) {
+        return !limits.violated(point.tp, point.fp);
+    });
+}
+
+Envelope make_envelope(const py::sequence& hulls) {
+    std::vector<Hull> vertices;
+    for (const py::handle hull : hulls) vertices.push_back(hull_table(hull).points());
+    return {std::move(vertices), hull_table(hulls[0]).has_whole_counts()};
+}
+
+void bind_limits(py::module_& module) {
+    py::class_<Limit>(module, "Limit", py::is_final())
+        .def_readonly("name", &Limit::name)
+        .def_readonly("description", &Limit::description)
+        .def_readonly("measure", &Limit::measure)
+        .def_readonly("share_words", &Limit::share_words)
+        .def_property_readonly("is_minimum",
+                               [](const Limit& x) { return x.kind == Limit::least_share; })
+        .def_property_readonly("is_count",
+                               [](const Limit& x) { return x.kind == Limit::greatest_count; });
+    py::dict limits;
+    for (const Limit& limit : kLimits) limits[limit.name] = Limit(limit);
+    module.attr("LIMITS") = limits;
+}
+
+void bind_envelope(py::module_& module) {
+    const auto cheapest = [](const Envelope& envelope) {
+        std::vector<std::tuple<double, double, std::vector<std::size_t>>> rows;
+        for (auto& [ratios, models] : envelope.cheapest()) {
+            rows.emplace_back(ratios.low, ratios.high, std::move(models));
+        }
+        return rows;
+    };
+    const auto regrets = [](const Envelope& envelope, const Resolved& scenario) {
+        return to_array(envelope.regrets(scenario.weight(), scenario.distribution().support()));
+    };
+    py::class_<Envelope>(module, "Envelope", py::is_final())
+        .def(py::init(&make_envelope), "hulls"_a)
+        .def("cheapest", cheapest)
+        .def("regrets", regrets, "scenario"_a);
+}
+
+}  // namespace
+
+py::dict members_of(const OperatingPoint& point, const Resolved& scenario) {
+    py::list violated;
+    for (std::size_t i = 0; i < std::size(kLimits); ++i) {
+        if (point.violated >> i & 1) violated.append(kLimits[i].name);
+    }
+    py::dict members;
+    members["threshold"] = point.threshold;
+    members["tp"] = count_of(point.tp, scenario);
+    members["fp"] = count_of(point.fp, scenario);
+    members["fn"] = count_of(point.fn, scenario);
+    members["tn"] = count_of(point.tn, scenario);
+    members["precision"] = point.precision;
+    members["recall"] = point.recall;
+    members["fpr"] = point.fpr;
+    members["alert_rate"] = point.alert_rate;
+    members["cost"] = point.cost;
+    members["total_cost"] = point.total_cost;
+    members["normalized_cost"] = point.normalized_cost;
+    members["weighted_accuracy"] = 1 - point.normalized_cost;
+    members["violated"] = py::tuple(violated);
+    return members;
+}
+
+void bind_scenario(py::module_& module) {
+    bind_limits(module);
+
+    py::native_enum<Rule>(module, "Rule", "enum.Enum")
+        .value("COST", Rule::cost)
+        .value("WEIGHTED_ACCURACY", Rule::weighted_accuracy)
+        .value("ACCURACY", Rule::accuracy)
+        .value("YOUDEN", Rule::youden)
+        .value("TOPLEFT", Rule::topleft)
+        .value("RECALL", Rule::recall)
+        .finalize();
+
+    py::class_<FixedCosts>(module, "FixedCosts", py::is_final())
+        .def(py::init<double, double, double, double>(), "tp"_a, "fp"_a, "fn"_a, "tn"_a);
+
+    py::class_<Resolved> resolved(module, "ResolvedScenario", py::is_final());
+    const auto by_class = [&](const char* of_negatives, const char* of_positives,
+                              ByClass (Resolved::*get)() const) {
+        resolved.def_property_readonly(of_negatives,
+                                       [=](const Resolved& x) { return (x.*get)()[kNegative]; });
+        resolved.def_property_readonly(of_positives,
+                                       [=](const Resolved& x) { return (x.*get)()[kPositive]; });
+    };
+    by_class("negatives", "positives", &Resolved::weight);
+    by_class("negative_scale", "positive_scale", &Resolved::scale);
+    by_class("mean_fp_cost", "mean_fn_cost", &Resolved::mean_error_cost);
+    resolved
+        .def(py::init(&resolve), "costs"_a, "limits"_a, "prevalence"_a, "totals"_a,
+             "stated_size"_a = py::none(), "stated_odds"_a = py::none())
+        .def_property_readonly("totals", [](const Resolved& x) { return x.totals(); })
+        .def_property_readonly("size", [](const Resolved& x) { return sum_of(x.weight()); })
+        .def_property_readonly("has_both_classes",
+                               [](const Resolved& x) { return x.totals().has_both_classes(); })
+        .def_property_readonly("has_currency", &Resolved::has_currency)
+        .def_property_readonly("has_row_costs", &Resolved::has_row_costs)
+        .def_property_readonly("base_cost", &Resolved::base_cost)
+        .def_property_readonly("error_cost",
+                               [](const Resolved& x) { return sum_of(x.error_cost()); })
+        .def_property_readonly("t", &Resolved::t)
+        .def_property_readonly("distribution", &Resolved::distribution)
+        .def_property_readonly("region_area",
+                               [](const Resolved& x) { return feasible_region(x.limits()).area(); })
+        .def_property_readonly("limits",
+                               [](const Resolved& x) {
+                                   py::dict limits;
+                                   for (std::size_t i = 0; i < std::size(kLimits); ++i) {
+                                       limits[kLimits[i].name] = x.limits().values()[i];
+                                   }
+                                   return limits;
+                               })
+        .def(
+            "with_limits",
+            [](const Resolved& x, const py::dict& limits) {
+                return x.with_limits(limit_values(limits));
+            },
+            "limits"_a)
+        .def("for_resample", &Resolved::for_resample, "totals"_a)
+        .def(
+            "point_members",
+            [](const Resolved& x, const Point<double>& point) {
+                return members_of(x.operating_point(point), x);
+            },
+            "point"_a)
+        .def("cost_column", cost_column, "table"_a, "threads"_a)
+        .def("weighted_accuracy_column", accuracy_column, "table"_a, "threads"_a)
+        .def("feasible_column", feasible_column, "table"_a, "threads"_a);
+
+    bind_envelope(module);
+}
+
+}  // namespace costsweep

@@ -1,0 +1,62 @@
+#include "kernel/bootstrap/cost_spread.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace costsweep {
+namespace {
+
+// How far one more draw of each unit would move the total cost.
+std::vector<double> influence_of(const Targets& targets, const Labels& decisions,
+                                 const SamplingUnits& units, const ResolvedScenario& scenario) {
+    std::vector<double> costs(targets.size);
+    write_decision_costs(targets, decisions, costs.data());
+    std::vector<std::uint8_t> labels(targets.size);
+    ByClass totals{};
+    read_tiles(targets, [&](std::size_t begin, const Tile& tile) {
+        for (std::size_t i = 0; i < tile.size; ++i) {
+            labels[begin + i] = tile.positive[i];
+            totals[tile.positive[i]] += costs[begin + i] * tile.weight[i];
+        }
+    });
+    // Under a prevalence each class keeps its share, whichever rows are drawn.
+    const ByClass weight = scenario.totals().weight, scale = scenario.scale();
+    const double overall = sum_of(totals) / sum_of(weight);
+    const ByClass mean = scenario.has_prevalence() ? totals / weight : ByClass{overall, overall};
+    std::vector<double> influence(units.count());
+    for (const std::uint32_t row : units.present_rows()) {
+        const double excess = (costs[row] - mean[labels[row]]) * scale[labels[row]];
+        influence[units.of_row(row)] +=
+            units.weights().empty() ? excess : excess * units.weights()[row];
+    }
+    return influence;
+}
+
+}  // namespace
+
+CostSpread::CostSpread(const Targets& targets, const Labels& decisions, const SamplingUnits& units,
+                       const ResolvedScenario& scenario)
+    : units_(units.count()), draws_(static_cast<double>(units.draws())) {
+    std::vector<double> influence = influence_of(targets, decisions, units, scenario);
+    double greatest = 0;
+    for (const double value : influence) greatest = std::max(greatest, std::abs(value));
+    for (double& value : influence) value /= greatest != 0 ? greatest : 1;  // keeps squares finite
+    const std::vector<std::uint32_t> each = first_units(units_), everything{units.count()};
+    moments_.emplace_back(each, influence, everything);
+    for (double& value : influence) value *= value;
+    moments_.emplace_back(each, std::move(influence), everything);
+
+    const std::vector<std::uint8_t> once(units_, 1);
+    own_ = standard_error(units.copies().empty() ? Draws{once.data()} : units.copies().data());
+}
+
+double CostSpread::standard_error(Draws draws) const {
+    const auto moment = [&](std::size_t i) {
+        return std::visit([&](auto* times) { return moments_[i].total(times); }, draws);
+    };
+    const double total = moment(0), squares = moment(1);
+    const double scatter = squares - total * total / draws_;
+    return scatter > 1e-9 * squares ? std::sqrt(scatter) : 0;  // less is only rounding
+}
+
+}  // namespace costsweep

@@ -1,0 +1,34 @@
+// How much the cost of some decisions varies within a resample, for studentized intervals.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "kernel/bootstrap/drawn_sums.hpp"
+#include "kernel/bootstrap/units.hpp"
+#include "kernel/metrics/scenario.hpp"
+
+namespace costsweep {
+
+class CostSpread {
+public:
+    // Needs per-row costs. Throws BadValue.
+    CostSpread(const Targets& targets, const Labels& decisions, const SamplingUnits& units,
+               const ResolvedScenario& scenario);
+
+    std::size_t units() const { return units_; }
+
+    // The standard error of the total cost in a resample, over that in the rows themselves.
+    double relative_error(Draws draws) const {
+        return own_ != 0 ? standard_error(draws) / own_ : 0;
+    }
+
+private:
+    double standard_error(Draws draws) const;
+
+    std::vector<DrawnSums> moments_;  // of the units' influence: its sum, and its squares'
+    std::size_t units_;
+    double draws_, own_;
+};
+
+}  // namespace costsweep

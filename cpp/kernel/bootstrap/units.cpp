@@ -1,0 +1,87 @@
+#include "kernel/bootstrap/units.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numeric>
+#include <stdexcept>
+
+#include "kernel/bootstrap/draw.hpp"
+#include "kernel/support/buffer.hpp"
+
+namespace costsweep {
+namespace {
+
+constexpr std::int64_t kMostUnits = std::numeric_limits<std::uint32_t>::max();
+// Up to this mean weight, drawing every row that the weights stand for beats a multinomial.
+constexpr std::int64_t kCopiesWorthDrawing = 16;
+
+}  // namespace
+
+SamplingUnits::SamplingUnits(const Targets& targets, const RowOrder& order,
+                             const std::int64_t* clusters) {
+    if (targets.size > kMostUnits) throw std::invalid_argument("too many rows to resample");
+    unit_of_row_.resize(targets.size);
+    for (const auto& rows : order.rows) {
+        for (const std::size_t row : rows) {
+            unit_of_row_.at(row) = static_cast<std::uint32_t>(present_.size());
+            present_.push_back(static_cast<std::uint32_t>(row));
+        }
+    }
+    count_ = static_cast<std::uint32_t>(present_.size());
+    if (clusters) number_clusters(clusters);
+    draws_ = count_;
+    if (!targets.weights) return;
+    weights_ = read_weights(targets);
+    if (!clusters && are_counts(weights_)) count_copies();
+}
+
+void SamplingUnits::number_clusters(const std::int64_t* clusters) {
+    const auto [least, greatest] = std::minmax_element(clusters, clusters + rows());
+    const std::int64_t first = *least;
+    std::vector<std::uint32_t> up_to(static_cast<std::size_t>(*greatest - first) + 1);
+    const auto slot = [&](std::uint32_t row) -> std::uint32_t& {
+        return up_to.at(static_cast<std::size_t>(clusters[row] - first));
+    };
+    for (const std::uint32_t row : present_) slot(row) = 1;
+    std::partial_sum(up_to.begin(), up_to.end(), up_to.begin());
+    for (const std::uint32_t row : present_) unit_of_row_[row] = slot(row) - 1;
+    count_ = up_to.back();
+}
+
+void SamplingUnits::count_copies() {
+    for (const std::uint32_t row : present_) {
+        copies_.push_back(static_cast<std::int64_t>(weights_[row]));
+    }
+    weights_ = {};
+    draws_ = std::accumulate(copies_.begin(), copies_.end(), std::int64_t{0});
+    if (draws_ > std::min(kCopiesWorthDrawing * count_, kMostUnits)) return;
+    std::vector<std::uint32_t> ends;
+    std::int64_t end = 0;
+    for (const std::int64_t copies : copies_)
+        ends.push_back(static_cast<std::uint32_t>(end += copies));
+    copies_up_to_unit_.emplace(first_units(static_cast<std::size_t>(draws_)), std::nullopt,
+                               std::move(ends));
+}
+
+std::int64_t SamplingUnits::count_flagged(const Labels& decisions) const {
+    std::vector<std::uint8_t> flagged(rows());
+    for (std::size_t begin = 0; begin < rows(); begin += kTileRows) {
+        read_labels(decisions, begin, std::min(kTileRows, rows() - begin), &flagged[begin]);
+    }
+    std::vector<std::int64_t> held(count_);
+    for (const std::uint32_t row : present_) {
+        if (flagged[row]) held[of_row(row)] = copies_.empty() ? 1 : copies_[of_row(row)];
+    }
+    return std::accumulate(held.begin(), held.end(), std::int64_t{0});
+}
+
+void SamplingUnits::draw_copies(std::uint64_t seed, std::int64_t* times) const {
+    const DrawnSums& running = copies_up_to_unit_.value();
+    const Buffer<std::uint8_t> each_copy(static_cast<std::size_t>(draws_));
+    draw(seed, static_cast<std::uint32_t>(draws_), each_copy.data());
+    running.write(each_copy.data(), times);
+    std::adjacent_difference(times, times + count_, times);
+}
+
+}  // namespace costsweep

@@ -1,0 +1,61 @@
+// What a bootstrap draws: rows, clusters of rows, or the rows that weights stand for.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <variant>
+#include <vector>
+
+#include "kernel/bootstrap/drawn_sums.hpp"
+#include "kernel/input/targets.hpp"
+#include "kernel/sort/row_order.hpp"
+
+namespace costsweep {
+
+// How often each unit came up in one resample.
+using Draws = std::variant<const std::uint8_t*, const std::int64_t*>;
+
+// Without clusters, whole weights count rows, and those rows are drawn one by one. Other weights
+// cannot be counts, so they go along with their rows. Rows of weight 0 are in no unit.
+//
+// Rows are numbered by class and then by score. Their order in the input then changes no resample,
+// and the model with those scores reads the draws in sequence.
+class SamplingUnits {
+public:
+    // `clusters` is null, or holds a number of 0 or more for each row. Throws BadValue.
+    SamplingUnits(const Targets& targets, const RowOrder& order, const std::int64_t* clusters);
+
+    std::size_t rows() const { return unit_of_row_.size(); }
+    std::uint32_t count() const { return count_; }
+    std::int64_t draws() const { return draws_; }  // in each resample
+    std::uint32_t of_row(std::size_t row) const { return unit_of_row_.at(row); }
+    const std::vector<std::uint32_t>& present_rows() const { return present_; }
+
+    // Each row's weight each time that it is drawn. Empty if that is 1.
+    const std::vector<double>& weights() const { return weights_; }
+    // How many rows each unit stands for. Empty if that is 1.
+    const std::vector<std::int64_t>& copies() const { return copies_; }
+
+    // How many of the things that are drawn hold a flagged row.
+    std::int64_t count_flagged(const Labels& decisions) const;
+
+    // Whether there are so many copies that the caller should draw a multinomial instead.
+    bool needs_multinomial() const { return !copies_.empty() && !copies_up_to_unit_; }
+
+    // For units with copies. Without them, use draw().
+    void draw_copies(std::uint64_t seed, std::int64_t* times) const;
+
+private:
+    void number_clusters(const std::int64_t* clusters);
+    void count_copies();
+
+    std::vector<std::uint32_t> present_, unit_of_row_;
+    std::vector<double> weights_;
+    std::vector<std::int64_t> copies_;
+    std::optional<DrawnSums> copies_up_to_unit_;
+    std::uint32_t count_;
+    std::int64_t draws_;
+};
+
+}  // namespace costsweep

@@ -1,0 +1,67 @@
+// Sums over rows that need no order.
+#pragma once
+
+#include <cmath>
+#include <cstddef>
+#include <type_traits>
+
+#include "kernel/curve/curve.hpp"
+#include "kernel/input/targets.hpp"
+#include "kernel/support/numbers.hpp"
+
+namespace costsweep {
+
+// Each class's weight and, with per-row costs, its sums of Tile::error_cost and Tile::base_cost.
+struct Totals {
+    bool weighted = false;  // if not, the weights are counts of rows
+    ByClass weight{}, error_cost{}, absolute_error_cost{}, base_cost{};
+
+    bool has_both_classes() const { return weight[kNegative] != 0 && weight[kPositive] != 0; }
+};
+
+// The parts of Totals that a curve's last point gives.
+template <class Count>
+Totals totals_at(const Point<Count>& last) {
+    return {std::is_floating_point_v<Count>,
+            ByClass{static_cast<double>(last.fp), static_cast<double>(last.tp)},
+            ByClass{last.fp_cost_incurred, last.fn_cost_avoided}};
+}
+
+// The parts of Totals that the walk does not give.
+struct CostSums {
+    CompensatedSum<ByClass> absolute_error_cost, base_cost;
+
+    void add(const Tile& tile) {
+        CostSums sums = *this;  // a local copy stays in registers
+        for (std::size_t i = 0; i < tile.size; ++i) {
+            sums.absolute_error_cost.add(for_class(tile.positive[i], std::abs(tile.error_cost[i])));
+            sums.base_cost.add(for_class(tile.positive[i], tile.base_cost[i]));
+        }
+        *this = sums;
+    }
+    void add(const CostSums& other) {
+        absolute_error_cost.add(other.absolute_error_cost);
+        base_cost.add(other.base_cost);
+    }
+    void add(const Totals& part) {
+        absolute_error_cost.add(part.absolute_error_cost);
+        base_cost.add(part.base_cost);
+    }
+
+    Totals completing(Totals totals) const {
+        totals.absolute_error_cost = absolute_error_cost.value();
+        totals.base_cost = base_cost.value();
+        return totals;
+    }
+};
+
+struct ConfusionCounts {
+    Totals totals;
+    Point<double> flagged;
+};
+
+// Counts decisions that are already made. Throws BadValue.
+ConfusionCounts count_decisions(const Targets& targets, const Labels& decisions,
+                                std::size_t threads);
+
+}  // namespace costsweep

@@ -1,0 +1,105 @@
+// A curve written out in full, one entry for each threshold.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "kernel/curve/curve.hpp"
+#include "kernel/input/chunks.hpp"
+#include "kernel/support/buffer.hpp"
+#include "kernel/support/threads.hpp"
+
+namespace costsweep {
+
+// Writes all curve.size() points to `table`.
+template <class Count>
+void tabulate(const Curve<Count>& curve, const CurveColumns<Count>& table, std::size_t threads) {
+    table.set(0, Point<Count>{});
+    std::vector<std::size_t> starts{1};
+    for (std::size_t segment = 0; segment < curve.segments(); ++segment) {
+        starts.push_back(starts.back() + curve.points_in(segment));
+    }
+    threads = useful_threads(threads, starts.back());
+    parallel_for(curve.segments(), threads, [&](std::size_t segment, std::size_t) {
+        std::size_t next = starts[segment];
+        curve.walk(segment, [&](const Batch<Count>& batch) {
+            std::copy_n(batch.thresholds + 1, batch.size, table.thresholds + next);
+            std::copy_n(batch.tp + 1, batch.size, table.tp + next);
+            std::copy_n(batch.fp + 1, batch.size, table.fp + next);
+            if (table.fn_cost_avoided) {
+                std::copy_n(batch.fn_cost_avoided + 1, batch.size, table.fn_cost_avoided + next);
+                std::copy_n(batch.fp_cost_incurred + 1, batch.size, table.fp_cost_incurred + next);
+            }
+            next += batch.size;
+        });
+    });
+}
+
+// Sets out[i] = value(table[i]) for every point.
+template <class Count, class T, class Value>
+void fill_column(const CurveColumns<Count>& table, std::size_t size, T* out, std::size_t threads,
+                 const Value& value) {
+    threads = useful_threads(threads, size);
+    parallel_for(count_chunks(size), threads, [&](std::size_t chunk, std::size_t) {
+        // Local copies, which the stores cannot alias.
+        const CurveColumns<Count> points = table;
+        const Value value_of = value;
+        T* const column = out;
+        const std::size_t end = std::min(size, (chunk + 1) * kChunkRows);
+        for (std::size_t i = chunk * kChunkRows; i < end; ++i) column[i] = value_of(points[i]);
+    });
+}
+
+// Room for a table, with nothing written yet.
+template <class Count>
+class TableStorage {
+public:
+    TableStorage(std::size_t size, bool row_costs)
+        : size_(size), counts_(2 * size), numbers_((row_costs ? 3 : 1) * size) {}
+
+    std::size_t size() const { return size_; }
+    CurveColumns<Count> columns() const {
+        double* const costs = numbers_.size() > size_ ? numbers_.data() + size_ : nullptr;
+        return {numbers_.data(), counts_.data(), counts_.data() + size_, costs,
+                costs ? costs + size_ : nullptr};
+    }
+
+private:
+    std::size_t size_;
+    Buffer<Count> counts_;
+    Buffer<double> numbers_;
+};
+
+// Walks a table. `owner` keeps its columns alive, unless the caller does.
+template <class Count>
+class TableCurve final : public Curve<Count> {
+public:
+    TableCurve(const CurveColumns<Count>& table, std::size_t size,
+               std::shared_ptr<const void> owner = nullptr)
+        : table_(table), steps_(size - 1), owner_(std::move(owner)) {}
+
+    std::size_t segments() const override { return count_chunks(steps_); }
+    std::size_t points_in(std::size_t segment) const override {
+        return std::min(kChunkRows, steps_ - segment * kChunkRows);
+    }
+    double highest_threshold(std::size_t segment) const override {
+        return table_.thresholds[segment * kChunkRows + 1];
+    }
+    bool has_row_costs() const override { return table_.fn_cost_avoided != nullptr; }
+    void walk(std::size_t segment, const typename Curve<Count>::Visit& visit) const override {
+        const std::size_t begin = segment * kChunkRows, end = begin + points_in(segment);
+        for (std::size_t i = begin; i < end; i += kBatchPoints) {
+            visit({table_.from(i), std::min(kBatchPoints, end - i)});
+        }
+    }
+
+private:
+    CurveColumns<Count> table_;
+    std::size_t steps_;
+    std::shared_ptr<const void> owner_;
+};
+
+}  // namespace costsweep

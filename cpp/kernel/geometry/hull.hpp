@@ -1,0 +1,102 @@
+// The upper convex hull of ROC points.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+#include <vector>
+
+#include "kernel/curve/curve.hpp"
+#include "kernel/curve/index_list.hpp"
+#include "kernel/support/numbers.hpp"
+
+namespace costsweep {
+
+// A hull's vertices, by falling threshold.
+using Hull = std::vector<Point<double>>;
+
+// Whether the curve turns clockwise between two steps. Exact for integer counts.
+template <class Count>
+bool turns_right(Count tp_in, Count fp_in, Count tp_out, Count fp_out) {
+    using Product = std::conditional_t<std::is_integral_v<Count>, WideInt, double>;
+    return Product{tp_in} * fp_out > Product{tp_out} * fp_in;
+}
+
+// Upper convex hull of ROC points that arrive in order of falling threshold.
+// Keeps the first and last point; drops collinear ones, which can only tie.
+template <class Count>
+class UpperHull {
+    using P = Point<Count>;
+
+public:
+    void add(const P& point) {
+        extend(vertices_, point, [](const P& a, const P& b, const P& c) {
+            return turns_right(b.tp - a.tp, b.fp - a.fp, c.tp - b.tp, c.fp - b.fp);
+        });
+    }
+    void add(const UpperHull& later) {
+        for (const P& vertex : later.vertices_) add(vertex);
+    }
+
+    // Weighted counts are rounded, so a vertex must stand out by more than the tolerance.
+    Hull vertices() const {
+        Hull hull;
+        hull.reserve(vertices_.size());
+        for (const P& vertex : vertices_) {
+            if constexpr (std::is_integral_v<Count>) {
+                hull.push_back(point_cast<double>(vertex));
+            } else {
+                extend(hull, vertex, stands_out);
+            }
+        }
+        return hull;
+    }
+
+private:
+    template <class IsVertex>
+    static void extend(std::vector<P>& hull, const P& point, IsVertex is_vertex) {
+        while (hull.size() > 1 && !is_vertex(hull[hull.size() - 2], hull.back(), point)) {
+            hull.pop_back();
+        }
+        hull.push_back(point);
+    }
+
+    // Whether b stays above the line from a to c when the counts move by a relative kTolerance.
+    static bool stands_out(const P& a, const P& b, const P& c) {
+        const double height = (b.tp - a.tp) * (c.fp - b.fp) - (c.tp - b.tp) * (b.fp - a.fp);
+        const double doubt = b.tp * (c.fp - a.fp) + b.fp * (c.tp - a.tp) + c.tp * (b.fp - a.fp) +
+                             c.fp * (b.tp - a.tp);
+        return height > kTolerance * doubt;
+    }
+
+    std::vector<P> vertices_;
+};
+
+// Drops most of the listed points that cannot be hull vertices, and keeps the first and last. A
+// round has no branches and usually halves them, which is far cheaper than UpperHull::add on each.
+// No two of them but the last two may have equal counts.
+template <class Count>
+void prefilter_hull(const Batch<Count>& batch, IndexList& indices) {
+    for (std::size_t before = kBatchPoints * 2;
+         indices.size > 4 && 4 * indices.size <= 3 * before;) {
+        before = indices.size;
+        std::size_t kept = 1;
+        std::uint16_t middle = indices.index[1];
+        Count tp_in = batch.tp[middle] - batch.tp[indices.index[0]];
+        Count fp_in = batch.fp[middle] - batch.fp[indices.index[0]];
+        for (std::size_t i = 2; i < before; ++i) {
+            const std::uint16_t next = indices.index[i];
+            const Count tp_out = batch.tp[next] - batch.tp[middle];
+            const Count fp_out = batch.fp[next] - batch.fp[middle];
+            indices.index[kept] = middle;
+            kept += turns_right(tp_in, fp_in, tp_out, fp_out);
+            middle = next;
+            tp_in = tp_out;
+            fp_in = fp_out;
+        }
+        indices.index[kept] = middle;
+        indices.size = kept + 1;
+    }
+}
+
+}  // namespace costsweep

@@ -1,0 +1,138 @@
+// The limits on alerts, each described once, and which thresholds they allow.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <iterator>
+
+#include "kernel/support/numbers.hpp"
+
+namespace costsweep {
+
+// A limit as a half-plane: it holds where per_tp·TP + per_fp·FP <= bound.
+struct HalfPlane {
+    double per_tp, per_fp, bound;
+
+    bool holds(double tp, double fp) const { return per_tp * tp + per_fp * fp <= bound; }
+};
+
+// The rows' classes. Counts are multiplied by `scale` to reach a target prevalence.
+struct Classes {
+    ByClass weight, scale;
+};
+
+// Sets of the confusion matrix's cells.
+enum Outcomes : unsigned {
+    kTp = 1,
+    kFp = 2,
+    kFn = 4,
+    kTn = 8,
+    kAlerts = kTp | kFp,
+    kPositives = kTp | kFn,
+    kNegatives = kFp | kTn,
+    kAllRows = kPositives | kNegatives,
+};
+
+// A bound on the share of some outcomes among others.
+struct Limit {
+    enum Kind { least_share, greatest_share, greatest_count };
+
+    const char* name;         // of the scenario's keyword and of the command's flag
+    const char* description;  // of the value
+    const char* measure;      // the member of an operating point that holds the share
+    const char* share_words;  // follow the share in a sentence
+    Kind kind;
+    Outcomes counted, among;
+    // The test over unscaled counts, loosened by a relative tolerance.
+    HalfPlane (*half_plane)(double value, const Classes& classes, double tolerance);
+
+    // The value that limits nothing.
+    constexpr double unlimited() const {
+        return kind == least_share ? 0 : kind == greatest_share ? 1 : kInfinity;
+    }
+};
+
+inline constexpr Limit kLimits[] = {
+    {"min_precision", "the least share of alerts that must be real", "precision", "of alerts real",
+     Limit::least_share, kTp, kAlerts,
+     [](double value, const Classes& classes, double tolerance) -> HalfPlane {
+         const double least = value * (1 - tolerance);
+         return {(least - 1) * classes.scale[kPositive], least * classes.scale[kNegative], 0};
+     }},
+    {"max_alerts", "the most rows that may be flagged", "alert_rate", "of cases flagged",
+     Limit::greatest_count, kAlerts, kAllRows,
+     [](double value, const Classes& classes, double tolerance) -> HalfPlane {
+         return {classes.scale[kPositive], classes.scale[kNegative], value * (1 + tolerance)};
+     }},
+    {"max_alert_rate", "the greatest share of rows that may be flagged", "alert_rate",
+     "of cases flagged", Limit::greatest_share, kAlerts, kAllRows,
+     [](double value, const Classes& classes, double tolerance) -> HalfPlane {
+         return {classes.scale[kPositive], classes.scale[kNegative],
+                 value * sum_of(classes.weight) * (1 + tolerance)};
+     }},
+    {"min_recall", "the least share of positives that must be flagged", "recall",
+     "of real cases found", Limit::least_share, kTp, kPositives,
+     [](double value, const Classes& classes, double tolerance) -> HalfPlane {
+         return {-1, 0, -value * classes.weight[kPositive] * (1 - tolerance)};
+     }},
+    {"max_fpr", "the greatest share of negatives that may be flagged", "fpr",
+     "of negatives flagged", Limit::greatest_share, kFp, kNegatives,
+     [](double value, const Classes& classes, double tolerance) -> HalfPlane {
+         return {0, 1, value * classes.weight[kNegative] * (1 + tolerance)};
+     }},
+};
+
+// One for each of kLimits.
+template <class T>
+using PerLimit = std::array<T, std::size(kLimits)>;
+using LimitValues = PerLimit<double>;
+using HalfPlanes = PerLimit<HalfPlane>;
+
+inline HalfPlanes half_planes(const LimitValues& values, const Classes& classes, double tolerance) {
+    HalfPlanes planes;
+    for (std::size_t i = 0; i < planes.size(); ++i) {
+        planes[i] = kLimits[i].half_plane(values[i], classes, tolerance);
+    }
+    return planes;
+}
+
+enum class Coverage { none, some, all };
+
+class Limits {
+public:
+    Limits(const LimitValues& values, const Classes& classes)
+        : values_(values), classes_(classes), planes_(half_planes(values, classes, kTolerance)) {}
+
+    const Classes& classes() const { return classes_; }
+    const LimitValues& values() const { return values_; }
+    bool is_set(std::size_t i) const { return values_[i] != kLimits[i].unlimited(); }
+    HalfPlanes exact() const { return half_planes(values_, classes_, 0); }
+
+    // Bit i is set if limit i is broken.
+    template <class Count>
+    unsigned violated(Count tp, Count fp) const {
+        unsigned broken = 0;
+        for (std::size_t i = 0; i < planes_.size(); ++i) {
+            broken |= unsigned{!planes_[i].holds(static_cast<double>(tp), static_cast<double>(fp))}
+                      << i;
+        }
+        return broken;
+    }
+
+    // How many of the points between two on a curve are feasible; `some` means "test each".
+    // Each limit is monotone in each count, rounding included, so the box's corners decide.
+    template <class Point>
+    Coverage coverage(const Point& first, const Point& last) const {
+        const unsigned corners[] = {violated(first.tp, first.fp), violated(first.tp, last.fp),
+                                    violated(last.tp, first.fp), violated(last.tp, last.fp)};
+        if (corners[0] & corners[1] & corners[2] & corners[3]) return Coverage::none;
+        return corners[0] | corners[1] | corners[2] | corners[3] ? Coverage::some : Coverage::all;
+    }
+
+private:
+    LimitValues values_;
+    Classes classes_;
+    HalfPlanes planes_;
+};
+
+}  // namespace costsweep

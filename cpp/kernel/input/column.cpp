@@ -1,0 +1,86 @@
+#include "kernel/input/column.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "kernel/input/avx2.hpp"
+#include "kernel/support/simd.hpp"
+
+namespace costsweep {
+namespace {
+
+constexpr double kLargest = std::numeric_limits<double>::max();
+
+// Calls visit with a zero of the C++ type that `type` names.
+template <class Visit>
+auto with_type(Type type, Visit visit) {
+    switch (type) {
+        case Type::u8: return visit(std::uint8_t{});
+        case Type::u16: return visit(std::uint16_t{});
+        case Type::u32: return visit(std::uint32_t{});
+        case Type::u64: return visit(std::uint64_t{});
+        case Type::i8: return visit(std::int8_t{});
+        case Type::i16: return visit(std::int16_t{});
+        case Type::i32: return visit(std::int32_t{});
+        case Type::i64: return visit(std::int64_t{});
+        case Type::f32: return visit(float{});
+        default: return visit(double{});
+    }
+}
+
+}  // namespace
+
+void read_numbers(const Column& column, std::size_t begin, std::size_t size, double least,
+                  double* out) {
+    const bool bad = with_type(column.type, [&](auto zero) {
+        using T = decltype(zero);
+        return vectorized([=] {
+            std::uint64_t outside = 0;
+            column.scan<T>(begin, size, [&](std::size_t i, T raw) {
+                const auto value = static_cast<double>(raw);
+                out[i] = value;
+                outside |= !((value >= least) & (value <= kLargest));
+            });
+            return outside != 0;
+        });
+    });
+    if (bad) throw BadValue();
+}
+
+void read_labels(const Labels& labels, std::size_t begin, std::size_t size,
+                 std::uint8_t* positive) {
+#ifdef COSTSWEEP_X86_64
+    if (labels.column.type == Type::i64 && avx2::suits(labels.column, size)) {
+        const auto yes = static_cast<std::int64_t>(labels.positive),
+                   no = static_cast<std::int64_t>(labels.negative);
+        if (!avx2::read_labels(labels.column.address(begin), yes, no, positive)) throw BadValue();
+        return;
+    }
+#endif
+    const bool bad = with_type(labels.column.type, [&](auto zero) {
+        using T = decltype(zero);
+        return vectorized([&] {
+            const auto yes = static_cast<T>(labels.positive), no = static_cast<T>(labels.negative);
+            TileOf<std::uint8_t> out;  // local, or possible aliasing stops the vectorizer
+            std::uint8_t other = 0;
+            labels.column.scan<T>(begin, size, [&](std::size_t i, T label) {
+                out[i] = label == yes;
+                other |= static_cast<std::uint8_t>((label != yes) & (label != no));
+            });
+            std::copy_n(out.begin(), size, positive);
+            return other != 0;
+        });
+    });
+    if (bad) throw BadValue();
+}
+
+std::optional<std::size_t> first_other(const Column& column, std::size_t size, double value) {
+    return with_type(column.type, [&](auto zero) -> std::optional<std::size_t> {
+        for (std::size_t row = 0; row < size; ++row) {
+            if (static_cast<double>(column.at<decltype(zero)>(row)) != value) return row;
+        }
+        return std::nullopt;
+    });
+}
+
+}  // namespace costsweep

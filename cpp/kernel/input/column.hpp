@@ -1,0 +1,77 @@
+// The caller's arrays, read in place and checked a tile at a time.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <optional>
+#include <stdexcept>
+
+#include "kernel/support/numbers.hpp"
+
+namespace costsweep {
+
+// Some value is not allowed. Finding and describing it is left to the caller, off the hot path.
+struct BadValue : std::invalid_argument {
+    BadValue()
+        : std::invalid_argument("the input holds a bad value, or changed while it was read") {}
+};
+
+enum class Type { u8, u16, u32, u64, i8, i16, i32, i64, f32, f64 };
+
+// Numbers at any stride and alignment. A stride of 0 repeats one number.
+struct Column {
+    const char* data;
+    std::ptrdiff_t stride;
+    Type type;
+
+    const char* address(std::size_t row) const {
+        return data + static_cast<std::ptrdiff_t>(row) * stride;
+    }
+
+    template <class T>
+    T at(std::size_t row) const {
+        T value;
+        std::memcpy(&value, address(row), sizeof value);
+        return value;
+    }
+
+    void prefetch(std::size_t row) const { prefetch_for_read(address(row)); }
+
+    // Calls use(i, value) for rows begin + i. Contiguous data gets a loop that can be vectorized.
+    template <class T, class Use>
+    void scan(std::size_t begin, std::size_t size, Use use) const {
+        const char* first = address(begin);
+        if (stride == sizeof(T)) {
+            const Column dense{first, sizeof(T), type};
+            for (std::size_t i = 0; i < size; ++i) use(i, dense.at<T>(i));
+        } else {
+            const Column strided{first, stride, type};
+            for (std::size_t i = 0; i < size; ++i) use(i, strided.at<T>(i));
+        }
+    }
+};
+
+// Two-valued column. Both values must be exact in the column's type.
+struct Labels {
+    Column column;
+    double positive, negative;
+};
+
+inline constexpr std::size_t kTileRows = 512;
+
+template <class T>
+using TileOf = std::array<T, kTileRows>;
+
+// Writes a tile's numbers. Throws BadValue unless each is finite and no less than `least`.
+void read_numbers(const Column& column, std::size_t begin, std::size_t size, double least,
+                  double* out);
+
+// Writes 1 for each positive in a tile and 0 for each negative. Throws BadValue for anything else.
+void read_labels(const Labels& labels, std::size_t begin, std::size_t size, std::uint8_t* positive);
+
+// The first row that does not hold `value`.
+std::optional<std::size_t> first_other(const Column& column, std::size_t size, double value);
+
+}  // namespace costsweep

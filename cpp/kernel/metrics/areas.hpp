@@ -1,0 +1,61 @@
+// The areas under the ROC and precision-recall curves.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <type_traits>
+
+#include "kernel/curve/curve.hpp"
+#include "kernel/curve/index_list.hpp"
+#include "kernel/geometry/limits.hpp"
+#include "kernel/support/numbers.hpp"
+
+namespace costsweep {
+
+// Both are sums over the points that gain positives. Each is NaN if a class it needs is absent.
+template <class Count>
+class Areas {
+    static constexpr bool kExact = std::is_integral_v<Count>;
+
+public:
+    explicit Areas(const Classes& classes) : classes_(classes) {}
+
+    void add(const Batch<Count>& batch, const IndexList& gains) {
+        Areas sums = *this;  // a local copy stays in registers
+        const auto negatives = static_cast<Count>(classes_.weight[kNegative]);
+        const double per_fp = classes_.scale[kNegative] / classes_.scale[kPositive];
+        for (const std::size_t i : gains) {
+            const Count gain = batch.tp[i] - batch.tp[i - 1];
+            const Count twice_below = (negatives - batch.fp[i]) + (negatives - batch.fp[i - 1]);
+            if constexpr (kExact) {
+                sums.twice_pairs_ += WideInt{gain} * twice_below;
+            } else {
+                sums.roc_.add(gain * (twice_below / (2 * negatives)));
+            }
+            const auto tp = static_cast<double>(batch.tp[i]), fp = static_cast<double>(batch.fp[i]);
+            sums.precision_.add(static_cast<double>(gain) * (tp / (tp + per_fp * fp)));
+        }
+        *this = sums;
+    }
+    void add(const Areas& later) {
+        twice_pairs_ += later.twice_pairs_;
+        roc_.add(later.roc_);
+        precision_.add(later.precision_);
+    }
+
+    double auc() const {
+        const double p = classes_.weight[kPositive], n = classes_.weight[kNegative];
+        return std::min(kExact ? static_cast<double>(twice_pairs_) / (2 * p * n) : roc_.value() / p,
+                        1.0);
+    }
+    double average_precision() const {
+        return std::min(precision_.value() / classes_.weight[kPositive], 1.0);
+    }
+
+private:
+    Classes classes_;
+    WideInt twice_pairs_ = 0;  // rightly ordered pairs count 2 and tied ones 1
+    CompensatedSum<double> roc_, precision_;
+};
+
+}  // namespace costsweep

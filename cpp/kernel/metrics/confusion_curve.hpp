@@ -1,0 +1,55 @@
+// One model's confusion counts at every threshold, however they were found.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <vector>
+
+#include "kernel/curve/confusion_counts.hpp"
+#include "kernel/curve/curve.hpp"
+#include "kernel/metrics/curve_query.hpp"
+
+namespace costsweep {
+
+// What a range of scores contributes to the answer for a whole curve.
+struct PartialSummary {
+    std::vector<Point<double>> points;  // that could be best or a hull's vertex
+    double auc, average_precision;
+};
+
+// It comes from sorted rows, a pruning index, a table, a resample or merged parts. Its methods may
+// run on several threads at once.
+class ConfusionCurve {
+public:
+    explicit ConfusionCurve(std::size_t threads) : threads_(threads) {}
+    virtual ~ConfusionCurve() = default;
+
+    // The most that a query may use.
+    std::size_t threads() const { return threads_; }
+
+    virtual Totals totals() const = 0;
+    virtual AnyCurve points() const = 0;
+
+    // The points that can change the answer, and perhaps more.
+    virtual AnyCurve points_for(const CurveQuery&) const { return points(); }
+
+    virtual CurveAnswer answer(const CurveQuery& query) const;
+
+    // For a curve that covers one range of scores. The query is about the whole.
+    PartialSummary partial_summary(const CurveQuery& query) const;
+
+    // What `score >= threshold` flags.
+    Point<double> at(double threshold) const;
+
+private:
+    std::size_t threads_;
+};
+
+std::shared_ptr<ConfusionCurve> curve_of(AnyCurve points, const Totals& totals,
+                                         std::size_t threads);
+
+// A short curve that answers the parts' query as the whole would. They come by falling score.
+std::shared_ptr<ConfusionCurve> merge(const std::vector<PartialSummary>& parts,
+                                      const Totals& totals);
+
+}  // namespace costsweep

@@ -1,0 +1,29 @@
+// What a walk along a curve is to find.
+#pragma once
+
+#include <optional>
+
+#include "kernel/geometry/cost_curve.hpp"
+#include "kernel/geometry/limits.hpp"
+#include "kernel/metrics/best_point.hpp"
+
+namespace costsweep {
+
+struct CurveQuery {
+    explicit CurveQuery(const Limits& within) : limits(within) {}
+
+    Limits limits;
+    std::optional<Objective> objective;  // asks for the best point
+    bool areas = false, partial_area = false, hull = false, feasible_hull = false;
+    // If set, the feasible hull needs only the vertices that are cheapest at these slopes.
+    std::optional<Slopes> slopes;
+};
+
+// In unscaled counts. Only the parts that the query asked for have meaning.
+struct CurveAnswer {
+    std::optional<Point<double>> best;
+    double auc, average_precision, partial_auc;
+    Hull hull, feasible_hull;
+};
+
+}  // namespace costsweep

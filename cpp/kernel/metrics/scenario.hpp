@@ -1,0 +1,95 @@
+// Costs and limits, and what they come to on one set of rows.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <optional>
+#include <variant>
+
+#include "kernel/curve/confusion_counts.hpp"
+#include "kernel/geometry/cost_distribution.hpp"
+#include "kernel/geometry/limits.hpp"
+#include "kernel/metrics/best_point.hpp"
+#include "kernel/metrics/cost_model.hpp"
+
+namespace costsweep {
+
+// The costs are in the Targets.
+struct PerRowCosts {};
+
+struct Scenario {
+    std::variant<PerRowCosts, FixedCosts, CostRange> costs;
+    LimitValues limits;
+    std::optional<double> prevalence;
+};
+
+// If a scenario was stated for other rows: their total weight, of which a limit on a count stays
+// the same share, and their N / P, at which a range over t keeps its cost ratios.
+struct StatedFor {
+    std::optional<double> size, odds;
+};
+
+// What the best point is best at. Under per-row costs, `weighted_accuracy` uses their class means.
+enum class Rule { cost, weighted_accuracy, accuracy, youden, topleft, recall };
+
+// A point as it is reported: with its counts scaled to the prevalence, its rates and its costs.
+struct OperatingPoint {
+    double threshold, tp, fp, fn, tn, precision, recall, fpr, alert_rate, normalized_cost;
+    std::optional<double> cost, total_cost;
+    unsigned violated;  // a bit for each of kLimits
+};
+
+// Several threads may share one.
+class ResolvedScenario {
+public:
+    // Throws std::domain_error, with a message for the user, if the scenario cannot apply.
+    ResolvedScenario(const Scenario& scenario, const Totals& totals, StatedFor stated = {});
+
+    ResolvedScenario with_limits(const LimitValues& values) const;
+
+    // Nothing if it cannot apply, as when it has a prevalence and a class is gone.
+    std::optional<ResolvedScenario> for_resample(const Totals& totals) const;
+
+    const Totals& totals() const { return totals_; }
+    const Limits& limits() const { return limits_; }
+    ByClass scale() const { return limits_.classes().scale; }
+    bool has_prevalence() const { return scenario_.prevalence.has_value(); }
+    bool has_whole_counts() const { return !totals_.weighted && !has_prevalence(); }
+    bool has_currency() const { return !std::holds_alternative<CostRange>(scenario_.costs); }
+    bool has_row_costs() const { return std::holds_alternative<PerRowCosts>(scenario_.costs); }
+
+    // From here on, weights and costs are scaled to the prevalence.
+    ByClass weight() const { return totals_.weight * scale(); }
+    Hull scaled(Hull hull) const;
+
+    // These three need a currency. What being wrong about every row of a class adds, C_FP·N and
+    // C_FN·P; the same for one row, on average; and the total with every row right.
+    ByClass error_cost() const { return error_cost_; }
+    ByClass mean_error_cost() const;
+    double base_cost() const;
+
+    // Needs both classes.
+    CostDistribution distribution() const;
+
+    // E[t], or NaN if the one class that is present does not define it.
+    double t() const;
+
+    CostModel cost_model() const;
+    Objective objective(Rule rule) const;
+    OperatingPoint operating_point(const Point<double>& point) const;
+
+private:
+    ByClass checked_error_cost() const;
+    double mean_t(const CostRange& range) const;
+    Objective weigh_classes(ByClass error_cost) const;
+
+    Scenario scenario_;
+    Totals totals_;
+    std::optional<double> stated_odds_;
+    Limits limits_;
+    ByClass error_cost_;
+    // Under a range, E[t] takes an integral, so it is found on first use. Until then it is -1.
+    std::shared_ptr<std::atomic<double>> mean_t_;
+};
+
+}  // namespace costsweep

@@ -1,0 +1,129 @@
+// Everything that one walk along a curve yields.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <vector>
+
+#include "kernel/curve/curve.hpp"
+#include "kernel/curve/index_list.hpp"
+#include "kernel/geometry/hull.hpp"
+#include "kernel/geometry/limits.hpp"
+#include "kernel/metrics/areas.hpp"
+#include "kernel/metrics/best_point.hpp"
+#include "kernel/metrics/curve_query.hpp"
+#include "kernel/metrics/partial_area.hpp"
+#include "kernel/support/threads.hpp"
+
+namespace costsweep {
+
+template <class Count>
+class Summary {
+public:
+    explicit Summary(const CurveQuery& query)
+        : areas(query.limits.classes()),
+          best(query.objective.value_or(Objective{})),
+          query_(query) {}
+
+    // A point that adds only negatives is no better than the one before it, by any measure of
+    // counts, and no more feasible. So it matters only as the end of a hull, or to per-row costs.
+    void add(const Batch<Count>& batch) {
+        const auto gains_at = [tp = batch.tp](std::size_t i) { return tp[i] != tp[i - 1]; };
+        const IndexList gains = IndexList::where(batch.size, gains_at);
+        const Limits& limits = query_.limits;
+        if (query_.areas) areas.add(batch, gains);
+        if (query_.partial_area) partial_area.add(batch, gains, limits);
+
+        const Coverage coverage = limits.coverage(batch[1], batch[batch.size]);
+        const bool by_row_costs =
+            query_.objective && query_.objective->kind == Objective::row_costs;
+        const bool shared_hull = query_.feasible_hull && coverage == Coverage::all;
+        if (query_.hull || shared_hull) {
+            const IndexList corners = hull_candidates(batch, gains, batch.size);
+            if (query_.hull) extend(hull, batch, corners);
+            if (shared_hull) extend(feasible_hull, batch, corners);
+        }
+        if (coverage == Coverage::all && query_.objective) {
+            best.add(batch, by_row_costs ? IndexList::where(batch.size, [](auto) { return true; })
+                                         : gains);
+        }
+        if (coverage != Coverage::some) return;
+
+        const IndexList feasible = IndexList::where(
+            batch.size, [&](std::size_t i) { return !limits.violated(batch.tp[i], batch.fp[i]); });
+        if (feasible.size == 0) return;
+        const IndexList feasible_gains = feasible.where(gains_at);
+        if (query_.feasible_hull) {
+            extend(feasible_hull, batch, hull_candidates(batch, feasible_gains, feasible.back()));
+        }
+        if (query_.objective) best.add(batch, by_row_costs ? feasible : feasible_gains);
+    }
+
+    void add(const Summary& later) {
+        areas.add(later.areas);
+        partial_area.add(later.partial_area);
+        hull.add(later.hull);
+        feasible_hull.add(later.feasible_hull);
+        best.add(later.best);
+    }
+
+    // The first point of every curve.
+    void add_flag_nobody() {
+        const Point<Count> nobody;
+        if (query_.hull) hull.add(nobody);
+        if (query_.limits.violated(nobody.tp, nobody.fp)) return;
+        if (query_.feasible_hull) feasible_hull.add(nobody);
+        if (query_.objective) best.add_flag_nobody();
+    }
+
+    // The points that were found, by falling threshold and without "flag nobody". Joined to those
+    // of a curve's other parts, they make a short curve with the same hulls and best point.
+    std::vector<Point<double>> points_found() const {
+        using P = Point<double>;
+        std::vector<P> points = best.candidates();
+        for (const auto& vertices : {hull.vertices(), feasible_hull.vertices()}) {
+            points.insert(points.end(), vertices.begin(), vertices.end());
+        }
+        const auto nobody = [](const P& point) { return point.threshold == P{}.threshold; };
+        const auto higher = [](const P& a, const P& b) { return a.threshold > b.threshold; };
+        const auto same = [](const P& a, const P& b) { return a.threshold == b.threshold; };
+        points.erase(std::remove_if(points.begin(), points.end(), nobody), points.end());
+        std::sort(points.begin(), points.end(), higher);
+        points.erase(std::unique(points.begin(), points.end(), same), points.end());
+        return points;
+    }
+
+    Areas<Count> areas;
+    PartialArea partial_area;
+    UpperHull<Count> hull, feasible_hull;
+    BestPoint<Count> best;
+
+private:
+    static IndexList hull_candidates(const Batch<Count>& batch, IndexList gains, std::size_t last) {
+        gains.end_with(last);
+        prefilter_hull(batch, gains);
+        return gains;
+    }
+    static void extend(UpperHull<Count>& hull, const Batch<Count>& batch,
+                       const IndexList& indices) {
+        for (const std::size_t i : indices) hull.add(batch[i]);
+    }
+
+    const CurveQuery& query_;
+};
+
+// The result refers to `query`.
+template <class Count>
+Summary<Count> summarize(const Curve<Count>& curve, const CurveQuery& query, std::size_t threads) {
+    std::vector<Summary<Count>> parts(curve.segments(), Summary<Count>(query));
+    threads = useful_threads(threads, curve.size());
+    parallel_for(parts.size(), threads, [&](std::size_t segment, std::size_t) {
+        curve.walk(segment, [&](const Batch<Count>& batch) { parts[segment].add(batch); });
+    });
+    Summary<Count> whole(query);
+    whole.add_flag_nobody();
+    for (const Summary<Count>& part : parts) whole.add(part);
+    return whole;
+}
+
+}  // namespace costsweep

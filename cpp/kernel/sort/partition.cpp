@@ -1,0 +1,108 @@
+#include "kernel/sort/partition.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <limits>
+
+#include "kernel/support/numbers.hpp"
+
+namespace costsweep {
+namespace {
+
+// A binary search with no branches, a step at a time for a whole tile, so that loads overlap.
+// The cuts are padded to a power of two with at least one NaN, which no score is below or equal to.
+void search(const TileOf<double>& scores, const std::vector<double>& padded,
+            TileOf<std::int64_t>& ranges) {
+    const double* const cuts = padded.data();
+    for (auto step = static_cast<std::int64_t>(padded.size() / 2); step > 0; step /= 2) {
+        for (std::size_t i = 0; i < kTileRows; ++i) {
+            ranges[i] += step * (scores[i] < cuts[ranges[i] + step - 1]);
+        }
+    }
+    for (std::size_t i = 0; i < kTileRows; ++i) {
+        ranges[i] = 2 * ranges[i] + (scores[i] == cuts[ranges[i]]);
+    }
+}
+
+template <std::size_t Bytes>
+void copy_rows(const Column column, const Buffer<std::uint32_t>& bucket_of_row,
+               const std::vector<std::size_t>& sizes, char** arrays) {
+    for (std::size_t bucket = 0; bucket < sizes.size(); ++bucket) {
+        prefault(arrays[bucket], sizes[bucket] * Bytes);
+    }
+    const std::uint32_t* const buckets = bucket_of_row.data();
+    for (std::size_t row = 0, rows = bucket_of_row.size(); row < rows; ++row) {
+        char* const next = arrays[buckets[row]];
+        arrays[buckets[row]] = next + Bytes;
+        std::memcpy(next, column.address(row), Bytes);
+    }
+}
+
+}  // namespace
+
+Partition Partition::by_score_range(const Targets& targets, const Column& scores,
+                                    std::vector<double> cuts) {
+    const auto out_of_order = [](double a, double b) { return !(a > b); };
+    if (std::adjacent_find(cuts.begin(), cuts.end(), out_of_order) != cuts.end()) {
+        throw std::invalid_argument("the cuts must fall");
+    }
+    Partition partition(targets.size, 4 * cuts.size() + 2);
+    cuts.resize(std::size_t{1} << bit_width(cuts.size()), kNaN);
+    TileOf<double> values{};
+    read_tiles({targets.size, targets.labels, {}, {}}, [&](std::size_t begin, const Tile& tile) {
+        read_numbers(scores, begin, tile.size, std::numeric_limits<double>::lowest(),
+                     values.data());
+        TileOf<std::int64_t> ranges{};
+        search(values, cuts, ranges);
+        for (std::size_t i = 0, size = tile.size; i < size; ++i) {
+            partition.assign(begin + i, 2 * ranges[i] + tile.positive[i]);
+        }
+    });
+    return partition;
+}
+
+Partition Partition::by_group(const std::int64_t* group_of_row, std::size_t rows,
+                              std::uint32_t groups) {
+    Partition partition(rows, groups);
+    for (std::size_t row = 0; row < rows; ++row) {
+        const std::int64_t group = group_of_row[row];
+        if (group < 0 || group >= groups) throw BadValue();
+        partition.assign(row, group);
+    }
+    return partition;
+}
+
+Partition::BucketTotals Partition::totals(const Targets& targets) const {
+    std::vector<CompensatedSum<double>> weight(sizes_.size()), error_cost(sizes_.size());
+    if (targets.weights || targets.costs) {
+        read_tiles(targets, [&](std::size_t begin, const Tile& tile) {
+            for (std::size_t i = 0; i < tile.size; ++i) {
+                const std::uint32_t bucket = bucket_of_row_.data()[begin + i];
+                if (targets.weights) weight[bucket].add(tile.weight[i]);
+                if (targets.costs) error_cost[bucket].add(tile.error_cost[i]);
+            }
+        });
+    }
+    BucketTotals totals;
+    for (std::size_t bucket = 0; bucket < sizes_.size(); ++bucket) {
+        totals.weight.push_back(targets.weights ? weight[bucket].value()
+                                                : static_cast<double>(sizes_[bucket]));
+        totals.error_cost.push_back(error_cost[bucket].value());
+    }
+    return totals;
+}
+
+void Partition::scatter(const Column& column, std::vector<char*> arrays) const {
+    switch (column.type) {
+        case Type::u8:
+        case Type::i8: return copy_rows<1>(column, bucket_of_row_, sizes_, arrays.data());
+        case Type::u16:
+        case Type::i16: return copy_rows<2>(column, bucket_of_row_, sizes_, arrays.data());
+        case Type::u32:
+        case Type::i32:
+        case Type::f32: return copy_rows<4>(column, bucket_of_row_, sizes_, arrays.data());
+        default: return copy_rows<8>(column, bucket_of_row_, sizes_, arrays.data());
+    }
+}
+
+}  // namespace costsweep

@@ -1,0 +1,61 @@
+// A curve made of bands of rows, which the caller scatters into it.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <vector>
+
+#include "kernel/curve/curve.hpp"
+#include "kernel/curve/walk.hpp"
+#include "kernel/sort/radix_sort.hpp"
+#include "kernel/support/buffer.hpp"
+#include "kernel/support/threads.hpp"
+
+namespace costsweep {
+
+template <class Record>
+struct SortedRows final : Curve<CountOf<Record::kWeighted>> {
+    using Count = CountOf<Record::kWeighted>;
+    using Band = SortedBand<Record>;
+
+    explicit SortedRows(std::size_t size) : rows(size) {}
+
+    // Sorts and measures each band, and drops the rows of weight 0.
+    void sort(std::size_t threads) {
+        threads = useful_threads(threads, rows.size());
+        std::vector<Buffer<Record>> scratch(threads);
+        parallel_for(bands.size(), threads, [&](std::size_t b, std::size_t worker) {
+            Band& band = bands[b];
+            if constexpr (Record::kWeighted || Record::kIndexed) {
+                const Record* end = std::remove_if(band.rows, band.rows + band.size, is_absent);
+                band.size = static_cast<std::size_t>(end - band.rows);
+            }
+            radix_sort(band.rows, band.size, scratch[worker]);
+            band.measure();
+        });
+    }
+
+    std::size_t segments() const override { return bands.size(); }
+    std::size_t points_in(std::size_t segment) const override { return bands[segment].blocks; }
+    double highest_threshold(std::size_t segment) const override {
+        return bands[segment].highest_score();
+    }
+    bool has_row_costs() const override { return Record::kCosted; }
+    void walk(std::size_t segment, const typename Curve<Count>::Visit& visit) const override {
+        bands[segment].walk(visit);
+    }
+
+    Buffer<Record> rows;
+    std::vector<Band> bands;  // by falling score, each a part of `rows`
+
+private:
+    static constexpr auto is_absent = [](const auto& row) {
+        if constexpr (Record::kIndexed) {
+            return row.index == Record::kAbsent;
+        } else {
+            return row.weight == 0;
+        }
+    };
+};
+
+}  // namespace costsweep

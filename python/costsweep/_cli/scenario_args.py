@@ -1,0 +1,65 @@
+"""The flags as a scenario, and the columns that it takes to answer it."""
+
+import contextlib
+import math
+from argparse import Namespace
+from typing import Any
+
+import costsweep as cs
+from costsweep._cli.arguments import number
+from costsweep._cli.errors import UserError
+from costsweep._cli.files.options import Options
+from costsweep._cli.files.reader import Table, Wanted
+from costsweep._engine import LIMITS
+from costsweep._spec.costs import OUTCOMES, cost_names
+
+
+class ScenarioArgs:
+    def __init__(self, given: Namespace) -> None:
+        self._given = given
+        typed = {x: text for x in OUTCOMES if (text := getattr(given, f"{x}_cost")) is not None}
+        costs = {outcome: _number_or_name(text) for outcome, text in typed.items()}
+        self._amounts = [typed[x] for x, cost in costs.items() if isinstance(cost, float)]
+        limits = {name: getattr(given, name) for name in (*LIMITS, "prevalence")}
+        self.scenario = cs.Scenario(_costs(costs, given), **limits)
+
+    def wanted(self, scores: list[str], *groups: str | None) -> Wanted:
+        weight = self._given.sample_weight
+        numbers = [*scores, *cost_names(self.scenario.costs), *([] if weight is None else [weight])]
+        named = [group for group in groups if group is not None]
+        return Wanted(self._given.label, numbers, named, weight, self._amounts)
+
+    def keywords(self, table: Table) -> dict[str, Any]:
+        """What the library needs besides labels, scores and the scenario."""
+        weight = self._given.sample_weight
+        weights = None if weight is None else table.numbers[weight]
+        return {"sample_weight": weights, "cost_data": table.numbers}
+
+    def resampling(self, table: Table) -> dict[str, Any]:
+        given = self._given
+        clusters = table.groups.get(given.clusters)
+        return {"resamples": given.resamples, "seed": given.seed, "clusters": clusters}
+
+
+def options_of(given: Namespace, pos_label: str | None) -> Options:
+    return Options(given.decimal, given.encoding, given.sheet, pos_label, given.drop_missing)
+
+
+def _number_or_name(text: str) -> float | str:
+    with contextlib.suppress(ValueError):
+        if math.isfinite(value := number(text)):
+            return value
+    return text
+
+
+def _costs(costs: dict[str, Any], given: Namespace) -> cs.Costs | cs.CostRange | None:
+    ranges = {x: tuple(ends) for x in ("fn_to_fp", "fp_to_fn") if (ends := getattr(given, x))}
+    if bool(costs) + len(ranges) > 1:
+        raise UserError(
+            "Give the costs one way: --fp-cost with --fn-cost, --fn-to-fp or --fp-to-fn."
+        )
+    if not costs:
+        return cs.CostRange(**ranges) if ranges else None
+    if not {"fp", "fn"} <= set(costs):
+        raise UserError("Give both --fp-cost and --fn-cost, or a range such as --fn-to-fp 6 9.")
+    return cs.Costs(**costs)

@@ -1,0 +1,1 @@
+"""Tables, numbers, limits and progress, as people read them."""

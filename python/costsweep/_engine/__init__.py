@@ -1,0 +1,60 @@
+"""The way to the kernel. No other package imports `costsweep._core`.
+
+`Rows` turn scores into a `ConfusionCurve`, `resolve` applies a scenario to its totals, and the
+curve answers queries under that. `_core.pyi` describes the kernel's classes.
+"""
+
+from costsweep._core import (
+    LIMITS,
+    TOLERANCE,
+    ConfusionCurve,
+    CostCurve,
+    CostDistribution,
+    CostSpread,
+    Envelope,
+    Labels,
+    PartialSummary,
+    Partition,
+    Point,
+    ResampledCurves,
+    ResolvedScenario,
+    RowOrder,
+    Rule,
+    SamplingUnits,
+    Table,
+    Targets,
+    Totals,
+    cheapest_thresholds,
+)
+from costsweep._engine.rows import Rows, check_weight, curve_under
+from costsweep._engine.scenario import limits_of, ratio_distribution, ratio_support, resolve
+
+__all__ = [
+    "LIMITS",
+    "TOLERANCE",
+    "ConfusionCurve",
+    "CostCurve",
+    "CostDistribution",
+    "CostSpread",
+    "Envelope",
+    "Labels",
+    "PartialSummary",
+    "Partition",
+    "Point",
+    "ResampledCurves",
+    "ResolvedScenario",
+    "RowOrder",
+    "Rows",
+    "Rule",
+    "SamplingUnits",
+    "Table",
+    "Targets",
+    "Totals",
+    "cheapest_thresholds",
+    "check_weight",
+    "curve_under",
+    "limits_of",
+    "ratio_distribution",
+    "ratio_support",
+    "resolve",
+]

@@ -1,0 +1,218 @@
+"""The rows of one call: checked lightly here, and value by value in the kernel."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
+
+import numpy as np
+
+from costsweep import _core
+from costsweep._engine.labels import read_decisions, read_labels
+from costsweep._engine.scenario import resolve
+from costsweep._input.columns import (
+    Array,
+    as_numbers,
+    as_scores,
+    check_finite,
+    check_not_empty,
+    check_size,
+    pandas_index,
+    warn_if_reordered,
+)
+from costsweep._input.groups import Groups, as_groups
+from costsweep._input.labels import as_label_column, check_decisions, check_labels
+from costsweep._spec.costs import OUTCOMES, Costs, cost_columns, varies_by_row
+from costsweep._spec.scenario import ScenarioLike, as_scenario
+from costsweep._support.threads import thread_limit
+
+_T = TypeVar("_T")
+
+# The kernel multiplies class totals together, which must neither overflow nor vanish.
+_LEAST_TOTAL, _GREATEST_TOTAL = 1e-100, 1e100
+# Fewer rows are sorted sooner than they are counted and filtered.
+_ROWS_WORTH_PRUNING = 700
+_FLAG_NOBODY = _core.Labels(np.zeros((), dtype=np.bool_))
+
+
+class Rows:
+    """Labels, weights and per-row costs, ready to meet any scores or decisions."""
+
+    def __init__(
+        self,
+        y_true: Any,
+        costs: object = None,
+        sample_weight: Any = None,
+        pos_label: Any = None,
+        cost_data: Any = None,
+        threads: int | None = None,
+    ) -> None:
+        self._y_true = as_label_column(y_true, "y_true")
+        self.size = len(self._y_true)
+        self._pos_label = pos_label
+        self._index, self._indexed = pandas_index(y_true), "y_true"
+        self._numbers: dict[str, Array] = {}
+
+        self.weights = None
+        if sample_weight is not None:
+            self.weights = as_numbers(sample_weight, "sample_weight")
+            self._add("sample_weight", self.weights, pandas_index(sample_weight))
+        self._costs = None
+        if isinstance(costs, Costs) and varies_by_row(costs):
+            columns = cost_columns(costs, cost_data)
+            self._costs = {x: column.values for x, column in zip(OUTCOMES, columns, strict=True)}
+            for name, values, index in columns:
+                if values.ndim:
+                    self._add(name, values, index)
+
+        check_not_empty(self.size)
+        self.threads = thread_limit(threads, self.size)
+        self._labels = read_labels(self._y_true, pos_label)
+        self.targets = _core.Targets(self._labels, self.weights, self._costs)
+
+    def curve(
+        self, y_score: Any, name: str = "y_score", threads: int = 0, pruned: bool = False
+    ) -> _core.ConfusionCurve:
+        """A ``pruned`` curve suits one query that needs only part of the hull."""
+        pruned = pruned and self.size >= _ROWS_WORTH_PRUNING
+        make = _core.ConfusionCurve.from_index if pruned else _core.ConfusionCurve.from_scores
+        curve = self._with_scores(make, y_score, name, threads or self.threads)
+        if self.weights is not None:
+            check_weight(curve.totals, self.size)
+        return curve
+
+    def order(self, y_score: Any, name: str = "y_score") -> _core.RowOrder:
+        return self._with_scores(_core.RowOrder, y_score, name, self.threads)
+
+    def by_score_range(self, y_score: Any, cuts: list[float]) -> _core.Partition:
+        return self._with_scores(_core.Partition.by_score_range, y_score, "y_score", cuts)
+
+    def count(self, y_pred: Any) -> _core.ConfusionCounts:
+        column = as_label_column(y_pred, "y_pred")
+        self._check_alignment("y_pred", len(column), pandas_index(y_pred))
+        decisions = read_decisions(column, self._y_true, self._labels, self._pos_label)
+        try:
+            counts = self.targets.count(decisions, self.threads)
+        except _core.BadValue:
+            pass
+        else:
+            check_weight(counts.totals, self.size)
+            return counts
+        check_decisions(column, self._y_true, self._pos_label)
+        raise self._find_bad_value()
+
+    def totals(self, *, of_a_part: bool = False) -> _core.Totals:
+        """It checks every value. A part of the rows may weigh nothing."""
+        try:
+            totals = self.targets.count(_FLAG_NOBODY, self.threads).totals
+        except _core.BadValue:
+            pass
+        else:
+            if not of_a_part:
+                check_weight(totals, self.size)
+            return totals
+        raise self._find_bad_value()
+
+    def positive(self) -> Array:
+        """Whether each row is positive. The labels must have been checked."""
+        return np.asarray(self._labels.values == int(self._labels.positive))
+
+    def groups(self, values: Any, name: str) -> Groups:
+        groups = as_groups(values, name)
+        self._check_alignment(name, len(groups.of_row), pandas_index(values))
+        return groups
+
+    def compact(self) -> "Rows":
+        """The same rows, in small arrays of their own. They must have been checked."""
+        weights = None if self.weights is None else self.weights.astype(np.float64)
+        costs = self._costs and {x: cost.astype(np.float64) for x, cost in self._costs.items()}
+        return self._holding(self.positive(), weights, costs)
+
+    def split(self, partition: _core.Partition) -> Iterator["Rows"]:
+        """The rows of each bucket. They must have been checked."""
+        weights = None if self.weights is None else partition.split(self.weights)
+        varying = {x: partition.split(cost) for x, cost in (self._costs or {}).items() if cost.ndim}
+        for i, positive in enumerate(partition.split(self.positive())):
+            costs = self._costs and self._costs | {x: parts[i] for x, parts in varying.items()}
+            part = self._holding(positive, None if weights is None else weights[i], costs)
+            part._index = None
+            yield part
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: x for name, x in vars(self).items() if name not in ("_labels", "targets")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._labels = read_labels(self._y_true, self._pos_label)
+        self.targets = _core.Targets(self._labels, self.weights, self._costs)
+
+    def _holding(
+        self, positive: Array, weights: Array | None, costs: dict[str, Array] | None
+    ) -> "Rows":
+        rows = object.__new__(Rows)
+        arrays = {"_y_true": positive, "weights": weights, "_costs": costs, "_numbers": {}}
+        rows.__setstate__(vars(self) | arrays | {"size": len(positive), "_pos_label": None})
+        return rows
+
+    def _with_scores(
+        self, make: Callable[[_core.Targets, Array, Any], _T], y_score: Any, name: str, option: Any
+    ) -> _T:
+        scores = as_scores(y_score, name)
+        self._check_alignment(name, len(scores), pandas_index(y_score))
+        try:
+            return make(self.targets, scores, option)
+        except _core.BadValue:
+            pass
+        check_finite(scores, name)
+        raise self._find_bad_value()
+
+    def _add(self, name: str, values: Array, index: Any) -> None:
+        self._check_alignment(name, len(values), index)
+        self._numbers[name] = values
+        if self._index is None and index is not None:
+            self._index, self._indexed = index, name
+
+    def _check_alignment(self, name: str, size: int, index: Any) -> None:
+        check_size(self.size, name, size)
+        if index is not None and self._index is not None:
+            warn_if_reordered(self._indexed, self._index, name, index)
+
+    def _find_bad_value(self) -> ValueError:
+        """The kernel says only that it met a bad value, so look for it. Most findings raise."""
+        check_labels(self._y_true, self._pos_label)
+        for name, values in self._numbers.items():
+            if values is self.weights and (negative := values < 0).any():
+                row = int(np.argmax(negative))
+                check_finite(values[: row + 1], name)
+                raise ValueError(
+                    f"{name} has {values[row]} at row {row}. Weights must be 0 or more."
+                )
+            check_finite(values, name)
+        return ValueError("The input changed while it was being read. Pass a copy.")
+
+
+def curve_under(
+    y_true: Any,
+    y_score: Any,
+    scenario: ScenarioLike | None,
+    sample_weight: Any,
+    pos_label: Any,
+    cost_data: Any,
+    threads: int | None,
+    *,
+    pruned: bool = False,
+) -> tuple[_core.ConfusionCurve, _core.ResolvedScenario]:
+    """What every measure of one model starts from."""
+    scenario = as_scenario(scenario)
+    rows = Rows(y_true, scenario.costs, sample_weight, pos_label, cost_data, threads)
+    curve = rows.curve(y_score, pruned=pruned)
+    return curve, resolve(scenario, curve.totals)
+
+
+def check_weight(totals: _core.Totals, rows: int) -> None:
+    weights = totals.negatives, totals.positives
+    if not any(weights):
+        raise ValueError(f"All {rows} rows have weight zero. Give some a positive weight.")
+    if not all(x == 0 or _LEAST_TOTAL <= x <= _GREATEST_TOTAL for x in weights):
+        raise ValueError(
+            f"Each class's sample_weight must sum to between {_LEAST_TOTAL:g} and "
+            f"{_GREATEST_TOTAL:g}. Rescale the weights."
+        )

@@ -1,0 +1,65 @@
+"""Scenarios in the kernel's terms."""
+
+from typing import Any
+
+import numpy as np
+
+from costsweep import _core
+from costsweep._spec.cost_range import CostRange, stated_form
+from costsweep._spec.costs import fixed_costs
+from costsweep._spec.scenario import Scenario
+
+_FORMS = {form.name.lower(): form for form in _core.RatioForm}
+
+
+def resolve(
+    scenario: Scenario,
+    totals: _core.Totals,
+    stated_size: float | None = None,
+    stated_odds: float | None = None,
+) -> _core.ResolvedScenario:
+    """What a scenario comes to on rows with these totals.
+
+    If it was stated for other rows, ``max_alerts`` stays the same share of ``stated_size``, and a
+    range over t keeps the cost ratios that it had at an N / P of ``stated_odds``.
+    """
+    costs: _core.CostRange | _core.FixedCosts | None
+    if isinstance(scenario.costs, CostRange):
+        costs = _kernel_range(scenario.costs)
+    else:
+        fixed = fixed_costs(scenario.costs)
+        costs = None if fixed is None else _core.FixedCosts(*fixed)
+    limits, prevalence = vars(scenario), scenario.prevalence
+    return _core.ResolvedScenario(costs, limits, prevalence, totals, stated_size, stated_odds)
+
+
+def limits_of(scenario: Scenario) -> dict[str, float]:
+    """The limits that are set."""
+    return {name: x for name in _core.LIMITS if (x := getattr(scenario, name)) is not None}
+
+
+def ratio_distribution(costs: CostRange, stated_odds: float) -> _core.CostDistribution:
+    """The distribution of ``fp_to_fn``, which is the slope where the classes weigh the same."""
+    return _core.CostDistribution(_kernel_range(costs), odds=1, stated_odds=stated_odds)
+
+
+def ratio_support(scenario: _core.ResolvedScenario) -> tuple[float, float]:
+    """The least and greatest ``fp_to_fn``. Needs both classes."""
+    low, high = (x * scenario.positives / scenario.negatives for x in scenario.distribution.support)
+    return low, high
+
+
+def _kernel_range(costs: CostRange) -> _core.CostRange:
+    form, spread = stated_form(costs)
+    if isinstance(spread, tuple):
+        return _core.CostRange(_FORMS[form], *spread)
+    low, high = spread.support()
+    return _core.CostRange(_FORMS[form], low, high, distribution=_Quiet(spread))
+
+
+class _Quiet:
+    """A SciPy distribution that does not warn at the ends of its support."""
+
+    def __init__(self, distribution: Any) -> None:
+        quietly = np.errstate(divide="ignore", over="ignore")
+        self.ppf, self.cdf = quietly(distribution.ppf), quietly(distribution.cdf)

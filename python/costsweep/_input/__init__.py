@@ -1,0 +1,1 @@
+"""What the user supplies: columns, labels, groups and models, with their checks."""

@@ -1,0 +1,47 @@
+"""Net benefit, the measure of decision curve analysis (Vickers and Elkin)."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from costsweep._engine import Rows
+from costsweep._input.columns import Array, Floats
+
+
+def net_benefit(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    thresholds: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    pos_label: Any = None,
+    threads: int | None = None,
+) -> Floats:
+    """The decision curve: TP / n - (FP / n) p / (1 - p), flagging ``score >= p``.
+
+    The other parameters are those of `evaluate`.
+
+    Parameters
+    ----------
+    thresholds : array-like
+        Risks p, from 0 up to but not including 1. The result has the same shape.
+
+    Examples
+    --------
+    >>> net_benefit([0, 0, 1, 1], [0.1, 0.6, 0.5, 0.8], [0.2, 0.5])
+    array([0.4375, 0.25  ])
+    """
+    given = np.asarray(thresholds)
+    if given.dtype.kind not in "iuf":
+        raise TypeError(f"thresholds must be numbers, not {thresholds!r}.")
+    risks = given.astype(np.float64)
+    if not ((risks >= 0) & (risks < 1)).all():
+        raise ValueError("thresholds are risks, and must be at least 0 and below 1.")
+    table = Rows(y_true, None, sample_weight, pos_label, None, threads).curve(y_score).table()
+    return net_benefit_at(risks, table.thresholds, table.tp, table.fp)
+
+
+def net_benefit_at(risks: Floats, scores: Floats, tp: Array, fp: Array) -> Floats:
+    rows = len(scores) - 1 - np.searchsorted(scores[::-1], risks)
+    return np.asarray((tp[rows] - fp[rows] * risks / (1 - risks)) / (tp[-1] + fp[-1]))

@@ -1,0 +1,103 @@
+"""Confidence intervals from a statistic's values in resamples."""
+
+import math
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+
+from costsweep._engine import TOLERANCE
+from costsweep._input.columns import Floats
+from costsweep._measure.result import Result
+
+_NORMAL = NormalDist()
+# Choosing a threshold flatters a model by the 2/3 power of the noise's variance. A resample has
+# twice the variance, so it shows 2^(2/3) - 1 of the flattery. The rest, over the part that shows:
+_UNSEEN_OPTIMISM = 1 / (2 ** (2 / 3) - 1) - 1
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Interval(Result):
+    """A measure with its confidence interval.
+
+    Attributes
+    ----------
+    estimate : float
+        The measure on the rows themselves.
+    low, high : float
+        Bounds on its value in the population. They always hold the estimate, or are NaN.
+    confidence : float
+    """
+
+    estimate: float
+    low: float
+    high: float
+    confidence: float
+
+    def __repr__(self) -> str:
+        shown = (f"{name}={value:.6g}" for name, value in self._members().items())
+        return f"Interval({', '.join(shown)})"
+
+
+def interval_of(
+    estimate: float,
+    values: Floats,
+    confidence: float,
+    *,
+    corrected: bool = True,
+    tuned: int = 0,
+    spreads: Floats | None = None,
+) -> Interval:
+    """Efron's BCa interval, widened where that is known to fall short. NaN values are left out.
+
+    Unless ``corrected``, it is the percentile interval, which suits a paired difference: the two
+    models' biases cancel, and estimating what is left only adds noise.
+
+    ``tuned`` is 1 or -1 for a maximum or a minimum over thresholds. ``spreads`` holds each
+    resample's standard error as a multiple of the rows' own.
+    """
+    defined = ~np.isnan(values)
+    if math.isnan(estimate) or defined.sum() < 2:
+        return Interval(estimate, math.nan, math.nan, confidence)
+    tails = (1 - confidence) / 2, (1 + confidence) / 2
+    levels = _bca_levels(estimate, values[defined], tails[0]) if corrected else tails
+    low, high = _quantiles(values[defined], levels)
+    finite = np.isfinite(values)
+    if math.isfinite(estimate) and finite.any():
+        errors = values[finite] - estimate
+        if spreads is not None and (usable := spreads[finite] > 0).any():
+            under, over = _quantiles(errors[usable] / spreads[finite][usable], tails)
+            low, high = min(low, estimate - over), max(high, estimate - under)
+        unseen = _UNSEEN_OPTIMISM * max(tuned * float(errors.mean()), 0)
+        low, high = (low - unseen, high) if tuned > 0 else (low, high + unseen)
+    if values[defined].min() >= 0:  # widening must not turn a share, or a cost, into a gain
+        low = max(low, 0.0)
+    return Interval(estimate, min(low, estimate), max(high, estimate), confidence)
+
+
+def _bca_levels(estimate: float, values: Floats, tail: float) -> tuple[float, ...]:
+    """The acceleration is a sixth of the resamples' skewness, which needs no jackknife."""
+    tied = np.isclose(values, estimate, rtol=TOLERANCE, atol=0)
+    below = np.sum((values < estimate) & ~tied) + tied.sum() / 2
+    bias = _NORMAL.inv_cdf((below + 0.5) / (len(values) + 1))
+    acceleration = _skewness(values[np.isfinite(values)]) / 6
+    levels = []
+    for z in (bias + _NORMAL.inv_cdf(tail), bias - _NORMAL.inv_cdf(tail)):
+        denominator = 1 - acceleration * z
+        levels.append(_NORMAL.cdf(bias + z / denominator) if denominator > 0 else float(z > 0))
+    return tuple(levels)
+
+
+def _skewness(values: Floats) -> float:
+    if not len(values) or np.ptp(values) <= TOLERANCE * np.abs(values).max():
+        return 0.0
+    deviations = (values - values.mean()) / np.ptp(values)
+    return float(np.mean(deviations**3) / np.mean(deviations**2) ** 1.5)
+
+
+def _quantiles(values: Floats, levels: tuple[float, ...]) -> tuple[float, float]:
+    """Rounded outwards and never interpolated, since a value may be infinite."""
+    ordered, size = np.sort(values), len(values)
+    ranks = math.floor(levels[0] * (size + 1) + 1e-9), math.ceil(levels[1] * (size + 1) - 1e-9)
+    low, high = (ordered.item(min(max(rank, 1), size) - 1) for rank in ranks)
+    return low, high

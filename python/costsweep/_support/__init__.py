@@ -1,0 +1,1 @@
+"""What every other package needs: errors, checks on single values, lazy imports and threads."""
