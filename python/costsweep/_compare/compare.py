@@ -179,6 +179,7 @@ def _compare_rows(
         cheapest=cheapest,
         _curves=curves,
         _has_currency=scenario.has_currency,
+        _has_row_costs=scenario.has_row_costs,
     )
 
 

@@ -82,6 +82,7 @@ class Comparison(Result):
     _curves: Curves | None
     _has_currency: bool
     _groups: tuple[tuple[Any, "Comparison"], ...] = ()
+    _has_row_costs: bool = False
 
     @property
     def groups(self) -> dict[Any, "Comparison"]:

@@ -4,7 +4,21 @@ from costsweep._display.numbers import format_percent
 from costsweep._engine import LIMITS
 
 
-def describe_limit(name: str, share: float) -> str:
+def describe_limit(name: str, share: float, digits: int = 4) -> str:
     limit = LIMITS[name]
     bound = "at least" if limit.is_minimum else "at most"
-    return f"{bound} {format_percent(share)} {limit.share_words}"
+    return f"{bound} {format_percent(share, digits)} {limit.share_words}"
+
+
+def limit_phrase(name: str, share: float) -> str:
+    """Such as "the limit of at most 5% of cases flagged". A count must be given as a share."""
+    return f"the limit of {describe_limit(name, share)}"
+
+
+def describe_breach(name: str, share: float, found: float) -> str:
+    """A broken limit and what was found, with enough digits to tell the two apart."""
+    apart = (n for n in range(4, 17) if format_percent(found, n) != format_percent(share, n))
+    digits = next(apart, 4)
+    return (
+        f"the limit of {describe_limit(name, share, digits)}, with {format_percent(found, digits)}"
+    )

@@ -1,6 +1,12 @@
 """Numbers for people to read."""
 
 import math
+from decimal import ROUND_FLOOR, Context, Decimal
+
+import numpy as np
+
+_ALL_DIGITS = 17
+_NEARLY_EXACT = 4  # digits
 
 
 def format_amount(amount: float) -> str:
@@ -21,3 +27,31 @@ def format_share(share: float) -> str:
 
 def format_percent(share: float, digits: int = 4) -> str:
     return f"{100 * share:.{digits}g}%"
+
+
+def format_threshold(threshold: float, next_lower: float, *, frozen: bool = False) -> str:
+    """The shortest number that flags the same rows: above ``next_lower``, and up to ``threshold``.
+
+    ``next_lower`` is the greatest score below the threshold, or ``-inf``. The threshold is rounded
+    down, and never by a whole digit. Four digits stay if no score bounds it from below, or if it is
+    ``frozen``, since a gap between these rows says nothing of those that it was chosen on.
+    """
+    threshold, next_lower = float(threshold), float(next_lower)
+    if not math.isfinite(threshold):
+        return repr(threshold)
+    exact = Decimal(repr(threshold))
+    least = _NEARLY_EXACT if frozen or next_lower == -math.inf else 1
+    if abs(threshold) < 1e16:
+        least = max(least, exact.adjusted() + 1)
+    rounded = (float(Context(n, ROUND_FLOOR).plus(exact)) for n in range(least, _ALL_DIGITS))
+    short = next((x for x in rounded if _separates(x, threshold, next_lower)), threshold)
+    return repr(short + 0.0).removesuffix(".0")
+
+
+def _separates(short: float, threshold: float, next_lower: float) -> bool:
+    """Also when it is rounded to the type of narrower scores, as NumPy does to compare them."""
+    with np.errstate(over="ignore", under="ignore"):
+        return short > next_lower and not any(
+            float(kind(short)) == next_lower < float(kind(threshold))
+            for kind in (np.float32, np.float16)
+        )
