@@ -82,7 +82,7 @@ def test_awkward_sweeps_draw(picture, shape, scenario):
 def test_roc_shades_the_lesser_area_and_marks_the_best_point():
     table = cs.sweep(*simulate(2000), RANGE)
     found, ax = table.evaluate(), draw(plot.roc, table)
-    assert find(ax, "Threshold").get_xydata().tolist() == [[found.best.fpr, found.best.recall]]
+    assert find(ax, "Best threshold").get_xydata().tolist() == [[found.best.fpr, found.best.recall]]
     x, y = find(draw(plot.roc, table, t=0.3), "Lesser area").get_xy().T
     assert (x[:-1] @ y[1:] - x[1:] @ y[:-1]) / 2 == pytest.approx(found.lesser_area(0.3))
 

@@ -9,6 +9,7 @@ import numpy as np
 from costsweep._engine import CostCurve
 from costsweep._measure.sweep import Sweep
 from costsweep._plot import style
+from costsweep._plot.marks import label_of_mark, marked_point
 from costsweep._plot.thinning import along
 from costsweep._support.scalars import as_share
 
@@ -33,7 +34,15 @@ def roc(sweep: Sweep, *, t: float | None = None, ax: Axes | None = None) -> Axes
     >>> roc(sweep([1, 0, 1, 0], [0.9, 0.8, 0.7, 0.1], Scenario(max_alerts=3))).get_ylabel()
     'True positive rate'
     """
+    return draw_roc(sweep, ax, t=t)
+
+
+def draw_roc(
+    sweep: Sweep, ax: Axes | None, *, recommended: float | None = None, t: float | None = None
+) -> Axes:
+    """Marks the ``recommended`` threshold, if there is one, in place of the best."""
     scenario = style.scenario_with_both_classes(sweep)
+    given = t is not None
     t = scenario.t if t is None else as_share(t, "t")
     found, positives, negatives = sweep.evaluate(), scenario.positives, scenario.negatives
     ax = style.axes(ax, "False positive rate", "True positive rate")
@@ -65,7 +74,10 @@ def roc(sweep: Sweep, *, t: float | None = None, ax: Axes | None = None) -> Axes
             "label": f"Equal cost at t = {t:.3g}",
         }
         ax.plot([x - 2 * (1 - t), x + 2 * (1 - t)], [y - 2 * t, y + 2 * t], **line)
-        ax.plot(x, y, "o", color=style.RED, label=f"Threshold {hull.thresholds[best]:.4g}")
+        at_t = given and recommended is None
+        if point := sweep.at(hull.thresholds[best]) if at_t else marked_point(sweep, recommended):
+            label = label_of_mark(point.threshold, recommended)
+            ax.plot(point.fpr, point.recall, "o", color=style.RED, label=label)
     style.legend(ax)
     return ax
 

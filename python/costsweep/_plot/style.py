@@ -20,6 +20,41 @@ COLOURS = (BLUE, RED, "#009E73", "#CC79A7", "#E69F00", SKY, BLACK)
 GREY, PALE = "#777777", "#E4E4E4"
 DASHES = ("-", "--", "-.", ":")
 
+# What each picture shows, for a reader who knows nothing of classifiers.
+CAPTIONS = {
+    "best_threshold": (
+        "How the best threshold moves if a miss costs more or less than assumed, beside three "
+        "common rules that ignore costs. Yellow marks the assumed costs."
+    ),
+    "cost_by_threshold": (
+        "What each threshold would cost: lower is better. Red marks the chosen threshold, and any "
+        "in grey break a limit."
+    ),
+    "cost_curves": (
+        "What each model costs at its best threshold: lower is better. If there is a strip along "
+        "the bottom, it has the colour of the cheapest model."
+    ),
+    "decision_curve": (
+        "The benefit of acting on each model, at each risk that might justify acting. A model "
+        "helps where it is above both flagging everybody and flagging nobody."
+    ),
+    "differences": (
+        "How far each model is from the baseline. A line that crosses 0 could be chance."
+    ),
+    "lesser_area": (
+        "How much of what the limits allow the model beats, as the costs vary: higher is better. "
+        "Yellow marks the assumed costs."
+    ),
+    "mean_ranks": (
+        "Each model's mean place over the data sets, where 1 is best. A hollow dot could differ "
+        "from the baseline by chance."
+    ),
+    "roc": (
+        "Real cases found, against false alarms: up and to the left is better. Red marks the "
+        "chosen threshold, and anything in grey is ruled out by the limits."
+    ),
+}
+
 RATIO_LABEL = "Cost of a miss, in false alarms (fn_to_fp)"
 # A cost ratio's axis reaches this factor beyond the scenario's costs.
 _RATIO_MARGIN = 10

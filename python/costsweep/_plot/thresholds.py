@@ -15,6 +15,7 @@ from costsweep._measure.feasibility import describe_conflict
 from costsweep._measure.net_benefit import net_benefit_at
 from costsweep._measure.sweep import Sweep
 from costsweep._plot import style
+from costsweep._plot.marks import label_of_mark, marked_point
 from costsweep._plot.thinning import extremes, slices_of
 from costsweep._support.errors import InfeasibleError
 
@@ -44,6 +45,13 @@ def cost_by_threshold(sweep: Sweep, *, metrics: Sequence[str] = (), ax: Axes | N
     >>> cost_by_threshold(table, metrics=["f1"]).get_ylabel()
     'Mean cost of a row'
     """
+    return draw_cost_by_threshold(sweep, ax, metrics=metrics)
+
+
+def draw_cost_by_threshold(
+    sweep: Sweep, ax: Axes | None, *, recommended: float | None = None, metrics: Sequence[str] = ()
+) -> Axes:
+    """Marks the ``recommended`` threshold, if there is one, in place of the best."""
     cost = style.expect(sweep, Sweep, "sweep").cost
     measures = {
         name: sweep.metric(name) for name in ([metrics] if isinstance(metrics, str) else metrics)
@@ -61,10 +69,9 @@ def cost_by_threshold(sweep: Sweep, *, metrics: Sequence[str] = (), ax: Axes | N
     _grey_out(ax, thresholds, starts, sweep.feasible[1:])
     draw(ax, cost, color=style.BLUE, label=name)
     ax.axhline(cost[0], color=style.GREY, linestyle=":", label="Flagging nobody")
-    if point := sweep._curve.best_point(sweep._resolved, Rule.COST):
-        best = sweep.at(point.threshold)
+    if best := marked_point(sweep, recommended):
         nobody = best.threshold == math.inf
-        label = "Best: flag nobody" if nobody else f"Best threshold: {best.threshold:.4g}"
+        label = label_of_mark(best.threshold, recommended)
         height = best.normalized_cost if best.cost is None else best.cost
         x = thresholds[0] if nobody else best.threshold
         ax.plot(x, height, ">" if nobody else "o", color=style.RED, label=label, zorder=3)
@@ -97,6 +104,11 @@ def best_threshold(sweep: Sweep, *, ax: Axes | None = None) -> Axes:
     >>> best_threshold(table).get_ylabel()
     'Threshold'
     """
+    return draw_best_threshold(sweep, ax)
+
+
+def draw_best_threshold(sweep: Sweep, ax: Axes | None, *, recommended: float | None = None) -> Axes:
+    """Also marks the ``recommended`` threshold, if there is one."""
     scenario, curve = style.scenario_with_both_classes(sweep), sweep._curve
     hull = curve.query(scenario, feasible_hull=True).feasible_hull
     if not len(hull.thresholds):
@@ -121,6 +133,8 @@ def best_threshold(sweep: Sweep, *, ax: Axes | None = None) -> Axes:
             label="Flag nobody",
             **along_the_top,
         )
+    if recommended is not None:
+        ax.axhline(recommended, color=style.RED, label=label_of_mark(recommended, recommended))
     for index, (rule, name) in enumerate(_OTHER_RULES.items(), start=1):
         point = curve.best_point(scenario, rule)
         look: dict[str, Any] = {"color": style.COLOURS[index], "linestyle": style.DASHES[index]}
