@@ -172,7 +172,7 @@ def test_to_dict_is_strict_json_with_the_best_model_first():
 
 
 def test_printing():
-    scores = {"<b>sure": [9, 8, 0, 0, 0, 0, 0, 0], "wide\x1b": [1, 1, 1, 1, 1, 0, 0, 0]}
+    scores = {"<b>sure": [9, 8, 0, 0, 0, 0, 0, 0], "wide\x1b": [2, 2, 2, 2, 2, 0, 0, 0]}
     found = cs.compare([1, 1, 1, 0, 0, 0, 0, 0], scores, cs.CostRange(fn_to_fp=(1, 4)), resamples=0)
     words = " ".join(str(found).split())
     assert r"false alarms: '<b>sure' up to 2; 'wide\x1b' from 2 up." in words

@@ -63,6 +63,9 @@ def test_reweight_on_one_class_and_bad_input():
         (COSTS, False, False),
         (cs.Costs(fp=0, fn=1), False, False),
         (None, False, True),
+        (cs.CostRange(fn_to_fp=(3.9, 9)), False, True),
+        (cs.CostRange(fn_to_fp=(4.3, 9)), False, False),
+        (cs.CostRange(fp_to_fn=(0.1, 2)), True, True),
         (cs.Scenario(COSTS, prevalence=0.1), False, True),
         (cs.Scenario(cs.Costs(fp=4, fn=9), prevalence=0.1), True, False),
     ],
@@ -94,7 +97,7 @@ def test_diagnose_gives_the_assumed_weights():
 def test_diagnose_tells_whether_a_few_rows_dominate(y_true, amounts, share, dominated):
     found = cs.diagnose(y_true, cs.Costs(fp=1, fn="amount"), cost_data={"amount": amounts})
     assert (found.top_cost_share, found.few_rows_dominate) == (pytest.approx(share), dominated)
-    assert ("will mislead" in " ".join(str(found).split())) == dominated
+    assert ("can be far from" in " ".join(str(found).split())) == dominated
 
 
 def test_diagnose_reads_a_weight_as_repeats():

@@ -225,14 +225,14 @@ def test_a_broken_limit_is_reported_and_max_alerts_carries_over_as_a_rate():
     assert held_out.point.violated == held_out.retuned_violated == ("min_precision", "max_alerts")
     assert held_out.point.threshold == 3
     assert " ".join(held_out.explain().split()) == (
-        "The policy flags a case when its score is 3.0 or more. "
-        "Per 10,000 cases it raises 6,250 alerts, of which 2,500 are real. "
-        "It misses 2,500 of the 5,000 real cases. "
-        "That costs 16,250 in all, against 25,000 for flagging nobody "
-        "and 5,000 for flagging everybody. "
-        "The threshold is held back by max_alerts (at most 50% of cases flagged). "
-        "These rows break min_precision (at least 60% of alerts real), with 40%. "
-        "These rows break max_alerts (at most 50% of cases flagged), with 62.5%."
+        "The policy flags a case when its score is 3 or more. "
+        "Of 8 cases it flags 5, of which 2 are real. It misses 2 of the 4 real cases. "
+        "As a rate, it flags 6,250 per 10,000 cases. "
+        "That costs 13 in all, against 20 for flagging nobody and 4 for flagging everybody. "
+        "As a rate, it costs 16,250 per 10,000 cases. "
+        "The threshold is held back by the limit of at most 50% of cases flagged. "
+        "These rows break the limit of at least 60% of alerts real, with 40%. "
+        "These rows break the limit of at most 50% of cases flagged, with 62.5%."
     )
 
 
@@ -250,10 +250,14 @@ def test_the_schedule_may_break_a_limit_that_the_point_meets():
         ({"max_fpr": 0.9}, "No limit binds the threshold. These rows meet every limit."),
         (
             {"max_alert_rate": 0.02, "max_fpr": 0.05},
-            "by max_alert_rate (at most 2% of cases flagged).",
+            "by the limit of at most 2% of cases flagged.",
         ),
-        ({"min_recall": 0.99}, "held back by min_recall"),
-        ({"max_alert_rate": 0.02, "max_alerts": 100}, "flagged) and max_alert_rate"),
+        ({"min_recall": 0.99}, "held back by the limit of at least 99% of real cases found."),
+        (
+            {"max_alert_rate": 0.02, "max_alerts": 100},
+            "by the limit of at most 2% of cases flagged.",
+        ),
+        ({"max_alert_rate": 0.02, "max_alerts": 100.5}, "2.01% of cases flagged and the limit of"),
     ],
 )
 def test_explain_names_the_limit_that_binds(limits, sentence):

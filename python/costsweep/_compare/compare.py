@@ -10,9 +10,18 @@ from numpy.typing import ArrayLike
 
 from costsweep._compare.comparison import CheapestRange, Comparison, Curves
 from costsweep._compare.order import as_losses, check_baseline, named_models
+from costsweep._display.assumptions import describe_no_costs, describe_reweighting, states_no_costs
 from costsweep._display.progress import progress
 from costsweep._display.tables import listing
-from costsweep._engine import Envelope, Partition, ResolvedScenario, Rows, ratio_support, resolve
+from costsweep._engine import (
+    TOLERANCE,
+    Envelope,
+    Partition,
+    ResolvedScenario,
+    Rows,
+    ratio_support,
+    resolve,
+)
 from costsweep._input.columns import Array, Floats, as_scores
 from costsweep._input.groups import Groups
 from costsweep._input.models import ModelName, argument_name
@@ -20,6 +29,7 @@ from costsweep._measure.evaluation import make_evaluation
 from costsweep._measure.hull import Hull
 from costsweep._measure.metrics import METRICS, metric_name
 from costsweep._measure.point import OperatingPoint
+from costsweep._measure.score_column import are_decisions, next_lower
 from costsweep._resample.bootstrap import PairedBootstrap, less_baseline
 from costsweep._resample.interval import Interval
 from costsweep._resample.options import Resampling, read_resampling
@@ -29,6 +39,7 @@ from costsweep._support.errors import UndefinedMetricWarning, muted, warn, warn_
 from costsweep._support.tasks import Advance
 
 _MOST_GROUPS_NAMED = 10
+_OF_MEAN_COSTS = ("partial_voros", "voros", "best_weighted_accuracy")
 
 
 class _Settings(NamedTuple):
@@ -46,6 +57,7 @@ class _Entry(NamedTuple):
     auc: float
     best: OperatingPoint | None
     hull: Hull
+    next_lower: float
 
 
 def compare(
@@ -72,11 +84,13 @@ def compare(
     Parameters
     ----------
     scores : mapping or data frame
-        Each model's scores, by name.
+        Each model's scores, by name. Each gets its best threshold, so judge decisions that are
+        already made with `operating_point`.
     baseline : str or int, optional
         The model that differences are taken from. By default it is the best one.
     by : array-like, optional
-        A group for each row, such as its hospital. Each group is also compared by itself.
+        A group for each row, such as its hospital. Each group is also compared by itself,
+        with its own best thresholds.
     resamples : int
         0 leaves the intervals out, as NaN.
 
@@ -138,7 +152,7 @@ def _compare_groups(
 def _compare_rows(
     rows: Rows, models: dict[ModelName, Any], resampling: Resampling, settings: _Settings
 ) -> Comparison:
-    names, entries = list(models), []
+    names, entries, decided = list(models), [], []
     resampled = PairedBootstrap(settings.metric, rows, resampling)
     for model, y_score in models.items():
         curve = rows.curve(y_score, argument_name(model))
@@ -146,10 +160,20 @@ def _compare_rows(
         value = METRICS[settings.metric].score(curve, scenario)
         with muted():  # for the measures that are not shown
             found = make_evaluation(curve, scenario)
-        entries.append(_Entry(value, found.auc, found.best, found.feasible_hull))
+        column = as_scores(y_score, argument_name(model))
+        below = next_lower(column, found.best.threshold) if found.best else math.nan
+        entries.append(_Entry(value, found.auc, found.best, found.feasible_hull, below))
+        if are_decisions(column):
+            decided.append(repr(model))
         if resampling.seeds:
             resampled.add(y_score, value, curve, scenario)
         settings.advance(1)
+    if decided:
+        warn(
+            f"The scores of {listing(decided)} look like decisions. compare retunes every "
+            "threshold, so it may show them as flagging nobody or everybody. Pass the scores "
+            "behind them, or judge decisions as they are with operating_point."
+        )
     if not scenario.has_both_classes and not math.isnan(value):
         warn_one_class("AUC and regret are")
 
@@ -160,8 +184,8 @@ def _compare_rows(
     own = gaps = [Interval(math.nan, math.nan, math.nan, resampling.confidence)] * len(names)
     if resampling.seeds:
         own, gaps = resampled.intervals(baseline, settings.threads, settings.advance)
-    ranked, hulls = tuple(names[i] for i in order), tuple(entries[i].hull for i in order)
-    regret, cheapest, curves = _across_costs(ranked, hulls, scenario)
+    ranked = tuple(names[i] for i in order)
+    regret, cheapest, curves = _across_costs(ranked, [entries[i] for i in order], scenario)
     return Comparison(
         metric=settings.metric,
         baseline=names[baseline],
@@ -180,23 +204,48 @@ def _compare_rows(
         _curves=curves,
         _has_currency=scenario.has_currency,
         _has_row_costs=scenario.has_row_costs,
+        _next_lower=tuple(entries[i].next_lower for i in order),
+        _assumptions=tuple(_assumptions(scenario, settings)),
     )
 
 
+def _assumptions(scenario: ResolvedScenario, settings: _Settings) -> Iterator[str]:
+    if (prevalence := settings.scenario.prevalence) is not None:
+        yield describe_reweighting(scenario.totals.positives / scenario.size, prevalence)
+    if states_no_costs(settings.scenario) and scenario.has_both_classes:
+        yield describe_no_costs(scenario.negatives / scenario.positives)
+    if scenario.has_row_costs and settings.metric in _OF_MEAN_COSTS:
+        yield "The ranking uses each class's mean cost, and not each row's own."
+
+
 def _across_costs(
-    models: tuple[ModelName, ...], hulls: tuple[Hull, ...], scenario: ResolvedScenario
+    models: tuple[ModelName, ...], entries: list[_Entry], scenario: ResolvedScenario
 ) -> tuple[Floats, tuple[CheapestRange, ...], Curves | None]:
+    hulls = tuple(entry.hull for entry in entries)
     if not scenario.has_both_classes:
         return np.full(len(models), math.nan), (), None
     if not any(len(hull.thresholds) for hull in hulls):
         return np.full(len(models), math.inf), (), None
+    curves = Curves(hulls, scenario.negatives, scenario.positives, ratio_support(scenario))
+    if scenario.has_row_costs:  # hulls hold counts, which do not say what was missed
+        regret = _regret_at_own_costs([entry.best for entry in entries], scenario)
+        winners = tuple(model for model, x in zip(models, regret, strict=True) if x == 0)
+        return regret, (CheapestRange(*curves.ratios, winners),), curves
     envelope = Envelope(hulls)
     cheapest = tuple(
         CheapestRange(least, greatest, tuple(models[i] for i in owners))
         for least, greatest, owners in envelope.cheapest()
     )
-    curves = Curves(hulls, scenario.negatives, scenario.positives, ratio_support(scenario))
     return envelope.regrets(scenario), cheapest, curves
+
+
+def _regret_at_own_costs(points: list[OperatingPoint | None], scenario: ResolvedScenario) -> Floats:
+    """Costs tie as they do in the search for the best point."""
+    costs = np.array([point.total_cost if point else math.inf for point in points])
+    excess = costs - costs.min()
+    negative, positive = map(scenario.totals.mean_absolute_error_cost, (False, True))
+    tie = TOLERANCE * (negative * scenario.negatives + positive * scenario.positives)
+    return np.where(excess > tie, excess / scenario.error_cost, 0)
 
 
 def _undefined(models: tuple[ModelName, ...], confidence: float, settings: _Settings) -> Comparison:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from costsweep._display.numbers import format_share, format_value
+from costsweep._display.numbers import format_share, format_threshold, format_value
 from costsweep._display.tables import Block, Grid, as_html, as_text, listing
 from costsweep._input.columns import Floats
 from costsweep._input.models import ModelName
@@ -20,6 +20,10 @@ _OF_MODEL = (
 )
 _OF_POINT = ("threshold", "precision", "recall", "alert_rate", "weighted_accuracy", "cost")
 _MOST_RANGES_SHOWN = 8
+_RETUNED = (
+    "Thresholds are retuned in each group, so the groups' figures are not those of the thresholds "
+    "above. Any limits apply within each group."
+)
 
 
 class CheapestRange(NamedTuple):
@@ -57,10 +61,11 @@ class Comparison(Result):
     auc : ndarray
     regret : ndarray
         The most normalized cost by which the model trails the cheapest, at any of the scenario's
-        costs. ``inf`` if it has no feasible threshold.
+        costs. ``inf`` if it has no feasible threshold. Per-row costs are taken row by row.
     best : tuple of OperatingPoint or None
     cheapest : tuple
         Rows of (least ``fp_to_fn``, greatest, the cheapest models there), from 0 to infinity.
+        With per-row costs there is one row, for those costs, at the ratio of their class means.
     groups : dict
         With ``by``, a `Comparison` for each group.
     """
@@ -83,6 +88,8 @@ class Comparison(Result):
     _has_currency: bool
     _groups: tuple[tuple[Any, "Comparison"], ...] = ()
     _has_row_costs: bool = False
+    _next_lower: tuple[float, ...] = ()  # the greatest score below each best threshold
+    _assumptions: tuple[str, ...] = ()  # sentences
 
     @property
     def groups(self) -> dict[Any, "Comparison"]:
@@ -117,9 +124,11 @@ class Comparison(Result):
         return {**super()._members(), "groups": self.groups}
 
     def _blocks(self) -> list[Block]:
-        blocks: list[Block] = [self._ranks(), self._points(), *self._winners()]
+        blocks: list[Block] = [self._ranks(), self._points(), *self._winners(), *self._assumptions]
+        if self._groups:
+            blocks.append(_RETUNED)
         for group, part in self._groups:
-            blocks += [f"Group {group!r}:", part._ranks(), *part._winners()]
+            blocks += [f"Group {group!r}:", part._ranks(), *part._winners(), *part._assumptions]
         return blocks
 
     def _ranks(self) -> Grid:
@@ -150,26 +159,33 @@ class Comparison(Result):
         return Grid(header, list(zip(*cells, strict=True)))
 
     def _points(self) -> Grid:
-        last = "cost" if self._has_currency else "WA"
+        last = "cost per row" if self._has_currency else "WA"
         header = ("model", "AUC", "regret", "best threshold", "alerts", "precision", "recall", last)
         rows = []
-        for model, auc, regret, p in zip(self.model, self.auc, self.regret, self.best, strict=True):
+        for i, (model, p) in enumerate(zip(self.model, self.best, strict=True)):
             outcome = ["none feasible", "-", "-", "-", "-"]
             if p is not None:
                 merit = p.cost if self._has_currency else p.weighted_accuracy
+                below = self._next_lower[i] if self._next_lower else math.nan  # an older pickle
                 shares = map(format_share, (p.alert_rate, p.precision, p.recall))
                 outcome = [
-                    repr(p.threshold),
+                    "flag nobody"
+                    if p.threshold == math.inf
+                    else format_threshold(p.threshold, below),
                     *shares,
                     format_value(merit, money=self._has_currency),
                 ]
-            rows.append([str(model), format_value(auc), format_value(regret), *outcome])
+            rows.append(
+                [str(model), format_value(self.auc[i]), format_value(self.regret[i]), *outcome]
+            )
         return Grid(header, rows)
 
     def _winners(self) -> list[str]:
         """The ranges that the scenario's costs reach, in the form that people use."""
         if self._curves is None or not self.cheapest:
             return []
+        if self._has_row_costs:
+            return [f"Cheapest at the rows' own costs: {self._names(self.cheapest[0])}."]
         if len(self.cheapest) == 1:
             return [f"Cheapest, whatever the costs: {self._names(self.cheapest[0])}."]
         low, high = self._curves.ratios

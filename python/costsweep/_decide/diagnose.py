@@ -1,21 +1,34 @@
 """Whether the usual shortcuts suit some costs."""
 
 import textwrap
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from costsweep._display.numbers import format_amount
+from costsweep._display.assumptions import describe_reweighting, states_no_costs
+from costsweep._display.numbers import format_amount, format_share
 from costsweep._engine import ResolvedScenario, Rows, resolve
 from costsweep._measure.result import Result
-from costsweep._spec.scenario import ScenarioLike, as_scenario
+from costsweep._spec.cost_range import CostRange, stated_form
+from costsweep._spec.scenario import Scenario, ScenarioLike, as_scenario
 
 # Cost ratios this close choose practically the same thresholds.
 _AGREEMENT = 1.05
 # The WA paper saw WA stop tracking the cost once about 2% of the rows carried 60% of it.
 _FEW_ROWS, _MOST_COST = 0.02, 0.6
+# A distribution's support may hold every ratio, so its tails do not count.
+_MIDDLE = (0.05, 0.95)
+
+
+class _Stated(NamedTuple):
+    """How the costs were given. The defaults let older pickles load."""
+
+    opening: str = "The"  # of the sentence that gives the ratio
+    weights: tuple[float, float] | None = None  # the least and the greatest
+    notes: tuple[str, ...] = ()
+    is_constant: bool = False  # whether per-row costs are the same throughout each class
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,12 +42,14 @@ class Diagnosis(Result):
     accuracy_weight, balancing_weight : float
         The weight that plain accuracy on these rows assumes, and that balancing the classes does.
     accuracy_agrees, balancing_agrees : bool
-        Whether that assumed cost ratio is within 5% of the real one.
+        Whether that assumed cost ratio is within 5% of the real one, or of any in a `CostRange`.
+        Of a distribution, the middle 90% counts.
     top_cost_share : float or None
         With per-row costs, the share of the error costs that the costliest 2% of rows carry.
     few_rows_dominate : bool
         Whether that share reaches 60%, mostly through costs above their class's mean. Weighted
-        Accuracy uses those means, and then misleads.
+        Accuracy uses those means, and can then be far out. Without scores, False vouches for
+        nothing: models may differ on just the costly rows.
     """
 
     weight: float
@@ -44,26 +59,31 @@ class Diagnosis(Result):
     balancing_agrees: bool
     top_cost_share: float | None
     few_rows_dominate: bool
+    _stated: _Stated = field(default=_Stated(), repr=False)
 
     def __str__(self) -> str:
+        stated = self._stated
+        weights = stated.weights or (self.weight, self.weight)
+        low, high = map(_ratio, weights)
+        ratio = low if low == high else f"between {low} and {high}"
         lines = [
-            f"The cost of a miss to that of a false alarm is {_ratio(self.weight)}.",
-            _verdict("Plain accuracy", self.accuracy_weight, self.accuracy_agrees),
-            _verdict("Balancing the classes", self.balancing_weight, self.balancing_agrees),
+            f"{stated.opening} cost of a miss to that of a false alarm is {ratio}.",
+            *stated.notes,
+            _verdict("Plain accuracy", self.accuracy_weight, self.accuracy_agrees, weights),
+            _verdict(
+                "Balancing the classes", self.balancing_weight, self.balancing_agrees, weights
+            ),
         ]
-        if self.top_cost_share is None:
+        if self.top_cost_share is None or stated.is_constant:
             lines.append(
                 "Costs do not vary within a class, so Weighted Accuracy follows them exactly."
             )
         else:
-            advice = (
-                "Weighted Accuracy will mislead, so compare models by their cost."
-                if self.few_rows_dominate
-                else "Weighted Accuracy is a fair guide."
-            )
+            risk = "can be far from" if self.few_rows_dominate else "can still differ from"
             lines.append(
-                f"The costliest {_FEW_ROWS:.0%} of rows carry {self.top_cost_share:.0%} of the "
-                f"cost. {advice}"
+                f"The costliest {_FEW_ROWS:.0%} of rows carry {format_share(self.top_cost_share)} "
+                "of what mistakes could cost. Weighted Accuracy sees only each class's mean cost, "
+                f"so its ranking {risk} the real one. Compare models by their cost."
             )
         return "\n".join(textwrap.fill(line, 88) for line in lines)
 
@@ -108,20 +128,48 @@ def diagnose(
     top_share, excess_share = (
         _concentration(rows, resolved) if resolved.has_row_costs else (None, 0)
     )
+    opening, ends = _stated_shares(scenario, resolved)
+    notes = []
+    if scenario.prevalence is not None:
+        reweighting = describe_reweighting(1 - accuracy_t, scenario.prevalence)
+        notes.append(f"{reweighting} The shortcuts are taken on the rows as they are.")
+    weights = weight_at(max(ends)), weight_at(min(ends))
+    is_constant = resolved.has_row_costs and _is_constant(rows)
     return Diagnosis(
         weight=weight_at(resolved.t),
         accuracy_weight=weight_at(accuracy_t),
         balancing_weight=weight_at(balancing_t),
-        accuracy_agrees=_agree(resolved.t, accuracy_t),
-        balancing_agrees=_agree(resolved.t, balancing_t),
+        accuracy_agrees=_within(accuracy_t, ends, _AGREEMENT),
+        balancing_agrees=_within(balancing_t, ends, _AGREEMENT),
         top_cost_share=top_share,
         few_rows_dominate=top_share is not None and _MOST_COST <= top_share < 2 * excess_share,
+        _stated=_Stated(opening, weights, tuple(notes), is_constant),
     )
 
 
-def _agree(t: float, other: float) -> bool:
-    low, high = sorted([t * (1 - other), other * (1 - t)])
-    return high <= _AGREEMENT * low
+def _stated_shares(scenario: Scenario, resolved: ResolvedScenario) -> tuple[str, tuple[float, ...]]:
+    """How to open the sentence on the costs, and the values of t at their ends."""
+    if states_no_costs(scenario):
+        return "No costs were stated, so thresholds are chosen as if the", (resolved.t,)
+    if not isinstance(scenario.costs, CostRange):
+        return "On average, the" if resolved.has_row_costs else "The", (resolved.t,)
+    opening, quantiles = "The", (0.0, 1.0)
+    if not isinstance(stated_form(scenario.costs)[1], tuple):
+        opening, quantiles = f"With {_MIDDLE[1] - _MIDDLE[0]:.0%} probability, the", _MIDDLE
+    return opening, tuple(resolved.distribution.t_at(np.array(quantiles)).tolist())
+
+
+def _within(share: float, ends: tuple[float, ...], factor: float) -> bool:
+    """Whether a share's odds lie between those of the ends, give or take a factor."""
+    low, high = min(ends), max(ends)
+    return low * (1 - share) <= factor * share * (1 - low) and share * (
+        1 - high
+    ) <= factor * high * (1 - share)
+
+
+def _is_constant(rows: Rows) -> bool:
+    costs, positive = rows.targets.error_costs(), rows.positive()
+    return not (np.ptp(costs[positive]) or np.ptp(costs[~positive]))
 
 
 def _concentration(rows: Rows, resolved: ResolvedScenario) -> tuple[float, float]:
@@ -144,5 +192,8 @@ def _ratio(weight: float) -> str:
     return f"{format_amount(weight / (1 - weight))} to 1" if weight < 1 else "1 to 0"
 
 
-def _verdict(shortcut: str, weight: float, agrees: bool) -> str:
-    return f"{shortcut} {'agrees' if agrees else 'does not agree'}: it assumes {_ratio(weight)}."
+def _verdict(shortcut: str, weight: float, agrees: bool, weights: tuple[float, float]) -> str:
+    verdict = "agrees" if agrees else "does not agree"
+    if agrees and not _within(weight, weights, 1 + 1e-9):
+        verdict += f" to within {_AGREEMENT - 1:.0%}"
+    return f"{shortcut} {verdict}: it assumes {_ratio(weight)}."

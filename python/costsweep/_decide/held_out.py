@@ -5,9 +5,16 @@ import textwrap
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from costsweep._display.limits import describe_limit
-from costsweep._display.numbers import format_amount, format_percent
-from costsweep._engine import LIMITS
+from costsweep._display.assumptions import describe_no_costs, describe_reweighting
+from costsweep._display.limits import describe_breach, limit_phrase
+from costsweep._display.numbers import (
+    format_amount,
+    format_percent,
+    format_share,
+    format_threshold,
+)
+from costsweep._display.tables import listing
+from costsweep._engine import LIMITS, TOLERANCE
 from costsweep._input.models import ModelName
 from costsweep._measure.point import OperatingPoint
 from costsweep._measure.result import Result
@@ -17,13 +24,19 @@ _CASES = 10_000
 
 
 class Context(NamedTuple):
-    """What an explanation needs besides the point."""
+    """What an explanation needs besides the point. The defaults let older pickles load."""
 
     model: ModelName
     nobody: OperatingPoint
     everybody: OperatingPoint
     limits: dict[str, float]  # as they apply to these rows
     binding: tuple[str, ...]
+    next_lower: float = math.nan  # the greatest score below the threshold
+    weighted: bool = False
+    assumed_odds: float | None = None  # the validation rows' N / P, if no costs were stated
+    prevalence: float | None = None  # the scenario's, whether or not it was applied
+    # If it was applied: the policy, flagging nobody and flagging everybody, without it.
+    observed: tuple[OperatingPoint, ...] = ()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,16 +66,27 @@ class HeldOut(Result):
     _context: Context
 
     def explain(self) -> str:
-        """The outcome in plain words, for every 10,000 cases."""
+        """The outcome in plain words. Under a ``prevalence``, the rows as they are come first."""
         return "\n".join(textwrap.fill(part, 88) for part in self._sentences())
 
     def _sentences(self) -> list[str]:
+        """Short paragraphs, of which the first is the rule."""
         point, context = self.point, self._context
+        parts = [_rule(point, context)]
+        if context.assumed_odds is not None:
+            parts.append(describe_no_costs(context.assumed_odds))
+        if context.weighted:
+            parts.append("Each row counts as many cases as its weight.")
+        if context.prevalence is not None:
+            parts += _as_they_are(context, context.prevalence)
+        rows = "The reweighted rows" if context.observed else "These rows"
         return [
-            _rule(point, context),
+            *parts,
             describe_alerts(point),
             describe_cost(point, context.nobody, context.everybody),
-            _limits(point, context),
+            f"{_binding(point, context)} {_verdict(rows, point, context)}"
+            if context.limits
+            else "There are no limits.",
             *_margins(self),
         ]
 
@@ -74,37 +98,69 @@ class HeldOut(Result):
         )
 
 
-def _rule(point: OperatingPoint, context: Context) -> str:
-    if point.threshold == math.inf:
-        return "The policy flags nobody."
-    score = "its score" if context.model is None else f"its score from {context.model!r}"
-    return f"The policy flags a case when {score} is {point.threshold!r} or more."
-
-
 def describe_alerts(point: OperatingPoint) -> str:
-    size = _size(point)
-    # Round the parts first, so that the sentence adds up. Rare events keep their decimals.
-    rare = any(0 < _CASES * count / size < 10 for count in (point.tp, point.fp, point.fn))
-    places = 2 if rare else 0
-    real, false, missed = (round(_CASES * x / size, places) for x in (point.tp, point.fp, point.fn))
+    # Round the parts first, so that the sentence adds up.
+    counts = point.tp, point.fp, point.fn, point.tn
+    places = _places(counts)
+    tp, fp, fn, tn = (round(count, places) for count in counts)
+    cases, flagged, real, missed, positives = (
+        f"{abs(count):,.{places}f}" for count in (tp + fp + fn + tn, tp + fp, tp, fn, tp + fn)
+    )
     return (
-        f"Per {_CASES:,} cases it raises {real + false:,.{places}f} alerts, of which "
-        f"{real:,.{places}f} are real. It misses {missed:,.{places}f} of the "
-        f"{real + missed:,.{places}f} real cases."
+        f"Of {cases} cases it flags {flagged}, of which {real} are real. It misses {missed} of "
+        f"the {positives} real cases. As a rate, it flags {_per_cases(point.alert_rate)} per "
+        f"{_CASES:,} cases."
     )
 
 
 def describe_cost(point: OperatingPoint, *extremes: OperatingPoint) -> str:
     """``extremes`` are flagging nobody and flagging everybody."""
+    if point.cost is None and math.isnan(point.normalized_cost):
+        return "These cases are all of one class, which leaves their cost undefined."
     own, nobody, everybody = (
-        f"{p.normalized_cost:.1%}" if p.cost is None else _per_cases(p.cost)
+        format_share(p.normalized_cost) if p.total_cost is None else format_amount(p.total_cost)
         for p in (point, *extremes)
     )
-    unit = "of what getting every case wrong would" if point.cost is None else "in all"
+    against = f"against {nobody} for flagging nobody and {everybody} for flagging everybody"
+    if point.cost is None:
+        return f"That costs {own} of what getting every case wrong would, {against}."
     return (
-        f"That costs {own} {unit}, against {nobody} for flagging nobody and {everybody} for "
-        "flagging everybody."
+        f"That costs {own} in all, {against}. As a rate, it costs {_per_cases(point.cost)} per "
+        f"{_CASES:,} cases."
     )
+
+
+def _rule(point: OperatingPoint, context: Context) -> str:
+    if point.threshold == math.inf:
+        return "The policy flags nobody."
+    score = "its score" if context.model is None else f"its score from {context.model!r}"
+    threshold = format_threshold(point.threshold, context.next_lower, frozen=True)
+    rule = f"The policy flags a case when {score} is {threshold} or more"
+    if float(threshold) == point.threshold:
+        return f"{rule}."
+    return f"{rule} (rounded down, which changes no decision on these rows)."
+
+
+def _as_they_are(context: Context, prevalence: float) -> list[str]:
+    if not context.observed:
+        stated = format_percent(prevalence)
+        return [f"The rows are taken as they are, and not at the stated {stated} of real cases."]
+    point, *extremes = context.observed
+    reweighting = describe_reweighting((point.tp + point.fn) / _size(point), prevalence)
+    return [
+        f"First, the rows as they are. {describe_alerts(point)}",
+        describe_cost(point, *extremes),
+        *([_verdict("As they are, these rows", point, context)] if context.limits else []),
+        f"{reweighting} The figures that follow are for the reweighted rows.",
+    ]
+
+
+def _places(counts: tuple[float, ...]) -> int:
+    """No decimals for whole counts, and otherwise three digits of the least."""
+    noise = TOLERANCE * sum(counts)
+    if all(abs(count - round(count)) <= noise for count in counts):
+        return 0
+    return max(0, 2 - math.floor(math.log10(min(x for x in counts if x > noise))))
 
 
 def _margins(outcome: HeldOut) -> list[str]:
@@ -122,39 +178,35 @@ def _margins(outcome: HeldOut) -> list[str]:
     if not known:
         return []
     *others, last = (words.format(f"{show(x.low)} to {show(x.high)}") for x, words, show in known)
-    listing = f"{', '.join(others)}, and {last}" if others else last
-    return [f"With {format_percent(known[0][0].confidence)} confidence, {listing}."]
+    joined = f"{', '.join(others)}, and {last}" if others else last
+    return [f"With {format_percent(known[0][0].confidence)} confidence, {joined}."]
 
 
-def _per_cases(cost: float) -> str:
-    return format_amount(_CASES * cost)
+def _per_cases(mean: float) -> str:
+    return format_amount(_CASES * mean)
 
 
 def _rough_percent(share: float) -> str:
     return format_percent(share, digits=3)
 
 
-def _limits(point: OperatingPoint, context: Context) -> str:
-    if not context.limits:
-        return "There are no limits."
-    binding = " and ".join(_describe(name, point, context)[0] for name in context.binding)
-    sentences = [
-        f"The threshold is held back by {binding}." if binding else "No limit binds the threshold."
-    ]
-    for name in point.violated:
-        limit, found = _describe(name, point, context)
-        sentences.append(f"These rows break {limit}, with {found}.")
-    return " ".join(sentences if point.violated else [*sentences, "These rows meet every limit."])
+def _binding(point: OperatingPoint, context: Context) -> str:
+    if not context.binding:
+        return "No limit binds the threshold."
+    phrases = (limit_phrase(name, _share(name, point, context)) for name in context.binding)
+    return f"The threshold is held back by {listing(list(dict.fromkeys(phrases)))}."
 
 
-def _describe(name: str, point: OperatingPoint, context: Context) -> tuple[str, str]:
-    """A limit, and what the point achieves in the same terms."""
-    value = context.limits[name]
-    if LIMITS[name].is_count:
-        value /= _size(point)
-    return f"{name} ({describe_limit(name, value)})", format_percent(
-        getattr(point, LIMITS[name].measure)
+def _verdict(rows: str, point: OperatingPoint, context: Context) -> str:
+    breaches = dict.fromkeys(  # a count and a share can come to the same limit
+        describe_breach(name, _share(name, point, context), getattr(point, LIMITS[name].measure))
+        for name in point.violated
     )
+    return " ".join(f"{rows} break {x}." for x in breaches) or f"{rows} meet every limit."
+
+
+def _share(name: str, point: OperatingPoint, context: Context) -> float:
+    return context.limits[name] / (_size(point) if LIMITS[name].is_count else 1)
 
 
 def _size(point: OperatingPoint) -> float:

@@ -11,9 +11,11 @@ from numpy.typing import ArrayLike, NDArray
 from costsweep._decide.held_out import Context, HeldOut
 from costsweep._decide.policy_json import Validation, read_policy, write_policy, write_scenario
 from costsweep._decide.schedule import Step, look_up, mean_normalized_cost
+from costsweep._display.assumptions import states_no_costs
 from costsweep._engine import (
     LIMITS,
     TOLERANCE,
+    ConfusionCurve,
     ResolvedScenario,
     Rows,
     Totals,
@@ -21,15 +23,16 @@ from costsweep._engine import (
     ratio_distribution,
     resolve,
 )
-from costsweep._input.columns import as_finite_scores
+from costsweep._input.columns import as_finite_scores, as_scores
 from costsweep._input.models import ModelName, argument_name, scores_of
 from costsweep._measure.point import OperatingPoint, make_point
 from costsweep._measure.result import Result, to_json_value
+from costsweep._measure.score_column import next_lower
 from costsweep._resample.options import read_resampling
 from costsweep._resample.point_intervals import PointIntervals, point_intervals
 from costsweep._spec.cost_range import CostRange
 from costsweep._spec.costs import Costs, fixed_costs
-from costsweep._spec.scenario import Scenario
+from costsweep._spec.scenario import Scenario, replace
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -85,6 +88,7 @@ class Policy(Result):
         y_true: ArrayLike,
         scores: Any,
         *,
+        as_observed: bool = False,
         resamples: int = 0,
         confidence: float = 0.95,
         clusters: ArrayLike | None = None,
@@ -97,14 +101,16 @@ class Policy(Result):
         """What the policy costs on new rows, and which limits it breaks there.
 
         ``max_alerts`` applies as the share of the validation rows that it was. ``pos_label``
-        defaults to the policy's. ``resamples``, such as 1000, adds confidence intervals. The other
-        parameters are those of `bootstrap`.
+        defaults to the policy's. ``resamples``, such as 1000, adds confidence intervals.
+        ``as_observed`` ignores the scenario's ``prevalence``, and judges the rows as they are. The
+        other parameters are those of `bootstrap`.
         """
         pos_label = self.pos_label if pos_label is None else pos_label
         rows = Rows(y_true, self.scenario.costs, sample_weight, pos_label, cost_data, threads)
         resampling = read_resampling(rows, resamples, confidence, clusters, seed, optional=True)
-        curve = rows.curve(scores_of(self.model, scores), argument_name(self.model))
-        scenario = self._resolve(curve.totals)
+        y_score, name = scores_of(self.model, scores), argument_name(self.model)
+        curve = rows.curve(y_score, name)
+        scenario = self._resolve(curve.totals, as_observed)
 
         def point_at(threshold: float) -> OperatingPoint:
             return make_point(curve.at(threshold), scenario)
@@ -116,6 +122,11 @@ class Policy(Result):
             everybody=point_at(-math.inf),
             limits={name: scenario.limits[name] for name in limits_of(self.scenario)},
             binding=self._validation.binding,
+            next_lower=next_lower(as_scores(y_score, name), self.threshold),
+            weighted=rows.weights is not None,
+            assumed_odds=self._validation.odds if states_no_costs(self.scenario) else None,
+            prevalence=self.scenario.prevalence,
+            observed=() if as_observed else self._before_reweighting(curve),
         )
         intervals = PointIntervals()
         if resampling.seeds:
@@ -153,11 +164,19 @@ class Policy(Result):
         violated = tuple(name for name in LIMITS if any(name in p.violated for p in points))
         return mean_normalized_cost(self.schedule, points, ratios), violated
 
-    def _resolve(self, totals: Totals) -> ResolvedScenario:
+    def _before_reweighting(self, curve: ConfusionCurve) -> tuple[OperatingPoint, ...]:
+        if self.scenario.prevalence is None:
+            return ()
+        scenario = self._resolve(curve.totals, as_observed=True)
+        thresholds = self.threshold, math.inf, -math.inf
+        return tuple(make_point(curve.at(threshold), scenario) for threshold in thresholds)
+
+    def _resolve(self, totals: Totals, as_observed: bool = False) -> ResolvedScenario:
         """The scenario as it carries over to new rows."""
         stated = self._validation
         odds = None if self.schedule is None else stated.odds
-        return resolve(self.scenario, totals, stated.positives + stated.negatives, odds)
+        scenario = replace(self.scenario, prevalence=None) if as_observed else self.scenario
+        return resolve(scenario, totals, stated.positives + stated.negatives, odds)
 
     def _ratio_of(self, costs: Costs | CostRange) -> float:
         if not isinstance(costs, Costs | CostRange):

@@ -22,11 +22,17 @@ def format_value(value: float | None, *, money: bool = False, signed: bool = Fal
 
 
 def format_share(share: float) -> str:
-    return "-" if math.isnan(share) else f"{share:.1%}"
+    """To one decimal, or to as many as keep some from reading as none or as all."""
+    if math.isnan(share):
+        return "-"
+    places = next((n for n in range(1, 10) if 0 < round(100 * share, n) < 100), 1)
+    return f"{share:.{places}%}"
 
 
 def format_percent(share: float, digits: int = 4) -> str:
-    return f"{100 * share:.{digits}g}%"
+    """A share that is short of all never reads as 100%."""
+    enough = (n for n in range(digits, 12) if f"{100 * share:.{n}g}" != "100")
+    return f"{100 * share:.{next(enough, digits)}g}%"
 
 
 def format_threshold(threshold: float, next_lower: float, *, frozen: bool = False) -> str:

@@ -7,7 +7,7 @@ from typing import overload
 import numpy as np
 from numpy.typing import ArrayLike
 
-from costsweep._display.numbers import format_amount
+from costsweep._display.numbers import format_amount, format_share
 from costsweep._display.tables import format_table
 from costsweep._engine import ConfusionCurve, CostCurve, ResolvedScenario
 from costsweep._input.columns import Floats
@@ -54,6 +54,8 @@ class Evaluation(Result):
     hull: Hull
     feasible_hull: Hull
     feasible_region: Floats
+    _is_reweighted: bool = False
+    _weighs_classes_alike: bool = False  # as it does when no costs are stated
 
     @overload
     def lesser_area(self, t: float) -> float: ...
@@ -93,13 +95,18 @@ class Evaluation(Result):
     def __str__(self) -> str:
         rows = {
             "Rows": f"{format_amount(self.positives)} positive, "
-            f"{format_amount(self.negatives)} negative",
+            f"{format_amount(self.negatives)} negative"
+            + (", after reweighting to the prevalence" if self._is_reweighted else ""),
             "Partial VOROS": f"{self.partial_voros:.4f}",
             "VOROS": f"{self.voros:.4f}",
             "AUC": f"{self.auc:.4f}",
             "Average precision": f"{self.average_precision:.4f}",
         }
-        return format_table(rows | _describe_best(self.best))
+        rows |= _describe_best(self.best)
+        if self.best is not None and self._weighs_classes_alike:
+            odds = format_amount(self.negatives / self.positives)
+            rows["  assumes"] = f"a miss costs {odds} false alarms (negatives / positives)"
+        return format_table(rows)
 
 
 def make_evaluation(curve: ConfusionCurve, scenario: ResolvedScenario) -> Evaluation:
@@ -112,7 +119,11 @@ def make_evaluation(curve: ConfusionCurve, scenario: ResolvedScenario) -> Evalua
         warn_one_class("AUC, VOROS and Partial VOROS are")
     elif math.isnan(members["partial_voros"]):
         warn_no_area("Partial VOROS")
-    return Evaluation(**members)
+    return Evaluation(
+        **members,
+        _is_reweighted=scenario.positive_scale != 1,
+        _weighs_classes_alike=not scenario.has_currency and math.isclose(scenario.t, 0.5),
+    )
 
 
 def _describe_best(best: OperatingPoint | None) -> dict[str, str]:
@@ -121,7 +132,7 @@ def _describe_best(best: OperatingPoint | None) -> dict[str, str]:
     alerts = best.tp + best.fp
     rows = {"Best threshold": repr(best.threshold) if alerts else "inf (flag nobody)"}
     if alerts:
-        rows["  alerts"] = f"{format_amount(alerts)} ({best.alert_rate:.1%} of rows)"
+        rows["  alerts"] = f"{format_amount(alerts)} ({format_share(best.alert_rate)} of rows)"
         rows["  precision"] = f"{best.precision:.4f}"
         rows["  recall"] = f"{best.recall:.4f}"
     rows["  weighted accuracy"] = f"{best.weighted_accuracy:.4f}"

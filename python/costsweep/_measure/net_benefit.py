@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from costsweep._engine import Rows
 from costsweep._input.columns import Array, Floats
+from costsweep._support.errors import warn
 
 
 def net_benefit(
@@ -20,7 +21,8 @@ def net_benefit(
 ) -> Floats:
     """The decision curve: TP / n - (FP / n) p / (1 - p), flagging ``score >= p``.
 
-    The other parameters are those of `evaluate`.
+    The scores must be risks, and it warns if any lies outside 0 to 1. The other parameters are
+    those of `evaluate`.
 
     Parameters
     ----------
@@ -39,7 +41,18 @@ def net_benefit(
     if not ((risks >= 0) & (risks < 1)).all():
         raise ValueError("thresholds are risks, and must be at least 0 and below 1.")
     table = Rows(y_true, None, sample_weight, pos_label, None, threads).curve(y_score).table()
+    warn_unless_risks(table.thresholds)
     return net_benefit_at(risks, table.thresholds, table.tp, table.fp)
+
+
+def warn_unless_risks(thresholds: Floats) -> None:
+    """``thresholds`` are a sweep's: ``inf``, and then the scores from the highest down."""
+    least, greatest = float(thresholds[-1]), float(thresholds[1])
+    if least < 0 or greatest > 1:
+        warn(
+            f"The scores run from {least!r} to {greatest!r}, so they are not risks. Net benefit "
+            "compares each score with a risk, so pass calibrated probabilities."
+        )
 
 
 def net_benefit_at(risks: Floats, scores: Floats, tp: Array, fp: Array) -> Floats:

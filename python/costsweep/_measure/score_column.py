@@ -17,8 +17,10 @@ def next_lower(scores: Array, threshold: float) -> float:
 
 
 def are_decisions(scores: Array) -> bool:
-    """Whether every score is 0 or 1."""
-    return all(((chunk == 0) | (chunk == 1)).all() for chunk in _chunks(scores))
+    """Whether the scores are all 0 or 1, or all -1 or 1."""
+    return any(
+        all(((chunk == no) | (chunk == 1)).all() for chunk in _chunks(scores)) for no in (0, -1)
+    )
 
 
 def _chunks(scores: Array) -> Iterator[Floats]:
