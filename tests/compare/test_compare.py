@@ -25,7 +25,17 @@ def models(size=2000):
     return y_true, {"poor": good + 2 * noise[0], "good": good, "close": good + 0.2 * noise[1]}
 
 
+def assert_follows_the_rows_own_costs(found, oracles):
+    costs = {name: x.best().total_cost if x.feasible else math.inf for name, x in oracles.items()}
+    stake = sum(row.stake for row in oracles["a"].rows)
+    regrets = [(costs[name] - min(costs.values())) / stake for name in found.model]
+    assert found.regret == pytest.approx(list(map(float, regrets)), abs=1e-9)
+    ((_, _, winners),) = found.cheapest
+    assert winners == tuple(x for x, r in zip(found.model, regrets, strict=True) if r < 1e-12)
+
+
 @pytest.mark.filterwarnings("ignore::costsweep.UndefinedMetricWarning")
+@pytest.mark.filterwarnings("ignore:The scores of .* look like decisions")
 @given(cases(), st.integers(0, 100))
 def test_winners_and_regret_against_the_oracle(case, seed):
     rng = np.random.default_rng(seed)
@@ -42,6 +52,9 @@ def test_winners_and_regret_against_the_oracle(case, seed):
     positives, negatives = oracles["a"].positives, oracles["a"].negatives
     if not feasible:
         assert (found.cheapest, found.regret.tolist()) == ((), [math.inf] * 3)
+        return
+    if any(np.ndim(getattr(case.scenario.costs, x, 0)) for x in ("tp", "fp", "fn", "tn")):
+        assert_follows_the_rows_own_costs(found, oracles)
         return
 
     def costs_at(t):

@@ -197,6 +197,7 @@ def test_registry(case):
 
 
 @settings(max_examples=settings.default.max_examples // 3)
+@pytest.mark.filterwarnings("ignore:The scores run from .* not risks")
 @given(cases(), st.sampled_from([None, 0.2, 1, 30]))
 def test_measures_of_the_hull(case, severity):
     reference = case._replace(scenario=cs.Scenario()).reference()
