@@ -18,6 +18,7 @@ from sklearn.model_selection import (
 )
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import costsweep as cs
@@ -127,7 +128,13 @@ def test_bad_metrics():
     [
         CostTunedClassifier(LogisticRegression(), cs.Costs(fp=1, fn=2)),
         CostTunedClassifier(RidgeClassifier(), cs.CostRange(fn_to_fp=(1, 2)), cv=3),
-    ]
+        CostTunedClassifier(SVC(kernel="precomputed"), cs.Costs(fp=1, fn=2), cv=3),
+    ],
+    expected_failed_checks=lambda tuned: (
+        {"check_fit2d_1feature": "As a kernel its data has a class of one row, too few for folds."}
+        if isinstance(tuned.estimator, SVC)
+        else {}
+    ),
 )
 def test_scikit_learns_checks(estimator, check):
     check(estimator)

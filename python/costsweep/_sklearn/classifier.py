@@ -1,25 +1,28 @@
 """A classifier that decides at the cheapest threshold."""
 
+import inspect
 import math
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
 from sklearn.model_selection import check_cv
-from sklearn.utils import _safe_indexing, assert_all_finite, column_or_1d, get_tags, indexable
+from sklearn.utils import assert_all_finite, column_or_1d, get_tags, indexable
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from costsweep._decide.select import select
 from costsweep._engine import Rows
-from costsweep._input.columns import Array, Floats, as_finite_scores, plain
-from costsweep._sklearn.scorer import for_folds
-from costsweep._spec.costs import Costs, by_outcome, cost_columns
+from costsweep._input.columns import Array, Floats, plain
+from costsweep._sklearn.folds import for_folds, row_numbers, split_features, take_costs, take_params
+from costsweep._sklearn.response import class_scores
 from costsweep._spec.scenario import ScenarioLike
 from costsweep._support.errors import warn
+
+# The least margin. Anything smaller is subnormal, which a process may flush to zero.
+_TINY = np.finfo(np.float64).smallest_normal
 
 
 class CostTunedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
@@ -31,7 +34,8 @@ class CostTunedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
     Parameters
     ----------
     estimator : classifier
-        With ``predict_proba`` or, failing that, ``decision_function``.
+        With ``predict_proba`` or, failing that, ``decision_function``. It may take a precomputed
+        kernel or distances.
     scenario : Scenario, Costs or CostRange
         Without array costs or ``max_alerts``.
     cv : int, splitter or iterable of splits
@@ -80,25 +84,41 @@ class CostTunedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         rows = Rows(y, scenario.costs, sample_weight, pos_label, cost_data)
         rows.totals()  # finds bad weights and costs before any fitting
         fit_params, split_params = self._route(rows.weights, params)
+        positive = int(classes[1] == pos_label)
 
-        folds, scores = [], []
-        for train, test in check_cv(self.cv, y, classifier=True).split(X, y, **split_params):
-            fold_params = {name: _take(value, train, len(y)) for name, value in fit_params.items()}
-            model = clone(self.estimator).fit(_safe_indexing(X, train), y[train], **fold_params)
+        folds: list[Array] = []
+        parts: list[Array] = []
+        for split in check_cv(self.cv, y, classifier=True).split(X, y, **split_params):
+            train, test = row_numbers(split, len(y))
+            X_train, X_test = split_features(self.estimator, X, train, test)
+            fold_params = take_params(fit_params, train, len(y))
+            try:
+                model = clone(self.estimator).fit(X_train, y[train], **fold_params)
+            except (TypeError, ValueError) as error:
+                if folds or not _refuses_weights(self.estimator, fit_params, error):
+                    raise
+                _warn_unweighted(self.estimator)
+                del fit_params["sample_weight"], fold_params["sample_weight"]
+                model = clone(self.estimator).fit(X_train, y[train], **fold_params)
+            if len(model.classes_) < 2:
+                raise ValueError(
+                    "A training fold holds only one class. Use stratified or fewer folds."
+                )
             folds.append(test)
-            scores.append(_scores(model, _safe_indexing(X, test), pos_label))
-        pooled = np.concatenate(folds)
+            parts.append(class_scores(model, X_test, positive))
+        pooled, scores = np.concatenate(folds), np.concatenate(parts)
+        _warn_if_saturated(model, y[pooled], scores)
         self.threshold_ = select(
             y[pooled],
-            np.concatenate(scores),
+            scores,
             scenario,
             sample_weight=None if rows.weights is None else rows.weights[pooled],
             pos_label=pos_label,
-            cost_data=_named_columns(scenario.costs, cost_data, pooled),
+            cost_data=take_costs(scenario.costs, cost_data, pooled),
         ).threshold
 
         self.estimator_ = clone(self.estimator).fit(X, y, **fit_params)
-        self.classes_, self._positive = classes, int(classes[1] == pos_label)
+        self.classes_, self._positive = classes, positive
         for name in ("n_features_in_", "feature_names_in_"):
             self.__dict__.pop(name, None)
             if hasattr(self.estimator_, name):
@@ -113,12 +133,12 @@ class CostTunedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
     def decision_function(self, X: Any) -> Floats:
         """The scores, shifted so that they are above 0 where ``classes_[1]`` is predicted."""
         check_is_fitted(self, "estimator_")
-        scores = _scores(self.estimator_, X, self.classes_[self._positive]).astype(np.float64)
+        scores = class_scores(self.estimator_, X, self._positive).astype(np.float64)
         if self.threshold_ == math.inf:
             margins = np.arctan(scores) - math.pi  # finite, in order, and all below 0
         else:
-            margins = scores - self.threshold_
-            margins[margins == 0] = np.finfo(np.float64).smallest_subnormal
+            shifted, flagged = scores - self.threshold_, scores >= self.threshold_
+            margins = np.where(flagged, np.maximum(shifted, _TINY), np.minimum(shifted, -_TINY))
         return margins if self._positive else -margins
 
     def get_metadata_routing(self) -> Any:
@@ -136,7 +156,8 @@ class CostTunedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
     def __sklearn_tags__(self) -> Any:
         tags, inner = super().__sklearn_tags__(), get_tags(self.estimator).input_tags
         tags.classifier_tags.multi_class = False
-        tags.input_tags.sparse, tags.input_tags.allow_nan = inner.sparse, inner.allow_nan
+        for name in ("sparse", "allow_nan", "pairwise", "positive_only"):
+            setattr(tags.input_tags, name, getattr(inner, name))
         return tags
 
     def _route(self, weights: Any, params: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -146,11 +167,11 @@ class CostTunedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
             routed = process_routing(self, "fit", **params, **weighted)
             return dict(routed.estimator.fit), dict(routed.splitter.split)
         if weighted and not has_fit_parameter(self.estimator, "sample_weight"):
-            warn(
-                f"{type(self.estimator).__name__}.fit has no sample_weight, so the weights apply "
-                "only to the threshold. To pass them into a pipeline, enable metadata routing."
-            )
-            weighted = {}
+            if any(name.endswith("__sample_weight") for name in params):
+                weighted = {}  # the caller has sent them to a pipeline's step
+            elif inspect.getfullargspec(inspect.unwrap(self.estimator.fit)).varkw is None:
+                _warn_unweighted(self.estimator)
+                weighted = {}
         groups = params.pop("groups", None)
         return params | weighted, {} if groups is None else {"groups": groups}
 
@@ -181,26 +202,28 @@ def _positive_class(classes: Array, pos_label: Any) -> Any:
     return second
 
 
-def _scores(model: Any, X: Any, pos_label: Any) -> Array:
-    classes = list(model.classes_)
-    if len(classes) < 2:
-        raise ValueError("A training fold holds only one class. Use stratified or fewer folds.")
-    if hasattr(model, "predict_proba"):
-        scores = np.asarray(model.predict_proba(X))[:, classes.index(pos_label)]
-    else:
-        scores = np.asarray(model.decision_function(X)) * (1 if classes[1] == pos_label else -1)
-    return as_finite_scores(scores, "the estimator's output")
+def _refuses_weights(estimator: Any, params: dict[str, Any], error: Exception) -> bool:
+    """Only a trial shows whether ``**params`` takes weights: a search does, but not a pipeline."""
+    return (
+        "sample_weight" in params
+        and "sample_weight" in str(error)
+        and not has_fit_parameter(estimator, "sample_weight")
+        and not get_config()["enable_metadata_routing"]
+    )
 
 
-def _take(value: Any, rows: Array, size: int) -> Any:
-    """A fit parameter for one fold. Only those with a value for each row are split."""
-    shape = np.shape(value) if hasattr(value, "shape") else ()
-    length = len(value) if isinstance(value, list) else shape[0] if shape else None
-    return _safe_indexing(value, rows) if length == size else value
+def _warn_unweighted(estimator: Any) -> None:
+    warn(
+        f"{type(estimator).__name__}.fit takes no sample_weight, so the weights apply only to the "
+        "threshold. To pass them into a pipeline, enable metadata routing."
+    )
 
 
-def _named_columns(costs: object, cost_data: Any, rows: Array) -> Mapping[str, Array] | None:
-    if not isinstance(costs, Costs):
-        return None
-    pairs = zip(by_outcome(costs).values(), cost_columns(costs, cost_data), strict=True)
-    return {cost: values[rows] for cost, (_, values, _) in pairs if isinstance(cost, str)}
+def _warn_if_saturated(model: Any, y: Array, scores: Array) -> None:
+    """Where there are margins, a probability of exactly 0 or 1 has been rounded or clipped."""
+    has_both = hasattr(model, "predict_proba") and hasattr(model, "decision_function")
+    if has_both and any(len(np.unique(y[scores == end])) > 1 for end in (0, 1)):
+        warn(
+            f"{type(model).__name__} gives rows of both classes a probability of exactly 0 or 1, "
+            "so no threshold can part them. Scale the features, or regularise or calibrate it."
+        )

@@ -1,19 +1,26 @@
 """Scorers for model selection."""
 
+import inspect
 from collections.abc import Mapping
 from typing import Any
 
-from sklearn import config_context, metrics
+from sklearn import config_context
+from sklearn.metrics._scorer import _CurveScorer, _Scorer
 
-from costsweep._engine import Rows
+from costsweep._engine import Rows, limits_of
 from costsweep._measure.functions import operating_point
 from costsweep._measure.metrics import METRICS, metric_name, score_by
 from costsweep._measure.scores import weighted_accuracy_score
-from costsweep._spec.costs import Costs, cost_names, refuse_array_costs, varies_by_row
-from costsweep._spec.scenario import Scenario, ScenarioLike, as_scenario, refuse_max_alerts
+from costsweep._sklearn.classifier import CostTunedClassifier
+from costsweep._sklearn.folds import for_folds
+from costsweep._sklearn.response import decisions, ranking
+from costsweep._spec.costs import Costs, cost_names, varies_by_row
+from costsweep._spec.scenario import Scenario, ScenarioLike
 from costsweep._support.scalars import check_choice
 
 _OF_DECISIONS = ("cost", "weighted_accuracy")
+# What a metric of the best threshold becomes when the caller is the one who tries thresholds.
+_AT_ONE_THRESHOLD = {"best_cost": "cost", "best_weighted_accuracy": "weighted_accuracy"}
 
 
 def make_scorer(
@@ -33,7 +40,8 @@ def make_scorer(
         Or ``"cost"`` or ``"weighted_accuracy"``, to judge its own ``predict()``; those two take no
         account of the limits.
     pos_label : optional
-        The positive label. By default it is 1 or True.
+        The positive label. By default it is 1 or True. For an outlier detector, code the outliers
+        as -1, as it does, and pass -1.
 
     Examples
     --------
@@ -54,28 +62,32 @@ def make_scorer(
         metric = metric_name(metric, scenario)
         response = "predict_proba", "decision_function"
         greater_is_better = METRICS[metric].greater_is_better
-    scorer = metrics.make_scorer(
-        costsweep_score,
-        response_method=response,
-        greater_is_better=greater_is_better,
-        scenario=scenario,
-        metric=metric,
-        pos_label=pos_label,
-    )
+    options = {"scenario": scenario, "metric": metric, "pos_label": pos_label}
+    scorer = Scorer(score_decisions, 1 if greater_is_better else -1, options, response)
     with config_context(enable_metadata_routing=True):  # or scikit-learn refuses the request
         return scorer.set_score_request(sample_weight=True, cost_data=varies_by_row(scenario.costs))
 
 
-def for_folds(scenario: ScenarioLike | None, user: str) -> Scenario:
-    scenario = as_scenario(scenario)
-    refuse_array_costs(scenario.costs, user)
-    refuse_max_alerts(scenario, user)
-    return scenario
+# Pickles refer to the next three, so their names and module must stay.
 
 
-def costsweep_score(
+class Scorer(_Scorer):  # type: ignore[misc]
+    """Asks the estimator itself: the cache that scikit-learn's scorers share ignores pos_label.
+
+    The base class is private, but metadata routing and TunedThresholdClassifierCV rely on it.
+    """
+
+    def _score(self, method_caller: Any, estimator: Any, X: Any, y_true: Any, **given: Any) -> Any:
+        return self._sign * _score_estimator(estimator, X, y_true, **self._kwargs | given)
+
+    def __repr__(self) -> str:
+        text = "make_scorer({scenario!r}, metric={metric!r}, pos_label={pos_label!r})"
+        return text.format(**self._kwargs)
+
+
+def score_decisions(
     y_true: Any,
-    y_response: Any,
+    y_pred: Any,
     *,
     scenario: Scenario,
     metric: str,
@@ -83,7 +95,60 @@ def costsweep_score(
     sample_weight: Any = None,
     cost_data: Any = None,
 ) -> float | None:
-    """Pickled searches refer to this function, so its name and module must stay."""
+    """TunedThresholdClassifierCV takes this out of a scorer, and calls it at each threshold."""
+    if metric not in _OF_DECISIONS:
+        if metric not in _AT_ONE_THRESHOLD or limits_of(scenario):
+            fault = "meet limits" if metric in _AT_ONE_THRESHOLD else f"give {metric}"
+            instead = "cost" if isinstance(scenario.costs, Costs) else "weighted_accuracy"
+            raise ValueError(
+                f"TunedThresholdClassifierCV passes decisions, not scores, so it cannot {fault}. "
+                f'Use CostTunedClassifier, or metric="{instead}", which ignores any limits.'
+            )
+        metric = _AT_ONE_THRESHOLD[metric]
+    return _score_response(y_true, y_pred, scenario, metric, pos_label, sample_weight, cost_data)
+
+
+def costsweep_score(
+    y_true: Any, y_response: Any, *, sample_weight: Any = None, **options: Any
+) -> float | None:
+    """The function inside older pickles, which load as scikit-learn's own scorer.
+
+    That may pass a neighbour's cached response, or decisions. Only its frame tells which, and
+    holds the estimator to ask again.
+    """
+    options["sample_weight"] = sample_weight
+    frame = inspect.currentframe()
+    caller = frame.f_back.f_locals if frame and frame.f_back else {}
+    del frame  # a cycle would keep the rows alive
+    if isinstance(caller.get("self"), _CurveScorer):
+        return score_decisions(y_true, y_response, **options)
+    if not (isinstance(caller.get("self"), _Scorer) and "estimator" in caller and "X" in caller):
+        return _score_response(y_true, y_response, **options)
+    for cache in getattr(caller.get("method_caller"), "args", ()):
+        if isinstance(cache, dict):
+            cache.clear()  # or the next scorer would get the response for our pos_label
+    return _score_estimator(caller["estimator"], caller["X"], y_true, **options)
+
+
+def _score_estimator(estimator: Any, X: Any, y_true: Any, **options: Any) -> float | None:
+    if options["metric"] in _OF_DECISIONS:
+        response = decisions(estimator, X, y_true, options["pos_label"])
+    else:
+        if isinstance(estimator, CostTunedClassifier):  # its shift would merge tiny probabilities
+            estimator = getattr(estimator, "estimator_", estimator)
+        response = ranking(estimator, X, y_true, options["pos_label"])
+    return _score_response(y_true, response, **options)
+
+
+def _score_response(
+    y_true: Any,
+    y_response: Any,
+    scenario: Scenario,
+    metric: str,
+    pos_label: Any,
+    sample_weight: Any = None,
+    cost_data: Any = None,
+) -> float | None:
     _check_routing(scenario, cost_data, len(y_true))
     options = {"sample_weight": sample_weight, "pos_label": pos_label, "cost_data": cost_data}
     if metric == "cost":

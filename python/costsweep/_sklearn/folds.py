@@ -1,0 +1,56 @@
+"""What a fold gets of the scenario, the features and the parameters."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from sklearn.utils import _safe_indexing, check_array, get_tags
+
+from costsweep._input.columns import Array
+from costsweep._spec.costs import Costs, by_outcome, cost_columns, refuse_array_costs
+from costsweep._spec.scenario import Scenario, ScenarioLike, as_scenario, refuse_max_alerts
+
+
+def for_folds(scenario: ScenarioLike | None, user: str) -> Scenario:
+    scenario = as_scenario(scenario)
+    refuse_array_costs(scenario.costs, user)
+    refuse_max_alerts(scenario, user)
+    return scenario
+
+
+def row_numbers(split: Any, size: int) -> list[Array]:
+    """A splitter may give the training and test rows as numbers or as masks."""
+    return [np.arange(size)[np.asarray(part)] for part in split]
+
+
+def split_features(estimator: Any, X: Any, train: Array, test: Array) -> list[Any]:
+    """A precomputed kernel or distance has a column for each training row."""
+    tags = get_tags(estimator).input_tags
+    if not tags.pairwise:
+        return [_safe_indexing(X, rows) for rows in (train, test)]
+    X = check_array(X, accept_sparse="csr", ensure_all_finite=not tags.allow_nan)
+    if X.shape[0] != X.shape[1]:
+        raise ValueError(
+            f"A precomputed kernel or distance must be a square matrix, but X has shape {X.shape}."
+        )
+    return [X[np.ix_(rows, train)] for rows in (train, test)]
+
+
+def take_params(params: dict[str, Any], rows: Array, size: int) -> dict[str, Any]:
+    """Only the parameters with a value for each row are split."""
+    return {
+        name: _safe_indexing(value, rows) if _length(value) == size else value
+        for name, value in params.items()
+    }
+
+
+def take_costs(costs: object, cost_data: Any, rows: Array) -> Mapping[str, Array] | None:
+    if not isinstance(costs, Costs):
+        return None
+    pairs = zip(by_outcome(costs).values(), cost_columns(costs, cost_data), strict=True)
+    return {cost: values[rows] for cost, (_, values, _) in pairs if isinstance(cost, str)}
+
+
+def _length(value: Any) -> int | None:
+    shape = np.shape(value) if hasattr(value, "shape") else ()
+    return len(value) if isinstance(value, list) else shape[0] if shape else None
