@@ -1,5 +1,6 @@
 import inspect
 import pickle
+import warnings
 
 import lightgbm
 import numpy as np
@@ -14,6 +15,7 @@ X, Y = make_classification(3000, n_informative=8, weights=[0.85], flip_y=0.1, ra
 TRAIN, VALID = (X[:1500], Y[:1500]), (X[1500:], Y[1500:])
 WEIGHTS = np.random.default_rng(0).integers(1, 9, 1500).astype(float)
 RANGE = cs.Scenario(cs.CostRange(fn_to_fp=(6, 9)), min_precision=0.3, max_alert_rate=0.3)
+COSTS = cs.Costs(fp=1, fn=6)
 ROUNDS, PATIENCE = 300, 15
 LIGHTGBM = {"learning_rate": 0.2, "metric": "None", "verbose": -1, "n_jobs": 1}
 XGBOOST = {"learning_rate": 0.2, "n_jobs": 1}
@@ -140,3 +142,81 @@ def test_what_a_booster_cannot_supply_is_refused(make):
     for cost in ("amount", [1, 2]):
         with pytest.raises(ValueError, match="per-row costs"):
             make(cs.Costs(fp=1, fn=cost))
+
+
+def lightgbm_on(labels, metric):
+    """The last recorded value, and the probabilities of both classes."""
+    y = np.where(Y, *labels)
+    model = lightgbm.LGBMClassifier(n_estimators=3, **LIGHTGBM)
+    with warnings.catch_warnings():
+        # Its successor, eval_y, is not encoded in LightGBM 4.7.
+        warnings.filterwarnings("ignore", ".*'eval_set' is deprecated")
+        model.fit(TRAIN[0], y[:1500], eval_set=[(VALID[0], y[1500:])], eval_metric=metric)
+    risks = model.booster_.predict(VALID[0])
+    return model.evals_result_["valid_0"]["best_cost"][-1], (1 - risks, risks)
+
+
+@pytest.mark.parametrize(
+    ("labels", "code"), [(("fraud", "ok"), 0), (("yes", "no"), 1), ((1, 2), 0), ((-1, 1), 0)]
+)
+def test_lightgbm_with_encoded_labels(labels, code):
+    metric = pickle.loads(pickle.dumps(lightgbm_metric(COSTS, pos_label=code)))
+    recorded, risks = lightgbm_on(labels, metric)
+    assert recorded == cs.best_point(VALID[1], risks[code], COSTS).cost
+
+
+def test_a_class_that_may_not_be_the_one_meant_is_a_warning():
+    older = lightgbm_metric(COSTS)
+    del older._pos_label  # as in an older pickle
+    for metric in (pickle.loads(pickle.dumps(lightgbm_metric(COSTS))), older):
+        with pytest.warns(UserWarning, match="'ok' is taken as positive. Pass pos_label"):
+            lightgbm_on(("fraud", "ok"), metric)
+    with pytest.warns(UserWarning, match="2 is taken as positive. pos_label=1 is a code"):
+        lightgbm_on((1, 2), lightgbm_metric(COSTS, pos_label=1))
+
+
+def test_xgboost_with_0_as_the_positive_class():
+    loss = xgboost_metric(RANGE, pos_label=0)
+    model = xgboost.XGBClassifier(n_estimators=5, eval_metric=loss, **XGBOOST)
+    valid = {"eval_set": [(VALID[0], 1 - VALID[1])], "sample_weight_eval_set": [WEIGHTS]}
+    model.fit(TRAIN[0], 1 - TRAIN[1], **valid, verbose=False)
+    risks = model.predict_proba(VALID[0])[:, 0]
+    expected = cs.partial_voros_score(VALID[1], risks, RANGE, sample_weight=WEIGHTS)
+    recorded = model.evals_result()["validation_0"][loss.__name__][-1]
+    assert -recorded == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize("make", [lightgbm_metric, xgboost_metric])
+def test_labels_that_are_not_codes_are_refused(make):
+    for pos_label in ("fraud", "1", -1, 2, None, [1]):
+        with pytest.raises(ValueError, match="pos_label must be 0 or 1"):
+            make(COSTS, pos_label=pos_label)
+    for pos_label in (0, 1):
+        for labels in ([1, 2, 1], [0, 1, 2], [0, 0.5, 1]):
+            with pytest.raises(ValueError, match="needs 0 and 1"):
+                make(COSTS, pos_label=pos_label)(labels, [0.1, 0.2, 0.3])
+
+
+@pytest.mark.parametrize("make", [lightgbm_metric, xgboost_metric])
+def test_the_recipe_for_per_row_costs_runs_and_is_exact(make):
+    costs, valid, log = cs.Costs(fp=1, fn="amount"), {"amount": WEIGHTS}, {}
+    with pytest.raises(ValueError, match="Evaluator") as refusal:
+        make(costs)
+    _, assignment, arguments, _ = str(refusal.value).splitlines()
+    names = {"costsweep": cs, "y_valid": VALID[1], "scenario": costs, "valid": valid}
+    exec(f"{assignment.strip()}; recipe = dict({arguments})", names)
+    if make is lightgbm_metric:
+        recipe = names["recipe"] | {"callbacks": [lightgbm.record_evaluation(log)]}
+        sets = lightgbm.Dataset(*TRAIN), 3, [lightgbm.Dataset(*VALID)], ["valid"]
+        scores = lightgbm.train(LIGHTGBM, *sets, **recipe).predict(VALID[0])
+    else:
+        rows = xgboost.DMatrix(*VALID)
+        recipe = names["recipe"] | {"evals": [(rows, "valid")], "evals_result": log}
+        scores = xgboost.train(XGBOOST, xgboost.DMatrix(*TRAIN), 3, **recipe).predict(rows)
+    expected = cs.best_point(VALID[1], scores, costs, cost_data=valid).cost
+    assert log["valid"]["judge"][-1] == pytest.approx(expected, abs=1e-6)
+
+
+def test_costs_that_xgboost_would_round_away_are_a_warning():
+    with pytest.warns(UserWarning, match="six decimals"):
+        xgboost_metric(cs.Costs(fp=1e-6, fn=5e-6))

@@ -3,19 +3,32 @@
 The metrics depend only on the order of the scores, so raw margins do as well as probabilities.
 """
 
+import inspect
 from collections.abc import Callable
 from typing import Any
 
 from costsweep._engine import Rows
+from costsweep._input.columns import as_scores, plain
+from costsweep._input.labels import as_label_column, distinct_labels
 from costsweep._measure.metrics import METRICS, metric_name, score_by
-from costsweep._spec.costs import varies_by_row
+from costsweep._spec.costs import Costs, by_outcome, varies_by_row
 from costsweep._spec.scenario import ScenarioLike, as_scenario, refuse_max_alerts
+from costsweep._support.errors import warn
 
 __all__ = ["lightgbm_metric", "xgboost_metric"]
 
 
+class _Default(int):
+    """Tells a ``pos_label`` that was left out from one that was stated."""
+
+
+_ONE = _Default(1)
+# Under these labels, nobody doubts which class is positive.
+_PLAIN_LABELS = ({0, 1}, {-1, 1})
+
+
 def lightgbm_metric(
-    scenario: ScenarioLike | None, *, metric: str | None = None
+    scenario: ScenarioLike | None, *, metric: str | None = None, pos_label: int = _ONE
 ) -> Callable[..., Any]:
     """A metric for ``lightgbm.train(feval=...)`` or ``LGBMClassifier.fit(eval_metric=...)``.
 
@@ -27,17 +40,20 @@ def lightgbm_metric(
         Without per-row costs or ``max_alerts``.
     metric : str, optional
         As in `costsweep.select`.
+    pos_label : {0, 1}
+        The positive class, as the booster encodes it. ``LGBMClassifier`` numbers the labels in
+        sorted order, so of "fraud" and "ok", "fraud" is 0.
 
     Examples
     --------
     >>> lightgbm_metric(Costs(fp=1, fn=5))([1, 0, 1, 0], [0.9, 0.8, 0.7, 0.1])
     ('best_cost', 0.25, False)
     """
-    return _LightGBMMetric(scenario, metric)
+    return _LightGBMMetric(scenario, metric, pos_label)
 
 
 def xgboost_metric(
-    scenario: ScenarioLike | None, *, metric: str | None = None
+    scenario: ScenarioLike | None, *, metric: str | None = None, pos_label: int = _ONE
 ) -> Callable[..., Any]:
     """A loss for ``xgboost.train(custom_metric=...)`` or ``XGBClassifier(eval_metric=...)``.
 
@@ -50,25 +66,37 @@ def xgboost_metric(
     >>> loss.__name__, loss([1, 0, 1, 0], [0.9, 0.8, 0.7, 0.1])
     ('neg_auc', -0.75)
     """
-    return _XGBoostMetric(scenario, metric)
+    return _XGBoostMetric(scenario, metric, pos_label)
 
 
 class _BoostingMetric:
     """A class rather than a closure, so that a model that holds one can be pickled."""
 
-    def __init__(self, scenario: ScenarioLike | None, metric: str | None) -> None:
+    _RECIPE: str
+    _pos_label: int | None = None  # not stated, as in older pickles
+
+    def __init__(self, scenario: ScenarioLike | None, metric: str | None, pos_label: int) -> None:
         self._scenario = as_scenario(scenario)
         refuse_max_alerts(self._scenario, "A boosting metric")
         if varies_by_row(self._scenario.costs):
             raise ValueError(
                 "A boosting metric is given only labels, scores and weights, so it cannot use "
-                "per-row costs. Use each class's mean cost instead."
+                "per-row costs. An Evaluator of the one validation set can, exactly:\n"
+                "    judge = costsweep.Evaluator(y_valid, scenario, cost_data=valid)\n"
+                + self._RECIPE
             )
+        if not isinstance(plain(pos_label), int | float) or pos_label not in (0, 1):
+            raise ValueError(
+                f"pos_label must be 0 or 1, not {pos_label!r}, because a booster passes on encoded "
+                "labels. LGBMClassifier encodes the label that sorts first as 0."
+            )
+        self._pos_label = None if pos_label is _ONE else int(pos_label)
         self._metric = self.__name__ = metric_name(metric, self._scenario)
         self._greater_is_better = METRICS[self._metric].greater_is_better
 
     def __repr__(self) -> str:
-        return f"<{self.__name__} under {self._scenario!r}>"
+        whose = " of class 0" if self._pos_label == 0 else ""
+        return f"<{self.__name__}{whose} under {self._scenario!r}>"
 
     def _score(self, first: Any, second: Any, weights: Any) -> float:
         """Native interfaces pass (scores, data set), and the others (labels, scores, weights)."""
@@ -77,20 +105,64 @@ class _BoostingMetric:
             y_true, y_score, weights = second.get_label(), first, second.get_weight()
         if weights is not None and not len(weights):  # XGBoost's way to say that there are none
             weights = None
-        return score_by(self._metric, Rows(y_true, sample_weight=weights), y_score, self._scenario)
+        y_true = as_label_column(y_true, "y_true")
+        labels = distinct_labels(y_true, "y_true")
+        if not any(pair.issuperset(labels) for pair in _PLAIN_LABELS):
+            raise ValueError(
+                f"The evaluation set holds the labels {labels}, but a boosting metric needs 0 and "
+                "1. Encode the training and evaluation labels alike, such as with y == label."
+            )
+        positive = y_true == 1
+        if self._pos_label == 0:  # the scores always favour class 1
+            positive, y_score = ~positive, -as_scores(y_score, "y_score")
+        rows = Rows(positive, sample_weight=weights)
+        return score_by(self._metric, rows, y_score, self._scenario)
 
 
 class _LightGBMMetric(_BoostingMetric):
+    _RECIPE = (
+        '    feval=lambda scores, _: ("judge", judge(scores), judge.greater_is_better)\n'
+        "For LGBMClassifier's eval_metric, the arguments are (_, scores)."
+    )
+
     # LightGBM counts the parameters, and passes weights only if there are three.
     def __call__(self, first: Any, second: Any, weights: Any = None) -> tuple[str, float, bool]:
+        self._warn_if_in_doubt(_classes_being_fitted())
         return self.__name__, self._score(first, second, weights), self._greater_is_better
+
+    def _warn_if_in_doubt(self, classes: list[Any]) -> None:
+        if len(classes) != 2 or set(classes) in _PLAIN_LABELS:
+            return
+        code = 1 if self._pos_label is None else self._pos_label
+        if self._pos_label is None:
+            advice = "Pass pos_label=0 or pos_label=1 to say which is."
+        elif classes[1 - code] == code:
+            advice = f"pos_label={code} is a code and not a label. To be plain, fit on y == label."
+        else:
+            return
+        warn(
+            f"LightGBM encodes {classes[0]!r} as 0 and {classes[1]!r} as 1, so {classes[code]!r} "
+            f"is taken as positive. {advice}"
+        )
 
 
 class _XGBoostMetric(_BoostingMetric):
-    def __init__(self, scenario: ScenarioLike | None, metric: str | None) -> None:
-        super().__init__(scenario, metric)
+    _RECIPE = (
+        '    custom_metric=lambda scores, _: ("judge", judge(scores)), '
+        "maximize=judge.greater_is_better\n"
+        "For XGBClassifier's eval_metric, use lambda _, scores: judge(scores), negated if greater "
+        "is better."
+    )
+
+    def __init__(self, scenario: ScenarioLike | None, metric: str | None, pos_label: int) -> None:
+        super().__init__(scenario, metric, pos_label)
         if self._greater_is_better:
             self.__name__ = f"neg_{self._metric}"
+        elif _are_tiny(self._scenario.costs):
+            warn(
+                "XGBoost keeps six decimals of a metric, too few to compare rounds under costs "
+                "this small. State them in a smaller unit."
+            )
 
     def __call__(self, first: Any, second: Any, sample_weight: Any = None) -> Any:
         score = self._score(first, second, sample_weight)
@@ -100,3 +172,20 @@ class _XGBoostMetric(_BoostingMetric):
 
 def _is_data_set(argument: Any) -> bool:
     return hasattr(argument, "get_label")
+
+
+def _are_tiny(costs: object) -> bool:
+    if not isinstance(costs, Costs):
+        return False
+    return all(isinstance(x, float) and abs(x) < 1e-3 for x in by_outcome(costs).values())
+
+
+def _classes_being_fitted() -> list[Any]:
+    """The labels before LGBMClassifier encoded them. It tells a metric nothing of them."""
+    frame = inspect.currentframe()
+    while frame is not None:
+        if frame.f_code.co_name == "fit" and frame.f_globals.get("__name__") == "lightgbm.sklearn":
+            classes = getattr(frame.f_locals.get("self"), "_classes", None)
+            return [] if classes is None else [plain(label) for label in classes]
+        frame = frame.f_back
+    return []
