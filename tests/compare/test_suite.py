@@ -1,5 +1,8 @@
+import itertools
 import json
 import math
+from collections import Counter
+from fractions import Fraction
 
 import numpy as np
 import pandas as pd
@@ -7,6 +10,7 @@ import pytest
 from scipy import stats
 
 import costsweep as cs
+from costsweep._compare.significance import friedman, signed_ranks, wilcoxon
 
 FIXED = cs.Costs(fp=1, fn=9)
 SKILLS = {"weak": 0.5, "base": 1.5, "alike": 1.5, "strong": 2.5}
@@ -19,6 +23,108 @@ def suite(sets=10, rows=1500):
         scores = {name: rng.normal(skill * y_true) for name, skill in SKILLS.items()}
         datasets[f"set {i}"] = y_true, scores if i % 2 else pd.DataFrame(scores).iloc[:, ::-1]
     return datasets
+
+
+def count_deals(values):
+    """Friedman's p-value, from every order of every data set's ranks."""
+    ranks = stats.rankdata(values, axis=0)
+    ways = Counter({(0,) * len(ranks): 1})
+    for column in ranks.T.tolist():
+        before, ways = ways, Counter()
+        for (sums, count), deal in itertools.product(
+            before.items(), itertools.permutations(column)
+        ):
+            ways[tuple(sorted(map(sum, zip(sums, deal, strict=True))))] += count
+    seen = (ranks.sum(axis=1) ** 2).sum()
+    return sum(n for sums, n in ways.items() if sum(x * x for x in sums) >= seen) / ways.total()
+
+
+def count_signs(gains):
+    """Wilcoxon's p-value for whole gains, from every way to sign them."""
+    gains = np.array([gain for gain in gains if gain])
+    ranks = stats.rankdata(abs(gains))
+    sums = np.array(list(itertools.product((-1, 1), repeat=len(gains)))) @ ranks
+    return np.mean(abs(sums) >= abs(np.sign(gains) @ ranks))
+
+
+def with_misses(costs, **misses):
+    """Each model misses that many of 50 positives in each data set, and raises no false alarm."""
+    y_true = np.repeat([1, 0], 50)
+    datasets = {
+        i: (
+            y_true,
+            {k: y_true * (np.arange(100) >= n) for k, n in zip(misses, counts, strict=True)},
+        )
+        for i, counts in enumerate(zip(*misses.values(), strict=True))
+    }
+    return cs.compare_suite(datasets, costs, baseline="old")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "pvalue"),
+    [
+        ([21, 18, 11, 5, 18, 9, 6, 17], [23, 20, 13, 8, 19, 12, 5, 16], 14 / 256),
+        ([5] * 14, [4] * 11 + [6] * 3, 940 / 16384),
+    ],
+)
+def test_tied_differences_have_the_exact_pvalue(old, new, pvalue):
+    found = with_misses(cs.Costs(fp=1, fn=1), old=old, new=new)
+    assert found.pvalue[found.model.index("new")] == pvalue
+
+
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize(("unit", "base"), [(1, 0), (1e-20, 0), (0.1, 1e6 / 3), (0.7, -0.07)])
+def test_the_unit_and_the_base_of_costs_change_no_test(seed, unit, base):
+    old, new, other = np.random.default_rng(seed).integers(8, 13, (3, 11))
+    costs = cs.Costs(tp=base, tn=base, fp=base + unit, fn=base + unit)
+    found = with_misses(costs, old=old, new=new, other=other)
+    i, gains = found.model.index("new"), old - new
+    assert found.pvalue[i] == pytest.approx(count_signs(gains))
+    assert [found.wins[i], found.ties[i]] == [sum(gains > 0), sum(gains == 0)]
+    signed = np.sign(gains[gains != 0]) * stats.rankdata(abs(gains[gains != 0]))
+    assert found.effect_size[i] == pytest.approx(signed.sum() / abs(signed).sum())
+    assert found.friedman_pvalue == pytest.approx(count_deals([old, new, other]))
+
+
+def test_costs_that_cancel_leave_a_tie():
+    """One model's false alarms cost 0.1 and 0.2, and the other's 0.3. Each also gains 0.3."""
+    scores = {"a": [1, 1, 0, 1], "b": [0, 0, 1, 1]}
+    costs = cs.Costs(fp=[0.1, 0.2, 0.3, 0], fn=9, tp=-0.3)
+    found = cs.compare_suite(
+        dict.fromkeys("xyz", ([0, 0, 0, 1], scores)), dict.fromkeys("xyz", costs)
+    )
+    assert (found.values[0] != found.values[1]).all()
+    assert (found.ties.tolist(), found.mean_rank.tolist()) == ([3, 3], [1.5, 1.5])
+    assert found.median_difference.tolist() == [0, 0]
+
+
+def test_a_rough_difference_does_not_tie_precise_ones_with_each_other():
+    ranks = signed_ranks(np.array([1, 1.1, -1.2, 0, np.inf, -np.inf]), np.array([0, 1, 0, 0, 0, 0]))
+    assert ranks.tolist() == [1.5, 1.5, -3, 0, 4.5, -4.5]
+
+
+def test_a_thousand_data_sets_have_the_exact_pvalue():
+    """Differences of two sizes make the statistic a sum of two binomial counts."""
+    gains = np.repeat([1, -1, 2, -2], [310, 290, 225, 175])
+    small, large = 601, 1601  # their ranks, doubled
+    lesser = 290 * small + 175 * large
+    ways = sum(
+        math.comb(400, j) * sum(math.comb(600, i) for i in range((lesser - j * large) // small + 1))
+        for j in range(lesser // large + 1)
+    )
+    found = wilcoxon(signed_ranks(gains, np.zeros(1000)))
+    assert found == pytest.approx(float(Fraction(2 * ways, 2**1000)), rel=1e-10)
+
+
+def test_winning_three_data_sets_of_three_is_not_significant():
+    """The chi-squared distribution says 0.0498, but one of three models does so once in nine."""
+    found = with_misses(FIXED, old=[2] * 3, same=[2] * 3, new=[1] * 3)
+    assert found.friedman_pvalue == pytest.approx(1 / 9)
+
+
+def test_a_suite_too_large_to_count_has_the_chi_squared_pvalue():
+    ranks = stats.rankdata(np.random.default_rng(0).random((20, 30)), axis=0)
+    assert friedman(ranks) == pytest.approx(tuple(stats.friedmanchisquare(*ranks)))
 
 
 @pytest.mark.parametrize(("metric", "sign"), [("auc", -1), ("best_cost", 1)])
@@ -37,8 +143,8 @@ def test_against_scipy_on_the_raw_values(metric, sign):
     )
     assert (found.values == values).all()
     assert (found.mean_rank == stats.rankdata(sign * values, axis=0).mean(axis=1)).all()
-    expected = stats.friedmanchisquare(*values)
-    assert (found.friedman_statistic, found.friedman_pvalue) == pytest.approx(expected)
+    assert found.friedman_statistic == pytest.approx(stats.friedmanchisquare(*values).statistic)
+    assert found.friedman_pvalue == pytest.approx(count_deals(values), rel=1e-9, abs=0)
     base, alike = found.model.index("base"), found.model.index("alike")
     test = stats.wilcoxon(sign * (values[base] - values[alike]), alternative="greater")
     assert found.effect_size[[0, alike, 3]] == pytest.approx([1, 2 * test.statistic / 55 - 1, -1])

@@ -1,6 +1,6 @@
 """The models in a comparison, and their order."""
 
-import itertools
+import math
 from collections.abc import Collection
 from typing import Any
 
@@ -27,11 +27,23 @@ def check_baseline(baseline: Any, models: Collection[ModelName]) -> None:
         raise ValueError(f"baseline is {baseline!r}, but must be one of the models {list(models)}.")
 
 
-def as_losses(values: Floats, metric: str) -> Floats:
+def as_losses(values: Floats, metric: str, scale: float = 0) -> Floats:
     """Lower is better, and values that differ only by rounding become the same."""
-    losses = -values if METRICS[metric].greater_is_better else values.copy()
-    order = np.argsort(losses)
-    for better, worse in itertools.pairwise(order):
-        if np.isclose(losses[worse], losses[better], rtol=TOLERANCE, atol=0):
-            losses[worse] = losses[better]
-    return losses
+    losses = -values if METRICS[metric].greater_is_better else values
+    return merge_ties(losses, round_off(losses, scale))
+
+
+def round_off(values: Floats, scale: float | Floats) -> Floats:
+    """How far values may be out, if they were summed from terms as large as ``scale``."""
+    return np.asarray(TOLERANCE * np.maximum(np.where(np.isfinite(values), abs(values), 0), scale))
+
+
+def merge_ties(values: Floats, slack: Floats) -> Floats:
+    """Values that could all be one number, give or take half their slack, become their least."""
+    merged, least, reach = values.copy(), -math.inf, -math.inf
+    for i in np.lexsort((slack, values)):
+        if values[i] - slack[i] / 2 <= reach:
+            merged[i], reach = least, min(reach, values[i] + slack[i] / 2)
+        else:
+            least, reach = values[i], values[i] + slack[i] / 2
+    return merged

@@ -4,31 +4,93 @@ import math
 
 import numpy as np
 
-from costsweep._input.columns import Floats
+from costsweep._compare.order import merge_ties
+from costsweep._input.columns import Array, Floats
 from costsweep._support.imports import import_extra
+
+# Friedman's exact distribution is given up once it has taken this many rank sums.
+_MOST_RANK_SUMS = 5_000_000
 
 
 def friedman(ranks: Floats) -> tuple[float, float]:
+    """The statistic and its p-value, which is exact unless the suite is too large to count."""
     if len(ranks) < 3:
         return math.nan, math.nan
     if (ranks == ranks[0]).all():
         return 0.0, 1.0
-    statistic, pvalue = import_extra("scipy.stats", "stats").friedmanchisquare(*ranks)
-    return float(statistic), float(pvalue)
+    statistic, approximate = import_extra("scipy.stats", "stats").friedmanchisquare(*ranks)
+    exact = _exact_friedman((2 * ranks.T).astype(np.int64))
+    return float(statistic), float(approximate if exact is None else exact)
 
 
-def signed_ranks(gains: Floats) -> Floats:
-    """Ties with the baseline are left out of the ranking, as 0."""
-    ranks = import_extra("scipy.stats", "stats").rankdata(np.abs(gains), axis=1)
-    return np.asarray(np.sign(gains) * (ranks - (gains == 0).sum(axis=1, keepdims=True)))
+def _exact_friedman(datasets: Array) -> float | None:
+    """The chance of rank sums this uneven, if each data set dealt its ranks out at random.
+
+    Which model has which sum does not matter, so sums are kept sorted and the first deal is free.
+    """
+    first, *others = sorted(np.sort(datasets).tolist(), key=lambda x: (-_count_deals(x), x))
+    sums, chances, work = np.array([first]), np.ones(1), 0
+    for ranks in others:
+        work += sums.size * _count_deals(ranks)
+        if work > _MOST_RANK_SUMS:
+            return None
+        deals = _deals(ranks)
+        sums, which = _distinct(np.sort((sums[:, None] + deals).reshape(-1, len(ranks))))
+        chances = np.bincount(which, chances.repeat(len(deals))) / len(deals)
+    uneven = (sums**2).sum(axis=1) >= (datasets.sum(axis=0) ** 2).sum()
+    return min(float(chances[uneven].sum()), 1.0)
+
+
+def _count_deals(ranks: list[int]) -> int:
+    repeats = (math.factorial(ranks.count(rank)) for rank in set(ranks))
+    return math.factorial(len(ranks)) // math.prod(repeats)
+
+
+def _deals(ranks: list[int]) -> Array:
+    """Each distinct order of the ranks, as a row."""
+    commonest, *others = sorted(ranks, key=ranks.count, reverse=True)
+    deals = np.array([[commonest]])
+    for size, rank in enumerate(others, 2):
+        if (deals == rank).all():
+            deals = np.full((1, size), rank)
+        else:
+            deals, _ = _distinct(np.vstack([np.insert(deals, i, rank, 1) for i in range(size)]))
+    return deals
+
+
+def _distinct(rows: Array) -> tuple[Array, Array]:
+    """The distinct rows, and which of them each row is. ``np.unique`` is much slower on rows."""
+    order = np.lexsort(rows.T)
+    ordered = rows[order]
+    new = np.r_[True, (ordered[1:] != ordered[:-1]).any(axis=1)]
+    which = np.empty_like(order)
+    which[order] = np.cumsum(new) - 1
+    return ordered[new], which
+
+
+def signed_ranks(gains: Floats, slack: Floats) -> Floats:
+    """One model's. Gains whose sizes are within ``slack`` tie, and those of 0 are not ranked."""
+    ranks, ranked = np.zeros(len(gains)), gains != 0
+    sizes = merge_ties(np.abs(gains[ranked]), slack[ranked])
+    ranks[ranked] = import_extra("scipy.stats", "stats").rankdata(sizes)
+    return np.asarray(np.sign(gains) * ranks)
 
 
 def wilcoxon(signed: Floats) -> float:
-    """The two-sided p-value of one model's signed ranks."""
+    """The exact two-sided p-value of one model's signed ranks, over all the ways to sign them."""
     signed = signed[signed != 0]
     if not len(signed):
         return 1.0
-    return float(import_extra("scipy.stats", "stats").wilcoxon(signed).pvalue)
+    ranks = (2 * np.abs(signed)).astype(np.int64)  # shared ranks may end in a half
+    ranks //= np.gcd.reduce(ranks)
+    lesser = int(min(ranks[signed > 0].sum(), ranks[signed < 0].sum()))
+    chances, reach = np.zeros(lesser + 1), 1  # of each sum of positive ranks, up to the lesser
+    chances[0] = 1
+    for rank in np.sort(ranks).tolist():
+        reach = min(reach + rank, lesser + 1)
+        chances[rank:reach] += chances[: max(reach - rank, 0)]
+        chances[:reach] *= 0.5
+    return min(2 * float(chances.sum()), 1.0)
 
 
 def holm(pvalues: Floats) -> Floats:

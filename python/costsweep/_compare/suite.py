@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from costsweep._compare.order import as_losses, check_baseline, named_models
+from costsweep._compare.order import as_losses, check_baseline, named_models, round_off
 from costsweep._compare.significance import friedman, holm, signed_ranks, wilcoxon
 from costsweep._compare.suite_comparison import SuiteComparison
 from costsweep._display.progress import progress
-from costsweep._engine import Rows, resolve
+from costsweep._engine import ResolvedScenario, Rows, resolve
 from costsweep._input.columns import Floats, plain
 from costsweep._input.models import ModelName, argument_name
 from costsweep._measure.metrics import metric_name, score_under
@@ -66,25 +66,33 @@ def compare_suite(
         raise ValueError("The scenarios mix Costs and CostRange, so name the metric to rank by.")
     (metric,) = metrics
 
-    columns = []
+    columns, scales = [], []
     with progress(len(models) * len(datasets), "Comparing") as advance:
         for name, (y_true, scores) in datasets.items():
             with prefixed(f"In the data set {name!r}"):
                 rows = Rows(y_true, scenarios[name].costs, None, labels[name], None, threads)
                 named = named_models(scores)
                 named = {model: named[model] for model in models}
-                columns.append(_score(rows, named, scenarios[name], metric, threads, advance))
+                resolved = resolve(scenarios[name], rows.totals())
+                columns.append(_score(rows.compact(), named, resolved, metric, threads, advance))
+                scales.append(_scale(metric, resolved))
 
-    losses = np.column_stack([as_losses(column, metric) for column in columns])
+    losses = np.column_stack(
+        [as_losses(x, metric, scale) for x, scale in zip(columns, scales, strict=True)]
+    )
     ranks = stats.rankdata(losses, axis=0)
     order = np.argsort(ranks.mean(axis=1), kind="stable")
     ranked = tuple(models[i] for i in order)
     values, losses, ranks = np.column_stack(columns)[order], losses[order], ranks[order]
     base = 0 if baseline is None else ranked.index(baseline)
-    signed = signed_ranks(-less_baseline(losses, base))
+    gains = -less_baseline(losses, base)
+    # A difference carries the round-off of the values that were subtracted, however small it is.
+    slack = round_off(losses, np.array(scales))
+    signed = np.array(list(map(signed_ranks, gains, np.maximum(slack, slack[base]))))
+    differences = np.where(gains == 0, 0, less_baseline(values, base))
     pvalues = np.array([wilcoxon(row) for row in np.delete(signed, base, axis=0)])
     with np.errstate(invalid="ignore"):  # between a cost of inf and one of -inf
-        median_difference = np.median(less_baseline(values, base), axis=1)
+        median_difference = np.median(differences, axis=1)
     return SuiteComparison(
         metric,
         ranked[base],
@@ -146,15 +154,22 @@ def _for_each(value: Any, argument: str, datasets: Mapping[Any, Any]) -> dict[An
     return {name: value[name] for name in datasets}
 
 
+def _scale(metric: str, scenario: ResolvedScenario) -> float:
+    """The size of the terms that may cancel in a value, and leave only their round-off."""
+    if metric != "best_cost":
+        return 1.0
+    cancels = scenario.has_row_costs or scenario.base_cost < 0
+    return (abs(scenario.base_cost) + cancels * scenario.error_cost) / scenario.size
+
+
 def _score(
     rows: Rows,
     models: dict[ModelName, Any],
-    scenario: Scenario,
+    resolved: ResolvedScenario,
     metric: str,
     threads: int | None,
     advance: Advance,
 ) -> Floats:
-    resolved, rows = resolve(scenario, rows.totals()), rows.compact()
     workers, each = share_threads(threads, rows.size, len(models), len(models))
 
     def score(model: ModelName) -> Iterator[float]:

@@ -32,7 +32,8 @@ class SuiteComparison(Result):
     values : ndarray of shape (models, data sets)
         The metric.
     mean_rank : ndarray
-        The best on a data set has rank 1, and equals share their ranks.
+        The best on a data set has rank 1, and values that differ only by rounding share their
+        ranks.
     wins, ties, losses : ndarray
         How many data sets the model does better on than the baseline, as well, and worse.
     median_difference : ndarray
@@ -40,10 +41,11 @@ class SuiteComparison(Result):
     effect_size : ndarray
         The rank-biserial correlation, from -1 (always worse than the baseline) to 1.
     pvalue, holm_pvalue : ndarray
-        Of Wilcoxon's two-sided signed-rank test against the baseline, alone and with Holm's
+        Of Wilcoxon's exact two-sided signed-rank test against the baseline, alone and with Holm's
         correction. NaN for the baseline.
     friedman_statistic, friedman_pvalue : float
-        Friedman's test of whether the models differ at all. NaN for two models.
+        Friedman's test of whether the models differ at all. NaN for two models. The p-value is
+        exact for small suites, and from the chi-squared distribution for those too large to count.
     """
 
     metric: str
