@@ -97,6 +97,19 @@ def test_a_window_of_feasible_points_inside_one_cell():
     assert_same_answers(case)
 
 
+def test_one_huge_weight_hides_no_vertex():
+    """The feasible region is a sliver, in which single rows still matter."""
+    rng = np.random.default_rng(422)
+    y_true = rng.random(1000) < 0.3
+    y_score, weights = rng.normal(size=1000) + 1.5 * y_true, np.ones(1000)
+    weights[rng.choice(np.flatnonzero(y_true))] = 1e13
+    case = Case(y_true, y_score, cs.Scenario(cs.Costs(fp=1, fn=1), min_recall=1 - 1e-9), weights)
+    assert_same_answers(case)
+    # Its rates are within 1e-9 of 1, which leaves them about seven digits.
+    exact = case.reference().partial_voros()
+    assert case.call(cs.evaluate).partial_voros == pytest.approx(exact, abs=1e-6)
+
+
 def test_equal_costs_in_many_cells_go_to_the_fewest_alerts():
     y_true = np.r_[np.tile([1, 0], 5000), np.zeros(40_000, dtype=int)]
     case = Case(y_true, np.linspace(2, 1, 50_000), cs.Costs(fp=0.1, fn=0.1))

@@ -38,7 +38,7 @@ public:
         for (const P& vertex : later.vertices_) add(vertex);
     }
 
-    // Weighted counts are rounded, so a vertex must stand out by more than the tolerance.
+    // Weighted counts are rounded, so a vertex must stand out by more than their rounding.
     Hull vertices() const {
         Hull hull;
         hull.reserve(vertices_.size());
@@ -61,12 +61,13 @@ private:
         hull.push_back(point);
     }
 
-    // Whether b stays above the line from a to c when the counts move by a relative kTolerance.
+    // Whether b stays above the line from a to c when each count moves by its rounding error.
+    // The tolerance for ties would be too wide: beside one huge weight, it spans whole rows.
     static bool stands_out(const P& a, const P& b, const P& c) {
         const double height = (b.tp - a.tp) * (c.fp - b.fp) - (c.tp - b.tp) * (b.fp - a.fp);
         const double doubt = b.tp * (c.fp - a.fp) + b.fp * (c.tp - a.tp) + c.tp * (b.fp - a.fp) +
                              c.fp * (b.tp - a.tp);
-        return height > kTolerance * doubt;
+        return height > kRounding * doubt;
     }
 
     std::vector<P> vertices_;

@@ -12,6 +12,9 @@ namespace costsweep {
 // Quantities that agree to this relative amount count as equal.
 inline constexpr double kTolerance = 1e-12;
 
+// The relative error in a compensated sum of rounded weights, with room to spare.
+inline constexpr double kRounding = 2 * std::numeric_limits<double>::epsilon();
+
 inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
 inline constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
 
