@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "bindings/table.hpp"
+#include "kernel/bootstrap/robust_confidence.hpp"
 #include "kernel/curve/table.hpp"
 #include "kernel/metrics/confidence.hpp"
 #include "kernel/metrics/measures.hpp"
@@ -98,9 +99,19 @@ py::dict evaluation_members(const ConfusionCurve& curve, const Resolved& scenari
     return members;
 }
 
-CurvePointer with_confidence(const CurvePointer& curve, const Resolved& scenario,
-                             double confidence) {
-    return restrict_to(curve, confident_thresholds(*curve, scenario, confidence));
+CurvePointer with_confidence(const CurvePointer& curve, const Resolved& scenario, double tail) {
+    return restrict_to(curve, confident_thresholds(*curve, scenario, tail));
+}
+
+CurvePointer with_robust_confidence(const CurvePointer& curve, const Resolved& scenario,
+                                    double tail, const BoundTargets& targets, const RowOrder& order,
+                                    py::handle clusters) {
+    if (targets.size != order.size) throw py::value_error("these are other rows");
+    const std::int64_t* const codes = items_of<std::int64_t>(clusters, targets.size);
+    return restrict_to(curve, without_gil([&] {
+                           return robustly_confident_thresholds(targets, order, codes, scenario,
+                                                                tail);
+                       }));
 }
 
 PartialSummary partial_summary(const ConfusionCurve& curve, const Resolved& scenario) {
@@ -140,8 +151,10 @@ void bind_curves(py::module_& module) {
         .def_static("from_counts", from_counts, "table"_a, "totals"_a, "threads"_a = 1,
                     py::keep_alive<0, 1>())
         .def_static("merge", merge, "parts"_a, "totals"_a)
-        .def("with_confidence", with_confidence, "scenario"_a, "confidence"_a, ReleaseGil(),
+        .def("with_confidence", with_confidence, "scenario"_a, "tail"_a, ReleaseGil(),
              py::keep_alive<0, 1>())
+        .def("with_robust_confidence", with_robust_confidence, "scenario"_a, "tail"_a, "targets"_a,
+             "order"_a, "clusters"_a, py::keep_alive<0, 1>())
         .def_property_readonly("totals", &ConfusionCurve::totals)
         .def("table", whole_table)
         .def("at", &ConfusionCurve::at, "threshold"_a, ReleaseGil())

@@ -94,7 +94,11 @@ void bind_rows(py::module_& module) {
     py::class_<BoundTargets>(module, "Targets", py::is_final())
         .def(py::init(&make_targets), "labels"_a, "weights"_a = py::none(), "costs"_a = py::none())
         .def("count", count, "decisions"_a, "threads"_a)
-        .def("error_costs", error_costs);
+        .def("error_costs", error_costs)
+        .def(
+            "weights_are_counts",
+            [](const BoundTargets& x) { return !x.weights || are_counts(read_weights(x)); },
+            ReleaseGil());
 
     using Sums = Partition::BucketTotals;
     py::class_<Sums>(module, "BucketTotals", py::is_final())

@@ -40,6 +40,7 @@ class Targets:
     def count(self, decisions: Labels, threads: int) -> ConfusionCounts: ...
     def error_costs(self) -> _Floats:
         """What a mistake on each row adds to its cost, before its weight."""
+    def weights_are_counts(self) -> bool: ...
 
 @final
 class ConfusionCounts:
@@ -245,8 +246,17 @@ class ConfusionCurve:
     @staticmethod
     def merge(parts: Sequence[PartialSummary], totals: Totals) -> ConfusionCurve:
         """It has only some thresholds, which are enough for the parts' evaluation."""
-    def with_confidence(self, scenario: ResolvedScenario, confidence: float) -> ConfusionCurve:
-        """Its feasible thresholds are those that meet the limits on the population."""
+    def with_confidence(self, scenario: ResolvedScenario, tail: float) -> ConfusionCurve:
+        """Its feasible thresholds meet the limits on the population, but for a chance of `tail`."""
+    def with_robust_confidence(
+        self,
+        scenario: ResolvedScenario,
+        tail: float,
+        targets: Targets,
+        order: RowOrder,
+        clusters: _Array | None,
+    ) -> ConfusionCurve:
+        """The same, for rows that come in clusters or carry sampling weights."""
     @property
     def totals(self) -> Totals: ...
     def table(self) -> Table: ...

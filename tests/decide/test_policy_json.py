@@ -24,7 +24,7 @@ def test_a_version_1_range_opens():
     assert policy.schedule == ((0, 1, 0.1 + 0.2), (1, 2, 0.6), (2, math.inf, 0.9))
     held_out = policy.evaluate(["churn", "stay"] * 5, {"modèle": [0.95, 0.5] * 5})
     assert held_out.point.violated == ("max_alerts",)
-    assert "held back by max_alerts (at most 60% of cases" in held_out.explain()
+    assert "held back by the limit of at most 60% of cases" in " ".join(held_out.explain().split())
 
 
 def test_version_1_fixed_costs_open():

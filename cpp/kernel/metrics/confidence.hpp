@@ -6,9 +6,9 @@
 
 namespace costsweep {
 
-// The thresholds at which a one-sided bound meets each limit. Limits need no correction for their
-// number: to go beyond the tightest one, a threshold has to pass that one's test.
+// The thresholds at which a one-sided bound meets each limit, and is wrong with the chance `tail`.
+// The rows must be independent, and any weights must be counts of rows.
 PerLimit<ThresholdRanges> confident_thresholds(const ConfusionCurve& curve,
-                                               const ResolvedScenario& scenario, double confidence);
+                                               const ResolvedScenario& scenario, double tail);
 
 }  // namespace costsweep

@@ -5,6 +5,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from costsweep._decide.limit_confidence import LimitConfidence, read_limit_confidence
 from costsweep._decide.policy import Policy
 from costsweep._decide.policy_json import Validation
 from costsweep._decide.schedule import make_schedule
@@ -27,7 +28,6 @@ from costsweep._spec.cost_range import CostRange
 from costsweep._spec.costs import refuse_array_costs
 from costsweep._spec.scenario import Scenario, ScenarioLike, as_scenario
 from costsweep._support.errors import InfeasibleError, warn
-from costsweep._support.scalars import as_share
 
 
 def select(
@@ -38,6 +38,7 @@ def select(
     metric: str | None = None,
     rule: str = "cost",
     limit_confidence: float | None = None,
+    clusters: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
     pos_label: Any = None,
     cost_data: Any = None,
@@ -60,7 +61,11 @@ def select(
         Picks its threshold, as in `best_point`.
     limit_confidence : float, optional
         Leave enough margin that the limits hold on the population with this probability, such as
-        0.95. It takes the rows for a random sample, and weights for counts of rows.
+        0.95. It allows for the choice among the models. Whole weights count rows, and other
+        weights are sampling weights.
+    clusters : array-like, optional
+        For ``limit_confidence``: a name for each row, the same for rows that belong together,
+        such as a patient's. Without it the rows are taken to be independent.
 
     Raises
     ------
@@ -80,9 +85,10 @@ def select(
     refuse_array_costs(scenario.costs, "A policy")
     metric = metric_name(metric, scenario)
     chosen_rule = as_rule(rule)
-    confidence = _as_confidence(limit_confidence)
     rows = Rows(y_true, scenario.costs, sample_weight, pos_label, cost_data, threads)
-    model, curve, resolved = _best_model(rows, by_model(scores), scenario, metric, confidence)
+    models = by_model(scores)
+    confidence = read_limit_confidence(limit_confidence, clusters, rows, scenario, len(models))
+    model, curve, resolved = _best_model(rows, models, scenario, metric, confidence)
 
     best = curve.best_point(resolved, chosen_rule)
     assert best is not None  # the model was chosen among the feasible ones
@@ -98,21 +104,12 @@ def select(
     return Policy(model, threshold, scenario, plain(pos_label), schedule, validation)
 
 
-def _as_confidence(limit_confidence: float | None) -> float | None:
-    if limit_confidence is None:
-        return None
-    confidence = as_share(limit_confidence, "limit_confidence", ends=False)
-    if confidence < 0.5:
-        raise ValueError(f"limit_confidence must be 0.5 or more, such as 0.95, not {confidence:g}.")
-    return confidence
-
-
 def _best_model(
     rows: Rows,
     models: dict[ModelName, Any],
     scenario: Scenario,
     metric: str,
-    confidence: float | None,
+    confidence: LimitConfidence | None,
 ) -> tuple[ModelName, ConfusionCurve, ResolvedScenario]:
     """Only the leader's sorted rows are kept, however many models there are."""
     limits = limits_of(scenario)
@@ -122,8 +119,8 @@ def _best_model(
         resolved = resolve(scenario, curve.totals)
         if not (resolved.has_currency or resolved.has_both_classes):
             raise ValueError("y_true holds only one class. A policy for a CostRange needs both.")
-        if confidence is not None and limits:
-            curve = curve.with_confidence(resolved, confidence)
+        if confidence is not None:
+            curve = confidence.restrict(curve, resolved, rows, y_score)
         if not is_feasible(curve, resolved, limits):
             whose = "" if model is None else f" of {model!r}"
             conflicts.append(f"No threshold{whose} meets {describe_conflict(curve, resolved)}.")
@@ -134,7 +131,7 @@ def _best_model(
     if leader is None:
         advice = "Relax one of the limits."
         if confidence is not None:
-            advice = f"That is at limit_confidence={confidence:g}. Relax a limit, or use more rows."
+            advice = f"That is at {confidence}. Relax a limit, or use more rows."
         raise InfeasibleError(" ".join([*conflicts, advice]))
     return leader
 
@@ -168,9 +165,9 @@ def _binding(
     return smallest_groups(tuple(limits), moves_without)
 
 
-def _warn_flags_nobody(binding: tuple[str, ...], confidence: float | None) -> None:
+def _warn_flags_nobody(binding: tuple[str, ...], confidence: LimitConfidence | None) -> None:
     reason = "no threshold does better. Check the costs, and that higher scores mean positive"
     if binding:
-        sure = "" if confidence is None else f" at limit_confidence={confidence:g}"
+        sure = "" if confidence is None else f" at {confidence}"
         reason = f"no threshold that would do better meets {' and '.join(binding)}{sure}"
     warn(f"The policy flags nobody: {reason}.")

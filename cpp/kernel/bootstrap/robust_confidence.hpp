@@ -1,0 +1,21 @@
+// Limits with confidence, for rows that come in clusters or carry sampling weights.
+#pragma once
+
+#include <cstdint>
+
+#include "kernel/input/targets.hpp"
+#include "kernel/metrics/restricted_curve.hpp"
+#include "kernel/metrics/scenario.hpp"
+#include "kernel/sort/row_order.hpp"
+
+namespace costsweep {
+
+// As confident_thresholds, with each share's trials cut to what its cluster-robust standard error
+// is worth. `clusters` is null, or holds a number of 0 or more for each row. Throws BadValue.
+PerLimit<ThresholdRanges> robustly_confident_thresholds(const Targets& targets,
+                                                        const RowOrder& order,
+                                                        const std::int64_t* clusters,
+                                                        const ResolvedScenario& scenario,
+                                                        double tail);
+
+}  // namespace costsweep

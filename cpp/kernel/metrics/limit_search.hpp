@@ -1,0 +1,136 @@
+// The search for the thresholds at which a one-sided bound meets a limit.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+
+#include "kernel/metrics/restricted_curve.hpp"
+#include "kernel/metrics/scenario.hpp"
+#include "kernel/support/binomial.hpp"
+
+namespace costsweep {
+
+// It is given the thresholds in falling order. What the rows show at each is an `Evidence`:
+//   tp, fp                        the flagged weights
+//   binomial(some, among)         the share of some Outcomes among others, as independent trials
+//   certifies(binomial, rate, level)   whether their rate is at most this
+//   correlation()                 of the errors in the TPR and the FPR
+class LimitSearch {
+public:
+    // `trials` is about how many independent rows there are.
+    LimitSearch(std::size_t index, const ResolvedScenario& scenario, double tail, double trials)
+        : limit_(kLimits[index]),
+          weight_(scenario.totals().weight),
+          plane_(scenario.limits().exact()[index]),
+          by_class_(scenario.has_prevalence() && (limit_.among & kPositives) &&
+                    (limit_.among & kNegatives)),
+          level_(tail),
+          // A share of the alerts can fall and rise again, so it can pass by luck somewhere. A
+          // search over the thresholds amounts to about 2 ln n independent tests.
+          strict_level_(limit_.among == kAlerts ? tail / std::max(1.0, 2 * std::log(trials))
+                                                : tail) {
+        const double value = scenario.limits().values()[index];
+        most_ = limit_.kind == Limit::least_share      ? 1 - value
+                : limit_.kind == Limit::greatest_share ? value
+                                                       : value / sum_of(weight_);
+    }
+
+    enum class Verdict { fails, passes, passes_strictly };
+
+    // Once a run has passed strictly, the two ways to pass are the same.
+    template <class Evidence>
+    Verdict judge(const Evidence& evidence) const {
+        if (!passes(evidence, level_)) return Verdict::fails;
+        const bool strict =
+            confirmed_ || strict_level_.tail == level_.tail || passes(evidence, strict_level_);
+        return strict ? Verdict::passes_strictly : Verdict::passes;
+    }
+
+    // Whether more true positives make the limit harder to meet. More false ones never help.
+    bool tp_counts_against() const { return plane_.per_tp > 0; }
+
+    // The next thresholds, which all have this verdict.
+    void add(ThresholdRange range, Verdict verdict) {
+        if (verdict == Verdict::fails) return end_run();
+        if (!running_) runs_.push_back(range);
+        runs_.back().lowest = range.lowest;
+        running_ = true;
+        confirmed_ = confirmed_ || verdict == Verdict::passes_strictly;
+    }
+
+    // The runs of thresholds that pass, and of which one at least passes strictly.
+    ThresholdRanges finish() {
+        end_run();
+        return runs_;
+    }
+
+private:
+    template <class Evidence>
+    bool passes(const Evidence& evidence, const Level& level) const {
+        if (by_class_) return passes_by_class(evidence, level);
+        const bool is_minimum = limit_.kind == Limit::least_share;
+        const unsigned against = is_minimum ? limit_.among & ~limit_.counted : limit_.counted;
+        return evidence.certifies(evidence.binomial(against, limit_.among), most_, level);
+    }
+
+    // Under a prevalence, each class's rate is bounded apart. Their margins add as errors do.
+    template <class Evidence>
+    bool passes_by_class(const Evidence& evidence, const Level& level) const {
+        const auto margin = [&](double per_row, unsigned of_class, double weight) {
+            const unsigned against = of_class & (per_row < 0 ? ~unsigned{kAlerts} : kAlerts);
+            const Binomial rate = evidence.binomial(against, of_class);
+            return per_row * weight * (rate.upper_bound(level) - rate.count / rate.trials);
+        };
+        const double a = margin(plane_.per_tp, kPositives, weight_[kPositive]),
+                     b = margin(plane_.per_fp, kNegatives, weight_[kNegative]);
+        const double both =
+            std::sqrt(std::max(0.0, a * a + b * b + 2 * evidence.correlation() * a * b));
+        return plane_.per_tp * evidence.tp + plane_.per_fp * evidence.fp + both <= plane_.bound;
+    }
+
+    void end_run() {
+        if (running_ && !confirmed_) runs_.pop_back();
+        running_ = confirmed_ = false;
+    }
+
+    Limit limit_;
+    ByClass weight_;
+    HalfPlane plane_;
+    bool by_class_;
+    Level level_, strict_level_;
+    double most_;  // the greatest share of the outcomes that count against the limit
+    ThresholdRanges runs_;
+    bool running_ = false, confirmed_ = false;
+};
+
+// A search for each limit that is set. Limits need no correction for their number: to go beyond
+// the tightest one, a threshold has to pass that one's test.
+class LimitSearches {
+public:
+    LimitSearches(const ResolvedScenario& scenario, double tail, double trials) {
+        for (std::size_t i = 0; i < searches_.size(); ++i) {
+            if (scenario.limits().is_set(i)) searches_[i].emplace(i, scenario, tail, trials);
+        }
+    }
+
+    template <class Visit>
+    void for_each(Visit visit) {
+        for (auto& search : searches_) {
+            if (search) visit(*search);
+        }
+    }
+
+    PerLimit<ThresholdRanges> finish() {
+        PerLimit<ThresholdRanges> allowed;
+        for (std::size_t i = 0; i < allowed.size(); ++i) {
+            if (searches_[i]) allowed[i] = searches_[i]->finish();
+        }
+        return allowed;
+    }
+
+private:
+    PerLimit<std::optional<LimitSearch>> searches_;
+};
+
+}  // namespace costsweep
