@@ -252,7 +252,7 @@ try:
     threading.Timer(0.7, os.kill, (os.getpid(), signal.SIGINT)).start()
     cs.compare(noise[0] < 0.5, {{"a": noise[1]}}, None, resamples=10**6, threads={threads})
 except KeyboardInterrupt:
-    print("stopped", sum("Pool" in thread.name for thread in threading.enumerate()))
+    print("stopped", sum("costsweep" in thread.name for thread in threading.enumerate()))
 """
     run = subprocess.run(
         [sys.executable, "-c", program], capture_output=True, text=True, timeout=60

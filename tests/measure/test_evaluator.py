@@ -138,7 +138,7 @@ try:
     threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
     evaluator.many(scores)
 except KeyboardInterrupt:
-    print("stopped", sum("Pool" in thread.name for thread in threading.enumerate()))
+    print("stopped", sum("costsweep" in thread.name for thread in threading.enumerate()))
 """
     run = subprocess.run(
         [sys.executable, "-c", program], capture_output=True, text=True, timeout=60

@@ -175,6 +175,7 @@ GAPS = {
     "polars": lambda x: pl.Series(with_gap(x, None)),
     "arrow": lambda x: pa.array(with_gap(x, None)),
     "arrow dictionary": lambda x: pa.chunked_array([with_gap(x, None)]).dictionary_encode(),
+    "arrow table": lambda x: pa.table({"x": pa.array(with_gap(x, None)).dictionary_encode()}),
 }
 
 

@@ -62,7 +62,10 @@ def as_array(values: Any, name: str) -> Array:
 def _check_arrow_nulls(values: Any, name: str) -> None:
     """NumPy would get a real value for a null in a dictionary column."""
     narwhals = import_lazily("narwhals")
-    if narwhals.dependencies.is_pyarrow_chunked_array(values):
+    if narwhals.dependencies.is_pyarrow_table(values):
+        for column in values.columns:
+            _check_arrow_nulls(column, name)
+    elif narwhals.dependencies.is_pyarrow_chunked_array(values):
         column = narwhals.from_native(values, series_only=True)
         if column.null_count():
             raise missing_value(name, column.is_null().arg_true()[0], "a missing value")

@@ -1,11 +1,25 @@
 """Other libraries, which are imported on first use so that importing costsweep stays quick."""
 
 import importlib
+import os
+import threading
 from typing import Any
+
+import numpy.ma  # noqa: F401 (NumPy would import it in the middle of a call)
+
+# A child that is forked during another thread's import would wait for that import for ever.
+_IMPORTING = threading.RLock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_IMPORTING.acquire,
+        after_in_parent=_IMPORTING.release,
+        after_in_child=_IMPORTING.release,
+    )
 
 
 def import_lazily(module: str) -> Any:
-    return importlib.import_module(module)
+    with _IMPORTING:
+        return importlib.import_module(module)
 
 
 def import_extra(module: str, extra: str) -> Any:

@@ -1,8 +1,8 @@
 """Long work: spread over threads, and stopped by Ctrl-C."""
 
+import contextlib
 import threading
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import TypeAlias, TypeVar
 
 from costsweep._support.threads import thread_limit
@@ -30,24 +30,43 @@ def run_batches(
     workers: int,
     advance: Advance = lambda _: None,
 ) -> list[_R]:
-    """All that ``work`` yields, in order. An error or Ctrl-C stops each batch at its next yield."""
+    """What ``work`` yields, in order, or the first batch's error. Ctrl-C stops it at a yield."""
     stop, lock = threading.Event(), threading.Lock()
+    waiting = iter(range(len(batches)))
+    results: list[list[_R]] = [[] for _ in batches]
+    errors: dict[int, BaseException] = {}
 
-    def run(batch: _T) -> list[_R]:
-        results = []
-        for result in work(batch):
-            results.append(result)
-            with lock:
-                advance(1)
-            if stop.is_set():
-                break
-        return results
+    def take() -> int | None:
+        with lock:
+            return None if errors else next(waiting, None)
 
-    if workers <= 1:
-        return [result for batch in batches for result in run(batch)]
-    pool = ThreadPoolExecutor(workers)
+    def run() -> None:
+        while not stop.is_set() and (index := take()) is not None:
+            try:
+                for result in work(batches[index]):
+                    results[index].append(result)
+                    with lock:
+                        advance(1)
+                    if stop.is_set():
+                        return
+            except Exception as error:
+                errors[index] = error
+
+    # The caller works too, so the work gets done even if the system is out of threads.
+    helpers = []
     try:
-        return [result for results in pool.map(run, batches) for result in results]
+        with contextlib.suppress(RuntimeError):
+            for _ in range(workers - 1):
+                helper = threading.Thread(target=run, name="costsweep")
+                helper.start()
+                helpers.append(helper)
+        run()
+        for helper in helpers:
+            helper.join()
     finally:
         stop.set()
-        pool.shutdown(cancel_futures=True)
+        for helper in helpers:
+            helper.join()
+    if errors:
+        raise errors[min(errors)]
+    return [result for batch in results for result in batch]
