@@ -1,4 +1,4 @@
-"""How often 95% intervals hold the population's value. It takes about 15 minutes on two cores."""
+"""How often 95% intervals hold the population's value. It is slow: pass fewer runs to try it."""
 
 import sys
 from concurrent.futures import ProcessPoolExecutor
@@ -12,6 +12,10 @@ from common import print_table
 POPULATION = 20_000_000
 RANGE = cs.Scenario(cs.CostRange(fn_to_fp=(6, 9)), min_precision=0.15, max_alert_rate=0.5)
 FIXED, PER_ROW = cs.Costs(fp=1, fn=9), cs.Costs(fp=5, fn="amount")
+# On whole scores, a threshold of 1 flags 21.19% of the population, with a precision of 32.63%, a
+# recall of 69.15% and an FPR of 15.87%. These limits only just allow it, or only just forbid it.
+JUST_ALLOWED = cs.Scenario(RANGE.costs, max_alert_rate=0.213)
+JUST_FORBIDDEN = cs.Scenario(RANGE.costs, max_alert_rate=0.211)
 
 
 class Sample(NamedTuple):
@@ -28,6 +32,7 @@ class Setting(NamedTuple):
     tail: float = 0.5  # the spread of the amounts' logarithms
     visits: int = 1  # rows a patient
     clustered: bool = False
+    step: float = 0  # scores are rounded down to multiples of it
 
     def sample(self, rng, rows):
         patient = np.arange(rows) // self.visits
@@ -37,6 +42,8 @@ class Setting(NamedTuple):
             model: 0.8 * own + 0.6 * rng.standard_normal(rows) + skill * y_true
             for model, skill in (("new", 1.5), ("old", 1.3))
         }
+        if self.step:
+            scores = {model: np.floor(score / self.step) for model, score in scores.items()}
         return Sample(y_true, scores, {"cost_data": {"amount": rng.lognormal(2, self.tail, rows)}})
 
     def measure(self, data, policy, **resampling):
@@ -92,6 +99,19 @@ SETTINGS = [
     Setting("difference in best_cost", PER_ROW, 2000, "heavy-tailed costs", tail=1.5),
     Setting("auc", None, 2000, "5 rows a patient, ignored", visits=5),
     Setting("auc", None, 2000, "5 rows a patient, as clusters", visits=5, clustered=True),
+    Setting("partial_voros", RANGE, 2000, "whole scores", step=1),
+    *(
+        Setting(quantity, scenario, 2000, f"{kind} scores, a level {where}", step=step)
+        for quantity, scenario, kind, step, where in (
+            ("partial_voros", JUST_ALLOWED, "whole", 1, "just under the cap"),
+            ("partial_voros", JUST_FORBIDDEN, "whole", 1, "just over the cap"),
+            ("partial_voros", JUST_ALLOWED, "quarter", 0.25, "just under the cap"),
+            ("difference in partial_voros", JUST_ALLOWED, "whole", 1, "just under the cap"),
+            ("best_cost", cs.Scenario(FIXED, min_recall=0.69), "whole", 1, "at `min_recall`"),
+            ("best_cost", cs.Scenario(FIXED, max_fpr=0.158), "whole", 1, "at `max_fpr`"),
+            ("best_recall", cs.Scenario(min_precision=0.325), "whole", 1, "at `min_precision`"),
+        )
+    ),
     Setting("frozen cost", FIXED, 2000),
     Setting("frozen cost", PER_ROW, 2000, "heavy-tailed costs", tail=1.5),
     Setting("frozen precision", FIXED, 2000),

@@ -17,6 +17,8 @@ class Metric(NamedTuple):
     greater_is_better: bool = True
     needs_part_of_the_hull: bool = False  # so most rows need no sorting
     picks_thresholds: bool = True  # so it flatters a model on the rows that it picks them on
+    obeys_limits: bool = False  # it picks only feasible ones, so it jumps as one becomes so
+    least_without_limits: float = 0  # of a share, at any costs and prevalence
 
 
 def partial_voros(curve: ConfusionCurve, scenario: ResolvedScenario) -> float:
@@ -69,17 +71,27 @@ def _explained(value: float, measure: str, scenario: ResolvedScenario) -> float:
 
 
 METRICS = {
-    "partial_voros": Metric(partial_voros, needs_part_of_the_hull=True),
-    "voros": Metric(voros),
+    "partial_voros": Metric(
+        partial_voros, needs_part_of_the_hull=True, obeys_limits=True, least_without_limits=0.5
+    ),
+    "voros": Metric(voros, least_without_limits=0.5),
     "partial_auc": Metric(partial_auc, picks_thresholds=False),
     "auc": Metric(auc, picks_thresholds=False),
     "average_precision": Metric(average_precision, picks_thresholds=False),
     "h_measure": Metric(h_measure),
     "best_cost": Metric(
-        ConfusionCurve.best_cost, greater_is_better=False, needs_part_of_the_hull=True
+        ConfusionCurve.best_cost,
+        greater_is_better=False,
+        needs_part_of_the_hull=True,
+        obeys_limits=True,
     ),
-    "best_weighted_accuracy": Metric(_best_weighted_accuracy, needs_part_of_the_hull=True),
-    "best_recall": Metric(_best_recall, needs_part_of_the_hull=True),
+    "best_weighted_accuracy": Metric(
+        _best_weighted_accuracy,
+        needs_part_of_the_hull=True,
+        obeys_limits=True,
+        least_without_limits=0.5,
+    ),
+    "best_recall": Metric(_best_recall, needs_part_of_the_hull=True, obeys_limits=True),
 }
 
 

@@ -1,19 +1,22 @@
 """Confidence intervals from a statistic's values in resamples."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
 
 from costsweep._engine import TOLERANCE
-from costsweep._input.columns import Floats
+from costsweep._input.columns import Array, Floats
 from costsweep._measure.result import Result
 
 _NORMAL = NormalDist()
 # Choosing a threshold flatters a model by the 2/3 power of the noise's variance. A resample has
 # twice the variance, so it shows 2^(2/3) - 1 of the flattery. The rest, over the part that shows:
 _UNSEEN_OPTIMISM = 1 / (2 ** (2 / 3) - 1) - 1
+# The far side of a jump is ruled out if it holds no more resamples than this part of a tail.
+_DOUBT = 0.25
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,6 +50,9 @@ def interval_of(
     corrected: bool = True,
     tuned: int = 0,
     spreads: Floats | None = None,
+    splits: Sequence[Array] = (),
+    bounds: tuple[float, float] = (-math.inf, math.inf),
+    ceiling: float = math.inf,
 ) -> Interval:
     """Efron's BCa interval, widened where that is known to fall short. NaN values are left out.
 
@@ -54,25 +60,37 @@ def interval_of(
     models' biases cancel, and estimating what is left only adds noise.
 
     ``tuned`` is 1 or -1 for a maximum or a minimum over thresholds. ``spreads`` holds each
-    resample's standard error as a multiple of the rows' own.
+    resample's standard error as a multiple of the rows' own. Widening stops at ``ceiling``, and
+    no end passes ``bounds``.
+
+    Each of ``splits`` marks the resamples that are across a jump in the statistic. Unless they
+    are very few, the population may be on either side, so the interval spans one for each.
     """
     defined = ~np.isnan(values)
     if math.isnan(estimate) or defined.sum() < 2:
         return Interval(estimate, math.nan, math.nan, confidence)
     tails = (1 - confidence) / 2, (1 + confidence) / 2
-    levels = _bca_levels(estimate, values[defined], tails[0]) if corrected else tails
-    low, high = _quantiles(values[defined], levels)
-    finite = np.isfinite(values)
-    if math.isfinite(estimate) and finite.any():
-        errors = values[finite] - estimate
+
+    def ends_from(chosen: Array) -> tuple[float, float]:
+        own = values[chosen]
+        low, high = _quantiles(own, _bca_levels(estimate, own, tails[0]) if corrected else tails)
+        finite = chosen & np.isfinite(values)
+        if not math.isfinite(estimate) or not finite.any():
+            return low, high
+        errors, most = values[finite] - estimate, max(high, ceiling)
         if spreads is not None and (usable := spreads[finite] > 0).any():
             under, over = _quantiles(errors[usable] / spreads[finite][usable], tails)
             low, high = min(low, estimate - over), max(high, estimate - under)
         unseen = _UNSEEN_OPTIMISM * max(tuned * float(errors.mean()), 0)
-        low, high = (low - unseen, high) if tuned > 0 else (low, high + unseen)
-    if values[defined].min() >= 0:  # widening must not turn a share, or a cost, into a gain
-        low = max(low, 0.0)
-    return Interval(estimate, min(low, estimate), max(high, estimate), confidence)
+        return (low - unseen, high) if tuned > 0 else (low, min(high + unseen, most))
+
+    ends: list[float] = []
+    for across in splits:
+        if (across & defined).sum() > defined.sum() * tails[0] * _DOUBT:
+            ends += _quantiles(values[across & defined], tails)
+            ends += ends_from(~across & defined) if (~across & defined).any() else ()
+    ends = [min(max(end, bounds[0]), bounds[1]) for end in ends or ends_from(defined)]
+    return Interval(estimate, min(estimate, *ends), max(estimate, *ends), confidence)
 
 
 def _bca_levels(estimate: float, values: Floats, tail: float) -> tuple[float, ...]:

@@ -14,6 +14,7 @@ from costsweep._engine import (
 )
 from costsweep._input.columns import Array
 from costsweep._measure.point import OperatingPoint
+from costsweep._resample.bounds import cost_bounds
 from costsweep._resample.interval import Interval, interval_of
 from costsweep._resample.options import Resampling
 from costsweep._resample.resamples import resample, warn_if_often_undefined
@@ -58,9 +59,13 @@ def point_intervals(
     for name, values in zip(names, found, strict=True):
         estimate, confidence = getattr(point, name), resampling.confidence
         warn_if_often_undefined(name, estimate, values, confidence)
-        intervals[name] = interval_of(
-            estimate, values, confidence, spreads=spreads if name == "cost" else None
-        )
+        if name == "cost":
+            bounds = cost_bounds(rows, scenario)
+            intervals[name] = interval_of(
+                estimate, values, confidence, spreads=spreads, bounds=bounds
+            )
+        else:
+            intervals[name] = interval_of(estimate, values, confidence, bounds=(0.0, 1.0))
     for name, trials in (
         ("precision", units.count_flagged(decisions)),
         ("alert_rate", units.draws),
