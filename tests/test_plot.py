@@ -2,15 +2,15 @@ import runpy
 import sys
 from pathlib import Path
 
+import matplotlib
 import numpy as np
 import pytest
-from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.figure import Figure
 
 import costsweep as cs
 from cases import DISTRIBUTIONS, simulate
 from costsweep import plot
 from costsweep._plot import thinning
+from pictures import draw, find, has, pixels, shows
 
 RANGE = cs.Scenario(cs.CostRange(fn_to_fp=(6, 9)), min_precision=0.2, max_alert_rate=0.3)
 OF_A_SWEEP = [
@@ -24,43 +24,11 @@ OF_A_SWEEP = [
 MAIN_LINES = {
     plot.roc: ["ROC curve"],
     plot.cost_by_threshold: ["Normalized cost", "Mean cost", "Best"],
-    plot.best_threshold: ["Least cost", "Flag nobody"],
+    plot.best_threshold: ["Least cost", "Flag nobody", "Best"],
     plot.lesser_area: ["Lesser area"],
     plot.decision_curve: ["The model"],
 }
 GALLERY = Path(__file__).parents[1] / "docs/gallery"
-
-
-def draw(picture, result, **options):
-    ax = Figure().subplots()
-    assert picture(result, ax=ax, **options) is ax
-    assert ax.get_xlabel()
-    assert ax.get_ylabel()
-    return ax
-
-
-def pixels(ax):
-    canvas = FigureCanvasAgg(ax.figure)
-    canvas.draw()
-    return np.asarray(canvas.buffer_rgba()).astype(int)
-
-
-def shows(ax, artist):
-    """Whether the picture would look different without it."""
-    before = pixels(ax)
-    artist.set_visible(False)
-    changed = (pixels(ax) != before).any()
-    artist.set_visible(True)
-    return changed
-
-
-def has(ax, label):
-    return any(str(x.get_label()).startswith(label) for x in ax.get_children())
-
-
-def find(ax, label):
-    (artist,) = (x for x in ax.get_children() if str(x.get_label()).startswith(label))
-    return artist
 
 
 @pytest.mark.parametrize("picture", OF_A_SWEEP)
@@ -96,7 +64,7 @@ def test_cost_by_threshold_greys_what_breaks_a_limit():
     ax = draw(plot.cost_by_threshold, table, metrics="f1")
     assert [(x.get_x(), x.get_x() + x.get_width()) for x in ax.patches] == [(4, 7), (1, 1)]
     assert find(ax, "Best threshold").get_xydata().tolist() == [[3, 0.25]]
-    assert find(ax.figure.axes[1], "f1").get_ydata().tolist() == table.metric("f1")[1:].tolist()
+    assert find(ax.figure.axes[1], "F1").get_ydata().tolist() == table.metric("f1")[1:].tolist()
 
 
 def test_best_threshold_follows_best_point():
@@ -125,20 +93,24 @@ def test_the_decision_curve_fills_its_axes_at_low_prevalence():
 
 
 def test_comparisons_mark_winners_and_take_any_name():
-    scores = {"_$\\sure$": [9, 8, 0, 0, 0, 0, 0, 0] * 50, "wide": [1, 1, 1, 1, 1, 0, 0, 0] * 50}
+    scores = {"_$\\sure$": [9, 8, 0, 0, 0, 0, 0, 0] * 50, "wide": [5, 5, 5, 5, 5, 1, 0, 0] * 50}
     found = cs.compare([1, 1, 1, 0, 0, 0, 0, 0] * 50, scores, cs.Costs(fp=1, fn=5), seed=0)
     ax = draw(plot.cost_curves, found)
-    assert [(x.get_x(), x.get_x() + x.get_width()) for x in ax.patches] == [(2, 50), (0.5, 2)]
-    assert len(ax.get_legend().get_texts()) == 3
+    assert [(x.get_x(), x.get_x() + x.get_width()) for x in ax.patches[:2]] == [(2, 50), (0.5, 2)]
+    assert len(ax.get_legend().get_texts()) == 4
     other = draw(plot.differences, found)
-    assert find(other, "95% interval excl").get_xydata().tolist() == [[found.difference[1], 1]]
+    assert other.lines[1].get_xydata().tolist() == [[found.difference[1], 1]]
+    assert other.lines[1].get_markerfacecolor() == other.lines[1].get_color()
+    assert has(other, "95% interval excl")
     assert [shows(ax, line) for line in ax.lines] == [True] * 3
-    assert [shows(other, line) for line in other.lines] == [True] * 3
+    assert [shows(other, line) for line in other.lines if len(line.get_xdata())] == [True] * 3
 
 
 @pytest.mark.parametrize("picture", [plot.roc, plot.cost_by_threshold])
 @pytest.mark.parametrize("shape", ["probabilities", "mostly zero", "saturated"])
 def test_a_thinned_curve_looks_the_same(monkeypatch, picture, shape):
+    # Smoothed edges darken with each stroke over them, which is no change of shape.
+    monkeypatch.setitem(matplotlib.rcParams, "lines.antialiased", False)
     table = cs.sweep(*simulate(200_000, shape), RANGE)
     thin = draw(picture, table)
     assert max(len(line.get_xdata()) for line in thin.lines) < 25_000
@@ -152,7 +124,6 @@ def test_a_thinned_curve_looks_the_same(monkeypatch, picture, shape):
         (plot.roc, lambda: cs.evaluate([0, 1], [0, 1]), TypeError, r"what sweep\(\) returns"),
         (plot.mean_ranks, lambda: None, TypeError, "compare_suite"),
         (plot.roc, lambda: cs.sweep([0, 0], [0, 1]), ValueError, "one class"),
-        (plot.decision_curve, lambda: cs.sweep([0, 1], [0, 2]), ValueError, "risks"),
         (
             plot.lesser_area,
             lambda: cs.sweep([0, 1], [0, 1], cs.Scenario(max_fpr=0)),

@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from costsweep._engine import CostCurve
+from costsweep._input.columns import Floats
+from costsweep._measure.evaluation import Evaluation
+from costsweep._measure.hull import Hull
+from costsweep._measure.point import OperatingPoint
 from costsweep._measure.sweep import Sweep
 from costsweep._plot import style
-from costsweep._plot.marks import label_of_mark, marked_point
+from costsweep._plot.layout import finish
+from costsweep._plot.marks import Mark, mark_of, shortest
 from costsweep._plot.thinning import along
 from costsweep._support.scalars import as_share
 
@@ -17,16 +22,22 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _SLICES, _NARROWEST_SLICE = 40, 1e-9
+# An axis zooms in if the feasible region spans less of it than this.
+_SLIVER = 0.25
+_SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]])
 
 
 def roc(sweep: Sweep, *, t: float | None = None, ax: Axes | None = None) -> Axes:
     """ROC space: the curve, its feasible hull, the feasible region and the lesser area.
+
+    An axis zooms in if the feasible region spans less than a quarter of it.
 
     Parameters
     ----------
     sweep : Sweep
     t : float, optional
         The costs of the iso-cost line, from 0 to 1. By default it is the scenario's mean t.
+        Per-row costs have no such line, so only their best threshold is then marked.
     ax : Axes, optional
 
     Examples
@@ -38,48 +49,97 @@ def roc(sweep: Sweep, *, t: float | None = None, ax: Axes | None = None) -> Axes
 
 
 def draw_roc(
-    sweep: Sweep, ax: Axes | None, *, recommended: float | None = None, t: float | None = None
+    sweep: Sweep,
+    ax: Axes | None,
+    *,
+    recommended: float | None = None,
+    written: str | None = None,
+    t: float | None = None,
 ) -> Axes:
-    """Marks the ``recommended`` threshold, if there is one, in place of the best."""
+    """Marks the ``recommended`` threshold, if there is one, in place of the best. See `mark_of`."""
     scenario = style.scenario_with_both_classes(sweep)
-    given = t is not None
-    t = scenario.t if t is None else as_share(t, "t")
-    found, positives, negatives = sweep.evaluate(), scenario.positives, scenario.negatives
-    ax = style.axes(ax, "False positive rate", "True positive rate")
-    ax.set(xlim=(-0.01, 1.01), ylim=(-0.01, 1.01), aspect="equal")
-    if len(found.feasible_region):
-        ax.fill(*found.feasible_region.T, color=style.PALE, label="Feasible region")
-    tp, fp, hull = sweep.tp, sweep.fp, found.feasible_hull
-    shown = along(len(sweep), lambda i: tp[i] / positives + fp[i] / negatives)
-    ax.plot(
-        fp[shown] / negatives, tp[shown] / positives, color=style.BLACK, lw=1, label="ROC curve"
-    )
-    if found.hull != hull:
-        whole = found.hull.fp / negatives, found.hull.tp / positives
-        ax.plot(*whole, ":", color=style.BLUE, label="Hull of all points")
-    if len(hull.thresholds):
-        fpr, tpr = hull.fp / negatives, hull.tp / positives
-        ax.plot(fpr, tpr, color=style.BLUE, lw=2, label="Hull of the feasible points")
-        costs = CostCurve(hull, negatives, positives, found.feasible_region)
-        slope = t / (1 - t) if t < 1 else np.inf
-        if len(lesser := costs.lesser_region(slope)):
-            share = found.lesser_area(t) / costs.region_area
-            label = f"Lesser area: {share:.0%} of the region"
-            ax.fill(*lesser.T, facecolor=style.tint(style.SKY, 0.55), label=label)
-        best = costs.cheapest_vertex(slope)
-        x, y = fpr[best], tpr[best]
-        line: dict[str, Any] = {
-            "color": style.RED,
-            "ls": "--",
-            "label": f"Equal cost at t = {t:.3g}",
-        }
-        ax.plot([x - 2 * (1 - t), x + 2 * (1 - t)], [y - 2 * t, y + 2 * t], **line)
-        at_t = given and recommended is None
-        if point := sweep.at(hull.thresholds[best]) if at_t else marked_point(sweep, recommended):
-            label = label_of_mark(point.threshold, recommended)
-            ax.plot(point.fpr, point.recall, "o", color=style.RED, label=label)
-    style.legend(ax)
-    return ax
+    t = None if t is None else as_share(t, "t")
+    found, mark = sweep.evaluate(), mark_of(sweep, recommended, written)
+    if t is not None and mark and recommended is None:
+        mark = _best_at(sweep, found, t)
+    window = _window(found.feasible_region, mark)
+    zoomed = [" (zoomed in)" if high - low < 1 else "" for low, high in window]
+    ax = style.axes(ax, f"False positive rate{zoomed[0]}", f"True positive rate{zoomed[1]}")
+    x_limits, y_limits = window + np.diff(window) * [-0.01, 0.01]
+    ax.set(xlim=x_limits, ylim=y_limits)
+    if mark:
+        place = mark.point.fpr, mark.point.recall
+        ax.plot(*place, "o", color=style.CHOSEN, label=mark.label, zorder=3, clip_on=False)
+    if scenario.region_area < 1:
+        # Clockwise, the region is a hole in the square.
+        hole = found.feasible_region[::-1]
+        outline = np.concatenate([_SQUARE, hole, hole[:1]])
+        ax.fill(*outline.T, color=style.RULED_OUT, lw=0, label="Breaks a limit")
+    _draw_curve(ax, sweep, window)
+    # With per-row costs, a point's cost does not follow from where it lies.
+    if t is not None or not scenario.has_row_costs:
+        _draw_hulls(ax, found)
+        if mark:
+            label = "Equal cost" if t is None else f"Equal cost at t = {t:.3g}"
+            _draw_costs(ax, found, mark.point, scenario.t if t is None else t, label)
+    return finish(ax)
+
+
+def _slope(t: float) -> float:
+    return t / (1 - t) if t < 1 else np.inf
+
+
+def _best_at(sweep: Sweep, found: Evaluation, t: float) -> Mark:
+    costs = CostCurve(found.feasible_hull, found.negatives, found.positives)
+    threshold = found.feasible_hull.thresholds[costs.cheapest_vertex(_slope(t))]
+    return Mark(sweep.at(threshold), f"Best at t = {t:.3g}: {shortest(sweep, threshold)}")
+
+
+def _window(region: Floats, mark: Mark | None) -> Floats:
+    """The least and greatest FPR to show, and then TPR."""
+    window = np.array([[0.0, 1.0], [0.0, 1.0]])
+    if len(region):
+        points = np.vstack([region, [mark.point.fpr, mark.point.recall]]) if mark else region
+        for axis, values in enumerate(points.T):
+            if _NARROWEST_SLICE < (span := np.ptp(values)) < _SLIVER:
+                window[axis] = values.min() - span / 4, values.max() + span / 4
+    return window.clip(0, 1)
+
+
+def _draw_curve(ax: Axes, sweep: Sweep, window: Floats) -> None:
+    tp, fp, scenario = sweep.tp, sweep.fp, sweep._resolved
+    (left, right), (bottom, top) = window * [[scenario.negatives], [scenario.positives]]
+
+    def distance(i: int) -> float:
+        """Within the window, so that zooming in shows more detail."""
+        x, y = min(max(fp[i], left), right), min(max(tp[i], bottom), top)
+        return float((x - left) / (right - left) + (y - bottom) / (top - bottom))
+
+    shown = along(len(sweep), distance)
+    fpr, tpr = fp[shown] / scenario.negatives, tp[shown] / scenario.positives
+    ax.plot(fpr, tpr, color=style.INK, lw=0.8, label="ROC curve")
+
+
+def _draw_hulls(ax: Axes, found: Evaluation) -> None:
+    def rates(hull: Hull) -> tuple[Floats, Floats]:
+        return hull.fp / found.negatives, hull.tp / found.positives
+
+    if found.hull != found.feasible_hull:
+        ax.plot(*rates(found.hull), ":", color=style.INK, lw=1, label="Hull of all points")
+    if len(found.feasible_hull.thresholds):
+        ax.plot(*rates(found.feasible_hull), color=style.INK, lw=2, label="Hull within the limits")
+
+
+def _draw_costs(ax: Axes, found: Evaluation, point: OperatingPoint, t: float, label: str) -> None:
+    """The iso-cost line through the point, and the part of the region that costs more."""
+    x, y = point.fpr, point.recall
+    ends = [x - 2 * (1 - t), x + 2 * (1 - t)], [y - 2 * t, y + 2 * t]
+    ax.plot(*ends, "--", color=style.CHOSEN, lw=1, label=label)
+    alone = Hull(*(np.array([value]) for value in (point.threshold, point.tp, point.fp)))
+    costs = CostCurve(alone, found.negatives, found.positives, found.feasible_region)
+    if costs.region_area and len(lesser := costs.lesser_region(_slope(t))):
+        share = costs.lesser_area(_slope(t)) / costs.region_area
+        ax.fill(*lesser.T, facecolor=style.LESSER, label=f"Lesser area: {share:.1%} of the region")
 
 
 def lesser_area(sweep: Sweep, *, ax: Axes | None = None) -> Axes:
@@ -101,18 +161,21 @@ def lesser_area(sweep: Sweep, *, ax: Axes | None = None) -> Axes:
     )
     ax.set(xlim=(0, 1), ylim=(0, 1.02))
     t = np.linspace(0, 1, 1001)
-    ax.plot(t, found.lesser_area(t) / area, color=style.BLUE, label="Lesser area")
+    ax.plot(t, found.lesser_area(t) / area, color=style.INK, label="Lesser area")
     # Slices of equal chance, shaded by how densely they lie.
     edges = np.sort(scenario.distribution.t_at(np.linspace(0, 1, _SLICES + 1)))
     if edges[0] < edges[-1]:
         widths = np.diff(edges).clip(min=_NARROWEST_SLICE)
         for left, right, depth in zip(edges[:-1], edges[1:], widths.min() / widths, strict=True):
-            span, colour = np.linspace(left, right, 50), style.tint(style.SKY, 0.15 + 0.85 * depth)
+            span, colour = (
+                np.linspace(left, right, 50),
+                style.tint(style.COSTS, 0.15 + 0.85 * depth),
+            )
             ax.fill_between(span, found.lesser_area(span) / area, color=colour, linewidth=0.5)
-        ax.fill([], [], color=style.SKY, label="The costs, darker where likelier")
+        ax.fill([], [], color=style.COSTS, label="Assumed costs, darker where likelier")
     else:
-        ax.axvline(edges[0], color=style.GREY, linewidth=1, label="The costs")
+        means = "Each class's mean cost"
+        style.mark_costs(ax, edges[0], means if scenario.has_row_costs else "Assumed costs")
     label = f"Partial VOROS: {found.partial_voros:.4f}"
-    ax.axhline(found.partial_voros, color=style.RED, linestyle="--", label=label)
-    style.legend(ax)
-    return ax
+    ax.axhline(found.partial_voros, color=style.INK, lw=1, linestyle="--", label=label)
+    return finish(ax)

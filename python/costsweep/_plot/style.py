@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from costsweep._display.tables import printable
 from costsweep._engine import ResolvedScenario
 from costsweep._measure.sweep import Sweep
 from costsweep._support.imports import import_extra
@@ -14,17 +14,20 @@ if TYPE_CHECKING:
 
 _T = TypeVar("_T")
 
-# Okabe and Ito's colours, which stay distinct under each kind of colour blindness.
-BLUE, RED, SKY, BLACK = "#0072B2", "#D55E00", "#56B4E9", "#000000"
-COLOURS = (BLUE, RED, "#009E73", "#CC79A7", "#E69F00", SKY, BLACK)
-GREY, PALE = "#777777", "#E4E4E4"
-DASHES = ("-", "--", "-.", ":")
+# Each colour has one meaning, in every picture. Black is for a lone model and for references.
+INK = "#000000"
+CHOSEN = "#E0161B"  # red: the best or recommended threshold
+RULED_OUT = "#DADADA"  # grey: what breaks a limit
+COSTS = "#EBD500"  # yellow: the scenario's costs
+LESSER = "#BFE3F7"  # pale blue: the lesser area
+MEASURES = "#8C510A"  # brown: other measures, and the thresholds that they pick
+MODELS = ("#0072B2", "#009E73", "#CC79A7", "#E69F00", "#332288")
 
 # What each picture shows, for a reader who knows nothing of classifiers.
 CAPTIONS = {
     "best_threshold": (
-        "How the best threshold moves if a miss costs more or less than assumed, beside three "
-        "common rules that ignore costs. Yellow marks the assumed costs."
+        "The threshold of least cost, beside three common rules that ignore costs. Any yellow "
+        "marks what a miss is assumed to cost, with cheaper misses to its left."
     ),
     "cost_by_threshold": (
         "What each threshold would cost: lower is better. Red marks the chosen threshold, and any "
@@ -55,44 +58,58 @@ CAPTIONS = {
     ),
 }
 
-RATIO_LABEL = "Cost of a miss, in false alarms (fn_to_fp)"
+_INITIALS = ("acd", "auc", "cba", "iam", "mcc", "msu", "npv", "voros", "wca", "wra")
+_NAMES = {
+    "b_roc": "B-ROC",
+    "best_cost": "least cost",
+    "c_score": "C-score",
+    "g_mean": "G-mean",
+    "h_measure": "H measure",
+    "partial_auc": "partial AUC",
+    "partial_voros": "Partial VOROS",
+}
+
+COST_LABEL = "Mean cost of a row"
+RATIO_LABEL = "Cost of a miss, in false alarms"
 # A cost ratio's axis reaches this factor beyond the scenario's costs.
 _RATIO_MARGIN = 10
 
 
-def axes(ax: Axes | None, x_label: str, y_label: str) -> Axes:
+def axes(ax: Axes | None, x_label: str, y_label: str, rows: int = 0) -> Axes:
+    """A new figure is tall enough for this many rows of text."""
     if ax is None:
-        ax = import_extra("matplotlib.pyplot", "plot").subplots(layout="constrained")[1]
+        pyplot = import_extra("matplotlib.pyplot", "plot")
+        width, height = pyplot.rcParams["figure.figsize"]
+        size = width, max(height, 1.5 + 0.2 * rows)
+        ax = pyplot.subplots(figsize=size, layout="constrained")[1]
     ax.set(xlabel=x_label, ylabel=y_label)
     ax.spines[["top", "right"]].set_visible(False)
     return ax
 
 
-def line_style(index: int) -> dict[str, Any]:
-    turn, colour = divmod(index, len(COLOURS))
-    return {"color": COLOURS[colour], "linestyle": DASHES[turn % len(DASHES)]}
+def model_looks(models: Iterable[Any]) -> dict[Any, dict[str, Any]]:
+    """Each model's colour and dashes. They go by name, so a model's rank does not change them."""
+    looks = {}
+    for index, model in enumerate(sorted(models, key=lambda x: (str(x), repr(x)))):
+        turn, colour = divmod(index, len(MODELS))
+        looks[model] = {"color": MODELS[colour], "linestyle": dashes(turn)}
+    return looks
+
+
+def dashes(index: int) -> Any:
+    """Solid, dashed, dotted, and then a dash with ever more dots."""
+    return ("-", "--", ":")[index] if index < 3 else (0, (5, 1.5, *(1, 1.5) * (index - 2)))
+
+
+def in_words(metric: str, *, capital: bool = False) -> str:
+    words = metric.upper() if metric in _INITIALS else _NAMES.get(metric, metric.replace("_", " "))
+    return words[0].upper() + words[1:] if capital else words
 
 
 def tint(colour: str, depth: float) -> tuple[float, float, float]:
     """From white, at a depth of 0, to the colour itself."""
     red, green, blue = (1 - depth * (1 - part / 255) for part in bytes.fromhex(colour[1:]))
     return red, green, blue
-
-
-def label_of(name: object) -> str:
-    """Matplotlib would read dollars as mathematics, and hide a name that starts with _."""
-    text = printable(name).replace("$", r"\$")
-    return f" {text}" if text.startswith("_") else text
-
-
-def legend(ax: Axes, handles: list[Any] | None = None) -> None:
-    """Under the axes, where it hides no data."""
-    handles = handles or ax.get_legend_handles_labels()[0]
-    drop = import_extra("matplotlib.transforms", "plot").offset_copy(
-        ax.transAxes, ax.get_figure(root=True), y=-32, units="points"
-    )
-    place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": drop}
-    ax.legend(handles=handles, ncols=2, frameon=False, fontsize="small", **place)
 
 
 def ratio_axis(ax: Axes, ratios: tuple[float, float], odds: float) -> tuple[float, float]:
@@ -105,10 +122,15 @@ def ratio_axis(ax: Axes, ratios: tuple[float, float], odds: float) -> tuple[floa
     ax.set(xscale="log", xlim=(left, right))
     ax.xaxis.set_major_formatter("{x:g}")
     if least == greatest:
-        ax.axvline(min(max(least, left), right), color=GREY, linewidth=1, label="The costs")
+        mark_costs(ax, min(max(least, left), right))
     elif least > left or greatest < right:
-        ax.axvspan(max(least, left), min(greatest, right), color=PALE, label="Range of costs")
+        span = max(least, left), min(greatest, right)
+        ax.axvspan(*span, color=tint(COSTS, 0.35), zorder=0, label="Assumed costs")
     return left, right
+
+
+def mark_costs(ax: Axes, x: float, label: str = "Assumed costs") -> None:
+    ax.axvline(x, color=COSTS, linewidth=3, zorder=1, label=label)
 
 
 def expect(value: object, kind: type[_T], maker: str) -> _T:

@@ -9,13 +9,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from costsweep._decide.schedule import make_schedule
-from costsweep._engine import Rule, ratio_support
+from costsweep._engine import Rule, Table, ratio_support
 from costsweep._input.columns import Array, Floats
 from costsweep._measure.feasibility import describe_conflict
-from costsweep._measure.net_benefit import net_benefit_at
+from costsweep._measure.net_benefit import net_benefit_at, warn_unless_risks
 from costsweep._measure.sweep import Sweep
 from costsweep._plot import style
-from costsweep._plot.marks import label_of_mark, marked_point
+from costsweep._plot.labels import label_of
+from costsweep._plot.layout import finish
+from costsweep._plot.marks import Mark, mark_of, shortest
 from costsweep._plot.thinning import extremes, slices_of
 from costsweep._support.errors import InfeasibleError
 
@@ -49,14 +51,18 @@ def cost_by_threshold(sweep: Sweep, *, metrics: Sequence[str] = (), ax: Axes | N
 
 
 def draw_cost_by_threshold(
-    sweep: Sweep, ax: Axes | None, *, recommended: float | None = None, metrics: Sequence[str] = ()
+    sweep: Sweep,
+    ax: Axes | None,
+    *,
+    recommended: float | None = None,
+    written: str | None = None,
+    metrics: Sequence[str] = (),
 ) -> Axes:
-    """Marks the ``recommended`` threshold, if there is one, in place of the best."""
+    """Marks the ``recommended`` threshold, if there is one, in place of the best. See `mark_of`."""
     cost = style.expect(sweep, Sweep, "sweep").cost
-    measures = {
-        name: sweep.metric(name) for name in ([metrics] if isinstance(metrics, str) else metrics)
-    }
-    name = "Normalized cost" if cost is None else "Mean cost of a row"
+    names = [metrics] if isinstance(metrics, str) else metrics
+    measures = [(sweep.metric(x), style.in_words(x, capital=True)) for x in dict.fromkeys(names)]
+    name = "Normalized cost" if cost is None else style.COST_LABEL
     cost = 1 - sweep.weighted_accuracy if cost is None else cost
     ax = style.axes(ax, "Threshold", name)
     thresholds, starts = sweep.thresholds[1:], slices_of(sweep.thresholds[1:])
@@ -66,25 +72,23 @@ def draw_cost_by_threshold(
         # Each outcome holds from its threshold down to the next one.
         on.plot(thresholds[shown], values[1:][shown], drawstyle="steps-post", **look)
 
+    if mark := mark_of(sweep, recommended, written):
+        point, nobody = mark.point, mark.point.threshold == math.inf
+        height = point.normalized_cost if point.cost is None else point.cost
+        x = thresholds[0] if nobody else point.threshold
+        ax.plot(x, height, ">" if nobody else "o", color=style.CHOSEN, label=mark.label, zorder=3)
     _grey_out(ax, thresholds, starts, sweep.feasible[1:])
-    draw(ax, cost, color=style.BLUE, label=name)
-    ax.axhline(cost[0], color=style.GREY, linestyle=":", label="Flagging nobody")
-    if best := marked_point(sweep, recommended):
-        nobody = best.threshold == math.inf
-        label = label_of_mark(best.threshold, recommended)
-        height = best.normalized_cost if best.cost is None else best.cost
-        x = thresholds[0] if nobody else best.threshold
-        ax.plot(x, height, ">" if nobody else "o", color=style.RED, label=label, zorder=3)
+    draw(ax, cost, color=style.INK, label=name)
+    ax.axhline(cost[0], color=style.INK, lw=1, linestyle=":", label="Flagging nobody")
     handles = ax.get_legend_handles_labels()[0]
     if measures:
         twin = ax.twinx()
-        twin.set_ylabel(", ".join(measures))
+        twin.set_ylabel(", ".join(x for _, x in measures), color=style.MEASURES)
         twin.spines["top"].set_visible(False)
-        for index, (measure, values) in enumerate(measures.items()):
-            draw(twin, values, lw=1, label=measure, **style.line_style(index + 2))
+        for index, (values, measure) in enumerate(measures):
+            draw(twin, values, lw=1, label=measure, color=style.MEASURES, ls=style.dashes(index))
         handles += twin.get_legend_handles_labels()[0]
-    style.legend(ax, handles)
-    return ax
+    return finish(ax, handles)
 
 
 def _grey_out(ax: Axes, thresholds: Floats, starts: Array, feasible: Array) -> None:
@@ -92,11 +96,14 @@ def _grey_out(ax: Axes, thresholds: Floats, starts: Array, feasible: Array) -> N
     edges = np.append(thresholds[starts], thresholds[-1])
     changes = np.flatnonzero(np.diff(barred, prepend=False, append=False))
     for index, (high, low) in enumerate(edges[changes].reshape(-1, 2)):
-        ax.axvspan(low, high, color=style.PALE, lw=0, label=None if index else "Breaks a limit")
+        label = None if index else "Breaks a limit"
+        ax.axvspan(low, high, color=style.RULED_OUT, lw=0, label=label)
 
 
 def best_threshold(sweep: Sweep, *, ax: Axes | None = None) -> Axes:
     """The best feasible threshold at each cost ratio, beside three rules that ignore costs.
+
+    Per-row costs have no one ratio, so each rule's threshold is then set against what it costs.
 
     Examples
     --------
@@ -107,43 +114,79 @@ def best_threshold(sweep: Sweep, *, ax: Axes | None = None) -> Axes:
     return draw_best_threshold(sweep, ax)
 
 
-def draw_best_threshold(sweep: Sweep, ax: Axes | None, *, recommended: float | None = None) -> Axes:
-    """Also marks the ``recommended`` threshold, if there is one."""
+def draw_best_threshold(
+    sweep: Sweep, ax: Axes | None, *, recommended: float | None = None, written: str | None = None
+) -> Axes:
+    """Also marks the ``recommended`` threshold, if there is one. See `mark_of`."""
     scenario, curve = style.scenario_with_both_classes(sweep), sweep._curve
     hull = curve.query(scenario, feasible_hull=True).feasible_hull
     if not len(hull.thresholds):
         conflict = describe_conflict(curve, scenario)
         raise InfeasibleError(f"No threshold meets {conflict}. Relax one of the limits.")
+    picks = {
+        name: point.threshold
+        for rule, name in _OTHER_RULES.items()
+        if (point := curve.best_point(scenario, rule))
+    }
+    mark = mark_of(sweep, recommended, written)
+    if scenario.has_row_costs:
+        return _cost_of_each_rule(sweep, ax, picks, mark)
     ax = style.axes(ax, style.RATIO_LABEL, "Threshold")
-    left, right = style.ratio_axis(
-        ax, ratio_support(scenario), scenario.negatives / scenario.positives
-    )
+    if mark and recommended is not None:
+        _level(ax, recommended, label=mark.label, color=style.CHOSEN, zorder=3)
+    _draw_schedule(sweep, ax, hull)
+    for index, (name, threshold) in enumerate(picks.items(), start=1):
+        label = f"{name}: {shortest(sweep, threshold)}"
+        _level(ax, threshold, label=label, color=style.MEASURES, lw=1, ls=style.dashes(index))
+    return finish(ax)
+
+
+def _level(ax: Axes, threshold: float, **look: Any) -> None:
+    """Flagging nobody has no height, and is only in the legend."""
+    if threshold < math.inf:
+        ax.axhline(threshold, **look)
+    else:
+        ax.plot([], [], **look)
+
+
+def _draw_schedule(sweep: Sweep, ax: Axes, hull: Table) -> None:
+    scenario = sweep._resolved
+    odds = scenario.negatives / scenario.positives
+    left, right = style.ratio_axis(ax, ratio_support(scenario), odds)
     steps = np.array(make_schedule(hull, 1 / right, 1 / left))
     ratios, thresholds = 1 / steps[:, :2].ravel(), steps[:, 2].repeat(2)
     nobody = thresholds == math.inf
-    ax.plot(ratios[~nobody], thresholds[~nobody], color=style.BLUE, lw=2, label="Least cost")
+    ax.plot(ratios[~nobody], thresholds[~nobody], color=style.INK, lw=2, label="Least cost")
     if nobody.any():
         along_the_top: dict[str, Any] = {"transform": ax.get_xaxis_transform(), "clip_on": False}
         ax.plot(
-            ratios[nobody],
-            [1, 1],
-            ":",
-            color=style.BLUE,
-            lw=2,
-            label="Flag nobody",
-            **along_the_top,
+            ratios[nobody], [1, 1], ":", color=style.INK, lw=2, label="Flag nobody", **along_the_top
         )
-    if recommended is not None:
-        ax.axhline(recommended, color=style.RED, label=label_of_mark(recommended, recommended))
-    for index, (rule, name) in enumerate(_OTHER_RULES.items(), start=1):
-        point = curve.best_point(scenario, rule)
-        look: dict[str, Any] = {"color": style.COLOURS[index], "linestyle": style.DASHES[index]}
-        if point and point.threshold < math.inf:
-            ax.axhline(point.threshold, label=f"{name}: {point.threshold:.4g}", **look)
-        else:
-            ax.plot([], [], label=f"{name}: flag nobody", **look)
-    style.legend(ax)
-    return ax
+
+
+def _cost_of_each_rule(
+    sweep: Sweep, ax: Axes | None, picks: dict[str, float], mark: Mark | None
+) -> Axes:
+    ax = style.axes(ax, style.COST_LABEL, "Threshold")
+
+    def draw(threshold: float, **look: Any) -> None:
+        cost = np.array([sweep.at(threshold).cost])
+        if threshold < math.inf:
+            ax.plot(cost, [threshold], linestyle="", **look)
+        else:  # flagging nobody lies along the top
+            ax.plot(cost, [1], ls="", transform=ax.get_xaxis_transform(), clip_on=False, **look)
+
+    best = mark_of(sweep, None, None)
+    if mark:
+        draw(mark.point.threshold, label=mark.label, marker="o", color=style.CHOSEN, zorder=3)
+    if best and mark and best.point.threshold != mark.point.threshold:
+        label = f"Least cost: {shortest(sweep, best.point.threshold)}"
+        draw(best.point.threshold, label=label, marker="o", color=style.INK)
+    for marker, (name, threshold) in zip("s+x", picks.items(), strict=False):
+        label = f"{name}: {shortest(sweep, threshold)}"
+        draw(threshold, label=label, marker=marker, color=style.MEASURES, mfc="none", ms=11)
+    ax.margins(0.1)
+    return finish(ax)
 
 
 def decision_curve(sweeps: Sweep | Mapping[Any, Sweep], *, ax: Axes | None = None) -> Axes:
@@ -152,7 +195,8 @@ def decision_curve(sweeps: Sweep | Mapping[Any, Sweep], *, ax: Axes | None = Non
     Parameters
     ----------
     sweeps : Sweep, or a mapping of them by name
-        Of the same rows. The scores must be risks, from 0 to 1. Costs and limits play no part.
+        Of the same rows. It warns unless the scores are risks, from 0 to 1. Costs and limits
+        play no part.
     ax : Axes, optional
 
     Examples
@@ -171,21 +215,23 @@ def decision_curve(sweeps: Sweep | Mapping[Any, Sweep], *, ax: Axes | None = Non
     risks = np.linspace(0, min(max(1.1 * useful.max(initial=0), 2 * prevalence), 0.99), 500)
     ax = style.axes(ax, "Risk threshold", "Net benefit")
     ax.set(xlim=(0, risks[-1]), ylim=(-0.1 * prevalence, 1.05 * prevalence))
-    for index, (name, benefit) in enumerate(zip(named, benefits(risks), strict=True)):
-        ax.plot(risks, benefit, label=style.label_of(name), **style.line_style(index))
+    looks = style.model_looks(named) if isinstance(sweeps, Mapping) else {}
+    lines = []
+    for name, benefit in zip(named, benefits(risks), strict=True):
+        lines += ax.plot(
+            risks, benefit, label=label_of(name), **looks.get(name, {"color": style.INK})
+        )
     everybody = prevalence - (1 - prevalence) * risks / (1 - risks)
-    ax.plot(risks, everybody, "--", color=style.GREY, lw=1, label="Flagging everybody")
-    ax.axhline(0, color=style.GREY, linestyle=":", label="Flagging nobody")
-    style.legend(ax)
-    return ax
+    ax.plot(risks, everybody, "--", color=style.INK, lw=1, label="Flagging everybody")
+    ax.axhline(0, color=style.INK, lw=1, linestyle=":", label="Flagging nobody")
+    return finish(ax, models=lines)
 
 
 def _shared_prevalence(sweeps: dict[Any, Sweep]) -> float:
     shares = []
     for sweep in sweeps.values():
         scenario = style.scenario_with_both_classes(sweep)
-        if sweep.thresholds[1] > 1 or sweep.thresholds[-1] < 0:
-            raise ValueError("A decision curve needs scores that are risks, from 0 to 1.")
+        warn_unless_risks(sweep.thresholds)
         shares.append(scenario.positives / scenario.size)
     if not shares or not np.allclose(shares, shares[0], rtol=1e-9, atol=0):
         raise ValueError("A decision curve needs one or more sweeps of the same rows.")

@@ -1,0 +1,136 @@
+"""A picture's words stay inside the figure, and clear of each other."""
+
+import functools
+import itertools
+
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+
+import costsweep as cs
+from cases import simulate
+from costsweep import plot
+from costsweep._plot.labels import fitted, label_of
+from pictures import draw, legend_of, pixels
+
+SCENARIO = cs.Scenario(cs.CostRange(fn_to_fp=(6, 9)), min_precision=0.2, max_alert_rate=0.05)
+FEW = ("old", "new", "W" * 70)
+MANY = tuple(f"gradient boosting of depth {i}, with a learning rate of $0.1$" for i in range(30))
+
+
+@functools.cache
+def drawings(names):
+    y_true, y_score = simulate(400)
+    noise = np.random.default_rng(0).random(400)
+    scores = {x: (y_score + i * noise / 9) / (1 + i / 9) for i, x in enumerate(names)}
+    sweeps = {x: cs.sweep(y_true, scores[x], SCENARIO) for x in names}
+    found = cs.compare(y_true, scores, SCENARIO, resamples=20, seed=0)
+    by_row = cs.compare(y_true, scores, cs.Costs(fp=1, fn=20 * noise), resamples=0)
+    suite = cs.compare_suite(dict.fromkeys(range(6), (y_true, scores)), SCENARIO)
+    sweep, partial = sweeps[names[0]], functools.partial
+    return {
+        "roc": partial(plot.roc, sweep),
+        "cost_by_threshold": partial(plot.cost_by_threshold, sweep, metrics=["f1", "mcc"]),
+        "cost_curves": partial(plot.cost_curves, found),
+        "differences": partial(plot.differences, found),
+        "best_threshold": partial(plot.best_threshold, sweep),
+        "lesser_area": partial(plot.lesser_area, sweep),
+        "decision_curve": partial(plot.decision_curve, sweeps),
+        "mean_ranks": partial(plot.mean_ranks, suite),
+        "cost_bars": partial(plot.cost_curves, by_row),
+    }
+
+
+def words(ax):
+    texts = [*ax.texts, ax.title, *(ax.get_legend().get_texts() if ax.get_legend() else ())]
+    for axis in (x for x in (ax.xaxis, ax.yaxis) if x.get_visible()):
+        low, high = sorted(axis.get_view_interval())
+        ticks = zip(axis.get_majorticklocs(), axis.get_majorticklabels(), strict=False)
+        texts += [axis.label, *(text for at, text in ticks if low <= at <= high)]
+    return [x for x in texts if x.get_text()]
+
+
+def assert_tidy(figure):
+    pixels(figure.axes[0])
+    boxes = [(x.get_text(), x.get_window_extent()) for ax in figure.axes for x in words(ax)]
+    for text, box in boxes:
+        assert all(figure.bbox.contains(*corner) for corner in box.corners()), text
+    for (a, first), (b, second) in itertools.combinations(boxes, 2):
+        assert not first.padded(-0.5).overlaps(second), (a, b)
+    for ax, other in itertools.product(figure.axes, repeat=2):
+        assert not (ax.get_legend() and ax.get_legend().get_window_extent().overlaps(other.bbox))
+        cell = ax.get_subplotspec().get_topmost_subplotspec().get_position(figure)
+        assert ax.get_position().height > 0.25 * cell.height
+
+
+@pytest.mark.parametrize("layout", [None, "constrained"])
+@pytest.mark.parametrize(
+    ("names", "picture"),
+    [
+        *((FEW, x) for x in [*plot.__all__, "cost_bars"]),
+        *((MANY, x) for x in ("cost_curves", "differences", "decision_curve", "cost_bars")),
+    ],
+)
+def test_one_picture(names, picture, layout):
+    figure = Figure(layout=layout)
+    drawings(names)[picture](ax=figure.subplots())
+    assert_tidy(figure)
+
+
+@pytest.mark.parametrize(
+    ("shape", "size", "layout"),
+    [((2, 2), (8, 6), None), ((3, 3), (13, 11), None), ((2, 2), (8, 6), "constrained")],
+)
+def test_a_grid_with_titles(shape, size, layout):
+    figure = Figure(size, layout=layout)
+    for ax, (name, picture) in zip(
+        figure.subplots(*shape).flat, drawings(FEW).items(), strict=False
+    ):
+        picture(ax=ax).set_title(name)
+    assert_tidy(figure)
+
+
+def test_a_later_tight_layout_still_makes_room():
+    figure = Figure((8, 4))
+    left, right = figure.subplots(1, 2)
+    drawings(FEW)["roc"](ax=left)
+    drawings(FEW)["cost_by_threshold"](ax=right)
+    figure.tight_layout()
+    assert_tidy(figure)
+    assert figure.axes[2].get_position().bounds == right.get_position().bounds
+
+
+def test_axes_that_the_user_placed():
+    figure = Figure()
+    ax = drawings(FEW)["roc"](ax=figure.add_axes((0.5, 0.1, 0.45, 0.8)))
+    assert ax.get_legend().get_window_extent().y0 > 0
+    assert (ax.get_position().x0, ax.get_position().y1) == pytest.approx((0.5, 0.9))
+
+
+def test_drawing_again_does_not_shrink_the_axes_again():
+    ax = drawings(FEW)["differences"](ax=Figure().subplots())
+    before = ax.get_position().bounds
+    drawings(FEW)["differences"](ax=ax)
+    assert ax.get_position().bounds == pytest.approx(before, abs=0.005)
+
+
+def test_a_legend_counts_the_models_that_it_cannot_name():
+    *entries, last = legend_of(drawings(MANY)["cost_curves"](ax=Figure((4, 3)).subplots()))
+    named = [x for x in entries if not x.startswith(("Assumed", "Strip", "A tie"))]
+    assert last == f"and {len(MANY) - len(named)} more"
+    assert len(set(named)) == len(named)
+
+
+def test_a_small_legend_never_cuts_a_number():
+    table = cs.sweep([0, 1], [0.12345678901233, 0.12345678901234])
+    entry = legend_of(draw(plot.roc, table))[0]
+    assert entry == legend_of(plot.roc(table, ax=Figure((2, 2)).subplots()))[0]
+    assert entry == "Best threshold: 0.12345678901234"
+
+
+@pytest.mark.parametrize("lines", [1, 2])
+def test_names_that_are_cut_still_differ(lines):
+    names = [*MANY, *(f"{x}{'-' * 40}{y}{'-' * 40}" for x in "ab" for y in "cd"), "$" * 50]
+    short = fitted(list(map(label_of, names)), 12, lines)
+    assert len(set(short)) == len(names)
+    assert all(x.count("$") == x.count("\\$") and x.count("\n") < lines for x in short)
