@@ -102,9 +102,43 @@ def test_select_writes_the_librarys_policy_and_tests_it(run, valid):
     assert "flatter" in run(line).out
     assert cs.Policy.from_json(Path("policy.json").read_text()) == policy
     outcome = policy.evaluate(test.sick, test, cost_data=test, resamples=1000, seed=0)
-    assert outcome.explain() in run(f"{line} --test test.csv").out
+    printed = " ".join(run(f"{line} --test test.csv").out.split())
+    assert f"On test.csv (600 rows): {' '.join(outcome._sentences()[1:])}" in printed
     found = run(f"{line} --test test.csv --json").json
     assert found == {"policy": policy.to_dict(), "held_out": outcome.to_dict()}
+
+
+def test_clusters_widen_the_margin_of_limit_confidence(run, valid):
+    rows = valid.assign(patient=range(600))[:100].sample(frac=1, random_state=0)
+    rows = pd.concat([rows] * 20)
+    rows.to_csv("valid.csv")
+    scenario = cs.Scenario(cs.Costs(fp=1, fn=9), max_alert_rate=0.3)
+    options = {"pos_label": "Yes", "limit_confidence": 0.9}
+    expected = cs.select(rows.sick, rows[["new"]], scenario, clusters=rows.patient, **options)
+    line = (
+        f"select {ROWS} new --fp-cost 1 --fn-cost 9 --max-alert-rate 0.3 --limit-confidence 0.9 "
+        "--output policy.json --json"
+    )
+    assert run(f"{line} --clusters patient").json["policy"] == expected.to_dict()
+    assert run(line).json["policy"]["threshold"] < expected.threshold
+
+
+@pytest.mark.parametrize(
+    ("line", "flag"),
+    [
+        (f"select {ROWS} new --output o", "--seed 1"),
+        (f"select {ROWS} new --output o", "--metric auc"),
+        (f"compare {ROWS} old new --resamples 0", "--seed 1"),
+        (f"evaluate {ROWS} new", "--sheet one"),
+        ("evaluate f.parquet --label sick --score new", "--encoding cp1251"),
+        ("apply policy.json f.parquet --score new --output o.csv", "--encoding cp1251"),
+    ],
+)
+def test_a_flag_that_can_change_nothing_is_noted(run, valid, policy, line, flag):
+    valid.to_parquet("f.parquet")
+    without, found = run(line), run(f"{line} {flag}")
+    assert (found.status, found.out, without.err) == (0, without.out, "")
+    assert found.err.startswith(f"costsweep: note: {flag.split()[0]} has no effect")
 
 
 @pytest.fixture
@@ -209,6 +243,14 @@ class TestApply:
         (f"select {ROWS} new --output o --test odd.csv", "odd.csv has no column"),
         (f"select {ROWS} new --output ./valid.csv", "also an input"),
         (f"select {ROWS} new --output o --report o", "Two outputs"),
+        (f"select {ROWS} new --output o --clusters site", "none without --test"),
+        (f"select {ROWS} new --output o --resamples 50", "Add --test"),
+        (f"select {ROWS} new --output o --limit-confidence 0.9", "needs a limit"),
+        (f"select {ROWS} new --output o --as-observed --prevalence 0.1", "both --test and"),
+        (f"select {ROWS} new --output o --as-observed --test odd.csv", "both --test and"),
+        (f"select {ROWS} new --output o --test odd.csv --test link", "--test takes one"),
+        (f"compare {ROWS} old new --by site --by sick", "--by takes one"),
+        (f"compare {ROWS} old new --clusters site --resamples 0", "none with --resamples 0"),
         (f"select {ROWS} new --output no/o", "no folder"),
         (f"evaluate {ROWS} new --report link", "also an input"),
         (f"evaluate {ROWS} new --report .", "not an ordinary file"),
@@ -238,19 +280,22 @@ def test_warnings_are_one_line_on_standard_error(run):
     [
         ("evaluate", 3),
         ("compare --score old --by site --resamples 20", 4),
-        ("select --output p.json --test f.csv", 3),
+        ("select --output p.json --test test.csv --score old", 3),
     ],
 )
 def test_the_report_is_one_page_in_which_text_stays_text(run, valid, line, pictures):
     name = "<script>alert('$x^{$')</script>{{7*7}}病"
     valid.assign(site=valid.site + name).rename(columns={"new": name}).to_csv("f.csv", index=False)
     flags = "--label sick --fn-to-fp 2 5 --max-alert-rate 0.4 --report r.html"
+    pd.read_csv("f.csv", dtype=str)[::-1].to_csv("test.csv", index=False)
     found = run(f"{line} {flags} --score", name, "--", "f.csv")
     assert (found.status, found.err) == (0, "")
     page = Path("r.html").read_text("utf-8")
     scenario = cs.Scenario(cs.CostRange(fn_to_fp=(2, 5)), max_alert_rate=0.4)
     threshold = cs.best_point(valid.sick == "Yes", valid.new, scenario).threshold
-    order = [f"is {threshold!r} or more", "<table", "<img", "A miss costs 2 to 5 times", "most 40%"]
+    shown = float(re.search(r"is (\S+) or more", page)[1])
+    assert ((valid.new >= shown) == (valid.new >= threshold)).all()
+    order = [" or more", "<table", "<img", "A miss costs 2 to 5 times", "most 40%"]
     assert re.search(".*".join(map(re.escape, order)), page, re.DOTALL)
     sources = re.findall(r'(?:src|href)="([^"]*)"', page)
     assert [source[:10] for source in sources] == ["data:image"] * pictures
@@ -267,7 +312,7 @@ def test_a_report_when_nothing_is_feasible(run, valid):
 def test_a_report_on_scores_too_large_to_draw(run):
     Path("f.csv").write_text("y,p\n1,1.7e308\n0,-1.7e308\n0,0.5\n")
     assert run("evaluate f.csv --label y --score p --report r.html").err == ""
-    assert "is 1.7e+308 or more" in Path("r.html").read_text("utf-8")
+    assert "is 1e+308 or more" in Path("r.html").read_text("utf-8")
 
 
 def test_the_examples_in_the_help_parse(run):

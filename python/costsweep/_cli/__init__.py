@@ -17,10 +17,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
     given = make_parser().parse_args(arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    given.warnings = []  # a report repeats them, since its reader never sees the terminal
+
+    def show(message: Warning | str, category: type[Warning], *_: object, **__: object) -> None:
+        tell("warning", in_flags(message))
+        if issubclass(category, UserWarning):
+            given.warnings.append(str(message))
+
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("default", UserWarning)
-            warnings.showwarning = lambda message, *_, **__: tell("warning", in_flags(message))
+            warnings.showwarning = show
             print(COMMANDS[given.command](given), flush=True)
     except KeyboardInterrupt:
         return _INTERRUPTED

@@ -44,6 +44,15 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2)
 
 
+class _Once(argparse.Action):
+    """For a flag that one might expect to add up. argparse would keep only the last."""
+
+    def __call__(self, parser: Any, given: Any, value: Any, flag: str | None = None) -> None:
+        if getattr(given, self.dest) not in (None, value):
+            parser.error(f"{flag} takes one {self.metavar}, and was given two")
+        setattr(given, self.dest, value)
+
+
 def make_parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="costsweep",
@@ -79,18 +88,25 @@ def make_parser() -> argparse.ArgumentParser:
     _add_rows(compare, "with one --score, each file is a model")
     _add_models(compare)
     compare.add_argument("--baseline", metavar="NAME", help="take differences from it (the best)")
-    compare.add_argument("--by", metavar="COL", help="also compare within each of these groups")
+    compare.add_argument(
+        "--by", action=_Once, metavar="COL", help="also compare within each of these groups"
+    )
 
     select = command("select", "choose a model and a threshold, and store them as a policy")
     _add_rows(select, "their rows are pooled")
     _add_models(select)
     select.add_argument("--output", required=True, metavar="POLICY.json", help="the file to write")
-    select.add_argument("--test", metavar="FILE", help="other rows, on which to test the policy")
+    select.add_argument(
+        "--test", action=_Once, metavar="FILE", help="other rows, on which to test the policy"
+    )
+    select.add_argument(
+        "--as-observed", action="store_true", help="do not reweight the test rows to --prevalence"
+    )
     select.add_argument(
         "--limit-confidence",
         type=number,
         metavar="C",
-        help="keep the limits on new rows with this chance, such as 0.95",
+        help="keep the limits on new rows with this chance, such as 0.95. It heeds --clusters",
     )
 
     apply = command("apply", "add a policy's decision to each row of a file")
@@ -191,10 +207,13 @@ def _add_scenario(parser: argparse.ArgumentParser) -> None:
 
 def _add_resampling(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("95% intervals")
-    group.add_argument("--resamples", type=int, default=1000, metavar="N", help="0 for none (1000)")
-    group.add_argument("--seed", type=int, default=0, metavar="N", help="for the resamples (0)")
+    group.add_argument("--resamples", type=int, metavar="N", help="0 for none (1000)")
+    group.add_argument("--seed", type=int, metavar="N", help="for the resamples (0)")
     group.add_argument(
-        "--clusters", metavar="COL", help="rows that belong together, such as a patient's"
+        "--clusters",
+        action=_Once,
+        metavar="COL",
+        help="rows that belong together, such as a patient's",
     )
 
 

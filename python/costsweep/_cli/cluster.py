@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import math
 import os
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -18,6 +19,7 @@ from costsweep._dask.evaluate import merged_curve
 from costsweep._display.progress import progress
 from costsweep._engine import ConfusionCurve
 from costsweep._measure.evaluation import make_evaluation
+from costsweep._measure.score_column import next_lower
 from costsweep._support.imports import import_extra
 
 _ROWS_A_PART = 1 << 21
@@ -34,10 +36,24 @@ class PartCounts(NamedTuple):
     labels: Labels
 
 
+class Found(NamedTuple):
+    result: cs.Evaluation
+    curve: ConfusionCurve  # of the thresholds that matter
+    rows: int
+    dropped: int
+    next_lower: float  # the greatest score below the best threshold, if that was asked for
+
+
 def evaluate_on_dask(
-    scheduler: str, names: Sequence[str], wanted: Wanted, scenario: cs.Scenario, options: Options
-) -> tuple[cs.Evaluation, ConfusionCurve, int]:
-    """Also gives a curve of the thresholds that matter, and the number of dropped rows."""
+    scheduler: str,
+    names: Sequence[str],
+    wanted: Wanted,
+    scenario: cs.Scenario,
+    options: Options,
+    *,
+    with_next_lower: bool,
+) -> Found:
+    """``with_next_lower`` takes one more pass over the files."""
     dask, arrays = import_extra("dask", "dask"), import_extra("dask.array", "dask")
     parts = _parts(names, wanted, options)
     with _connected(scheduler):
@@ -62,10 +78,14 @@ def evaluate_on_dask(
 
         numbers = {name: column(name) for name in wanted.numbers}
         weights = None if wanted.weight is None else numbers[wanted.weight]
-        curve, resolved = merged_curve(
-            column(None), numbers[wanted.numbers[0]], scenario, weights, None, numbers
-        )
-    return make_evaluation(curve, resolved), curve, rows - usable
+        scores = numbers[wanted.numbers[0]]
+        curve, resolved = merged_curve(column(None), scores, scenario, weights, None, numbers)
+        result, lower = make_evaluation(curve, resolved), math.nan
+        if with_next_lower and result.best is not None:
+            below = dask.delayed(_next_lower)
+            name, threshold = wanted.numbers[0], result.best.threshold
+            lower = max(dask.compute(*(below(x, name, threshold) for x in tables), traverse=False))
+    return Found(result, curve, usable, rows - usable, lower)
 
 
 def _parts(names: Sequence[str], wanted: Wanted, options: Options) -> list[Part]:
@@ -124,6 +144,10 @@ def _count(part: Part, wanted: Wanted, options: Options) -> PartCounts:
 
 def _read(part: Part, wanted: Wanted, options: Options) -> Table:
     return _load(part, wanted, options)[0]
+
+
+def _next_lower(table: Table, name: str, threshold: float) -> float:
+    return next_lower(table.numbers[name], threshold) if len(table.positive) else -math.inf
 
 
 def _column(table: Table, name: str | None) -> Any:

@@ -1,7 +1,7 @@
 """The commands. Each returns what to print."""
 
-import dataclasses
 import json
+import math
 from argparse import Namespace
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -11,24 +11,28 @@ import numpy as np
 
 import costsweep as cs
 from costsweep._cli import report
+from costsweep._cli.choose import Selection
 from costsweep._cli.cluster import evaluate_on_dask
 from costsweep._cli.demo import run_demo
-from costsweep._cli.errors import UserError, quoted
+from costsweep._cli.errors import UserError, quoted, tell
 from costsweep._cli.files.decisions import Decisions, format_of, write_decisions
 from costsweep._cli.files.formats import expand
 from costsweep._cli.files.names import matches
 from costsweep._cli.files.output import check_outputs, replacing, write_texts
 from costsweep._cli.files.reader import Wanted, any_of, reading
 from costsweep._cli.models import by_column, by_file, find_model, pooled
+from costsweep._cli.report import tables
 from costsweep._cli.scenario_args import ScenarioArgs, options_of
-from costsweep._display.tables import format_table, printable
+from costsweep._cli.unused import check_reading, check_resampling, check_select
+from costsweep._display.tables import printable
+from costsweep._measure.score_column import next_lower
 from costsweep._measure.sweep import make_sweep
 
 _LARGEST_POLICY = 1 << 24
 
 
 def demo(given: Namespace) -> str:
-    _check_files([given.report], [])
+    _check_files(given, [given.report], [])
     return run_demo(given.report)
 
 
@@ -36,35 +40,47 @@ def evaluate(given: Namespace) -> str:
     if len(given.score) > 1:
         raise UserError("evaluate takes one --score. For several models, use compare.")
     stated, (model,) = ScenarioArgs(given), given.score
-    _check_files([given.report], given.files)
+    _check_files(given, [given.report], given.files)
     wanted, options = stated.wanted([model]), options_of(given, given.pos_label)
+    has_report, lower = given.report is not None, math.nan
     if given.scheduler is not None:
-        result, curve, dropped = evaluate_on_dask(
-            given.scheduler, given.files, wanted, stated.scenario, options
+        result, curve, size, dropped, lower = evaluate_on_dask(
+            given.scheduler,
+            given.files,
+            wanted,
+            stated.scenario,
+            options,
+            with_next_lower=has_report,
         )
         sweep: cs.Sweep | None = make_sweep(curve, stated.scenario, threads=1)
     else:
         with reading(options) as reader:
             table, dropped = pooled(reader, given.files, wanted), reader.dropped
-        rows = table.positive, table.numbers[model], stated.scenario
-        sweep = None if given.report is None else cs.sweep(*rows, **stated.keywords(table))
+        rows, size = (table.positive, table.numbers[model], stated.scenario), len(table.positive)
+        sweep = cs.sweep(*rows, **stated.keywords(table)) if has_report else None
         result = cs.evaluate(*rows, **stated.keywords(table)) if sweep is None else sweep.evaluate()
-    if given.report is not None and sweep is not None:
-        origin, whole = _origin(given, dropped), given.scheduler is None
-        write_texts({given.report: report.of_evaluation(model, result, sweep, origin, whole)})
+        if has_report and result.best is not None:
+            lower = next_lower(table.numbers[model], result.best.threshold)
+    if has_report and sweep is not None:
+        sample = report.Sample(stated.origin(given.files, size, dropped), sweep)
+        whole = given.scheduler is None
+        page = report.of_evaluation(model, result, sample, lower, given.warnings, whole=whole)
+        write_texts({given.report: page})
     return _json(result.to_dict()) if given.json else str(result)
 
 
 def compare(given: Namespace) -> str:
     stated = ScenarioArgs(given)
-    _check_files([given.report], given.files)
+    check_resampling(given)
+    _check_files(given, [given.report], given.files)
     wanted = stated.wanted(given.score, given.by, given.clusters)
+    is_pooled = len(given.score) > 1 or len(given.files) == 1
     with reading(options_of(given, given.pos_label)) as reader:
-        if len(given.score) == 1 and len(given.files) > 1:
-            table, scores = by_file(reader, given.files, wanted)
-        else:
+        if is_pooled:
             table = pooled(reader, given.files, wanted)
             scores = by_column(table, given.score)
+        else:
+            table, scores = by_file(reader, given.files, wanted)
     result = cs.compare(
         table.positive,
         scores,
@@ -76,54 +92,41 @@ def compare(given: Namespace) -> str:
         **stated.keywords(table),
     )
     if given.report is not None:
-        best = scores[str(result.model[0])]
-        sweep = cs.sweep(table.positive, best, stated.scenario, **stated.keywords(table))
-        page = report.of_comparison(result, sweep, _origin(given, reader.dropped))
+        best, point, keywords = scores[str(result.model[0])], result.best[0], stated.keywords(table)
+        origin = stated.origin(given.files, len(best), reader.dropped)._replace(is_pooled=is_pooled)
+        sample = report.Sample(origin, cs.sweep(table.positive, best, stated.scenario, **keywords))
+        lower, groups = math.nan if point is None else next_lower(best, point.threshold), None
+        if given.by is not None:
+            by, weights = table.groups[given.by], keywords["sample_weight"]
+            groups = tables.groups(result, by, table.positive, best, weights)
+        page = report.of_comparison(result, sample, lower, given.warnings, groups)
         write_texts({given.report: page})
     return _json(result.to_dict()) if given.json else str(result)
 
 
 def select(given: Namespace) -> str:
     stated, tests = ScenarioArgs(given), [] if given.test is None else [given.test]
-    _check_files([given.output, given.report], [*given.files, *tests])
-    with reading(options_of(given, given.pos_label)) as reader:
-        table = pooled(reader, given.files, stated.wanted(given.score))
-        scores = by_column(table, given.score)
-        policy = cs.select(
-            table.positive,
-            scores,
-            stated.scenario,
-            metric=given.metric,
-            limit_confidence=given.limit_confidence,
-            **stated.keywords(table),
-        )
-        model, judged, resampling = str(policy.model), table, {}
-        if tests:
-            judged = pooled(reader, tests, stated.wanted([model], given.clusters))
-            resampling = stated.resampling(judged)
-    outcome = policy.evaluate(
-        judged.positive, judged.numbers[model], **resampling, **stated.keywords(judged)
-    )
-    policy = dataclasses.replace(policy, pos_label=reader.labels.pos_label())
-    texts = {given.output: policy.to_json()}
+    check_resampling(given)
+    check_select(given)
+    _check_files(given, [given.output, given.report], [*given.files, *tests])
+    chosen = Selection(given, stated)
+    texts = {given.output: chosen.policy.to_json()}
     if given.report is not None:
-        sweep = cs.sweep(table.positive, scores[model], stated.scenario, **stated.keywords(table))
-        origin = _origin(given, reader.dropped)
-        texts[given.report] = report.of_policy(policy, outcome, sweep, origin, given.test)
+        texts[given.report] = chosen.page()
     write_texts(texts)
-    if given.json:
-        return _json({"policy": policy.to_dict(), "held_out": outcome.to_dict() if tests else None})
-    facts = {"Model": model, "Threshold": repr(policy.threshold), "Written to": given.output}
-    where = given.test if tests else "the rows that it was chosen on, which flatter it (see --test)"
-    table_text = format_table({name: printable(fact) for name, fact in facts.items()})
-    return f"{table_text}\n\nOn {printable(where)}:\n{outcome.explain()}"
+    if not given.json:
+        return chosen.text()
+    if chosen.verdict is not None and chosen.verdict.failed:
+        tell("warning", chosen.verdict.sentence)
+    held_out = None if chosen.test is None else chosen.test.outcome.to_dict()
+    return _json({"policy": chosen.policy.to_dict(), "held_out": held_out})
 
 
 def apply(given: Namespace) -> str:
     form = format_of(given.output)
     if given.file != "-" and Path(given.file).is_dir():
         raise UserError(f"{given.file} is a folder, and apply takes one file.")
-    _check_files([given.output], [given.policy, given.file])
+    _check_files(given, [given.output], [given.policy, given.file])
     policy = _read_policy(given.policy)
     if given.score is None and policy.model is None:
         raise UserError("The policy does not name its model. Name the column, with --score.")
@@ -162,16 +165,13 @@ def _read_policy(name: str) -> cs.Policy:
         raise UserError(f"{name}: {error}") from None
 
 
-def _check_files(outputs: Sequence[str | None], inputs: Sequence[str]) -> None:
+def _check_files(given: Namespace, outputs: Sequence[str | None], inputs: Sequence[str]) -> None:
     if inputs.count("-") > 1:
         raise UserError("Standard input can be read only once. Name a file for the other.")
     files = [file for name in inputs for file in expand(name)]
     check_outputs([name for name in outputs if name is not None], files)
-
-
-def _origin(given: Namespace, dropped: int) -> report.Origin:
-    files = ["standard input" if name == "-" else Path(name).name for name in given.files]
-    return report.Origin(files, given.label, given.sample_weight, dropped)
+    if inputs:
+        check_reading(given, [file for file in files if file != getattr(given, "policy", None)])
 
 
 def _json(members: dict[str, Any]) -> str:

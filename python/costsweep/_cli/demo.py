@@ -7,7 +7,9 @@ import numpy as np
 import costsweep as cs
 from costsweep._cli import report
 from costsweep._cli.files.output import write_texts
+from costsweep._display.numbers import format_threshold
 from costsweep._input.columns import Array, Floats
+from costsweep._measure.score_column import next_lower
 
 _ROWS = 1_000_000
 _PREVALENCE = 0.05
@@ -37,15 +39,17 @@ def run_demo(page: str | None) -> str:
     )
     y_true, scores = simulate()
     print("model            AUC  Partial VOROS  best threshold  recall     time")
-    results = {}
+    results, lower = {}, {}
     for model, y_score in scores.items():
         start = time.perf_counter()
         results[model] = result = cs.evaluate(y_true, y_score, scenario)
         milliseconds = 1000 * (time.perf_counter() - start)
         assert result.best is not None  # only min_recall can leave nothing feasible
+        lower[model] = next_lower(y_score, result.best.threshold)
+        threshold = format_threshold(result.best.threshold, lower[model])
         print(
             f"{model:<12}{result.auc:>8.4f}{result.partial_voros:>15.4f}"
-            f"{result.best.threshold:>16.4f}{result.best.recall:>8.1%}{milliseconds:>6.0f} ms"
+            f"{threshold:>16}{result.best.recall:>8.1%}{milliseconds:>6.0f} ms"
         )
     print("\nThe same models, compared on 100 resamples of the rows:\n")
     comparison = cs.compare(y_true, scores, scenario, resamples=100, seed=0)
@@ -54,6 +58,7 @@ def run_demo(page: str | None) -> str:
     by_cost = str(comparison.model[0])
     if page is not None:
         sweep = cs.sweep(y_true, scores[by_cost], scenario)
-        origin = report.Origin(["a simulation of hospital alerts"])
-        write_texts({page: report.of_comparison(comparison, sweep, origin)})
+        origin = report.Origin(["a simulation of hospital alerts"], _ROWS)
+        sample = report.Sample(origin, sweep)
+        write_texts({page: report.of_comparison(comparison, sample, lower[by_cost])})
     return f"\nAUC picks '{by_auc}'. Under these costs and limits, '{by_cost}' is the best model."

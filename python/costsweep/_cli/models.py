@@ -6,10 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from costsweep._cli.errors import UserError, quoted, tell
+from costsweep._cli.errors import UserError, quoted
 from costsweep._cli.files.names import folded
 from costsweep._cli.files.reader import Reader, Table, Wanted, any_of, join
 from costsweep._input.columns import Array
+from costsweep._support.errors import warn
 
 # Fewer labels than this could agree by chance.
 _ROWS_TO_BE_SURE = 30
@@ -19,10 +20,9 @@ def pooled(reader: Reader, files: Sequence[str], wanted: Wanted) -> Table:
     first, *others = tables = reader.each(files, wanted)
     alike = others and all(np.array_equal(first.positive, x.positive) for x in others)
     if alike and len(first.positive) >= _ROWS_TO_BE_SURE and first.positive.any():
-        tell(
-            "warning",
+        warn(
             "The files have the same labels, row for row, but were pooled as different rows. "
-            "If each holds a model, use compare with one --score.",
+            "If each holds a model, use compare with one --score."
         )
     return reader.complete(join(tables), files)
 

@@ -3,6 +3,8 @@
 import contextlib
 import math
 from argparse import Namespace
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import costsweep as cs
@@ -10,8 +12,11 @@ from costsweep._cli.arguments import number
 from costsweep._cli.errors import UserError
 from costsweep._cli.files.options import Options
 from costsweep._cli.files.reader import Table, Wanted
+from costsweep._cli.report import Origin
 from costsweep._engine import LIMITS
 from costsweep._spec.costs import OUTCOMES, cost_names
+
+_RESAMPLES = 1000
 
 
 class ScenarioArgs:
@@ -38,7 +43,17 @@ class ScenarioArgs:
     def resampling(self, table: Table) -> dict[str, Any]:
         given = self._given
         clusters = table.groups.get(given.clusters)
-        return {"resamples": given.resamples, "seed": given.seed, "clusters": clusters}
+        resamples = _RESAMPLES if given.resamples is None else given.resamples
+        return {"resamples": resamples, "seed": given.seed or 0, "clusters": clusters}
+
+    def origin(self, files: Sequence[str], rows: int, dropped: int) -> Origin:
+        """Folders are left out of the names, unless they tell two of the command's files apart."""
+        given = self._given
+        every = {*given.files, *filter(None, [getattr(given, "test", None)])}
+        are_distinct = len({Path(name).name for name in every}) == len(every)
+        names = [Path(name).name or name if are_distinct else name for name in files]
+        shown = ["standard input" if name == "-" else name for name in names]
+        return Origin(shown, rows, dropped, given.label, given.sample_weight)
 
 
 def options_of(given: Namespace, pos_label: str | None) -> Options:

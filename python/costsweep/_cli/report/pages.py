@@ -1,150 +1,180 @@
 """What each command's report holds."""
 
-import base64
-import io
-import warnings
-from collections.abc import Callable, Sequence
+import dataclasses
+from collections.abc import Sequence
 from importlib import resources
 from typing import Any, NamedTuple
 
 import costsweep as cs
-from costsweep import plot
-from costsweep._cli.report import words
-from costsweep._cli.report.words import Origin
-from costsweep._display.numbers import format_share, format_value
+from costsweep._cli.report import pictures, tables, words
+from costsweep._cli.report.sample import Sample
+from costsweep._cli.report.verdict import Verdict
 from costsweep._display.tables import Block, Grid, as_html
 from costsweep._support.imports import import_extra
 
-_CAPTIONS: dict[Callable[..., Any], str] = {
-    plot.cost_by_threshold: (
-        "What each threshold would cost. Lower is better, and thresholds in grey break a limit."
-    ),
-    plot.best_threshold: (
-        "How the best threshold moves if a miss costs more or less than assumed, beside three "
-        "common rules that ignore costs."
-    ),
-    plot.roc: (
-        "Real cases found, against false alarms. The limits allow the shaded region, and the "
-        "model beats all of its blue part."
-    ),
-    plot.cost_curves: (
-        "Each model's cost, if a miss costs more or less than assumed. The strip has the colour "
-        "of the cheapest."
-    ),
-    plot.differences: (
-        "How far each model is from the baseline. A line that crosses 0 could be chance."
-    ),
-}
-_OF_ONE_MODEL = (plot.cost_by_threshold, plot.best_threshold, plot.roc)
+_OF_A_POINT = ("accuracy", "precision")
 
 
-class Picture(NamedTuple):
-    address: str
-    caption: str
+class Section(NamedTuple):
+    heading: str
+    source: str
+    blocks: Sequence[Block]
+
+
+class Trial(NamedTuple):
+    """A policy on its test rows."""
+
+    sample: Sample
+    outcome: cs.HeldOut
+    verdict: Verdict
+
+
+class Choice(NamedTuple):
+    """A policy on the rows that it was chosen on."""
+
+    policy: cs.Policy
+    sample: Sample
+    outcome: cs.HeldOut
+    rivals: cs.Comparison | None
+    limit_confidence: float | None
 
 
 def of_evaluation(
-    model: str, result: cs.Evaluation, sweep: cs.Sweep, origin: Origin, whole: bool
+    model: str,
+    result: cs.Evaluation,
+    sample: Sample,
+    next_lower: float,
+    warnings: Sequence[str],
+    *,
+    whole: bool,
 ) -> str:
     """Unless ``whole``, the sweep has only the hulls' thresholds, enough for ROC space."""
+    best, sweep = result.best, sample.sweep
+    marked = None if best is None else best.threshold
+    blocks = [] if best is None else [tables.measures({"At this threshold": best})]
     return _page(
         title=f"Which threshold for \u201c{model}\u201d?",
-        rule=words.rule(model, result.best),
-        sentences=words.outcome(result.best, sweep),
-        blocks=[_measures(result.best, result)],
-        terms=("partial_voros", "auc", "accuracy", "precision"),
-        pictures=_pictures(sweep, _OF_ONE_MODEL if whole else [plot.roc]),
-        assumptions=[*words.assumptions(sweep, origin), words.OPTIMISM],
+        headline=words.recommendation(model, best, next_lower),
+        sentences=words.outcome(best, sample),
+        warnings=warnings,
+        sections=[
+            *_counts(marked, sample),
+            Section("The measures", f"From {sample}.", [*blocks, tables.areas(result)]),
+        ],
+        terms=(*_OF_A_POINT, "partial_voros", "auc"),
+        pictures=pictures.of_model(sweep, marked, next_lower, pictures.ALL if whole else ["roc"]),
+        pictured=sample,
+        assumptions=[*words.assumptions(sample), *([words.OPTIMISM] if best else [])],
     )
 
 
-def of_comparison(result: cs.Comparison, sweep: cs.Sweep, origin: Origin) -> str:
-    """``sweep`` is the best model's."""
-    best = result.best[0]
+def of_comparison(
+    result: cs.Comparison,
+    sample: Sample,
+    next_lower: float,
+    warnings: Sequence[str] = (),
+    groups: Grid | None = None,
+) -> str:
+    """``sample`` is the best model's."""
+    model, best, sweep = result.model[0], result.best[0], sample.sweep
+    marked = None if best is None else best.threshold
     if len(result.model) > 1:
-        whose = f" This is for \u201c{result.model[0]}\u201d."
-        pictures = _pictures(result, [plot.cost_curves, plot.differences])
-        pictures += _pictures(sweep, [plot.cost_by_threshold, plot.roc], whose)
+        whose = f" This is for \u201c{model}\u201d."
+        drawn = pictures.of_models(result)
+        drawn += pictures.of_model(sweep, marked, next_lower, ["cost_by_threshold", "roc"], whose)
     else:
-        pictures = _pictures(sweep, _OF_ONE_MODEL)
+        drawn = pictures.of_model(sweep, marked, next_lower, pictures.ALL)
+    sections = [
+        *_counts(marked, sample),
+        Section("The models", f"From {sample}.", tables.models(result)),
+    ]
+    if groups is not None:
+        blocks: list[Block] = [words.groups(model, marked, sweep._scenario.prevalence), groups]
+        sections.append(Section("The groups", f"From {sample.origin.weighed(None)}.", blocks))
+        if len(result.model) > 1:
+            blocks = tables.models_by_group(result)
+            sections.append(Section("The models in each group", f"From {sample}.", blocks))
     return _page(
         title="Which model, at which threshold?",
-        rule=words.rule(result.model[0], best),
-        sentences=[*words.certainty(result), *words.outcome(best, sweep)],
-        blocks=result._blocks(),
-        terms=(result.metric, "auc", "regret", "accuracy", "precision"),
-        pictures=pictures,
-        assumptions=[*words.assumptions(sweep, origin), words.OPTIMISM],
+        headline=words.recommendation(model, best, next_lower),
+        sentences=[*words.certainty(result), *words.outcome(best, sample)],
+        warnings=warnings,
+        sections=sections,
+        terms=(result.metric, "auc", "regret", *_OF_A_POINT),
+        pictures=drawn,
+        pictured=sample,
+        assumptions=[*words.assumptions(sample), *([words.OPTIMISM] if best else [])],
     )
 
 
 def of_policy(
-    policy: cs.Policy, outcome: cs.HeldOut, sweep: cs.Sweep, origin: Origin, test: str | None
+    choice: Choice, trial: Trial | None, next_lower: float, warnings: Sequence[str]
 ) -> str:
-    """``sweep`` is of the validation rows, and ``outcome`` of the test rows if there are any."""
-    tested = (
-        "The threshold was chosen on those cases, which the pictures show. The recommendation and "
-        "the table give its outcome on separate test cases."
-    )
+    policy, sample, rivals = choice.policy, choice.sample, choice.rivals
+    failed = trial is not None and trial.verdict.failed
+    headline = words.recommendation(policy.model, choice.outcome.point, next_lower)
+    points, source = {f"Chosen on {sample.origin.name}": choice.outcome.point}, f"From {sample}"
+    counts = _counts(policy.threshold, sample, "The counts where it was chosen")
+    if trial is None:
+        opening, judged, outcome = [words.UNTESTED], sample, choice.outcome
+    else:
+        opening, judged, outcome = [trial.verdict.sentence], trial.sample, trial.outcome
+        points = {f"Tested on {judged.origin.name}": outcome.point, **points}
+        source = f"From {judged}, and from {sample}"
+        counts = [*_counts(policy.threshold, judged, "The counts in the test"), *counts]
+        if failed:
+            headline = trial.verdict.sentence
+            opening = [words.failure(policy, next_lower, sample.origin)]
+    sections = [*counts, Section("The measures", f"{source}.", [tables.measures(points)])]
+    if rivals is not None:
+        blocks = [
+            words.rivals(policy, choice.limit_confidence),
+            *tables.models(_writing(rivals, policy, next_lower)),
+        ]
+        sections.append(Section("The models", f"From {sample}.", blocks))
     return _page(
         title="Which model, at which threshold?",
-        rule=words.rule(policy.model, outcome.point),
-        sentences=outcome._sentences()[1:],
-        blocks=[_measures(outcome.point)],
-        terms=("accuracy", "precision"),
-        pictures=_pictures(sweep, _OF_ONE_MODEL),
-        assumptions=[*words.assumptions(sweep, origin), words.OPTIMISM if test is None else tested],
+        failed=failed,
+        headline=headline,
+        sentences=[*opening, *words.held_out(outcome, f"These figures are from {judged.origin}.")],
+        warnings=warnings,
+        sections=sections,
+        terms=(*_OF_A_POINT, *(() if rivals is None else (rivals.metric, "auc", "regret"))),
+        pictures=pictures.of_model(
+            sample.sweep, policy.threshold, next_lower, pictures.ALL, failed=failed
+        ),
+        pictured=sample,
+        assumptions=words.assumptions(
+            sample, None if trial is None else judged, choice.limit_confidence
+        ),
     )
 
 
-def _measures(point: cs.OperatingPoint | None, result: cs.Evaluation | None = None) -> Grid:
-    rows = {}
-    if point is not None:
-        rows = {
-            "Threshold": repr(point.threshold),
-            "Cases flagged": format_share(point.alert_rate),
-            "Precision": format_share(point.precision),
-            "Recall": format_share(point.recall),
-            "Weighted accuracy": format_value(point.weighted_accuracy),
-        }
-        if point.cost is not None:
-            rows["Cost of a case"] = format_value(point.cost, money=True)
-            rows["Cost of all the cases"] = format_value(point.total_cost, money=True)
-    if result is not None:
-        rows |= {
-            "Partial VOROS": format_value(result.partial_voros),
-            "AUC": format_value(result.auc),
-        }
-    return Grid(("Measure", "Value"), list(rows.items()))
+def _writing(rivals: cs.Comparison, policy: cs.Policy, next_lower: float) -> cs.Comparison:
+    """So that the policy's threshold is one number throughout, which suits the test rows too."""
+    lower = (
+        next_lower if model == policy.model and best and best.threshold == policy.threshold else own
+        for model, best, own in zip(rivals.model, rivals.best, rivals._next_lower, strict=True)
+    )
+    return dataclasses.replace(rivals, _next_lower=tuple(lower))
 
 
-def _pictures(result: Any, kinds: Sequence[Callable[..., Any]], remark: str = "") -> list[Picture]:
-    drawn = ((_draw(draw, result), _CAPTIONS[draw] + remark) for draw in kinds)
-    return [Picture(address, caption) for address, caption in drawn if address]
+def _counts(threshold: float | None, sample: Sample, heading: str = "The counts") -> list[Section]:
+    if threshold is None:
+        return []
+    is_reweighted = sample.sweep._scenario.prevalence is not None
+    source = f"From {sample.origin.weighed(None)}{', before reweighting' * is_reweighted}."
+    return [Section(heading, source, [tables.counts(sample.observed(threshold))])]
 
 
-def _draw(draw: Callable[..., Any], result: Any) -> str | None:
-    """An SVG in a data address, where it can run nothing. None if the rows allow no picture."""
-    matplotlib = import_extra("matplotlib", "cli")
-    figure = import_extra("matplotlib.figure", "cli").Figure((5.2, 4.6), layout="constrained")
-    # The browser sets the text, so letters that Matplotlib's font lacks do no harm.
-    settings = {"svg.fonttype": "none", "svg.hashsalt": "costsweep", "text.usetex": False}
-    svg, no_metadata = io.BytesIO(), dict.fromkeys(("Date", "Creator", "Format", "Type"))
-    with matplotlib.rc_context(settings), warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        try:
-            draw(result, ax=figure.subplots())
-            figure.savefig(svg, format="svg", bbox_inches="tight", metadata=no_metadata)
-        except (ValueError, OverflowError):
-            return None
-    return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
-
-
-def _page(*, blocks: Sequence[Block], terms: Sequence[str], **parts: Any) -> str:
+def _page(*, warnings: Sequence[str], terms: Sequence[str], **parts: Any) -> str:
     template = resources.files(__package__).joinpath("page.html").read_text("utf-8")
     environment = import_extra("jinja2", "cli").Environment(autoescape=True, trim_blocks=True)
-    meanings = [words.MEANINGS[term] for term in dict.fromkeys(terms) if term in words.MEANINGS]
     page: str = environment.from_string(template).render(
-        tables=as_html(blocks), meanings=meanings, version=cs.__version__, **parts
+        warnings=list(dict.fromkeys(map(words.in_words, warnings))),
+        meanings=[words.MEANINGS[term] for term in dict.fromkeys(terms) if term in words.MEANINGS],
+        as_html=as_html,
+        version=cs.__version__,
+        **parts,
     )
     return page

@@ -1,20 +1,44 @@
 """The report's sentences."""
 
 import math
-from collections.abc import Sequence
-from typing import NamedTuple
+import re
 
 import costsweep as cs
+from costsweep._cli.report.sample import Origin, Sample
 from costsweep._decide.held_out import describe_alerts, describe_cost
+from costsweep._display.assumptions import describe_no_costs, states_no_costs
 from costsweep._display.limits import describe_limit
-from costsweep._display.numbers import format_amount
+from costsweep._display.numbers import format_amount, format_percent, format_threshold
 from costsweep._display.tables import listing
 from costsweep._engine import LIMITS, limits_of
+from costsweep._measure.metrics import METRICS
+from costsweep._plot import style
 from costsweep._spec.cost_range import stated_form
 from costsweep._spec.costs import by_outcome
 
 _OUTCOMES = {"fn": "a miss", "fp": "a false alarm", "tp": "a true alarm", "tn": "a true all-clear"}
-_MOST_FILES_NAMED = 5
+
+METRIC_NAMES = {name: style.in_words(name) for name in METRICS}  # as the pictures have them
+_PHRASES = {
+    **METRIC_NAMES,
+    **{name: f"the limit on {limit.measure.replace('_', ' ')}" for name, limit in LIMITS.items()},
+    "max_alerts": "the limit on the number of alerts",
+    "max_fpr": "the limit on false alarms",
+    "limit_confidence=": "a confidence of ",
+    "limit_confidence": "the confidence in the limits",
+    "alert_rate": "the share of cases flagged",
+    "normalized_cost": "the cost",
+    "sample_weight": "the weights",
+    "operating_point": "the Python library",
+    "y_true": "the label column",
+    "a CostRange": "a range of costs",
+}
+# Quoted text is a model's or a group's name, which stays as its owner wrote it.
+_NAMES = re.compile(
+    r"""(?<!\w)(?:'[^']*'|"[^"]*"|"""
+    + "|".join(name if name.endswith("=") else rf"{name}\b" for name in _PHRASES)
+    + ")"
+)
 
 MEANINGS = {
     "partial_voros": (
@@ -26,7 +50,7 @@ MEANINGS = {
         "limits. 1 is perfect."
     ),
     "best_cost": (
-        "The best cost is the mean cost of a case, at the cheapest threshold within the limits."
+        "The least cost is the mean cost of a case, at the cheapest threshold within the limits."
     ),
     "auc": "AUC is the chance that a real case scores above another. It ignores costs and limits.",
     "regret": (
@@ -43,27 +67,67 @@ OPTIMISM = (
     "The threshold was chosen on the same cases that it is judged on, so expect it to do a little "
     "worse on new ones."
 )
+UNTESTED = f"This has not been tested. {OPTIMISM}"
 
 
-class Origin(NamedTuple):
-    files: Sequence[str]
-    label: str | None = None
-    weight: str | None = None
-    dropped: int = 0
+def in_words(warning: str) -> str:
+    """The library's message, for someone who knows none of its keywords."""
+    text = _NAMES.sub(lambda found: _PHRASES.get(found[0], found[0]), warning)
+    return text[:1].upper() + text[1:]
 
 
-def rule(model: object, point: cs.OperatingPoint | None) -> str:
+def recommendation(model: object, point: cs.OperatingPoint | None, next_lower: float) -> str:
     if point is None:
         return "No threshold meets all the limits. Relax one of them."
+    if point.cost is None and math.isnan(point.normalized_cost):
+        return "No threshold can be recommended, because the cases are all of one class."
     if point.threshold == math.inf:
         return "Flag nobody: within these costs and limits, no threshold does better."
-    return f"Flag a case when its score from \u201c{model}\u201d is {point.threshold!r} or more."
+    return f"Flag {_whom(model, point.threshold, next_lower)}."
 
 
-def outcome(point: cs.OperatingPoint | None, sweep: cs.Sweep) -> list[str]:
+def failure(policy: cs.Policy, next_lower: float, origin: Origin) -> str:
+    whom = _whom(policy.model, policy.threshold, next_lower)
+    return f"The policy, which was chosen on {origin}, was to flag {whom}."
+
+
+def outcome(point: cs.OperatingPoint | None, sample: Sample) -> list[str]:
     if point is None:
-        return []
-    return [describe_alerts(point), describe_cost(point, sweep.at(math.inf), sweep.at(-math.inf))]
+        return [f"That is on {sample}."]
+    sweep, resolved = sample.sweep, sample.sweep._resolved
+    assumes = states_no_costs(sweep._scenario) and resolved.has_both_classes
+    return [
+        *([describe_no_costs(resolved.negatives / resolved.positives)] if assumes else []),
+        f"These figures are from {sample}.",
+        describe_alerts(point),
+        describe_cost(point, sweep.at(math.inf), sweep.at(-math.inf)),
+    ]
+
+
+def held_out(result: cs.HeldOut, source: str) -> list[str]:
+    """The library's account without its rule. Assumed costs, being of other rows, come first."""
+    sentences = result._sentences()[1:]
+    start = int(result._context.assumed_odds is not None)
+    return [*sentences[:start], source, *sentences[start:]]
+
+
+def rivals(policy: cs.Policy, limit_confidence: float | None) -> str:
+    chosen = f"\u201c{policy.model}\u201d was chosen."
+    if limit_confidence is None:
+        return chosen
+    return (
+        f"{chosen} The choice left a margin within the limits. These tables leave none, so their "
+        "thresholds and their order may differ from it."
+    )
+
+
+def groups(model: object, threshold: float | None, prevalence: float | None) -> str:
+    shared = "" if threshold is None else " at the recommended threshold, and then"
+    reweighted = " and it were reweighted to the stated share of real cases" * bool(prevalence)
+    return (
+        f"How \u201c{model}\u201d does in each group,{shared} at the threshold that would be best "
+        f"for that group alone, if any limits applied within it{reweighted}."
+    )
 
 
 def certainty(result: cs.Comparison) -> list[str]:
@@ -88,11 +152,10 @@ def certainty(result: cs.Comparison) -> list[str]:
     return [" ".join(sentences)]
 
 
-def assumptions(sweep: cs.Sweep, origin: Origin) -> list[str]:
-    resolved = sweep._resolved
-    scenario, files = sweep._scenario, list(origin.files)
-    if len(files) > _MOST_FILES_NAMED:
-        files[_MOST_FILES_NAMED:] = [f"{len(files) - _MOST_FILES_NAMED} more files"]
+def assumptions(
+    sample: Sample, test: Sample | None = None, limit_confidence: float | None = None
+) -> list[str]:
+    scenario, origin = sample.sweep._scenario, sample.origin
     limits = [
         f"at most {format_amount(value)} alerts"
         if LIMITS[name].is_count
@@ -102,17 +165,38 @@ def assumptions(sweep: cs.Sweep, origin: Origin) -> list[str]:
     facts = [
         _costs(scenario.costs),
         f"The limits are {listing(limits)}." if limits else "There are no limits on alerts.",
-        f"The figures rest on {format_amount(resolved.size)} cases from {listing(files)}, of which "
-        f"{format_amount(resolved.positives)} count as real.",
+        limit_confidence
+        and "The threshold leaves a margin, so that the limits hold on new cases with "
+        f"{format_percent(limit_confidence)} confidence.",
+        f"The {'threshold was chosen' if test else 'figures rest'} on {_described(sample)}",
+        test and f"It was tested on {_described(test)}",
+        test
+        and scenario.max_alerts is not None
+        and "In the test, the limit on the number of alerts applied as the same share of cases.",
         origin.label and f"The column \u201c{origin.label}\u201d says which cases are real.",
         origin.weight
         and f"Each row counts as often as the column \u201c{origin.weight}\u201d says.",
-        scenario.prevalence
-        and f"The cases were reweighted so that {100 * scenario.prevalence:g}% are real.",
-        origin.dropped and f"Rows left out for a missing or unreadable value: {origin.dropped:,}.",
         "Future cases resemble these, and a higher score means that a case is likelier to be real.",
     ]
     return [fact for fact in facts if isinstance(fact, str)]
+
+
+def _whom(model: object, threshold: float, next_lower: float) -> str:
+    if threshold == math.inf:
+        return "nobody"
+    shown = format_threshold(threshold, next_lower)
+    return f"a case when its score from \u201c{model}\u201d is {shown} or more"
+
+
+def _described(sample: Sample) -> str:
+    origin, prevalence = sample.origin, sample.sweep._scenario.prevalence
+    real = format_percent(sample.observed(-math.inf).precision, digits=3)
+    text = f"{origin.weighed(None)}, where {real} of cases are real."
+    if prevalence is not None:
+        text += f" Those rows were reweighted so that {format_percent(prevalence)} are."
+    if origin.dropped:
+        text += f" Rows left out for a missing or unreadable value: {origin.dropped:,}."
+    return text
 
 
 def _costs(costs: cs.Costs | cs.CostRange) -> str:
@@ -131,7 +215,7 @@ def _costs(costs: cs.Costs | cs.CostRange) -> str:
         return f"A{listing(clauses)[1:]}."
     form, (low, high) = stated_form(costs)
     if form == "t":
-        return "No costs were given, so every trade-off between misses and false alarms counts."
+        return "No costs were stated, so averages count every ratio of the two mistakes' costs."
     one, other = ("miss", "false alarm") if form == "fn_to_fp" else ("false alarm", "miss")
     amount = f"{low:.4g}" if low == high else f"{low:.4g} to {high:.4g}"
     return f"A {one} costs {amount} times as much as a {other}."

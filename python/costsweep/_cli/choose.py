@@ -1,0 +1,134 @@
+"""The select command: choose a policy, test it, and say how that went."""
+
+import dataclasses
+import math
+from argparse import Namespace
+from typing import NamedTuple
+
+import numpy as np
+
+import costsweep as cs
+from costsweep._cli import report
+from costsweep._cli.files.reader import Table, reading
+from costsweep._cli.models import by_column, pooled
+from costsweep._cli.report import words
+from costsweep._cli.report.verdict import Verdict, judge
+from costsweep._cli.scenario_args import ScenarioArgs, options_of
+from costsweep._display.numbers import format_threshold
+from costsweep._display.tables import as_text, format_table, printable
+from costsweep._measure.score_column import next_lower
+from costsweep._support.errors import muted, warn
+
+
+class Judged(NamedTuple):
+    table: Table
+    origin: report.Origin
+    outcome: cs.HeldOut
+
+
+class Selection:
+    """A policy, with its outcomes on the rows that chose it and on any test rows."""
+
+    def __init__(self, given: Namespace, stated: ScenarioArgs) -> None:
+        self._given, self._stated = given, stated
+        clusters = None if given.limit_confidence is None else given.clusters
+        with reading(options_of(given, given.pos_label)) as reader:
+            table = pooled(reader, given.files, stated.wanted(given.score, clusters))
+            origin = stated.origin(given.files, len(table.positive), reader.dropped)
+            policy = cs.select(
+                table.positive,
+                by_column(table, given.score),
+                stated.scenario,
+                metric=given.metric,
+                limit_confidence=given.limit_confidence,
+                clusters=None if clusters is None else table.groups[clusters],
+                **stated.keywords(table),
+            )
+            self._model = model = str(policy.model)
+            outcome = policy.evaluate(
+                table.positive, table.numbers[model], **stated.keywords(table)
+            )
+            self._valid = Judged(table, origin, outcome)
+            self.test: Judged | None = None
+            self.verdict: Verdict | None = None
+            if given.test is not None:
+                clusters = None if given.resamples == 0 else given.clusters
+                rows = pooled(reader, [given.test], stated.wanted([model], clusters))
+                self.test = self._test(policy, rows, reader.dropped - origin.dropped)
+                where = self.test.origin.weighed(self._test_scenario().prevalence)
+                self.verdict = judge(self.test.outcome, where)
+        self.policy = dataclasses.replace(policy, pos_label=reader.labels.pos_label())
+        every = (x.table.numbers[model] for x in (self._valid, self.test) if x is not None)
+        self._next_lower = max(next_lower(scores, policy.threshold) for scores in every)
+
+    def text(self) -> str:
+        """For the terminal, with the verdict first."""
+        facts = {
+            "Model": self._model,
+            "Threshold": format_threshold(self.policy.threshold, self._next_lower)
+            + " (flag nobody)" * (self.policy.threshold == math.inf),
+            "Chosen on": self._valid.origin.weighed(self._stated.scenario.prevalence),
+            "Written to": self._given.output,
+        }
+        if self.test is None:
+            where = "the rows that it was chosen on, which flatter it (see --test)"
+        else:
+            where = str(self.test.origin)
+        sentences = words.held_out((self.test or self._valid).outcome, f"On {where}:")
+        parts = [
+            *([] if self.verdict is None else [_fill(self.verdict.sentence)]),
+            format_table({name: printable(fact) for name, fact in facts.items()}),
+            "\n".join(map(_fill, sentences)),
+        ]
+        return "\n\n".join(parts)
+
+    def page(self) -> str:
+        given, stated, table = self._given, self._stated, self._valid.table
+        rivals = trial = None
+        with muted():  # the warnings that bear on the policy have been given
+            if len(given.score) > 1:
+                rivals = cs.compare(
+                    table.positive,
+                    by_column(table, given.score),
+                    stated.scenario,
+                    metric=given.metric,
+                    baseline=self._model,
+                    resamples=0,
+                    **stated.keywords(table),
+                )
+            if self.test is not None and self.verdict is not None:
+                sample = self._sample(self.test, self._test_scenario())
+                trial = report.Trial(sample, self.test.outcome, self.verdict)
+            sample, outcome = self._sample(self._valid, stated.scenario), self._valid.outcome
+            choice = report.Choice(self.policy, sample, outcome, rivals, given.limit_confidence)
+            return report.of_policy(choice, trial, self._next_lower, given.warnings)
+
+    def _test(self, policy: cs.Policy, table: Table, dropped: int) -> Judged:
+        stated, scores, seen = self._stated, table.numbers[self._model], self._valid.table
+        if np.array_equal(scores, seen.numbers[self._model]) and np.array_equal(
+            table.positive, seen.positive
+        ):
+            warn("The test rows are those that the policy was chosen on, so they test nothing.")
+        outcome = policy.evaluate(
+            table.positive,
+            scores,
+            as_observed=self._given.as_observed,
+            **stated.resampling(table),
+            **stated.keywords(table),
+        )
+        return Judged(table, stated.origin([self._given.test], len(scores), dropped), outcome)
+
+    def _test_scenario(self) -> cs.Scenario:
+        scenario = self._stated.scenario
+        return (
+            dataclasses.replace(scenario, prevalence=None) if self._given.as_observed else scenario
+        )
+
+    def _sample(self, judged: Judged, scenario: cs.Scenario) -> report.Sample:
+        table = judged.table
+        rows = table.positive, table.numbers[self._model], scenario
+        return report.Sample(judged.origin, cs.sweep(*rows, **self._stated.keywords(table)))
+
+
+def _fill(sentence: str) -> str:
+    return as_text([printable(sentence)])

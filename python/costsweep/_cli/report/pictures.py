@@ -1,0 +1,71 @@
+"""The report's pictures, as text that a page can hold."""
+
+import base64
+import functools
+import io
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import costsweep as cs
+from costsweep import plot
+from costsweep._display.numbers import format_threshold
+from costsweep._plot.roc import draw_roc
+from costsweep._plot.style import CAPTIONS
+from costsweep._plot.thresholds import draw_best_threshold, draw_cost_by_threshold
+from costsweep._support.imports import import_extra
+
+_OF_A_MODEL: dict[str, Callable[..., Any]] = {
+    "cost_by_threshold": draw_cost_by_threshold,
+    "best_threshold": draw_best_threshold,
+    "roc": draw_roc,
+}
+ALL = tuple(_OF_A_MODEL)
+
+
+class Picture(NamedTuple):
+    address: str
+    caption: str
+
+
+def of_model(
+    sweep: cs.Sweep,
+    threshold: float | None,
+    next_lower: float,
+    names: Sequence[str],
+    remark: str = "",
+    *,
+    failed: bool = False,
+) -> list[Picture]:
+    """Each marks ``threshold``, which need not be the cheapest, and writes it as the page does."""
+    mark: dict[str, Any] = {"recommended": threshold}
+    if threshold is not None:
+        mark["written"] = format_threshold(threshold, next_lower) + " (failed its test)" * failed
+    return _pictures({x: functools.partial(_OF_A_MODEL[x], sweep, **mark) for x in names}, remark)
+
+
+def of_models(result: cs.Comparison) -> list[Picture]:
+    kinds = (plot.cost_curves, plot.differences)
+    return _pictures({draw.__name__: functools.partial(draw, result) for draw in kinds}, "")
+
+
+def _pictures(drawings: Mapping[str, Callable[..., Any]], remark: str) -> list[Picture]:
+    drawn = ((_draw(draw), CAPTIONS[name] + remark) for name, draw in drawings.items())
+    return [Picture(address, caption) for address, caption in drawn if address]
+
+
+def _draw(draw: Callable[..., Any]) -> str | None:
+    """An SVG in a data address, where it can run nothing. None if the rows allow no picture."""
+    matplotlib = import_extra("matplotlib", "cli")
+    figure = import_extra("matplotlib.figure", "cli").Figure((5.2, 4.6), layout="constrained")
+    # The browser sets the text, so letters that Matplotlib's font lacks do no harm.
+    settings = {"svg.fonttype": "none", "svg.hashsalt": "costsweep", "text.usetex": False}
+    svg, no_metadata = io.BytesIO(), dict.fromkeys(("Date", "Creator", "Format", "Type"))
+    with matplotlib.rc_context(settings), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        try:
+            draw(ax=figure.subplots())
+            figure.savefig(svg, format="svg", bbox_inches="tight", metadata=no_metadata)
+        except (ValueError, OverflowError):
+            return None
+    return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()

@@ -1,0 +1,104 @@
+"""The report's tables."""
+
+import dataclasses
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+import costsweep as cs
+from costsweep._cli.report.words import METRIC_NAMES
+from costsweep._display.numbers import format_amount, format_share, format_threshold, format_value
+from costsweep._display.tables import Block, Grid
+from costsweep._input.columns import Array
+from costsweep._input.groups import as_groups
+from costsweep._measure.score_column import next_lower
+
+
+def counts(point: cs.OperatingPoint) -> Grid:
+    rows = {
+        "Real cases": (point.tp, point.fn),
+        "Other cases": (point.fp, point.tn),
+        "All": (point.tp + point.fp, point.fn + point.tn),
+    }
+    cells = [[name, *map(_count, (*pair, sum(pair)))] for name, pair in rows.items()]
+    return Grid(("", "Flagged", "Not flagged", "All"), cells)
+
+
+def measures(points: Mapping[str, cs.OperatingPoint]) -> Grid:
+    """A column for each point, under its name."""
+    columns = [_measures(point) for point in points.values()]
+    return Grid(("Measure", *points), [[name, *(x[name] for x in columns)] for name in columns[0]])
+
+
+def areas(result: cs.Evaluation) -> Grid:
+    rows = {"Partial VOROS": result.partial_voros, "AUC": result.auc}
+    return Grid(("Over all thresholds", "Value"), [[x, format_value(rows[x])] for x in rows])
+
+
+def models(result: cs.Comparison) -> list[Block]:
+    """The library's tables and sentences for all the rows, with the metric's name in words."""
+    return _in_words(dataclasses.replace(result, _groups=())._blocks())
+
+
+def models_by_group(result: cs.Comparison) -> list[Block]:
+    return _in_words(result._blocks())[len(models(result)) :]
+
+
+def groups(
+    result: cs.Comparison, by: Array, positive: Array, scores: Array, weights: Array | None
+) -> Grid:
+    """How the best model does in each group, at its overall threshold and at the group's own."""
+    model, best, parts = result.model[0], result.best[0], result.groups
+    header = ["Group", "Rows", "Real cases"]
+    header += [] if best is None else ["Flagged", "Recall"]
+    rows = []
+    names, of_row = as_groups(by, "by")
+    for code, group in enumerate(names):
+        own, part = np.flatnonzero(of_row == code), parts[group]
+        weight = None if weights is None else weights[own]
+        cells = [str(group), f"{len(own):,}"]
+        if weight is None or weight.any():
+            table = cs.sweep(positive[own], scores[own], sample_weight=weight)
+            shared = table.at(math.inf if best is None else best.threshold)
+            cells.append(_count(shared.tp + shared.fn))
+            outcome = [format_share(shared.alert_rate), format_share(shared.recall)]
+        else:
+            cells.append("0")
+            outcome = ["-", "-"]
+        cells += [] if best is None else outcome
+        rows.append([*cells, *_own_threshold(part, model, scores[own])])
+    return Grid([*header, "Own threshold", "Recall at that"], rows)
+
+
+def _in_words(blocks: list[Block]) -> list[Block]:
+    def renamed(grid: Grid) -> Grid:
+        return grid._replace(header=[METRIC_NAMES.get(name, name) for name in grid.header])
+
+    return [renamed(x) if isinstance(x, Grid) else x for x in blocks]
+
+
+def _own_threshold(part: cs.Comparison, model: Any, scores: Array) -> tuple[str, str]:
+    point = part.best[part.model.index(model)]
+    if point is None:
+        return "-", "-"
+    shown = format_threshold(point.threshold, next_lower(scores, point.threshold))
+    return "flag nobody" if point.threshold == math.inf else shown, format_share(point.recall)
+
+
+def _measures(point: cs.OperatingPoint) -> dict[str, str]:
+    rows = {
+        "Cases flagged": format_share(point.alert_rate),
+        "Precision": format_share(point.precision),
+        "Recall": format_share(point.recall),
+        "Weighted accuracy": format_value(point.weighted_accuracy),
+    }
+    if point.cost is not None:
+        rows["Cost of a case"] = format_value(point.cost, money=True)
+        rows["Cost of all the cases"] = format_value(point.total_cost, money=True)
+    return rows
+
+
+def _count(count: float) -> str:
+    return f"{count:,}" if isinstance(count, int) else format_amount(count)
