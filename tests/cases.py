@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import costsweep as cs
+from costsweep._engine import Rows, resolve
+from costsweep._spec.scenario import as_scenario
 from reference import Reference
 
 # Enough rows for many bands, several chunks and up to four threads.
@@ -35,6 +37,12 @@ class Case(NamedTuple):
 
     def reference(self):
         return Reference(*self)
+
+    def fully_sorted(self):
+        """The curve by the plain path, and the scenario on it."""
+        scenario = as_scenario(self.scenario)
+        curve = Rows(self.y_true, scenario.costs, self.sample_weight, threads=1).curve(self.y_score)
+        return curve, resolve(scenario, curve.totals)
 
 
 def column(elements, size, dtype=float):

@@ -9,6 +9,7 @@
 #include "kernel/curve/table.hpp"
 #include "kernel/metrics/confidence.hpp"
 #include "kernel/metrics/measures.hpp"
+#include "kernel/prune/mixed_cells.hpp"
 #include "kernel/prune/pruning_index.hpp"
 #include "kernel/sort/sort_rows.hpp"
 
@@ -30,9 +31,16 @@ CurvePointer from_scores(const BoundTargets& targets, py::handle scores, std::si
     return without_gil([&] { return sort_rows(targets, column, threads, start); });
 }
 
-CurvePointer from_index(const BoundTargets& targets, py::handle scores, std::size_t threads) {
+CurvePointer from_mixed_cells(const BoundTargets& targets, py::handle scores, std::size_t threads) {
     const Column column = scores_from(scores, targets.size);
-    return without_gil([&] { return index_rows(targets, column, threads); });
+    return without_gil([&] { return sort_mixed_cells(targets, column, threads); });
+}
+
+CurvePointer from_index(const BoundTargets& targets, py::handle scores, std::size_t threads,
+                        const Scenario& scenario, std::optional<Rule> rule) {
+    const Column column = scores_from(scores, targets.size);
+    const Goal goal{scenario, rule};
+    return without_gil([&] { return index_rows(targets, column, goal, threads); });
 }
 
 template <class Count>
@@ -72,10 +80,12 @@ BoundAnswer query(const ConfusionCurve& curve, const Resolved& scenario, bool ar
     return answer;
 }
 
-std::size_t points_walked(const ConfusionCurve& curve, const Resolved& scenario, Rule rule) {
-    CurveQuery asked(scenario.limits());
-    asked.objective = scenario.objective(rule);
-    return std::visit([](const auto& points) { return points->size(); }, curve.points_for(asked));
+// How many points a goal's query looks at, and whether it reads the rows again.
+std::pair<std::size_t, bool> work_for(const ConfusionCurve& curve, const Resolved& scenario,
+                                      std::optional<Rule> rule) {
+    const CurveQuery asked = query_for(scenario, rule);
+    return {std::visit([](const auto& points) { return points->size(); }, curve.points_for(asked)),
+            curve.reads_again_for(asked)};
 }
 
 py::dict evaluation_members(const ConfusionCurve& curve, const Resolved& scenario) {
@@ -146,8 +156,10 @@ void bind_curves(py::module_& module) {
     py::class_<ConfusionCurve, CurvePointer>(module, "ConfusionCurve", py::is_final())
         .def_static("from_scores", from_scores, "targets"_a, "scores"_a, "threads"_a,
                     "above"_a = py::none())
-        .def_static("from_index", from_index, "targets"_a, "scores"_a, "threads"_a,
+        .def_static("from_mixed_cells", from_mixed_cells, "targets"_a, "scores"_a, "threads"_a,
                     py::keep_alive<0, 1>(), py::keep_alive<0, 2>())
+        .def_static("from_index", from_index, "targets"_a, "scores"_a, "threads"_a, "scenario"_a,
+                    "rule"_a, py::keep_alive<0, 1>(), py::keep_alive<0, 2>())
         .def_static("from_counts", from_counts, "table"_a, "totals"_a, "threads"_a = 1,
                     py::keep_alive<0, 1>())
         .def_static("merge", merge, "parts"_a, "totals"_a)
@@ -166,7 +178,7 @@ void bind_curves(py::module_& module) {
         .def("voros", voros, "scenario"_a, ReleaseGil())
         .def("evaluation_members", evaluation_members, "scenario"_a)
         .def("partial_summary", partial_summary, "scenario"_a, ReleaseGil())
-        .def("points_walked", points_walked, "scenario"_a, "rule"_a, ReleaseGil());
+        .def("work_for", work_for, "scenario"_a, "rule"_a, ReleaseGil());
 
     py::class_<RowOrder>(module, "RowOrder", py::is_final())
         .def(py::init(&order_of), "targets"_a, "scores"_a, "threads"_a)

@@ -28,15 +28,18 @@ LimitValues limit_values(const py::dict& given) {
     return values;
 }
 
-Resolved resolve(py::handle costs, const py::dict& limits, std::optional<double> prevalence,
-                 const Totals& totals, std::optional<double> stated_size,
-                 std::optional<double> stated_odds) {
+Scenario make_scenario(py::handle costs, const py::dict& limits, std::optional<double> prevalence) {
     Scenario scenario{PerRowCosts{}, limit_values(limits), prevalence};
     if (py::isinstance<CostRange>(costs)) {
         scenario.costs = costs.cast<const CostRange&>();
     } else if (!costs.is_none()) {
         scenario.costs = costs.cast<const FixedCosts&>();
     }
+    return scenario;
+}
+
+Resolved resolve(const Scenario& scenario, const Totals& totals, std::optional<double> stated_size,
+                 std::optional<double> stated_odds) {
     return {scenario, totals, {stated_size, stated_odds}};
 }
 
@@ -149,6 +152,11 @@ void bind_scenario(py::module_& module) {
         .def(py::init<double, double, double, double>(), "tp"_a, "fp"_a, "fn"_a, "tn"_a);
 
     py::class_<Resolved> resolved(module, "ResolvedScenario", py::is_final());
+    py::class_<Scenario>(module, "Scenario", py::is_final())
+        .def(py::init(&make_scenario), "costs"_a, "limits"_a, "prevalence"_a)
+        .def("resolve", resolve, "totals"_a, "stated_size"_a = py::none(),
+             "stated_odds"_a = py::none());
+
     const auto by_class = [&](const char* of_negatives, const char* of_positives,
                               ByClass (Resolved::*get)() const) {
         resolved.def_property_readonly(of_negatives,
@@ -159,9 +167,7 @@ void bind_scenario(py::module_& module) {
     by_class("negatives", "positives", &Resolved::weight);
     by_class("negative_scale", "positive_scale", &Resolved::scale);
     by_class("mean_fp_cost", "mean_fn_cost", &Resolved::mean_error_cost);
-    resolved
-        .def(py::init(&resolve), "costs"_a, "limits"_a, "prevalence"_a, "totals"_a,
-             "stated_size"_a = py::none(), "stated_odds"_a = py::none())
+    resolved.def_property_readonly("stated", &Resolved::stated)
         .def_property_readonly("totals", [](const Resolved& x) { return x.totals(); })
         .def_property_readonly("size", [](const Resolved& x) { return sum_of(x.weight()); })
         .def_property_readonly("has_both_classes",

@@ -176,18 +176,25 @@ class CostRange:
     ) -> None: ...
 
 @final
-class ResolvedScenario:
-    """Its weights and costs are scaled. Without ``costs``, the rows have their own."""
+class Scenario:
+    """Without ``costs``, the rows have their own."""
 
     def __init__(
         self,
         costs: FixedCosts | CostRange | None,
         limits: Mapping[str, Any],
         prevalence: float | None,
-        totals: Totals,
-        stated_size: float | None = None,
-        stated_odds: float | None = None,
     ) -> None: ...
+    def resolve(
+        self, totals: Totals, stated_size: float | None = None, stated_odds: float | None = None
+    ) -> ResolvedScenario: ...
+
+@final
+class ResolvedScenario:
+    """Its weights and costs are scaled."""
+
+    @property
+    def stated(self) -> Scenario: ...
     @property
     def totals(self) -> Totals: ...
     @property
@@ -239,8 +246,13 @@ class ConfusionCurve:
     ) -> ConfusionCurve:
         """``above`` is what is flagged of other rows, which all have higher scores."""
     @staticmethod
-    def from_index(targets: Targets, scores: _Array, threads: int) -> ConfusionCurve:
-        """Each query sorts only the rows that can change its answer."""
+    def from_mixed_cells(targets: Targets, scores: _Array, threads: int) -> ConfusionCurve:
+        """If positives are rare, its queries need only the rows near them to be sorted."""
+    @staticmethod
+    def from_index(
+        targets: Targets, scores: _Array, threads: int, scenario: Scenario, rule: Rule | None
+    ) -> ConfusionCurve:
+        """It expects to be asked the best point by a rule, or else Partial VOROS."""
     @staticmethod
     def from_counts(table: Table, totals: Totals, threads: int = 1) -> ConfusionCurve: ...
     @staticmethod
@@ -276,8 +288,8 @@ class ConfusionCurve:
     def voros(self, scenario: ResolvedScenario) -> float: ...
     def evaluation_members(self, scenario: ResolvedScenario) -> dict[str, Any]: ...
     def partial_summary(self, scenario: ResolvedScenario) -> PartialSummary: ...
-    def points_walked(self, scenario: ResolvedScenario, rule: Rule) -> int:
-        """How many thresholds `best_point` looks at."""
+    def work_for(self, scenario: ResolvedScenario, rule: Rule | None) -> tuple[int, bool]:
+        """How many thresholds a goal's query looks at, and whether it reads the rows again."""
 
 @final
 class CurveAnswer:

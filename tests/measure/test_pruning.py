@@ -29,9 +29,14 @@ def prune_even_a_few_rows():
         yield
 
 
+def work(case, rule=Rule.COST):
+    """The points that the answer looks at, and whether it reads the rows twice."""
+    curve, scenario = curve_under(*case, None, None, 2, pruned=True, rule=rule)
+    return curve.work_for(scenario, rule)
+
+
 def points_sorted(case, rule=Rule.COST):
-    curve, scenario = curve_under(*case, None, None, 2, pruned=True)
-    return curve.points_walked(scenario, rule)
+    return work(case, rule)[0]
 
 
 def answers(curve, scenario):
@@ -39,9 +44,10 @@ def answers(curve, scenario):
     return [curve.partial_voros(scenario), *(x and scenario.point_members(x) for x in points)]
 
 
-def assert_same_answers(case, threads=None):
-    pruned = answers(*curve_under(*case, None, None, threads, pruned=True))
-    np.testing.assert_equal(pruned, answers(*curve_under(*case, None, None, 1)))
+def assert_same_answers(case, threads=None, rule=None):
+    """The guess is made for one rule, or for Partial VOROS, so it is wrong for most others."""
+    pruned = answers(*curve_under(*case, None, None, threads, pruned=True, rule=rule))
+    np.testing.assert_equal(pruned, answers(*case.fully_sorted()))
 
 
 @given(cases(fixed_costs() | cost_ranges()))
@@ -52,7 +58,7 @@ def test_small_cases(case):
 @st.composite
 def crowded_cases(draw):
     """Many rows a cell, so that limits and optima fall inside cells, and ties on their edges."""
-    size, seed = draw(st.sampled_from([300, 3000, 20_000])), draw(st.integers(0, 99))
+    size, seed = draw(st.sampled_from([300, 3000, 20_000, 40_000])), draw(st.integers(0, 99))
     y_true, y_score = simulate(size, draw(st.sampled_from(list(SHAPES))), 0.3, seed)
     if draw(st.booleans()):  # cells start on round binary numbers
         fraction, exponent = np.frexp(y_score / 2)
@@ -61,14 +67,19 @@ def crowded_cases(draw):
     if draw(st.booleans()):  # a curve with a dent, and so with optima far apart
         y_true = y_true ^ (np.abs(y_score.argsort().argsort() / size - 0.8) < 0.08)
     weights = draw(st.sampled_from([None, rng.integers(0, 3, size), rng.lognormal(size=size)]))
-    costs = draw(fixed_costs() | cost_ranges() | st.sampled_from(DISTRIBUTIONS[:1]))
+    # Whole amounts add up exactly in any order. A mistake on some of these rows pays.
+    amounts = rng.integers(draw(st.sampled_from([-5, 0])), 30, (2, size))
+    row_costs = cs.Costs(tp=1, fp=amounts[0], fn=amounts[1])
+    costs = draw(fixed_costs() | cost_ranges() | st.sampled_from([DISTRIBUTIONS[0], row_costs]))
+    if costs is row_costs and weights is not None:
+        weights = np.ceil(weights)
     return Case(y_true, y_score, cs.Scenario(costs, **draw(limits(size))), weights)
 
 
 @settings(max_examples=3 * settings.default.max_examples)
-@given(crowded_cases())
-def test_crowded_cases(case):
-    assert_same_answers(case)
+@given(crowded_cases(), st.sampled_from([None, *Rule]))
+def test_crowded_cases(case, rule):
+    assert_same_answers(case, rule=rule)
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -125,9 +136,79 @@ def test_most_rows_are_never_sorted(shape):
 def test_the_full_sort_takes_over_where_pruning_would_lose():
     y_true, y_score = np.arange(LARGE) % 2, np.linspace(1, 2, LARGE)  # every point costs the same
     assert points_sorted(Case(y_true, y_score, cs.Costs(fp=1, fn=1))) == LARGE + 1
-    assert points_sorted(Case(*simulate(LARGE), NARROW), Rule.TOPLEFT) == LARGE + 1
-    for scores, costs in ((y_true, NARROW), (y_score, cs.Costs(fp=1, fn=y_score))):
-        assert points_sorted(Case(y_true, scores, costs)) == len(np.unique(scores)) + 1
+    assert points_sorted(Case(y_true, y_true, NARROW)) == 3
+
+
+@pytest.mark.parametrize("rule", [None, Rule.COST, Rule.YOUDEN, Rule.TOPLEFT])
+@pytest.mark.parametrize("labels", [bool, np.int8, np.int64])
+@pytest.mark.parametrize("shape", ["probabilities", "float32", "logits"])
+def test_the_rows_are_read_once(shape, labels, rule, instruction_set):
+    y_true, y_score = simulate(3 * LARGE, shape)
+    case = Case(y_true.astype(labels), y_score, NARROW)
+    points, reads_again = work(case, rule)
+    assert points < LARGE / 3
+    assert not reads_again
+    assert_same_answers(case, rule=rule)
+
+
+@pytest.mark.parametrize("least", [0, -3])
+def test_per_row_costs_are_pruned_too(least, instruction_set):
+    y_true, y_score = simulate(3 * LARGE)
+    amounts = np.random.default_rng(1).lognormal(1.5, 1, 3 * LARGE) + least
+    case = Case(y_true, y_score, cs.Costs(fp=1, fn=amounts))
+    assert points_sorted(case) < LARGE / 3
+    found, exact = case.call(cs.best_point), case.call(cs.evaluate).best
+    assert (found.threshold, found.tp, found.fp) == (exact.threshold, exact.tp, exact.fp)
+    assert found.total_cost == pytest.approx(exact.total_cost, rel=1e-14)
+
+
+def test_a_gain_that_is_lost_again_within_one_cell():
+    y_true, y_score = simulate(LARGE)
+    misses = np.ones(LARGE)
+    first, second = np.argsort(y_score)[[LARGE // 2 + 1, LARGE // 2]]
+    y_true[[first, second]], misses[[first, second]] = 1, (1e6, -1e6)
+    assert cs.best_point(y_true, y_score, cs.Costs(fp=1, fn=misses)).threshold == y_score[first]
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("rule", [None, Rule.COST])
+def test_a_sample_that_misses_the_rows_that_decide(rule, threads):
+    y_true, y_score = simulate(3 * LARGE)
+    weights = np.ones(3 * LARGE)
+    y_true[:50], y_score[:50], weights[:50] = 1, 0.15, 1000  # the sample starts after these
+    case = Case(y_true, y_score, cs.Scenario(cs.Costs(fp=1, fn=6)), weights)
+    assert work(case, rule)[1]
+    assert_same_answers(case, threads, rule)
+
+
+def test_rows_that_overflow_the_room_set_aside_for_them():
+    y_true, y_score = simulate(8 * LARGE)
+    order = np.argsort(y_score)  # the rows that matter are all in one part
+    case = Case(y_true[order], y_score[order], NARROW)
+    assert work(case)[1]
+    assert_same_answers(case, 2, Rule.COST)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_best_threshold_at_zeros_of_both_signs(dtype, instruction_set):
+    y_true, y_score = simulate(LARGE, "logits")
+    near = np.abs(y_score) < 0.1
+    y_true[near], y_score[near] = 1, np.copysign(0, y_score[near])
+    case = Case(y_true, y_score.astype(dtype), cs.Costs(fp=1, fn=3))
+    assert case.call(cs.best_point).threshold == 0
+    assert_same_answers(case, rule=Rule.COST)
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.int16, np.int32, np.int64, np.float32, np.float64])
+def test_labels_at_the_ends_of_a_byte(dtype, instruction_set):
+    y_true, y_score = simulate(LARGE)
+    labels = np.where(y_true, 127, -127).astype(dtype)
+    found = cs.best_point(labels, y_score, NARROW, pos_label=127)
+    assert found == cs.best_point(y_true, y_score, NARROW)
+    for third in [-128, 126, *([128, 383, -383] if dtype is not np.int8 else [])]:
+        labels[70_000] = third
+        with pytest.raises(ValueError, match="must hold two classes"):
+            cs.best_point(labels, y_score, NARROW, pos_label=127)
 
 
 @pytest.mark.parametrize("name", ["y_true", "y_score", "sample_weight"])
@@ -144,7 +225,8 @@ def test_a_bad_value_is_found_even_in_a_row_that_would_be_pruned(name):
 def test_scores_that_change_between_the_passes_are_an_error_and_not_a_crash(score):
     y_true, y_score = simulate(LARGE)
     threshold = cs.best_point(y_true, y_score, NARROW).threshold
-    curve, scenario = curve_under(y_true, y_score, NARROW, None, None, None, 2, pruned=True)
+    inputs = y_true, y_score, NARROW, None, None, None, 2
+    curve, scenario = curve_under(*inputs, pruned=True, rule=Rule.ACCURACY)
     y_score[:] = threshold if isinstance(score, str) else score
     with pytest.raises(ValueError, match="changed"):
         curve.partial_voros(scenario)

@@ -16,7 +16,7 @@ std::vector<double> influence_of(const Targets& targets, const Labels& decisions
     read_tiles(targets, [&](std::size_t begin, const Tile& tile) {
         for (std::size_t i = 0; i < tile.size; ++i) {
             labels[begin + i] = tile.positive[i];
-            totals[tile.positive[i]] += costs[begin + i] * tile.weight[i];
+            totals[tile.positive[i]] += costs[begin + i] * (targets.weights ? tile.weight[i] : 1);
         }
     });
     // Under a prevalence each class keeps its share, whichever rows are drawn.

@@ -1,7 +1,6 @@
 // Sums over rows that need no order.
 #pragma once
 
-#include <cmath>
 #include <cstddef>
 #include <type_traits>
 
@@ -29,27 +28,28 @@ Totals totals_at(const Point<Count>& last) {
 
 // The parts of Totals that the walk does not give.
 struct CostSums {
-    CompensatedSum<ByClass> absolute_error_cost, base_cost;
+    CompensatedSum<ByClass> refunds, base_cost;
 
     void add(const Tile& tile) {
         CostSums sums = *this;  // a local copy stays in registers
-        for (std::size_t i = 0; i < tile.size; ++i) {
-            sums.absolute_error_cost.add(for_class(tile.positive[i], std::abs(tile.error_cost[i])));
+        for (std::size_t i = 0; tile.has_refunds && i < tile.size; ++i)
+            sums.refunds.add(tile.refund(i));
+        for (std::size_t i = 0; tile.has_base_costs && i < tile.size; ++i) {
             sums.base_cost.add(for_class(tile.positive[i], tile.base_cost[i]));
         }
         *this = sums;
     }
     void add(const CostSums& other) {
-        absolute_error_cost.add(other.absolute_error_cost);
+        refunds.add(other.refunds);
         base_cost.add(other.base_cost);
     }
     void add(const Totals& part) {
-        absolute_error_cost.add(part.absolute_error_cost);
+        refunds.add(part.absolute_error_cost / 2 - part.error_cost / 2);
         base_cost.add(part.base_cost);
     }
 
     Totals completing(Totals totals) const {
-        totals.absolute_error_cost = absolute_error_cost.value();
+        totals.absolute_error_cost = totals.error_cost + refunds.value() + refunds.value();
         totals.base_cost = base_cost.value();
         return totals;
     }

@@ -54,6 +54,7 @@ public:
         rows_ += negatives + positives;
     }
     void add_weights(const CompensatedSum<ByClass>& weights) { weights_.add(weights); }
+    void add_error_costs(const CompensatedSum<ByClass>& costs) { error_costs_.add(costs); }
 
     Point<CountOf<Weighted>> point(double threshold) const {
         ByClass error_costs{};

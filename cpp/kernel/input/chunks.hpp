@@ -21,16 +21,16 @@ void for_each_tile(std::size_t chunk, std::size_t rows, Visit visit) {
     }
 }
 
-// Calls visit(i) for each row of a tile, and meanwhile fetches the next tile of two columns. That
-// hides their latency behind work that does not wait on memory, or waits on other memory.
+// Calls visit(i) for each row of a tile, and meanwhile fetches two columns' tile at row `next`.
+// That hides their latency behind work that does not wait on memory, or waits on other memory.
 template <class Visit>
-void for_each_row_fetching(std::size_t begin, std::size_t size, std::size_t rows, const Column a,
+void for_each_row_fetching(std::size_t next, std::size_t size, std::size_t rows, const Column a,
                            const Column b, Visit visit) {
     std::size_t i = 0;
-    if (begin + 2 * size <= rows) {
+    if (next + size <= rows) {
         for (; i + 8 <= size; i += 8) {
-            a.prefetch(begin + size + i);
-            b.prefetch(begin + size + i);
+            a.prefetch(next + i);
+            b.prefetch(next + i);
             for (std::size_t j = 0; j < 8; ++j) visit(i + j);
         }
     }

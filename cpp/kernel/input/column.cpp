@@ -1,6 +1,7 @@
 #include "kernel/input/column.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "kernel/input/avx2.hpp"
@@ -50,9 +51,10 @@ void read_numbers(const Column& column, std::size_t begin, std::size_t size, dou
 void read_labels(const Labels& labels, std::size_t begin, std::size_t size,
                  std::uint8_t* positive) {
 #ifdef COSTSWEEP_X86_64
-    if (labels.column.type == Type::i64 && avx2::suits(labels.column, size)) {
-        const auto yes = static_cast<std::int64_t>(labels.positive),
-                   no = static_cast<std::int64_t>(labels.negative);
+    if (labels.column.type == Type::i64 && labels.column.stride == 8 && avx2::suits(size) &&
+        std::max(std::abs(labels.positive), std::abs(labels.negative)) <= 126) {
+        const auto yes = static_cast<std::int16_t>(labels.positive),
+                   no = static_cast<std::int16_t>(labels.negative);
         if (!avx2::read_labels(labels.column.address(begin), yes, no, positive)) throw BadValue();
         return;
     }

@@ -39,6 +39,11 @@ struct Column {
 
     void prefetch(std::size_t row) const { prefetch_for_read(address(row)); }
 
+    // Asks for these rows all at once, to have them in cache after some other work.
+    void prefetch(std::size_t begin, std::size_t end) const {
+        for (std::size_t row = begin; stride != 0 && row < end; row += 8) prefetch(row);
+    }
+
     // Calls use(i, value) for rows begin + i. Contiguous data gets a loop that can be vectorized.
     template <class T, class Use>
     void scan(std::size_t begin, std::size_t size, Use use) const {
@@ -46,6 +51,9 @@ struct Column {
         if (stride == sizeof(T)) {
             const Column dense{first, sizeof(T), type};
             for (std::size_t i = 0; i < size; ++i) use(i, dense.at<T>(i));
+        } else if (stride == 0 && size > 0) {
+            const T repeated = at<T>(0);
+            for (std::size_t i = 0; i < size; ++i) use(i, repeated);
         } else {
             const Column strided{first, stride, type};
             for (std::size_t i = 0; i < size; ++i) use(i, strided.at<T>(i));

@@ -4,36 +4,54 @@
 #include <limits>
 #include <numeric>
 
+#include "kernel/support/simd.hpp"
+
 namespace costsweep {
 namespace {
 
-// What each row of a tile costs when it is classified rightly and wrongly, for either label.
-class TileCosts {
-public:
-    TileCosts(const RowCosts& costs, std::size_t begin, std::size_t rows) {
-        constexpr double kLeast = std::numeric_limits<double>::lowest();
-        read_numbers(costs.tn, begin, rows, kLeast, right_[kNegative].data());
-        read_numbers(costs.tp, begin, rows, kLeast, right_[kPositive].data());
-        read_numbers(costs.fp, begin, rows, kLeast, wrong_[kNegative].data());
-        read_numbers(costs.fn, begin, rows, kLeast, wrong_[kPositive].data());
+// Writes one column's number for each negative of a tile, and the other's for each positive.
+void read_by_class(const Column& of_negatives, const Column& of_positives, const Targets& targets,
+                   std::size_t begin, const Tile& tile, TileOf<double>& out) {
+    const std::size_t size = tile.size, next = begin + size;
+    TileOf<double> spare;
+    const Column* const columns[] = {&of_negatives, &of_positives};
+    double* const numbers[] = {of_negatives.stride ? out.data() : spare.data(),
+                               of_negatives.stride ? spare.data() : out.data()};
+    for (const int label : {kNegative, kPositive}) {
+        const Column& column = *columns[label];
+        read_numbers(column, begin, column.stride ? size : 1, std::numeric_limits<double>::lowest(),
+                     numbers[label]);
+        column.prefetch(next, std::min(next + size, targets.size));
     }
+    const auto write = [&](auto negative, auto positive) {
+        vectorized([=, labels = tile.positive.data(), to = out.data()] {
+            for (std::size_t i = 0; i < size; ++i)
+                to[i] = choose(labels[i], positive(i), negative(i));
+        });
+    };
+    const auto with_numbers = [&](int label, auto use) {
+        if (columns[label]->stride)
+            return use([each = numbers[label]](std::size_t i) { return each[i]; });
+        use([all = *numbers[label]](std::size_t) { return all; });
+    };
+    with_numbers(kNegative, [&](auto negative) {
+        with_numbers(kPositive, [&](auto positive) { write(negative, positive); });
+    });
+}
 
-    double right(std::size_t i, unsigned label) const { return right_[label][i]; }
-    double wrong(std::size_t i, unsigned label) const { return wrong_[label][i]; }
-    double error(std::size_t i, unsigned label) const { return wrong(i, label) - right(i, label); }
-
-private:
-    TileOf<double> right_[2], wrong_[2];
-};
-
-// Calls visit(begin, size, costs, labels) for every tile.
+// Calls visit(begin, tile, right, wrong) for every tile, with what each row costs when it is
+// classified rightly and wrongly.
 template <class Visit>
 void read_costs(const Targets& targets, Visit visit) {
-    TileOf<std::uint8_t> labels;
+    const auto& [tp, fp, fn, tn] = targets.costs.value();
+    TileOf<double> right, wrong;
+    Tile tile;
     for (std::size_t begin = 0; begin < targets.size; begin += kTileRows) {
-        const std::size_t size = std::min(kTileRows, targets.size - begin);
-        read_labels(targets.labels, begin, size, labels.data());
-        visit(begin, size, TileCosts(targets.costs.value(), begin, size), labels);
+        tile.read({targets.size, targets.labels, {}, {}}, begin,
+                  std::min(kTileRows, targets.size - begin));
+        read_by_class(tn, tp, targets, begin, tile, right);
+        read_by_class(fp, fn, targets, begin, tile, wrong);
+        visit(begin, tile, right, wrong);
     }
 }
 
@@ -44,16 +62,26 @@ void Tile::read(const Targets& targets, std::size_t begin, std::size_t rows) {
     read_labels(targets.labels, begin, rows, positive.data());
     if (targets.weights) {
         read_numbers(*targets.weights, begin, rows, 0, weight.data());
-    } else if (targets.costs) {
-        std::fill_n(weight.begin(), rows, 1.0);
+        targets.weights->prefetch(begin + rows, std::min(begin + 2 * rows, targets.size));
     }
     if (!targets.costs) return;
 
-    const TileCosts costs(*targets.costs, begin, rows);
-    for (std::size_t i = 0; i < rows; ++i) {
-        base_cost[i] = weight[i] * costs.right(i, positive[i]);
-        error_cost[i] = weight[i] * costs.error(i, positive[i]);
-    }
+    read_by_class(targets.costs->tn, targets.costs->tp, targets, begin, *this, base_cost);
+    read_by_class(targets.costs->fp, targets.costs->fn, targets, begin, *this, error_cost);
+    vectorized([this, rows, weighted = targets.weights.has_value()] {
+        std::int64_t base_bits = 0, error_bits = 0;
+        for (std::size_t i = 0; i < rows; ++i) {
+            error_cost[i] -= base_cost[i];
+            base_bits |= bit_cast<std::int64_t>(base_cost[i]);
+            error_bits |= bit_cast<std::int64_t>(error_cost[i]);
+        }
+        has_base_costs = base_bits != 0;
+        has_refunds = error_bits < 0;
+        for (std::size_t i = 0; weighted && i < rows; ++i) {
+            base_cost[i] *= weight[i];
+            error_cost[i] *= weight[i];
+        }
+    });
 }
 
 std::vector<double> read_weights(const Targets& targets) {
@@ -69,18 +97,17 @@ bool are_counts(const std::vector<double>& weights) {
 }
 
 void write_error_costs(const Targets& targets, double* out) {
-    read_costs(targets, [=](auto begin, auto size, const TileCosts& costs, const auto& labels) {
-        for (std::size_t i = 0; i < size; ++i) out[begin + i] = costs.error(i, labels[i]);
+    read_costs(targets, [=](auto begin, const Tile& tile, const auto& right, const auto& wrong) {
+        for (std::size_t i = 0; i < tile.size; ++i) out[begin + i] = wrong[i] - right[i];
     });
 }
 
 void write_decision_costs(const Targets& targets, const Labels& decisions, double* out) {
-    read_costs(targets, [&](auto begin, auto size, const TileCosts& costs, const auto& labels) {
+    read_costs(targets, [&](auto begin, const Tile& tile, const auto& right, const auto& wrong) {
         TileOf<std::uint8_t> flagged;
-        read_labels(decisions, begin, size, flagged.data());
-        for (std::size_t i = 0; i < size; ++i) {
-            const unsigned label = labels[i];
-            out[begin + i] = flagged[i] == label ? costs.right(i, label) : costs.wrong(i, label);
+        read_labels(decisions, begin, tile.size, flagged.data());
+        for (std::size_t i = 0; i < tile.size; ++i) {
+            out[begin + i] = choose(flagged[i] ^ tile.positive[i], wrong[i], right[i]);
         }
     });
 }

@@ -26,9 +26,15 @@ struct Targets {
 struct Tile {
     std::size_t size;
     TileOf<std::uint8_t> positive;
-    TileOf<double> weight;      // filled if there are weights or costs
+    TileOf<double> weight;      // filled if there are weights
     TileOf<double> base_cost;   // what the row costs when it is classified rightly
     TileOf<double> error_cost;  // what a mistake adds: C_FN for a positive, C_FP for a negative
+    bool has_base_costs, has_refunds;  // with costs; if false, all are 0
+
+    // What a mistake on the row would gain, in the lane of its class.
+    ByClass refund(std::size_t i) const {
+        return for_class(positive[i], std::max(-error_cost[i], 0.0));
+    }
 
     void read(const Targets& targets, std::size_t begin, std::size_t rows);
 };

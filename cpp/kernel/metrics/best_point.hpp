@@ -25,6 +25,13 @@ struct Objective {
     double per_fn, per_fp, tolerance;
 
     template <class Count>
+    double loss(Point<Count> point) const {
+        return loss(CurveColumns<Count>{&point.threshold, &point.tp, &point.fp,
+                                        &point.fn_cost_avoided, &point.fp_cost_incurred},
+                    0);
+    }
+
+    template <class Count>
     double loss(const CurveColumns<Count>& points, std::size_t i) const {
         if (kind == row_costs)
             return per_fp * points.fp_cost_incurred[i] - per_fn * points.fn_cost_avoided[i];

@@ -33,6 +33,9 @@ public:
     // The points that can change the answer, and perhaps more.
     virtual AnyCurve points_for(const CurveQuery&) const { return points(); }
 
+    // Whether those may take another pass over the rows.
+    virtual bool reads_again_for(const CurveQuery&) const { return false; }
+
     virtual CurveAnswer answer(const CurveQuery& query) const;
 
     // For a curve that covers one range of scores. The query is about the whole.

@@ -36,6 +36,19 @@ CurveQuery evaluation_query(const ResolvedScenario& scenario) {
     return query;
 }
 
+CurveQuery best_point_query(const ResolvedScenario& scenario, Rule rule) {
+    CurveQuery query(scenario.limits());
+    query.objective = scenario.objective(rule);
+    return query;
+}
+
+CurveQuery partial_voros_query(const ResolvedScenario& scenario) {
+    CurveQuery query(scenario.limits());
+    query.feasible_hull = true;
+    query.slopes = scenario.distribution().support();
+    return query;
+}
+
 Evaluation evaluate(const ConfusionCurve& curve, const ResolvedScenario& scenario) {
     CurveAnswer answer = curve.answer(evaluation_query(scenario));
     Evaluation found{};
@@ -57,9 +70,7 @@ Evaluation evaluate(const ConfusionCurve& curve, const ResolvedScenario& scenari
 
 std::optional<Point<double>> best_point(const ConfusionCurve& curve,
                                         const ResolvedScenario& scenario, Rule rule) {
-    CurveQuery query(scenario.limits());
-    query.objective = scenario.objective(rule);
-    return curve.answer(query).best;
+    return curve.answer(best_point_query(scenario, rule)).best;
 }
 
 double best_cost(const ConfusionCurve& curve, const ResolvedScenario& scenario) {
@@ -69,11 +80,8 @@ double best_cost(const ConfusionCurve& curve, const ResolvedScenario& scenario) 
 
 double partial_voros(const ConfusionCurve& curve, const ResolvedScenario& scenario) {
     if (!scenario.totals().has_both_classes()) return kNaN;
-    CurveQuery query(scenario.limits());
-    query.feasible_hull = true;
-    query.slopes = scenario.distribution().support();
-    return mean_lesser_share(scenario.scaled(curve.answer(query).feasible_hull),
-                             feasible_region(scenario.limits()), scenario);
+    const Hull hull = scenario.scaled(curve.answer(partial_voros_query(scenario)).feasible_hull);
+    return mean_lesser_share(hull, feasible_region(scenario.limits()), scenario);
 }
 
 double voros(const ConfusionCurve& curve, const ResolvedScenario& scenario) {

@@ -17,8 +17,10 @@ struct Evaluation {
     Polygon feasible_region;
 };
 
-// What `evaluate` asks of a curve.
+// What `evaluate`, `best_point` and `partial_voros` ask of a curve. The last needs both classes.
 CurveQuery evaluation_query(const ResolvedScenario& scenario);
+CurveQuery best_point_query(const ResolvedScenario& scenario, Rule rule);
+CurveQuery partial_voros_query(const ResolvedScenario& scenario);
 
 Evaluation evaluate(const ConfusionCurve& curve, const ResolvedScenario& scenario);
 

@@ -50,6 +50,7 @@ public:
     // Nothing if it cannot apply, as when it has a prevalence and a class is gone.
     std::optional<ResolvedScenario> for_resample(const Totals& totals) const;
 
+    const Scenario& stated() const { return scenario_; }
     const Totals& totals() const { return totals_; }
     const Limits& limits() const { return limits_; }
     ByClass scale() const { return limits_.classes().scale; }

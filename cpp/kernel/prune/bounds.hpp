@@ -1,6 +1,7 @@
-// Which cells of scores can change an answer, judging only by their class totals.
+// Which stretches of a curve can change an answer, judging only by their ends.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <optional>
 #include <vector>
@@ -12,41 +13,75 @@
 
 namespace costsweep {
 
-// The iso-cost slopes on which the answer depends, or nothing if it depends on every point.
-inline std::optional<Slopes> slopes_that_matter(const CurveQuery& query) {
+// Whether the answer depends on only some of the points.
+inline bool can_prune(const CurveQuery& query) {
     const ByClass weight = query.limits.classes().weight;
-    const bool one_class = weight[kPositive] == 0 || weight[kNegative] == 0;
-    if (one_class || query.areas || query.partial_area || query.hull) return std::nullopt;
-    if (!query.objective) return query.slopes;
-    if (query.feasible_hull || query.objective->kind != Objective::counts) return std::nullopt;
-    const double slope =
-        query.objective->per_fp * weight[kNegative] / (query.objective->per_fn * weight[kPositive]);
-    return Slopes{slope, slope};
+    if (weight[kPositive] == 0 || weight[kNegative] == 0) return false;
+    return !query.areas && !query.partial_area && !query.hull &&
+           (!query.feasible_hull || query.slopes);
 }
 
-// Cell i runs from edges[i] to edges[i + 1], which are points of the curve. None of its points is
-// better than its corner, with its first FP and its last TP. So it cannot matter if at every slope
-// some feasible edge clearly beats that corner, or if it can hold no feasible point.
+// No point of a stretch is better than its corner, with its first FP and its last TP. `refunds` is
+// what the stretch's rows with negative error costs come to, which could all fall the right way.
 template <class Count>
-std::vector<bool> cells_that_matter(const std::vector<Point<Count>>& edges, const Limits& limits,
-                                    Slopes slopes) {
-    const ByClass weight = limits.classes().weight;
-    UpperHull<Count> feasible_edges;
-    for (const Point<Count>& edge : edges) {
-        if (!limits.violated(edge.tp, edge.fp)) feasible_edges.add(edge);
-    }
-    const Hull vertices = feasible_edges.vertices();
-    std::optional<CostCurve> to_beat;
-    if (!vertices.empty()) to_beat.emplace(vertices, weight);
+Point<Count> corner_of(const Point<Count>& first, const Point<Count>& last, ByClass refunds = {}) {
+    return {first.threshold, last.tp, first.fp, last.fn_cost_avoided + refunds[kPositive],
+            first.fp_cost_incurred - refunds[kNegative]};
+}
 
-    std::vector<bool> matters(edges.size() - 1);
-    for (std::size_t i = 0; i < matters.size(); ++i) {
-        const Rates corner = rates_of(edges[i + 1].tp, edges[i].fp, weight);
-        // The margin is wider than the tolerance within which costs are equal.
-        const bool beaten = to_beat && to_beat->least_extra_cost(corner, slopes) > 4 * kTolerance;
-        matters[i] = !beaten && limits.coverage(edges[i], edges[i + 1]) != Coverage::none;
+// What some feasible points already achieve, for a query that can be pruned. It refers to that.
+class Bound {
+public:
+    // `points` are by falling threshold. Those that break a limit are passed over.
+    template <class Count>
+    Bound(const CurveQuery& query, const std::vector<Point<Count>>& points) : query_(query) {
+        UpperHull<Count> hull;
+        for (const Point<Count>& point : points) {
+            if (query.limits.violated(point.tp, point.fp)) continue;
+            if (query.feasible_hull) hull.add(point);
+            if (query.objective) least_loss_ = std::min(least_loss_, query.objective->loss(point));
+        }
+        if (const Hull vertices = hull.vertices(); !vertices.empty()) {
+            costs_.emplace(vertices, query.limits.classes().weight);
+        }
     }
-    return matters;
+
+    // The margins are wider than the tolerance within which costs are equal.
+    template <class Count>
+    bool beats(const Point<Count>& point) const {
+        const auto& objective = query_.objective;
+        if (objective && !(objective->loss(point) > least_loss_ + 4 * objective->tolerance)) {
+            return false;
+        }
+        if (!query_.feasible_hull) return true;
+        const Rates rates = rates_of(point.tp, point.fp, query_.limits.classes().weight);
+        return costs_ && costs_->least_extra_cost(rates, *query_.slopes) > 4 * kTolerance;
+    }
+
+    // Whether a point after `first`, up to `last`, could be feasible and as good.
+    template <class Count>
+    bool admits(const Point<Count>& first, const Point<Count>& last, ByClass refunds = {}) const {
+        return !beats(corner_of(first, last, refunds)) &&
+               query_.limits.coverage(first, last) != Coverage::none;
+    }
+
+private:
+    const CurveQuery& query_;
+    double least_loss_ = kInfinity;
+    std::optional<CostCurve> costs_;
+};
+
+// Calls keep(i), in order, for each step i from `begin` to before `end` that admits(i, i + 1).
+// Whole stretches are tried first, since most are far from mattering.
+template <class Admits, class Keep>
+void for_each_admitted(std::size_t begin, std::size_t end, const Admits& admits, const Keep& keep) {
+    constexpr std::size_t kBranches = 8;
+    if (begin == end || !admits(begin, end)) return;
+    if (end - begin == 1) return keep(begin);
+    const std::size_t each = (end - begin + kBranches - 1) / kBranches;
+    for (std::size_t i = begin; i < end; i += each) {
+        for_each_admitted(i, std::min(end, i + each), admits, keep);
+    }
 }
 
 }  // namespace costsweep

@@ -6,15 +6,16 @@
 
 #include "kernel/input/targets.hpp"
 #include "kernel/metrics/confusion_curve.hpp"
+#include "kernel/prune/goal.hpp"
 
 namespace costsweep {
 
-// A curve that sorts, for each query, only the rows that can change its answer. It reads the input
-// again then, so that must outlive it, and it throws BadValue if it finds that changed.
+// A curve that sorts, for each query, only the rows that can change its answer. While it counts the
+// rows, it sets aside those that the goal is likely to need. For any others it reads the input
+// again, so that must outlive it, and it throws BadValue if it finds that changed.
 //
-// Where pruning could not pay it sorts all the rows at once: for per-row costs, which class totals
-// do not bound, and for scores with very few values. `scores` is f32 or f64. Throws BadValue.
+// Scores with very few values are all sorted at once. `scores` is f32 or f64. Throws BadValue.
 std::shared_ptr<ConfusionCurve> index_rows(const Targets& targets, const Column& scores,
-                                           std::size_t threads);
+                                           const Goal& goal, std::size_t threads);
 
 }  // namespace costsweep

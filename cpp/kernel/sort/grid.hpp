@@ -5,11 +5,13 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <limits>
 #include <type_traits>
 #include <utility>
 #include <vector>
 
+#include "kernel/input/avx2.hpp"
 #include "kernel/input/column.hpp"
 #include "kernel/input/keys.hpp"
 
@@ -33,18 +35,32 @@ std::vector<OrderedBits<Score>> sample_ordered_bits(const Column& scores, std::s
 
 using Cell = std::uint32_t;
 
-// Equal steps in magnitude between two bounds, mirrored for the two signs.
+// Both ends are inside.
+struct CellRange {
+    Cell first, last;
+
+    bool holds(Cell cell) const { return cell - first <= last - first; }
+};
+
+// Equal steps in magnitude between two bounds, mirrored for the two signs. A range of the steps may
+// be split into 2^split_bits parts each.
 template <class P>
 struct Steps {
     P low = 0, high = 0;
-    int shift = 0;
+    int shift = 0, split_bits = 0;
+    std::int32_t first_part = 0, last_part = 0;  // counted from zero, as if every step were split
 
-    Cell per_sign() const { return static_cast<Cell>((high - low) >> shift) + 1; }
+    std::int32_t per_sign() const { return static_cast<std::int32_t>((high - low) >> shift) + 1; }
+
     Cell cell(P bits) const {
         const P inside = std::min(std::max(magnitude_of(bits), low), high);
-        const auto steps = static_cast<std::make_unsigned_t<P>>(inside - low) >> shift;
-        return per_sign() + (static_cast<Cell>(steps) ^ static_cast<Cell>(sign_of(bits)));
+        const auto parts = static_cast<std::make_unsigned_t<P>>(inside - low) >> part_shift();
+        const auto part =
+            static_cast<std::int32_t>(parts) ^ static_cast<std::int32_t>(sign_of(bits));
+        return static_cast<Cell>((per_sign() - first_part) + (part >> split_bits) +
+                                 std::min(std::max(part, first_part), last_part));
     }
+    int part_shift() const { return shift - split_bits; }
 };
 
 // Cells are numbered from the highest scores down, and none mixes signs. They are equally wide in
@@ -56,7 +72,8 @@ class Grid {
 public:
     Grid(const std::vector<P>& sample, std::size_t cells_per_sign) {
         P least = std::numeric_limits<P>::max();
-        auto& [low, high, shift] = steps_;
+        P &low = steps_.low, &high = steps_.high;
+        int& shift = steps_.shift;
         for (const P bits : sample) {
             if (magnitude_of(bits) > 0) least = std::min(least, magnitude_of(bits));
             high = std::max(high, magnitude_of(bits));
@@ -65,42 +82,60 @@ public:
         if (high > 0) low = std::max<P>(0, least - (high - least) / 64 - 1);
         while (static_cast<std::size_t>((high - low) >> shift) >= cells_per_sign) ++shift;
         if (high == 0) shift = kLowBits;
-        if (shift >= kLowBits) low = low >> kLowBits << kLowBits;
+        if (shift >= kLowBits) {
+            low = low >> kLowBits << kLowBits;
+            high |= (P{1} << kLowBits) - 1;
+        }
     }
 
-    std::size_t size() const { return 2 * std::size_t{steps_.per_sign()}; }
+    // Splits some cells into about this many in all, and returns their new range. Only once.
+    CellRange split(CellRange range, std::size_t cells) {
+        const Cell coarse = range.last - range.first + 1;
+        steps_.split_bits = std::clamp(bit_width(cells / coarse) - 1, 0, steps_.shift);
+        const std::int32_t each = 1 << steps_.split_bits;
+        steps_.first_part = (static_cast<std::int32_t>(range.first) - steps_.per_sign()) * each;
+        steps_.last_part = steps_.first_part + static_cast<std::int32_t>(coarse) * each - 1;
+        return {range.first, range.last + added_cells()};
+    }
+
+    std::size_t size() const { return 2 * static_cast<Cell>(steps_.per_sign()) + added_cells(); }
     Cell cell(P bits) const { return steps_.cell(bits); }
-    bool holds_negative_scores(std::size_t cell) const { return cell >= size() / 2; }
-
-    // Two scores between which all of a cell's lie, the lesser first.
-    std::pair<Score, Score> bounds(std::size_t cell) const {
-        const std::size_t half = size() / 2, step = cell < half ? half - 1 - cell : cell - half;
-        const auto start = [&](std::size_t at) {
-            if (at == half) return std::numeric_limits<Score>::infinity();
-            return bit_cast<Score>(at ? steps_.low + (static_cast<P>(at) << steps_.shift) : 0);
-        };
-        if (holds_negative_scores(cell)) return {-start(step + 1), -start(step)};
-        return {start(step), start(step + 1)};
-    }
+    bool holds_negative_scores(std::size_t index) const { return index >= cell(0); }
 
     // Finds the cell of each row in a tile. Returns false if a score is not finite.
     bool locate(const Column& scores, std::size_t begin, std::size_t rows,
                 TileOf<Cell>& cells) const {
-        if (steps_.shift < kLowBits) return locate_by(steps_, scores, begin, rows, cells);
+        if (steps_.part_shift() < kLowBits) return locate_by(steps_, scores, begin, rows, cells);
         // Unless the scores are squeezed together, their top 32 bits decide, in half the work.
         const Steps<std::int32_t> coarse{static_cast<std::int32_t>(steps_.low >> kLowBits),
                                          static_cast<std::int32_t>(steps_.high >> kLowBits),
-                                         steps_.shift - kLowBits};
+                                         steps_.shift - kLowBits,
+                                         steps_.split_bits,
+                                         steps_.first_part,
+                                         steps_.last_part};
+#ifdef COSTSWEEP_X86_64
+        if (scores.stride == sizeof(Score) && avx2::suits(rows)) {
+            const auto by_hand = added_cells() ? locate_tile<true> : locate_tile<false>;
+            if (by_hand(coarse, scores.address(begin), cells)) return true;
+        }
+#endif
         return locate_by(coarse, scores, begin, rows, cells);
     }
 
 private:
     static constexpr int kLowBits = 8 * sizeof(P) - 32;
 
+    Cell added_cells() const { return static_cast<Cell>(steps_.last_part - steps_.first_part); }
+
+    template <class Top>
+    static Top largest_finite() {
+        return magnitude_of(top_ordered_bits<Top>(std::numeric_limits<Score>::max()));
+    }
+
     template <class Top>
     static bool locate_by(const Steps<Top> steps, const Column& scores, std::size_t begin,
                           std::size_t rows, TileOf<Cell>& cells) {
-        const Top largest = magnitude_of(top_ordered_bits<Top>(std::numeric_limits<Score>::max()));
+        const Top largest = largest_finite<Top>();
         Top room = 0;
         scores.scan<Score>(begin, rows, [&](std::size_t i, Score score) {
             const Top bits = top_ordered_bits<Top>(score);
@@ -109,6 +144,36 @@ private:
         });
         return room >= 0;
     }
+
+#ifdef COSTSWEEP_X86_64
+    // Steps::cell, eight rows at a time. It gives up on a score that may be -0.0 or is not finite.
+    template <bool Split>
+    COSTSWEEP_AVX2 static bool locate_tile(const Steps<std::int32_t> steps, const char* scores,
+                                           TileOf<Cell>& cells) {
+        using namespace avx2;
+        const Int8 zero{}, low = zero + steps.low, high = zero + steps.high,
+                           part_shift = zero + steps.part_shift(),
+                           split_bits = zero + steps.split_bits,
+                           first_part = zero + steps.first_part, last_part = zero + steps.last_part,
+                           start = zero + (steps.per_sign() - steps.first_part - 1);
+        Int8 least_bits{}, greatest_size{};
+        COSTSWEEP_UNROLL(2)
+        for (std::size_t row = 0; row < kTileRows; row += 8) {
+            const Int8 bits = top_bits<Score>(scores + row * sizeof(Score));
+            const Int8 size = bits & std::numeric_limits<std::int32_t>::max();
+            least_bits = least(least_bits, bits);
+            greatest_size = greatest(greatest_size, size);
+            const Int8 parts = shifted_down(least(greatest(size, low), high) - low, part_shift);
+            const Int8 flipped = parts ^ (bits >> 31);  // the complement of the part
+            const Int8 cell = Split ? start - shifted_down(flipped, split_bits) +
+                                          least(greatest(~flipped, first_part), last_part)
+                                    : start - flipped;
+            std::memcpy(&cells[row], &cell, sizeof cell);
+        }
+        return !signs((least_bits == std::numeric_limits<std::int32_t>::min()) |
+                      (greatest_size > largest_finite<std::int32_t>()));
+    }
+#endif
 
     Steps<P> steps_;
 };

@@ -60,7 +60,7 @@ void scatter_tile(const Targets& targets, const Column scores, std::size_t begin
             begin, size, [=](std::size_t i, Score score) { out[i] = key_of(score, positive[i]); });
     });
     for_each_row_fetching(
-        begin, size, targets.size, targets.labels.column, scores, [&](std::size_t i) {
+        begin + size, size, targets.size, targets.labels.column, scores, [&](std::size_t i) {
             auto& row = rows[positions[band_of_row[i]]++];
             prefetch_for_write(reinterpret_cast<const char*>(&row) + 64);
             row.key = keys[i];
@@ -111,20 +111,6 @@ std::pair<std::shared_ptr<SortedRows<Record>>, Totals> sort_records(const Target
 }
 
 template <class Score>
-std::shared_ptr<ConfusionCurve> sort_scores(const Targets& targets, const Column& scores,
-                                            std::size_t threads, const Point<double>& above) {
-    const auto sort_as = [&](auto record) {
-        auto [sorted, totals] = sort_records<decltype(record)>(targets, scores, threads, above);
-        return curve_of(std::move(sorted), totals, threads);
-    };
-    if (targets.weights) {
-        return targets.costs ? sort_as(Row<Score, true, true>{})
-                             : sort_as(Row<Score, true, false>{});
-    }
-    return targets.costs ? sort_as(Row<Score, false, true>{}) : sort_as(Row<Score, false, false>{});
-}
-
-template <class Score>
 RowOrder order_scores(const Targets& targets, const Column& scores, std::size_t threads) {
     const auto [sorted, totals] = sort_records<IndexedRow<Score>>(targets, scores, threads, {});
     RowOrder order{targets.size, {}, TableStorage<std::int64_t>(sorted->size(), false)};
@@ -146,8 +132,10 @@ RowOrder order_scores(const Targets& targets, const Column& scores, std::size_t 
 
 std::shared_ptr<ConfusionCurve> sort_rows(const Targets& targets, const Column& scores,
                                           std::size_t threads, const Point<double>& above) {
-    return scores.type == Type::f32 ? sort_scores<float>(targets, scores, threads, above)
-                                    : sort_scores<double>(targets, scores, threads, above);
+    return with_record_type(targets, scores, [&](auto record) {
+        auto [sorted, totals] = sort_records<decltype(record)>(targets, scores, threads, above);
+        return curve_of(std::move(sorted), totals, threads);
+    });
 }
 
 RowOrder order_rows(const Targets& targets, const Column& scores, std::size_t threads) {

@@ -7,11 +7,25 @@
 
 #include "kernel/curve/curve.hpp"
 #include "kernel/curve/walk.hpp"
+#include "kernel/input/targets.hpp"
 #include "kernel/sort/radix_sort.hpp"
 #include "kernel/support/buffer.hpp"
 #include "kernel/support/threads.hpp"
 
 namespace costsweep {
+
+// Calls use(row) with an empty Row of the type that suits this input. `scores` is f32 or f64.
+template <class Use>
+auto with_record_type(const Targets& targets, const Column& scores, Use use) {
+    const auto with_score = [&](auto score) {
+        using Score = decltype(score);
+        if (targets.weights) {
+            return targets.costs ? use(Row<Score, true, true>{}) : use(Row<Score, true, false>{});
+        }
+        return targets.costs ? use(Row<Score, false, true>{}) : use(Row<Score, false, false>{});
+    };
+    return scores.type == Type::f32 ? with_score(float{}) : with_score(double{});
+}
 
 template <class Record>
 struct SortedRows final : Curve<CountOf<Record::kWeighted>> {

@@ -27,12 +27,15 @@ __extension__ typedef __int128 WideInt;
 
 // Vectors whose operators act on each lane.
 typedef double Double2 __attribute__((vector_size(16)));
+typedef std::uint16_t Short8 __attribute__((vector_size(16)));
+typedef std::int32_t Int8 __attribute__((vector_size(32)));
 typedef std::uint64_t Unsigned4 __attribute__((vector_size(32)));
 
 inline int bit_width(std::uint64_t value) { return value ? 64 - __builtin_clzll(value) : 0; }
 
-// `value` must not be 0.
-inline int trailing_zeros(std::uint64_t value) { return __builtin_ctzll(value); }
+inline unsigned count_ones(std::uint32_t bits) {
+    return static_cast<unsigned>(__builtin_popcount(bits));
+}
 
 inline void prefetch_for_read(const void* address) { __builtin_prefetch(address); }
 inline void prefetch_for_write(const void* address) { __builtin_prefetch(address, 1); }

@@ -34,6 +34,11 @@ inline ByClass for_class(unsigned positive, double value) {
 template <class T>
 class CompensatedSum {
 public:
+    CompensatedSum() = default;
+    // For ByClass.
+    CompensatedSum(const CompensatedSum<double>& negative, const CompensatedSum<double>& positive)
+        : sum_{negative.sum_, positive.sum_}, error_{negative.error_, positive.error_} {}
+
     void add(T term) {
         const T sum = sum_ + term;
         const T absorbed = sum - sum_;
@@ -47,6 +52,9 @@ public:
     T value() const { return sum_ + error_; }
 
 private:
+    template <class>
+    friend class CompensatedSum;
+
     T sum_{}, error_{};
 };
 
@@ -56,6 +64,13 @@ To bit_cast(From from) {
     To to;
     std::memcpy(&to, &from, sizeof to);
     return to;
+}
+
+// `flag` is 0 or 1. Unlike the conditional operator, this never branches and always vectorizes.
+inline double choose(unsigned flag, double if_set, double if_clear) {
+    const std::uint64_t mask = -std::uint64_t{flag};
+    return bit_cast<double>((bit_cast<std::uint64_t>(if_set) & mask) |
+                            (bit_cast<std::uint64_t>(if_clear) & ~mask));
 }
 
 }  // namespace costsweep

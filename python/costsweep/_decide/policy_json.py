@@ -21,7 +21,7 @@ from costsweep._support.imports import import_extra
 from costsweep._support.scalars import as_float, as_positive, is_number
 
 _FORMAT, _VERSION = "costsweep-policy", 1
-# The keys of version 1. They are stated_form out, so that nothing added later can change them.
+# The keys of version 1. They are written out, so that nothing added later can change them.
 _V1_POLICY = ("format", "version", "model", "threshold", "scenario", "pos_label", "schedule")
 _V1_LIMITS = ("min_precision", "max_alerts", "max_alert_rate", "min_recall", "max_fpr")
 _V1_OUTCOMES = ("tp", "fp", "fn", "tn")

@@ -26,8 +26,9 @@ from costsweep._core import (
     Totals,
     cheapest_thresholds,
 )
-from costsweep._engine.rows import Rows, check_weight, curve_under
-from costsweep._engine.scenario import limits_of, ratio_distribution, ratio_support, resolve
+from costsweep._core import Scenario as StatedScenario
+from costsweep._engine.rows import Goal, Rows, check_weight, curve_under
+from costsweep._engine.scenario import limits_of, ratio_distribution, ratio_support, resolve, stated
 
 __all__ = [
     "LIMITS",
@@ -37,6 +38,7 @@ __all__ = [
     "CostDistribution",
     "CostSpread",
     "Envelope",
+    "Goal",
     "Labels",
     "PartialSummary",
     "Partition",
@@ -47,6 +49,7 @@ __all__ = [
     "Rows",
     "Rule",
     "SamplingUnits",
+    "StatedScenario",
     "Table",
     "Targets",
     "Totals",
@@ -57,4 +60,5 @@ __all__ = [
     "ratio_distribution",
     "ratio_support",
     "resolve",
+    "stated",
 ]

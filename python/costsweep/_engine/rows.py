@@ -1,13 +1,13 @@
 """The rows of one call: checked lightly here, and value by value in the kernel."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
 from costsweep import _core
 from costsweep._engine.labels import read_decisions, read_labels
-from costsweep._engine.scenario import resolve
+from costsweep._engine.scenario import stated
 from costsweep._input.columns import (
     Array,
     as_numbers,
@@ -25,6 +25,8 @@ from costsweep._spec.scenario import ScenarioLike, as_scenario
 from costsweep._support.threads import thread_limit
 
 _T = TypeVar("_T")
+# What a curve will be asked: the best point by a rule, or else Partial VOROS.
+Goal: TypeAlias = tuple[_core.Scenario, _core.Rule | None]
 
 # The kernel multiplies class totals together, which must neither overflow nor vanish.
 _LEAST_TOTAL, _GREATEST_TOTAL = 1e-100, 1e100
@@ -68,16 +70,18 @@ class Rows:
         self._labels = read_labels(self._y_true, pos_label)
         self.targets = _core.Targets(self._labels, self.weights, self._costs)
 
-    def curve(
-        self, y_score: Any, name: str = "y_score", threads: int = 0, pruned: bool = False
+    def curve(self, y_score: Any, name: str = "y_score") -> _core.ConfusionCurve:
+        """With every threshold, and no reference to the input."""
+        return self._curve(_core.ConfusionCurve.from_scores, y_score, name, self.threads)
+
+    def index(
+        self, y_score: Any, name: str = "y_score", goal: Goal | None = None, threads: int = 0
     ) -> _core.ConfusionCurve:
-        """A ``pruned`` curve suits one query that needs only part of the hull."""
-        pruned = pruned and self.size >= _ROWS_WORTH_PRUNING
-        make = _core.ConfusionCurve.from_index if pruned else _core.ConfusionCurve.from_scores
-        curve = self._with_scores(make, y_score, name, threads or self.threads)
-        if self.weights is not None:
-            check_weight(curve.totals, self.size)
-        return curve
+        """The same curve, for a query or two. It sorts only what they need, and keeps the input."""
+        curves, threads = _core.ConfusionCurve, threads or self.threads
+        if goal is None or self.size < _ROWS_WORTH_PRUNING:
+            return self._curve(curves.from_mixed_cells, y_score, name, threads)
+        return self._curve(curves.from_index, y_score, name, threads, *goal)
 
     def order(self, y_score: Any, name: str = "y_score") -> _core.RowOrder:
         return self._with_scores(_core.RowOrder, y_score, name, self.threads)
@@ -152,13 +156,19 @@ class Rows:
         rows.__setstate__(vars(self) | arrays | {"size": len(positive), "_pos_label": None})
         return rows
 
-    def _with_scores(
-        self, make: Callable[[_core.Targets, Array, Any], _T], y_score: Any, name: str, option: Any
-    ) -> _T:
+    def _curve(
+        self, make: Callable[..., _core.ConfusionCurve], y_score: Any, name: str, *options: Any
+    ) -> _core.ConfusionCurve:
+        curve = self._with_scores(make, y_score, name, *options)
+        if self.weights is not None:
+            check_weight(curve.totals, self.size)
+        return curve
+
+    def _with_scores(self, make: Callable[..., _T], y_score: Any, name: str, *options: Any) -> _T:
         scores = as_scores(y_score, name)
         self._check_alignment(name, len(scores), pandas_index(y_score))
         try:
-            return make(self.targets, scores, option)
+            return make(self.targets, scores, *options)
         except _core.BadValue:
             pass
         check_finite(scores, name)
@@ -199,12 +209,14 @@ def curve_under(
     threads: int | None,
     *,
     pruned: bool = False,
+    rule: _core.Rule | None = None,
 ) -> tuple[_core.ConfusionCurve, _core.ResolvedScenario]:
-    """What every measure of one model starts from."""
+    """What every measure of one model starts from. A ``pruned`` curve has a `Goal`."""
     scenario = as_scenario(scenario)
     rows = Rows(y_true, scenario.costs, sample_weight, pos_label, cost_data, threads)
-    curve = rows.curve(y_score, pruned=pruned)
-    return curve, resolve(scenario, curve.totals)
+    given = stated(scenario)
+    curve = rows.index(y_score, goal=(given, rule) if pruned else None)
+    return curve, given.resolve(curve.totals)
 
 
 def check_weight(totals: _core.Totals, rows: int) -> None:

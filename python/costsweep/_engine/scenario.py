@@ -23,14 +23,17 @@ def resolve(
     If it was stated for other rows, ``max_alerts`` stays the same share of ``stated_size``, and a
     range over t keeps the cost ratios that it had at an N / P of ``stated_odds``.
     """
+    return stated(scenario).resolve(totals, stated_size, stated_odds)
+
+
+def stated(scenario: Scenario) -> _core.Scenario:
     costs: _core.CostRange | _core.FixedCosts | None
     if isinstance(scenario.costs, CostRange):
         costs = _kernel_range(scenario.costs)
     else:
         fixed = fixed_costs(scenario.costs)
         costs = None if fixed is None else _core.FixedCosts(*fixed)
-    limits, prevalence = vars(scenario), scenario.prevalence
-    return _core.ResolvedScenario(costs, limits, prevalence, totals, stated_size, stated_odds)
+    return _core.Scenario(costs, vars(scenario), scenario.prevalence)
 
 
 def limits_of(scenario: Scenario) -> dict[str, float]:

@@ -4,7 +4,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from costsweep._engine import Rows, Rule, curve_under, resolve
+from costsweep._engine import Rows, curve_under, resolve
 from costsweep._measure.evaluation import Evaluation, make_evaluation
 from costsweep._measure.feasibility import describe_conflict
 from costsweep._measure.point import OperatingPoint, as_rule, make_point
@@ -119,7 +119,7 @@ def best_point(
     """
     chosen = as_rule(rule)
     inputs = y_true, y_score, scenario, sample_weight, pos_label, cost_data, threads
-    curve, resolved = curve_under(*inputs, pruned=chosen is not Rule.TOPLEFT)
+    curve, resolved = curve_under(*inputs, pruned=True, rule=chosen)
     point = curve.best_point(resolved, chosen)
     if point is None:
         conflict = describe_conflict(*curve_under(*inputs))

@@ -4,7 +4,15 @@ import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from costsweep._engine import ConfusionCurve, ResolvedScenario, Rows, Rule, resolve
+from costsweep._engine import (
+    ConfusionCurve,
+    Goal,
+    ResolvedScenario,
+    Rows,
+    Rule,
+    StatedScenario,
+    stated,
+)
 from costsweep._measure.h_measure import h_measure
 from costsweep._spec.cost_range import CostRange
 from costsweep._spec.scenario import Scenario
@@ -15,10 +23,13 @@ from costsweep._support.scalars import check_choice
 class Metric(NamedTuple):
     score: Callable[[ConfusionCurve, ResolvedScenario], float]
     greater_is_better: bool = True
-    needs_part_of_the_hull: bool = False  # so most rows need no sorting
     picks_thresholds: bool = True  # so it flatters a model on the rows that it picks them on
     obeys_limits: bool = False  # it picks only feasible ones, so it jumps as one becomes so
     least_without_limits: float = 0  # of a share, at any costs and prevalence
+    rule: Rule | None = None  # if it measures one best point
+
+    def goal(self, scenario: StatedScenario) -> Goal | None:
+        return (scenario, self.rule) if self.obeys_limits else None
 
 
 def partial_voros(curve: ConfusionCurve, scenario: ResolvedScenario) -> float:
@@ -71,9 +82,7 @@ def _explained(value: float, measure: str, scenario: ResolvedScenario) -> float:
 
 
 METRICS = {
-    "partial_voros": Metric(
-        partial_voros, needs_part_of_the_hull=True, obeys_limits=True, least_without_limits=0.5
-    ),
+    "partial_voros": Metric(partial_voros, obeys_limits=True, least_without_limits=0.5),
     "voros": Metric(voros, least_without_limits=0.5),
     "partial_auc": Metric(partial_auc, picks_thresholds=False),
     "auc": Metric(auc, picks_thresholds=False),
@@ -82,16 +91,16 @@ METRICS = {
     "best_cost": Metric(
         ConfusionCurve.best_cost,
         greater_is_better=False,
-        needs_part_of_the_hull=True,
+        rule=Rule.COST,
         obeys_limits=True,
     ),
     "best_weighted_accuracy": Metric(
         _best_weighted_accuracy,
-        needs_part_of_the_hull=True,
+        rule=Rule.WEIGHTED_ACCURACY,
         obeys_limits=True,
         least_without_limits=0.5,
     ),
-    "best_recall": Metric(_best_recall, needs_part_of_the_hull=True, obeys_limits=True),
+    "best_recall": Metric(_best_recall, rule=Rule.RECALL, obeys_limits=True),
 }
 
 
@@ -114,10 +123,10 @@ def score_under(
 ) -> float:
     """For a scenario that is already resolved, since many models are scored on these rows."""
     chosen = METRICS[metric]
-    return chosen.score(rows.curve(y_score, name, threads, chosen.needs_part_of_the_hull), scenario)
+    return chosen.score(rows.index(y_score, name, chosen.goal(scenario.stated), threads), scenario)
 
 
 def score_by(metric: str, rows: Rows, y_score: Any, scenario: Scenario) -> float:
-    chosen = METRICS[metric]
-    curve = rows.curve(y_score, pruned=chosen.needs_part_of_the_hull)
-    return chosen.score(curve, resolve(scenario, curve.totals))
+    chosen, given = METRICS[metric], stated(scenario)
+    curve = rows.index(y_score, goal=chosen.goal(given))
+    return chosen.score(curve, given.resolve(curve.totals))

@@ -193,7 +193,7 @@ def bootstrap(
     metric = metric_name(metric, scenario)
     rows = Rows(y_true, scenario.costs, sample_weight, pos_label, cost_data, threads)
     resampling = read_resampling(rows, resamples, confidence, clusters, seed, optional=False)
-    curve = rows.curve(y_score, pruned=METRICS[metric].needs_part_of_the_hull)
+    curve = rows.curve(y_score)
     resolved = resolve(scenario, curve.totals)
     resampled = PairedBootstrap(metric, rows, resampling)
     resampled.add(y_score, METRICS[metric].score(curve, resolved), curve, resolved)

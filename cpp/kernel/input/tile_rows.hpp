@@ -1,0 +1,91 @@
+// Some of a tile's rows.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+
+#include "kernel/input/avx2.hpp"
+#include "kernel/input/column.hpp"
+
+namespace costsweep {
+
+class TileRows {
+public:
+    // The first `size` flags are each 0 or 1.
+    TileRows(TileOf<std::uint8_t>& flags, std::size_t size) {
+        std::memset(flags.data() + size, 0, kTileRows - size);
+        std::size_t listed = 0;
+        Short8 first{};
+        for (std::size_t row = 0; row < size; row += 8, first += 8) {
+            std::uint64_t eight;
+            std::memcpy(&eight, &flags[row], 8);
+            // One product gathers the flags into its top byte, and the other adds them up there.
+            write(listed, eight * 0x0102040810204080u >> 56, first);
+            listed += eight * 0x0101010101010101u >> 56;
+        }
+        size_ = listed;
+    }
+
+    // The rows whose number, which is below 2^31, lies from `least` to `greatest`.
+    TileRows(const TileOf<std::uint32_t>& numbers, std::size_t size, std::uint32_t least,
+             std::uint32_t greatest) {
+#ifdef COSTSWEEP_X86_64
+        if (avx2::suits(size)) {
+            list_between(numbers, static_cast<std::int32_t>(least),
+                         static_cast<std::int32_t>(greatest));
+            return;
+        }
+#endif
+        TileOf<std::uint8_t> inside;
+        for (std::size_t i = 0; i < size; ++i) inside[i] = numbers[i] - least <= greatest - least;
+        *this = TileRows(inside, size);
+    }
+
+    std::size_t size() const { return size_; }
+    const std::uint16_t* begin() const { return rows_.data(); }
+    const std::uint16_t* end() const { return rows_.data() + size_; }
+
+private:
+    // Writes eight places, of which the first are those of a byte's set bits: no branch.
+    void write(std::size_t listed, std::size_t byte, Short8 first) {
+        Short8 rows;
+        std::memcpy(&rows, &kSetBits[byte], sizeof rows);
+        rows += first;
+        std::memcpy(&rows_[listed], &rows, sizeof rows);
+    }
+
+#ifdef COSTSWEEP_X86_64
+    COSTSWEEP_AVX2 void list_between(const TileOf<std::uint32_t>& numbers, std::int32_t least,
+                                     std::int32_t greatest) {
+        std::size_t listed = 0;
+        Short8 first{};
+        COSTSWEEP_UNROLL(4)
+        for (std::size_t row = 0; row < kTileRows; row += 8, first += 8) {
+            const auto eight = Int8(avx2::load(&numbers[row]));
+            const unsigned inside = avx2::signs((least - 1 - eight) & (eight - (greatest + 1)));
+            write(listed, inside, first);
+            listed += count_ones(inside);
+        }
+        size_ = listed;
+    }
+#endif
+
+    // For each byte, where its set bits are.
+    alignas(16) static constexpr auto kSetBits = [] {
+        std::array<std::array<std::uint16_t, 8>, 256> places{};
+        for (unsigned byte = 0; byte < 256; ++byte) {
+            std::size_t count = 0;
+            for (std::uint16_t bit = 0; bit < 8; ++bit) {
+                if (byte >> bit & 1) places[byte][count++] = bit;
+            }
+        }
+        return places;
+    }();
+
+    TileOf<std::uint16_t> rows_;
+    std::size_t size_;
+};
+
+}  // namespace costsweep

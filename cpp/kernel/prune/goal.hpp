@@ -1,0 +1,20 @@
+// What a curve will be asked, as far as that is known before its rows are read.
+#pragma once
+
+#include <optional>
+
+#include "kernel/metrics/measures.hpp"
+
+namespace costsweep {
+
+struct Goal {
+    Scenario scenario;
+    std::optional<Rule> rule;  // the best point by this rule, or else Partial VOROS
+};
+
+// Needs both classes.
+inline CurveQuery query_for(const ResolvedScenario& scenario, std::optional<Rule> rule) {
+    return rule ? best_point_query(scenario, *rule) : partial_voros_query(scenario);
+}
+
+}  // namespace costsweep

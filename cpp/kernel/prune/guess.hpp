@@ -1,0 +1,79 @@
+// Which scores will matter, guessed from a sample. A wrong guess costs only a second read.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <optional>
+#include <stdexcept>
+#include <vector>
+
+#include "kernel/prune/goal.hpp"
+#include "kernel/prune/histogram.hpp"
+#include "kernel/support/simd.hpp"
+
+namespace costsweep {
+
+struct Guess {
+    CellRange cells;
+    double share;  // of the rows
+};
+
+// Whole tiles at even steps, which cost no more to read than any others. Throws BadValue.
+template <class Record>
+CellCurve<Record> count_sample(const Grid<typename Record::Score>& grid, const Targets& targets,
+                               const Column& scores, std::size_t step) {
+    std::vector<Histogram<Record>> sample;
+    sample.emplace_back(grid.size());
+    LocatedTile<Record> tile;
+    return vectorized([&] {
+        for (std::size_t begin = step / 2; begin + kTileRows <= targets.size; begin += step) {
+            tile.read(targets, scores, grid, begin, kTileRows);
+            sample[0].add(tile, targets, scores, begin + step);
+        }
+        return CellCurve<Record>(sample);
+    });
+}
+
+// Nothing if the rows are few, or if too many of them may matter. Throws BadValue.
+template <class Record>
+std::optional<Guess> guess_cells(const Grid<typename Record::Score>& grid, const Targets& targets,
+                                 const Column& scores, const Goal& goal) {
+    constexpr std::size_t kFewestRows = 1 << 15;
+    constexpr double kGreatestShare = 0.4;
+    if (targets.size < kFewestRows) return std::nullopt;
+    const auto rows = static_cast<double>(targets.size);
+    const auto tiles_a_step = static_cast<std::size_t>(std::max(8.0, std::sqrt(rows) / 48));
+    const auto sample = count_sample<Record>(grid, targets, scores, tiles_a_step * kTileRows);
+    if (!sample.totals.has_both_classes()) return std::nullopt;
+
+    std::vector<double> before(1);
+    for (const auto& cell : sample.cells) {
+        before.push_back(before.back() + static_cast<double>(cell.rows));
+    }
+    const double sampled = before.back();
+    std::vector<std::size_t> kept;
+    try {
+        const StatedFor whole{sum_of(sample.totals.weight) * rows / sampled, {}};
+        kept = sample.that_matter(query_for({goal.scenario, sample.totals, whole}, goal.rule));
+    } catch (const std::domain_error&) {
+        // If all the rows have this fault too, the caller reports it.
+    }
+    if (kept.empty()) return std::nullopt;
+
+    // A sample of m rows misplaces a best threshold by about m^(2/3) of them. Uneven weights and
+    // costs make it count for fewer.
+    const double margin =
+        (Record::kWeighted || Record::kCosted ? 3 : 1.5) * std::cbrt(sampled * sampled);
+    const double from = before[kept.front()] - margin, to = before[kept.back() + 1] + margin;
+    std::size_t first = kept.front(), last = kept.back();
+    while (first > 0 && before[first] > from) --first;
+    while (last + 1 < sample.cells.size() && before[last + 1] < to) ++last;
+    const Guess guess{
+        {from < 0 ? 0 : sample.cells[first].index,
+         to > sampled ? static_cast<Cell>(grid.size() - 1) : sample.cells[last].index},
+        (before[last + 1] - before[first]) / sampled};
+    return guess.share <= kGreatestShare ? std::optional(guess) : std::nullopt;
+}
+
+}  // namespace costsweep
