@@ -1,7 +1,6 @@
 // Cost curves, and distributions of costs.
 #include <pybind11/native_enum.h>
 
-#include <algorithm>
 #include <memory>
 #include <optional>
 #include <tuple>
@@ -15,34 +14,16 @@
 namespace costsweep {
 namespace {
 
-// An object with the methods `ppf` and `cdf`. The kernel may call it without holding the GIL.
-class PythonDistribution final : public QuantileFunction {
-public:
-    explicit PythonDistribution(py::object distribution) : distribution_(std::move(distribution)) {}
-    ~PythonDistribution() override {
-        const py::gil_scoped_acquire held;
-        distribution_ = py::object();
-    }
-
-    void to_values(std::vector<double>& quantiles) const override { apply("ppf", quantiles); }
-    void to_quantiles(std::vector<double>& values) const override { apply("cdf", values); }
-
-private:
-    void apply(const char* method, std::vector<double>& numbers) const {
-        const py::gil_scoped_acquire held;
-        const Doubles results = distribution_.attr(method)(to_array(numbers));
-        if (static_cast<std::size_t>(results.size()) != numbers.size()) {
+CostRange make_range(RatioForm form, double low, double high, const py::object& quantile_function) {
+    if (quantile_function.is_none()) return {form, low, high, nullptr};
+    const auto to_values = [&](std::vector<double>& numbers) {
+        const Doubles values = quantile_function(to_array(numbers));
+        if (static_cast<std::size_t>(values.size()) != numbers.size()) {
             throw py::value_error("a cost distribution must give one result for each number");
         }
-        numbers = to_vector(results);
-    }
-
-    py::object distribution_;
-};
-
-CostRange make_range(RatioForm form, double low, double high, const py::object& distribution) {
-    if (distribution.is_none()) return {form, low, high, nullptr};
-    return {form, low, high, std::make_shared<PythonDistribution>(distribution)};
+        numbers = to_vector(values);
+    };
+    return {form, low, high, std::make_shared<QuantileTable>(to_values, greatest_value(form))};
 }
 
 CostCurve make_cost_curve(py::handle hull, double negatives, double positives,
@@ -96,7 +77,8 @@ void bind_geometry(py::module_& module) {
         .finalize();
 
     py::class_<CostRange>(module, "CostRange", py::is_final())
-        .def(py::init(&make_range), "form"_a, "low"_a, "high"_a, "distribution"_a = py::none());
+        .def(py::init(&make_range), "form"_a, "low"_a, "high"_a,
+             "quantile_function"_a = py::none());
 
     py::class_<CostDistribution>(module, "CostDistribution", py::is_final())
         .def(py::init<const CostRange&, double, double>(), "costs"_a, "odds"_a, "stated_odds"_a)
@@ -107,8 +89,7 @@ void bind_geometry(py::module_& module) {
             "t_at",
             [](const CostDistribution& x, const Doubles& quantiles) {
                 std::vector<double> values = to_vector(quantiles);
-                x.to_slopes(values);
-                std::transform(values.begin(), values.end(), values.begin(), t_of);
+                for (double& value : values) value = t_of(x.slope_at(value));
                 return to_array(values);
             },
             "quantiles"_a)

@@ -7,6 +7,7 @@
 
 #include "bindings/arrays.hpp"
 #include "kernel/curve/confusion_counts.hpp"
+#include "kernel/metrics/concentration.hpp"
 #include "kernel/sort/partition.hpp"
 
 namespace costsweep {
@@ -91,10 +92,21 @@ void bind_rows(py::module_& module) {
         .def_readonly("totals", &ConfusionCounts::totals)
         .def_readonly("flagged", &ConfusionCounts::flagged);
 
+    py::class_<Concentration>(module, "Concentration", py::is_final())
+        .def_readonly("share", &Concentration::share)
+        .def_readonly("excess_share", &Concentration::excess_share)
+        .def_readonly("is_constant", &Concentration::is_constant);
+
     py::class_<BoundTargets>(module, "Targets", py::is_final())
         .def(py::init(&make_targets), "labels"_a, "weights"_a = py::none(), "costs"_a = py::none())
         .def("count", count, "decisions"_a, "threads"_a)
         .def("error_costs", error_costs)
+        .def(
+            "concentration",
+            [](const BoundTargets& x, const ResolvedScenario& scenario, double share_of_rows) {
+                return concentration(x, scenario, share_of_rows);
+            },
+            "scenario"_a, "share_of_rows"_a, ReleaseGil())
         .def(
             "weights_are_counts",
             [](const BoundTargets& x) { return !x.weights || are_counts(read_weights(x)); },

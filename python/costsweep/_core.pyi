@@ -41,6 +41,18 @@ class Targets:
     def error_costs(self) -> _Floats:
         """What a mistake on each row adds to its cost, before its weight."""
     def weights_are_counts(self) -> bool: ...
+    def concentration(self, scenario: ResolvedScenario, share_of_rows: float) -> Concentration: ...
+
+@final
+class Concentration:
+    """The costliest rows' share of all error costs, and their share above the class means."""
+
+    @property
+    def share(self) -> float: ...
+    @property
+    def excess_share(self) -> float: ...
+    @property
+    def is_constant(self) -> bool: ...  # within each class
 
 @final
 class ConfusionCounts:
@@ -172,7 +184,7 @@ class FixedCosts:
 @final
 class CostRange:
     def __init__(
-        self, form: RatioForm, low: float, high: float, distribution: Any = None
+        self, form: RatioForm, low: float, high: float, quantile_function: Any = None
     ) -> None: ...
 
 @final

@@ -103,3 +103,14 @@ def test_diagnose_tells_whether_a_few_rows_dominate(y_true, amounts, share, domi
 def test_diagnose_reads_a_weight_as_repeats():
     found = cs.diagnose([1, 1, 0], cs.Costs(fp=1, fn=[100, 1, 1]), sample_weight=[2, 18, 80])
     assert found.top_cost_share == pytest.approx(200 / 298)
+
+
+@pytest.mark.parametrize("decimals", [0, 9])
+def test_the_costliest_rows_are_those_that_a_sort_finds(decimals):
+    rng = np.random.default_rng(0)
+    y_true, weights = rng.random(5000) < 0.2, rng.integers(0, 4, 5000)
+    amounts = rng.lognormal(0, 1.5, 5000).round(decimals)
+    costs = np.sort(np.repeat(np.where(y_true, amounts, 1), weights))[::-1]
+    places = np.clip(0.02 * len(costs) - np.arange(len(costs)), 0, 1)
+    found = cs.diagnose(y_true, cs.Costs(fp=1, fn=amounts), sample_weight=weights)
+    assert found.top_cost_share == pytest.approx(costs @ places / costs.sum(), rel=1e-12)

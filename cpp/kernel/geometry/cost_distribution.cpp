@@ -1,15 +1,16 @@
 #include "kernel/geometry/cost_distribution.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <stdexcept>
+#include <utility>
 
 namespace costsweep {
 namespace {
 
 ByClass error_costs_at(double value, RatioForm form, double factor) {
     // Rounding can step just outside the form's domain, and even -0.0 would flip a slope's sign.
-    const bool is_share = form == RatioForm::weight || form == RatioForm::t;
-    value = std::abs(std::clamp(value, 0.0, is_share ? 1 : kInfinity));
+    value = std::abs(std::clamp(value, 0.0, greatest_value(form)));
     switch (form) {
         case RatioForm::fp_to_fn: return ByClass{value * factor, 1};
         case RatioForm::fn_to_fp: return ByClass{factor, value};
@@ -44,12 +45,12 @@ CostDistribution::CostDistribution(ByClass error_cost) : first_(error_cost), las
 }
 
 CostDistribution::CostDistribution(const CostRange& range, double odds, double stated_odds)
-    : distribution_(range.distribution),
+    : table_(range.table),
       form_(range.form),
       factor_(range.form == RatioForm::t ? odds / stated_odds : odds) {
     first_ = error_costs_at(range.low, form_, factor_);
     last_ = error_costs_at(range.high, form_, factor_);
-    if (distribution_) return;
+    if (table_) return;
     check_finite(first_);
     check_finite(last_);
 }
@@ -59,13 +60,61 @@ Slopes CostDistribution::support() const {
     return {std::min(first, last), std::max(first, last)};
 }
 
-void CostDistribution::to_slopes(std::vector<double>& quantiles) const {
-    if (!distribution_) {
-        for (double& value : quantiles) value = uniform_slope(value);
+double CostDistribution::slope_at(double quantile) const {
+    if (!table_) return uniform_slope(quantile);
+    if (quantile == 0 || quantile == 1) return slope_of(quantile == 0 ? first_ : last_);
+    const double value = table_->value_at(QuantileTable::place_of_quantile(quantile));
+    return slope_of(error_costs_at(value, form_, factor_));
+}
+
+double CostDistribution::integral(const Integrand& function, double first_place, double last_place,
+                                  const std::vector<double>& breakpoints) const {
+    std::vector<double> edges;
+    edges.reserve(2 + breakpoints.size() + (table_ ? table_->edges().size() : 0));
+    const auto add_edge = [&](double place) {
+        edges.push_back(std::clamp(place, first_place, last_place));
+    };
+    for (const double slope : breakpoints) add_edge(place_of(slope));
+    if (!table_) {
+        edges.insert(edges.end(), {first_place, last_place});
+        return integrate(std::move(edges), function);
+    }
+    for (const double place : table_->edges()) add_edge(place);
+    // Measuring from the median's value keeps the mean of a constant exact.
+    PanelValues at_median;
+    at_median.fill(0.5);
+    function(at_median);
+    const auto weighted = [&](PanelValues& values) {
+        const PanelValues places = values;
+        function(values);
+        for (std::size_t i = 0; i < kPanelNodes; ++i) {
+            values[i] = (values[i] - at_median[0]) * QuantileTable::density_at(places[i]);
+        }
+    };
+    const double mass =
+        QuantileTable::quantile_at(last_place) - QuantileTable::quantile_at(first_place);
+    return std::max(at_median[0] * mass + integrate(std::move(edges), weighted), 0.0);
+}
+
+void CostDistribution::to_slopes(PanelValues& places) const {
+    if (!table_) {
+        for (double& value : places) value = uniform_slope(value);
         return;
     }
-    distribution_->to_values(quantiles);
-    for (double& value : quantiles) value = slope_of(error_costs_at(value, form_, factor_));
+    table_->to_values(places);
+    for (double& value : places) value = slope_of(error_costs_at(value, form_, factor_));
+}
+
+double CostDistribution::place_of(double slope) const {
+    const auto [low, high] = support();
+    slope = std::clamp(slope, low, high);
+    if (slope == slope_of(first_)) return 0;
+    if (slope == slope_of(last_)) return 1;
+    if (table_) return table_->place_of_value(value_at(slope, form_, factor_));
+    const ByClass change = last_ - first_;
+    const double quantile = (slope * first_[kPositive] - first_[kNegative]) /
+                            (change[kNegative] - slope * change[kPositive]);
+    return quantile > 0 ? std::min(quantile, 1.0) : 0;
 }
 
 bool CostDistribution::is_point() const {
@@ -75,48 +124,6 @@ bool CostDistribution::is_point() const {
 double CostDistribution::uniform_slope(double quantile) const {
     const ByClass error_cost = (1 - quantile) * first_ + quantile * last_;
     return error_cost[kNegative] / error_cost[kPositive];
-}
-
-// Outside 0 to 1, or NaN, for a slope that the costs do not reach.
-double CostDistribution::uniform_quantile(double slope) const {
-    const ByClass change = last_ - first_;
-    return (slope * first_[kPositive] - first_[kNegative]) /
-           (change[kNegative] - slope * change[kPositive]);
-}
-
-std::vector<double> CostDistribution::uniform_edges(const std::vector<double>& breakpoints) const {
-    std::vector<double> edges{0, 1};
-    for (const double slope : breakpoints) {
-        const double quantile = uniform_quantile(slope);
-        if (quantile > 0 && quantile < 1) edges.push_back(quantile);
-    }
-    return edges;
-}
-
-std::vector<double> CostDistribution::quantiles_of(std::vector<double> slopes) const {
-    const auto [low, high] = support();
-    for (double& value : slopes) {
-        const double slope = std::clamp(value, low, high);
-        if (distribution_) {
-            value = value_at(slope, form_, factor_);
-        } else {  // an end may be infinite
-            value = slope == slope_of(first_)  ? 0
-                    : slope == slope_of(last_) ? 1
-                                               : uniform_quantile(slope);
-        }
-    }
-    if (distribution_) distribution_->to_quantiles(slopes);
-    for (double& quantile : slopes) quantile = std::clamp(converged(quantile), 0.0, 1.0);
-    std::sort(slopes.begin(), slopes.end());
-    slopes.erase(std::unique(slopes.begin(), slopes.end()), slopes.end());
-    return slopes;
-}
-
-double CostDistribution::converged(double integral) {
-    if (!std::isnan(integral)) return integral;
-    throw std::domain_error(
-        "The mean over this cost distribution does not converge. Check that its ppf is accurate "
-        "and has no NaN, or use a simpler distribution.");
 }
 
 }  // namespace costsweep

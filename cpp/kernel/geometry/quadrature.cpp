@@ -1,17 +1,14 @@
 #include "kernel/geometry/quadrature.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <cstddef>
-
-#include "kernel/support/numbers.hpp"
 
 namespace costsweep {
 namespace {
 
-constexpr std::size_t kOrder = 16, kNodes = kOrder + 1, kMostPanels = 200000;
-constexpr double kPi = 3.141592653589793, kPanelError = 1e-12;
+constexpr std::size_t kOrder = kPanelNodes - 1;
+constexpr double kPi = 3.141592653589793;
 
 double angle(std::size_t node, std::size_t order) {
     return kPi * static_cast<double>(node) / static_cast<double>(order);
@@ -26,13 +23,12 @@ double clenshaw_curtis_weight(std::size_t node, std::size_t order) {
     return sum / static_cast<double>(node % order ? order : 2 * order);
 }
 
-// A rule on [0, 1], and its gap to the rule on every other node. The ends are nodes, so a thin
-// layer there cannot hide.
+// A rule on [0, 1], and its gap to the rule on every other node.
 struct NestedRule {
-    std::array<double, kNodes> nodes, weights, gaps;
+    PanelValues nodes, weights, gaps;
 
     NestedRule() {
-        for (std::size_t i = 0; i < kNodes; ++i) {
+        for (std::size_t i = 0; i < kPanelNodes; ++i) {
             nodes[i] = (1 - std::cos(angle(i, kOrder))) / 2;
             weights[i] = clenshaw_curtis_weight(i, kOrder);
             gaps[i] = weights[i] - (i % 2 ? 0 : clenshaw_curtis_weight(i / 2, kOrder / 2));
@@ -47,44 +43,37 @@ struct Panel {
 
 }  // namespace
 
-// Each round halves all the unfinished panels, so that a slow integrand is called few times.
+const PanelValues& panel_nodes() { return rule.nodes; }
+
 double integrate(std::vector<double> edges, const Integrand& integrand) {
     std::sort(edges.begin(), edges.end());
-    std::vector<Panel> panels, unfinished;
+    std::vector<Panel> panels;
+    panels.reserve(4 * edges.size());
     for (std::size_t i = 1; i < edges.size(); ++i) {
-        panels.push_back({edges[i - 1], edges[i] - edges[i - 1]});
+        if (edges[i] > edges[i - 1]) panels.push_back({edges[i - 1], edges[i] - edges[i - 1]});
     }
-    std::vector<double> values;
     double total = 0;
-    while (!panels.empty() && !std::isnan(total)) {
-        if (panels.size() > kMostPanels + edges.size()) {
-            return kNaN;
-        }
-        values.resize(kNodes * panels.size());
-        double* next = values.data();
-        for (const auto [start, width] : panels) {
-            for (const double node : rule.nodes) *next++ = std::min(start + width * node, 1.0);
+    for (std::size_t next = 0; next < panels.size(); ++next) {
+        const auto [start, width] = panels[next];
+        PanelValues values;
+        for (std::size_t i = 0; i < kPanelNodes; ++i) {
+            values[i] = std::min(start + width * rule.nodes[i], 1.0);
         }
         integrand(values);
-
-        unfinished.clear();
-        const double* value = values.data();
-        for (const auto [start, width] : panels) {
-            // Measuring from the first value keeps the mean of a constant exact.
-            const double first = *value;
-            double rise = 0, gap = 0;
-            for (std::size_t i = 0; i < kNodes; ++i, ++value) {
-                rise += rule.weights[i] * (*value - first);
-                gap += rule.gaps[i] * (*value - first);
-            }
-            if (std::abs(gap) * width > kPanelError) {
-                unfinished.push_back({start, width / 2});
-                unfinished.push_back({start + width / 2, width / 2});
-            } else {
-                total += (first + rise) * width;
-            }
+        // Measuring from the first value keeps the mean of a constant exact.
+        double rise = 0, gap = 0;
+        for (std::size_t i = 0; i < kPanelNodes; ++i) {
+            rise += rule.weights[i] * (values[i] - values[0]);
+            gap += rule.gaps[i] * (values[i] - values[0]);
         }
-        panels.swap(unfinished);
+        if (std::isnan(gap) || panels.size() - next > kMostPanels + edges.size()) {
+            throw NoConvergence();
+        }
+        if (std::abs(gap) * width > kPanelError) {
+            panels.insert(panels.end(), {{start, width / 2}, {start + width / 2, width / 2}});
+        } else {
+            total += (values[0] + rise) * width;
+        }
     }
     return total;
 }

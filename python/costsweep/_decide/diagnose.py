@@ -125,25 +125,22 @@ def diagnose(
         resolved.totals.negatives / (resolved.totals.negatives + resolved.totals.positives),
         0.5,
     )
-    top_share, excess_share = (
-        _concentration(rows, resolved) if resolved.has_row_costs else (None, 0)
-    )
+    top = rows.targets.concentration(resolved, _FEW_ROWS) if resolved.has_row_costs else None
     opening, ends = _stated_shares(scenario, resolved)
     notes = []
     if scenario.prevalence is not None:
         reweighting = describe_reweighting(1 - accuracy_t, scenario.prevalence)
         notes.append(f"{reweighting} The shortcuts are taken on the rows as they are.")
     weights = weight_at(max(ends)), weight_at(min(ends))
-    is_constant = resolved.has_row_costs and _is_constant(rows)
     return Diagnosis(
         weight=weight_at(resolved.t),
         accuracy_weight=weight_at(accuracy_t),
         balancing_weight=weight_at(balancing_t),
         accuracy_agrees=_within(accuracy_t, ends, _AGREEMENT),
         balancing_agrees=_within(balancing_t, ends, _AGREEMENT),
-        top_cost_share=top_share,
-        few_rows_dominate=top_share is not None and _MOST_COST <= top_share < 2 * excess_share,
-        _stated=_Stated(opening, weights, tuple(notes), is_constant),
+        top_cost_share=None if top is None else top.share,
+        few_rows_dominate=top is not None and _MOST_COST <= top.share < 2 * top.excess_share,
+        _stated=_Stated(opening, weights, tuple(notes), top is not None and top.is_constant),
     )
 
 
@@ -165,27 +162,6 @@ def _within(share: float, ends: tuple[float, ...], factor: float) -> bool:
     return low * (1 - share) <= factor * share * (1 - low) and share * (
         1 - high
     ) <= factor * high * (1 - share)
-
-
-def _is_constant(rows: Rows) -> bool:
-    costs, positive = rows.targets.error_costs(), rows.positive()
-    return not (np.ptp(costs[positive]) or np.ptp(costs[~positive]))
-
-
-def _concentration(rows: Rows, resolved: ResolvedScenario) -> tuple[float, float]:
-    """The costliest rows' share of all error costs, and their share above the class means."""
-    positive = rows.positive()
-    costs = np.abs(rows.targets.error_costs())
-    weights = np.where(positive, resolved.positive_scale, resolved.negative_scale)
-    if rows.weights is not None:
-        weights *= rows.weights
-    order = np.argsort(-costs, kind="stable")
-    costs, weights, positive = costs[order], weights[order], positive[order]
-    room = _FEW_ROWS * weights.sum() - (np.cumsum(weights) - weights)
-    top = np.clip(room, 0, weights)
-    means = np.array([resolved.totals.mean_absolute_error_cost(label) for label in (False, True)])
-    whole = weights @ costs
-    return float(top @ costs / whole), float(top @ (costs - means[1 * positive]) / whole)
 
 
 def _ratio(weight: float) -> str:

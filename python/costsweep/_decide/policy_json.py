@@ -11,11 +11,10 @@ from costsweep._engine import limits_of, ratio_distribution
 from costsweep._measure.result import to_json_value
 from costsweep._spec.cost_range import (
     CostRange,
-    distribution_parameters,
-    parameter_names,
     stated_form,
 )
 from costsweep._spec.costs import Costs, by_outcome
+from costsweep._spec.distributions import distribution_parameters, parameter_names
 from costsweep._spec.scenario import Scenario
 from costsweep._support.imports import import_extra
 from costsweep._support.scalars import as_float, as_positive, is_number
@@ -64,7 +63,7 @@ def write_scenario(scenario: Scenario) -> dict[str, Any]:
         if described is None:
             raise ValueError(
                 "A distribution is stored by its name in scipy.stats, and this one has none. "
-                "Use one of SciPy's own distributions, or a pair (low, high)."
+                "Use a frozen one of SciPy's own, such as stats.beta(2, 5), or a pair (low, high)."
             )
         spread = {"law": described[0], "parameters": described[1]}
     return {**vars(scenario), "costs": {form: spread}}

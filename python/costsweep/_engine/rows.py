@@ -19,7 +19,13 @@ from costsweep._input.columns import (
     warn_if_reordered,
 )
 from costsweep._input.groups import Groups, as_groups
-from costsweep._input.labels import as_label_column, check_decisions, check_labels
+from costsweep._input.labels import (
+    as_label_column,
+    check_decisions,
+    check_labels,
+    compare_text,
+    equals,
+)
 from costsweep._spec.costs import OUTCOMES, Costs, cost_columns, varies_by_row
 from costsweep._spec.scenario import ScenarioLike, as_scenario
 from costsweep._support.threads import thread_limit
@@ -38,6 +44,8 @@ _FLAG_NOBODY = _core.Labels(np.zeros((), dtype=np.bool_))
 class Rows:
     """Labels, weights and per-row costs, ready to meet any scores or decisions."""
 
+    _text: tuple[str, str] | None = None  # the positive label and the other, if they were text
+
     def __init__(
         self,
         y_true: Any,
@@ -47,7 +55,11 @@ class Rows:
         cost_data: Any = None,
         threads: int | None = None,
     ) -> None:
-        self._y_true = as_label_column(y_true, "y_true")
+        if pos_label is not None and (text := compare_text(y_true, pos_label)):
+            self._text = pos_label, text.negative
+            self._y_true, pos_label = text.is_positive, None
+        else:
+            self._y_true = as_label_column(y_true, "y_true")
         self.size = len(self._y_true)
         self._pos_label = pos_label
         self._index, self._indexed = pandas_index(y_true), "y_true"
@@ -90,7 +102,7 @@ class Rows:
         return self._with_scores(_core.Partition.by_score_range, y_score, "y_score", cuts)
 
     def count(self, y_pred: Any) -> _core.ConfusionCounts:
-        column = as_label_column(y_pred, "y_pred")
+        column = self._as_flags(y_pred) if self._text else as_label_column(y_pred, "y_pred")
         self._check_alignment("y_pred", len(column), pandas_index(y_pred))
         decisions = read_decisions(column, self._y_true, self._labels, self._pos_label)
         try:
@@ -147,6 +159,17 @@ class Rows:
         vars(self).update(state)
         self._labels = read_labels(self._y_true, self._pos_label)
         self.targets = _core.Targets(self._labels, self.weights, self._costs)
+
+    def _as_flags(self, y_pred: Any) -> Array:
+        """For labels that were text."""
+        assert self._text is not None
+        positive, negative = self._text
+        if (text := compare_text(y_pred, positive)) and text.negative == negative:
+            return text.is_positive
+        column = as_label_column(y_pred, "y_pred")
+        check_size(self.size, "y_pred", len(column))
+        check_decisions(column, np.array(self._text, dtype=object), positive)
+        return column if column.dtype.kind == "b" else equals(column, positive)
 
     def _holding(
         self, positive: Array, weights: Array | None, costs: dict[str, Array] | None

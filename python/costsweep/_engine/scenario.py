@@ -1,12 +1,13 @@
 """Scenarios in the kernel's terms."""
 
-from typing import Any
+import functools
 
 import numpy as np
 
 from costsweep import _core
 from costsweep._spec.cost_range import CostRange, stated_form
 from costsweep._spec.costs import fixed_costs
+from costsweep._spec.distributions import quantile_function
 from costsweep._spec.scenario import Scenario
 
 _FORMS = {form.name.lower(): form for form in _core.RatioForm}
@@ -27,13 +28,19 @@ def resolve(
 
 
 def stated(scenario: Scenario) -> _core.Scenario:
+    try:
+        return scenario._in_kernel  # type: ignore[no-any-return]
+    except AttributeError:
+        pass
     costs: _core.CostRange | _core.FixedCosts | None
     if isinstance(scenario.costs, CostRange):
         costs = _kernel_range(scenario.costs)
     else:
         fixed = fixed_costs(scenario.costs)
         costs = None if fixed is None else _core.FixedCosts(*fixed)
-    return _core.Scenario(costs, vars(scenario), scenario.prevalence)
+    made = _core.Scenario(costs, vars(scenario), scenario.prevalence)
+    object.__setattr__(scenario, "_in_kernel", made)
+    return made
 
 
 def limits_of(scenario: Scenario) -> dict[str, float]:
@@ -56,13 +63,12 @@ def _kernel_range(costs: CostRange) -> _core.CostRange:
     form, spread = stated_form(costs)
     if isinstance(spread, tuple):
         return _core.CostRange(_FORMS[form], *spread)
-    low, high = spread.support()
-    return _core.CostRange(_FORMS[form], low, high, distribution=_Quiet(spread))
+    return _tabulated(costs)
 
 
-class _Quiet:
-    """A SciPy distribution that does not warn at the ends of its support."""
-
-    def __init__(self, distribution: Any) -> None:
-        quietly = np.errstate(divide="ignore", over="ignore")
-        self.ppf, self.cdf = quietly(distribution.ppf), quietly(distribution.cdf)
+@functools.lru_cache(maxsize=32)
+def _tabulated(costs: CostRange) -> _core.CostRange:
+    form, spread = stated_form(costs)
+    with np.errstate(divide="ignore", over="ignore"):  # far out in the tails
+        low, high = spread.support()
+        return _core.CostRange(_FORMS[form], low, high, quantile_function(spread))

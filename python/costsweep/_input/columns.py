@@ -59,6 +59,21 @@ def as_array(values: Any, name: str) -> Array:
     return array
 
 
+def as_text_series(values: Any) -> Any:
+    """A data frame library's own column of text or categories, in narwhals; else None."""
+    if isinstance(values, _PLAIN):
+        return None
+    narwhals = import_lazily("narwhals")
+    if not narwhals.dependencies.is_into_series(values):
+        return None
+    if narwhals.dependencies.is_pandas_like_series(values) and values.dtype == object:
+        return None
+    column = narwhals.from_native(values, series_only=True)
+    return (
+        column if column.dtype in (narwhals.String, narwhals.Categorical, narwhals.Enum) else None
+    )
+
+
 def _check_arrow_nulls(values: Any, name: str) -> None:
     """NumPy would get a real value for a null in a dictionary column."""
     narwhals = import_lazily("narwhals")

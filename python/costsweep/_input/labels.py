@@ -1,10 +1,17 @@
 """Checks on labels and decisions."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from costsweep._input.columns import Array, as_column, is_missing, missing_value, plain
+from costsweep._input.columns import (
+    Array,
+    as_column,
+    as_text_series,
+    is_missing,
+    missing_value,
+    plain,
+)
 
 
 def as_label_column(values: Any, name: str) -> Array:
@@ -13,6 +20,30 @@ def as_label_column(values: Any, name: str) -> Array:
     if column.dtype == object and all(isinstance(value, bool | np.bool_) for value in column):
         return column.astype(np.bool_)
     return column
+
+
+class TextLabels(NamedTuple):
+    is_positive: Array
+    negative: str
+
+
+def compare_text(values: Any, pos_label: Any) -> TextLabels | None:
+    """Lets a column of two texts compare itself, which is far quicker than converting it.
+
+    It gives None for any other column, and for one with a fault that `check_labels` should word.
+    """
+    column = as_text_series(values) if isinstance(pos_label, str) else None
+    if column is None or not len(column) or not isinstance(first := column[0], str):
+        return None
+    is_first = (column == first).to_numpy()
+    if is_first.dtype != np.bool_:
+        return None
+    second = column[int(is_first.argmin())]
+    if not isinstance(second, str) or second == first or pos_label not in (first, second):
+        return None
+    if np.count_nonzero(is_first) + np.count_nonzero((column == second).to_numpy()) != len(column):
+        return None
+    return TextLabels(is_first, second) if first == pos_label else TextLabels(~is_first, first)
 
 
 def check_labels(column: Array, pos_label: Any) -> list[Any]:

@@ -1,12 +1,17 @@
 """Costs that are known only roughly: a distribution over their ratio."""
 
 import math
-import sys
 from dataclasses import dataclass
 from typing import Any
 
 from numpy.typing import ArrayLike
 
+from costsweep._spec.distributions import (
+    describe_distribution,
+    distribution_parameters,
+    is_distribution,
+    is_uniform,
+)
 from costsweep._spec.preferences import weights_that_explain
 from costsweep._support.scalars import ROUNDING, as_finite
 
@@ -18,9 +23,10 @@ FORMS = {"fp_to_fn": math.inf, "fn_to_fp": math.inf, "weight": 1, "t": 1}
 class CostRange:
     """A distribution over the trade-off between false alarms and misses.
 
-    Give exactly one form, as a pair ``(low, high)`` for a uniform distribution or as a frozen
-    continuous SciPy one. The distribution is over that form, so ``fp_to_fn=(1/9, 1/6)`` and
-    ``fn_to_fp=(6, 9)`` cover the same costs with different densities.
+    Give exactly one form, as a pair ``(low, high)`` for a uniform distribution or as a
+    continuous SciPy one, such as ``stats.beta(2, 5)`` or ``stats.Uniform(a=6, b=9)``. The
+    distribution is over that form, so ``fp_to_fn=(1/9, 1/6)`` and ``fn_to_fp=(6, 9)`` cover the
+    same costs with different densities.
 
     Parameters
     ----------
@@ -51,8 +57,10 @@ class CostRange:
                 "such as CostRange(fn_to_fp=(6, 9))."
             )
         name, spread = stated_form(self)
-        if _is_continuous_distribution(spread):
+        if is_distribution(spread):
             (low, high), rounding = _support(spread, name), ROUNDING  # loc and scale are rounded
+            if is_uniform(spread):
+                object.__setattr__(self, name, (low, high))
         else:
             (low, high), rounding = _as_pair(spread, name), 0
             object.__setattr__(self, name, (low, high))
@@ -90,8 +98,7 @@ class CostRange:
         name, spread = stated_form(self)
         if isinstance(spread, tuple):
             return f"CostRange({name}=({', '.join(repr(x).removesuffix('.0') for x in spread)}))"
-        arguments = [*map(str, spread.args), *(f"{k}={v}" for k, v in spread.kwds.items())]
-        return f"CostRange({name}={spread.dist.name}({', '.join(arguments)}))"
+        return f"CostRange({name}={describe_distribution(spread)})"
 
     def __eq__(self, other: object) -> bool:
         return (
@@ -110,36 +117,13 @@ def stated_form(costs: CostRange) -> tuple[str, Any]:
     return name, spread
 
 
-def distribution_parameters(distribution: Any) -> tuple[str, dict[str, float]] | None:
-    """Its name in ``scipy.stats`` and its parameters, or None if it is not one of SciPy's."""
-    family = distribution.dist
-    stock: Any = getattr(sys.modules["scipy.stats"], family.name, None)
-    if type(family) is not type(stock) or (family.a, family.b) != (stock.a, stock.b):
-        return None
-    names = parameter_names(family)
-    given = {
-        "loc": 0,
-        "scale": 1,
-        **dict(zip(names, distribution.args, strict=False)),
-        **distribution.kwds,
-    }
-    return family.name, {name: float(given[name]) for name in names}
-
-
-def parameter_names(family: Any) -> list[str]:
-    return [*(family.shapes or "").replace(",", " ").split(), "loc", "scale"]
-
-
 def _identity(costs: CostRange) -> tuple[object, ...]:
     name, spread = stated_form(costs)
-    if isinstance(spread, tuple) or (described := distribution_parameters(spread)) is None:
+    if isinstance(spread, tuple):
         return name, spread
+    if (described := distribution_parameters(spread)) is None:
+        return name, id(spread)
     return name, described[0], *described[1].items()
-
-
-def _is_continuous_distribution(spread: object) -> bool:
-    stats = sys.modules.get("scipy.stats")  # whoever holds a distribution has imported it
-    return stats is not None and isinstance(getattr(spread, "dist", None), stats.rv_continuous)
 
 
 def _support(distribution: Any, name: str) -> tuple[float, float]:
@@ -152,8 +136,8 @@ def _support(distribution: Any, name: str) -> tuple[float, float]:
 def _as_pair(spread: Any, name: str) -> tuple[float, float]:
     if isinstance(spread, str | set | dict) or not hasattr(spread, "__iter__"):
         raise TypeError(
-            f"{name} must be a pair (low, high) or a frozen continuous SciPy distribution such "
-            f"as scipy.stats.beta(2, 5), not {spread!r}. For one value, give it twice."
+            f"{name} must be a pair (low, high) or a continuous SciPy distribution such as "
+            f"scipy.stats.beta(2, 5), not {spread!r}. For one value, give it twice."
         )
     ends = [as_finite(end, f"each end of {name}") + 0.0 for end in spread]
     if len(ends) != 2:

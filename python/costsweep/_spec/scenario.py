@@ -8,8 +8,18 @@ from costsweep._spec.costs import Costs
 from costsweep._support.scalars import as_positive, as_share
 
 
+class _Cached:
+    """Keeps the engine's form of an object out of its fields and its pickles."""
+
+    __slots__ = ("_in_kernel",)
+    _in_kernel: Any
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self)
+
+
 @dataclass(frozen=True, init=False, repr=False)
-class Scenario:
+class Scenario(_Cached):
     """What mistakes cost, and which thresholds are allowed. A limit met exactly is met.
 
     Parameters
