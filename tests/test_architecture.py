@@ -12,7 +12,17 @@ import costsweep as cs
 from costsweep._engine import LIMITS
 
 KERNEL = Path(__file__).parents[1] / "cpp/kernel"
-LAYERS = ["support", "input", "curve", "geometry", "metrics", "sort", "prune", "bootstrap"]
+LAYERS = [
+    "support",
+    "input",
+    "curve",
+    "geometry",
+    "metrics",
+    "sort",
+    "prune",
+    "bootstrap",
+    "compare",
+]
 EXTENSIONS = re.compile(r"__(builtin|attribute|int128|extension|x86)|#pragma (?!once)")
 
 

@@ -49,6 +49,10 @@ inline Column scores_from(py::handle scores, std::size_t size) {
     return column;
 }
 
+inline void check_same_rows(std::size_t rows, std::size_t others) {
+    if (rows != others) throw py::value_error("these are other rows");
+}
+
 // A contiguous array of exactly this type.
 template <class T>
 using Dense = py::array_t<T, py::array::c_style>;

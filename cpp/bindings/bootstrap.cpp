@@ -1,36 +1,23 @@
-// Bootstrap draws, and the curves that they give.
+// Bootstrap resamples, and the measures on them.
+#include <pybind11/native_enum.h>
+
 #include <cstdint>
 #include <memory>
+#include <vector>
 
 #include "bindings/arrays.hpp"
-#include "kernel/bootstrap/cost_spread.hpp"
-#include "kernel/bootstrap/draw.hpp"
-#include "kernel/bootstrap/resampled_curves.hpp"
+#include "kernel/bootstrap/resampler.hpp"
 
 namespace costsweep {
 namespace {
 
-void check_same_rows(std::size_t rows, std::size_t others) {
-    if (rows != others) throw py::value_error("these are other rows");
-}
-
-Draws draws_from(const py::array& draws, std::size_t units) {
-    if (draws.itemsize() == 1) return items_of<std::uint8_t>(draws, units);
-    return items_of<std::int64_t>(draws, units);
-}
+template <class T>
+using Shared = std::shared_ptr<T>;
 
 SamplingUnits make_units(const BoundTargets& targets, const RowOrder& order, py::handle clusters) {
     check_same_rows(targets.size, order.size);
     const std::int64_t* const codes = items_of<std::int64_t>(clusters, targets.size);
     return without_gil([&] { return SamplingUnits(targets, order, codes); });
-}
-
-py::array draw_units(const SamplingUnits& units, std::uint64_t seed) {
-    const std::uint32_t count = units.count();
-    if (units.copies().empty()) {
-        return filled_array<std::uint8_t>(count, [&](auto* out) { draw(seed, count, out); });
-    }
-    return filled_array<std::int64_t>(count, [&](auto* out) { units.draw_copies(seed, out); });
 }
 
 ResampledCurves make_curves(const BoundTargets& targets, const RowOrder& order,
@@ -40,11 +27,6 @@ ResampledCurves make_curves(const BoundTargets& targets, const RowOrder& order,
     return without_gil([&] { return ResampledCurves(targets, order, units, every_threshold); });
 }
 
-std::shared_ptr<ConfusionCurve> curve_in(const ResampledCurves& curves, const py::array& draws) {
-    const Draws times = draws_from(draws, curves.units());
-    return without_gil([&] { return curves.curve(times); });
-}
-
 CostSpread make_spread(const BoundTargets& targets, const BoundLabels& decisions,
                        const SamplingUnits& units, const ResolvedScenario& scenario) {
     check_same_rows(targets.size, units.rows());
@@ -52,23 +34,48 @@ CostSpread make_spread(const BoundTargets& targets, const BoundLabels& decisions
     return without_gil([&] { return CostSpread(targets, flags, units, scenario); });
 }
 
-double relative_error(const CostSpread& spread, const py::array& draws) {
-    const Draws times = draws_from(draws, spread.units());
-    return without_gil([&] { return spread.relative_error(times); });
+ResampledModel make_model(const Shared<ResampledCurves>& curves, const ResolvedScenario& scenario,
+                          const std::vector<Measure>& measures,
+                          const std::vector<Shared<CostSpread>>& spreads) {
+    return {curves, scenario, measures, {spreads.begin(), spreads.end()}};
+}
+
+Resampler make_resampler(const Shared<SamplingUnits>& units,
+                         const std::vector<ResampledModel>& models, Resampler::Way way) {
+    return without_gil([&] { return Resampler(units, models, way); });
+}
+
+py::array measure(const Resampler& resampler, const Dense<std::uint64_t>& seeds) {
+    const auto count = static_cast<std::size_t>(seeds.size());
+    const std::size_t numbers = resampler.numbers();
+    const auto write = [&, seed = seeds.data()](double* out) {
+        for (std::size_t i = 0; i < count; ++i) resampler.measure(seed[i], out + i * numbers);
+    };
+    return filled_array<double>(count * numbers, write).reshape({count, numbers});
+}
+
+bool draws_every_row(const Resampler& resampler, std::uint64_t seed) {
+    std::vector<double> unused(resampler.numbers());
+    return resampler.measure(seed, unused.data());
+}
+
+py::array draws(const Resampler& resampler, std::uint64_t seed) {
+    const auto copy = [](const auto& times) {
+        return to_array(std::vector<std::int64_t>(times.data(), times.data() + times.size()));
+    };
+    return std::visit(copy, resampler.draws(seed));
 }
 
 }  // namespace
 
 void bind_bootstrap(py::module_& module) {
     using Units = SamplingUnits;
-    py::class_<Units>(module, "SamplingUnits", py::is_final())
+    py::class_<Units, Shared<Units>>(module, "SamplingUnits", py::is_final())
         .def(py::init(&make_units), "targets"_a, "order"_a, "clusters"_a = py::none())
         .def_property_readonly("rows", &Units::rows)
         .def_property_readonly("draws", &Units::draws)
-        .def_property_readonly("copies", [](const Units& x) { return to_array(x.copies()); })
-        .def_property_readonly("needs_multinomial", &Units::needs_multinomial)
+        .def_property_readonly("have_copies", [](const Units& x) { return !x.copies().empty(); })
         .def("of_row", &Units::of_row, "row"_a)
-        .def("draw", draw_units, "seed"_a)
         .def(
             "count_flagged",
             [](const Units& x, const BoundLabels& decisions) {
@@ -76,14 +83,32 @@ void bind_bootstrap(py::module_& module) {
             },
             "decisions"_a);
 
-    py::class_<ResampledCurves>(module, "ResampledCurves", py::is_final())
+    py::class_<ResampledCurves, Shared<ResampledCurves>>(module, "ResampledCurves", py::is_final())
         .def(py::init(&make_curves), "targets"_a, "order"_a, "units"_a, py::kw_only(),
-             "every_threshold"_a = false)
-        .def("curve", curve_in, "draws"_a, py::keep_alive<0, 1>());
+             "every_threshold"_a = false);
 
-    py::class_<CostSpread>(module, "CostSpread", py::is_final())
-        .def(py::init(&make_spread), "targets"_a, "decisions"_a, "units"_a, "scenario"_a)
-        .def("relative_error", relative_error, "draws"_a);
+    py::class_<CostSpread, Shared<CostSpread>>(module, "CostSpread", py::is_final())
+        .def(py::init(&make_spread), "targets"_a, "decisions"_a, "units"_a, "scenario"_a);
+
+    py::class_<ResampledModel>(module, "ResampledModel", py::is_final())
+        .def(py::init(&make_model), "curves"_a.none(false), "scenario"_a, "measures"_a, "spreads"_a)
+        .def_property_readonly("measures",
+                               [](const ResampledModel& x) { return x.measures.size(); })
+        .def_property_readonly("spreads", [](const ResampledModel& x) { return x.spreads.size(); });
+
+    py::native_enum<Resampler::Way>(module, "Way", "enum.Enum")
+        .value("QUICKEST", Resampler::Way::quickest)
+        .value("BY_ROWS", Resampler::Way::by_rows)
+        .value("BY_CELLS", Resampler::Way::by_cells)
+        .value("WRONG_GUESS", Resampler::Way::wrong_guess)
+        .finalize();
+
+    py::class_<Resampler>(module, "Resampler", py::is_final())
+        .def(py::init(&make_resampler), "units"_a.none(false), "models"_a,
+             "way"_a = Resampler::Way::quickest)
+        .def("measure", measure, "seeds"_a)
+        .def("draws", draws, "seed"_a)
+        .def("draws_every_row", draws_every_row, "seed"_a, ReleaseGil());
 }
 
 }  // namespace costsweep

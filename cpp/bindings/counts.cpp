@@ -52,14 +52,9 @@ void bind_counts(py::module_& module) {
     py::class_<Totals>(module, "Totals", py::is_final())
         .def_static("merge", merged_totals, "parts"_a, "last"_a)
         .def_readonly("weighted", &Totals::weighted)
+        .def_property_readonly("has_usable_weight", has_usable_weight)
         .def_property_readonly("negatives", [](const Totals& x) { return x.weight[kNegative]; })
         .def_property_readonly("positives", [](const Totals& x) { return x.weight[kPositive]; })
-        .def(
-            "mean_absolute_error_cost",
-            [](const Totals& x, bool positive) {
-                return x.absolute_error_cost[positive] / x.weight[positive];
-            },
-            "positive"_a)
         .def(pickled_as_bytes<Totals>());
 
     using Object = py::object;

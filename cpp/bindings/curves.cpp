@@ -116,7 +116,7 @@ CurvePointer with_confidence(const CurvePointer& curve, const Resolved& scenario
 CurvePointer with_robust_confidence(const CurvePointer& curve, const Resolved& scenario,
                                     double tail, const BoundTargets& targets, const RowOrder& order,
                                     py::handle clusters) {
-    if (targets.size != order.size) throw py::value_error("these are other rows");
+    check_same_rows(targets.size, order.size);
     const std::int64_t* const codes = items_of<std::int64_t>(clusters, targets.size);
     return restrict_to(curve, without_gil([&] {
                            return robustly_confident_thresholds(targets, order, codes, scenario,
@@ -173,9 +173,6 @@ void bind_curves(py::module_& module) {
         .def("query", query, "scenario"_a, py::kw_only(), "areas"_a = false,
              "partial_area"_a = false, "hull"_a = false, "feasible_hull"_a = false, ReleaseGil())
         .def("best_point", best_point, "scenario"_a, "rule"_a, ReleaseGil())
-        .def("best_cost", best_cost, "scenario"_a, ReleaseGil())
-        .def("partial_voros", partial_voros, "scenario"_a, ReleaseGil())
-        .def("voros", voros, "scenario"_a, ReleaseGil())
         .def("evaluation_members", evaluation_members, "scenario"_a)
         .def("partial_summary", partial_summary, "scenario"_a, ReleaseGil())
         .def("work_for", work_for, "scenario"_a, "rule"_a, ReleaseGil());

@@ -1,4 +1,5 @@
 #include "bindings/bindings.hpp"
+#include "kernel/curve/confusion_counts.hpp"
 #include "kernel/input/column.hpp"
 #include "kernel/support/numbers.hpp"
 #include "kernel/support/simd.hpp"
@@ -7,6 +8,7 @@ PYBIND11_MODULE(_core, module) {
     using namespace costsweep;
     module.doc() = "The compiled kernel. Private: _core.pyi describes it.";
     module.attr("TOLERANCE") = kTolerance;
+    module.attr("TOTAL_WEIGHTS") = std::pair(kLeastTotal, kGreatestTotal);
     py::register_exception<BadValue>(module, "BadValue", PyExc_ValueError);
     module.def(
         "use_avx2", [](bool wanted) { return avx2_enabled = wanted && cpu_has_avx2(); },
@@ -16,5 +18,6 @@ PYBIND11_MODULE(_core, module) {
     bind_scenario(module);
     bind_rows(module);
     bind_curves(module);
+    bind_compare(module);
     bind_bootstrap(module);
 }

@@ -7,6 +7,7 @@
 
 #include "bindings/arrays.hpp"
 #include "kernel/curve/confusion_counts.hpp"
+#include "kernel/input/distinct.hpp"
 #include "kernel/metrics/concentration.hpp"
 #include "kernel/sort/partition.hpp"
 
@@ -43,6 +44,15 @@ Dense<double> error_costs(const BoundTargets& targets) {
                                 [&](double* out) { write_error_costs(targets, out); });
 }
 
+py::tuple numbered(const py::array& values) {
+    const auto size = static_cast<std::size_t>(values.size());
+    const Column column = column_from(values, size);
+    std::vector<std::int64_t> first_rows;
+    const auto numbers = filled_array<std::int64_t>(
+        size, [&](std::int64_t* out) { first_rows = number_values(column, size, out); });
+    return py::make_tuple(to_array(first_rows), numbers);
+}
+
 Partition by_score_range(const BoundTargets& targets, py::handle scores, std::vector<double> cuts) {
     const Column column = scores_from(scores, targets.size);
     return without_gil([&] { return Partition::by_score_range(targets, column, std::move(cuts)); });
@@ -67,7 +77,7 @@ std::vector<py::array> split(const Partition& partition, const py::array& values
 }
 
 Partition::BucketTotals bucket_totals(const Partition& partition, const BoundTargets& targets) {
-    if (targets.size != partition.rows()) throw py::value_error("these are other rows");
+    check_same_rows(targets.size, partition.rows());
     return without_gil([&] { return partition.totals(targets); });
 }
 
@@ -87,6 +97,15 @@ void bind_rows(py::module_& module) {
             return first_other(column_from(values, size), size, value);
         },
         "values"_a, "value"_a);
+
+    module.def(
+        "next_lower",
+        [](const py::array& scores, double threshold) {
+            const auto size = static_cast<std::size_t>(scores.size());
+            return next_lower(scores_from(scores, size), size, threshold);
+        },
+        "scores"_a, "threshold"_a);
+    module.def("number_values", numbered, "values"_a);
 
     py::class_<ConfusionCounts>(module, "ConfusionCounts", py::is_final())
         .def_readonly("totals", &ConfusionCounts::totals)

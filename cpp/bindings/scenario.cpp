@@ -5,13 +5,11 @@
 
 #include <cstddef>
 #include <optional>
-#include <tuple>
 #include <utility>
 #include <vector>
 
 #include "bindings/table.hpp"
 #include "kernel/curve/table.hpp"
-#include "kernel/geometry/envelope.hpp"
 
 namespace costsweep {
 namespace {
@@ -73,12 +71,6 @@ Dense<bool> feasible_column(const Resolved& scenario, const Table& table, std::s
     });
 }
 
-Envelope make_envelope(const py::sequence& hulls) {
-    std::vector<Hull> vertices;
-    for (const py::handle hull : hulls) vertices.push_back(hull_table(hull).points());
-    return {std::move(vertices), hull_table(hulls[0]).has_whole_counts()};
-}
-
 void bind_limits(py::module_& module) {
     py::class_<Limit>(module, "Limit", py::is_final())
         .def_readonly("name", &Limit::name)
@@ -92,23 +84,6 @@ void bind_limits(py::module_& module) {
     py::dict limits;
     for (const Limit& limit : kLimits) limits[limit.name] = Limit(limit);
     module.attr("LIMITS") = limits;
-}
-
-void bind_envelope(py::module_& module) {
-    const auto cheapest = [](const Envelope& envelope) {
-        std::vector<std::tuple<double, double, std::vector<std::size_t>>> rows;
-        for (auto& [ratios, models] : envelope.cheapest()) {
-            rows.emplace_back(ratios.low, ratios.high, std::move(models));
-        }
-        return rows;
-    };
-    const auto regrets = [](const Envelope& envelope, const Resolved& scenario) {
-        return to_array(envelope.regrets(scenario.weight(), scenario.distribution().support()));
-    };
-    py::class_<Envelope>(module, "Envelope", py::is_final())
-        .def(py::init(&make_envelope), "hulls"_a)
-        .def("cheapest", cheapest)
-        .def("regrets", regrets, "scenario"_a);
 }
 
 }  // namespace
@@ -205,8 +180,6 @@ void bind_scenario(py::module_& module) {
         .def("cost_column", cost_column, "table"_a, "threads"_a)
         .def("weighted_accuracy_column", accuracy_column, "table"_a, "threads"_a)
         .def("feasible_column", feasible_column, "table"_a, "threads"_a);
-
-    bind_envelope(module);
 }
 
 }  // namespace costsweep

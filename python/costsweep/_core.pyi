@@ -1,7 +1,7 @@
 """The compiled kernel. Counts are unscaled unless they are said to be scaled to a prevalence."""
 
 import enum
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol, TypeAlias, final, type_check_only
 
 import numpy as np
@@ -13,6 +13,7 @@ _Floats: TypeAlias = NDArray[np.float64]
 # Quantities that agree to this relative amount count as equal.
 TOLERANCE: float
 LIMITS: dict[str, Limit]
+TOTAL_WEIGHTS: tuple[float, float]  # the least and the greatest that a class may have
 
 class BadValue(ValueError): ...
 
@@ -31,6 +32,11 @@ class Labels:
     def negative(self) -> float: ...
 
 def first_other(values: _Array, value: float) -> int | None: ...
+def next_lower(scores: _Array, threshold: float) -> float:
+    """The greatest score below the threshold, or ``-inf``."""
+
+def number_values(values: _Array) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """The first row of each distinct pattern of bits, and each row's index into those."""
 
 @final
 class Targets:
@@ -117,7 +123,8 @@ class Totals:
     def negatives(self) -> float: ...
     @property
     def positives(self) -> float: ...
-    def mean_absolute_error_cost(self, positive: bool) -> float: ...
+    @property
+    def has_usable_weight(self) -> bool: ...
 
 @final
 class Table:
@@ -295,9 +302,6 @@ class ConfusionCurve:
         feasible_hull: bool = False,
     ) -> CurveAnswer: ...
     def best_point(self, scenario: ResolvedScenario, rule: Rule) -> Point | None: ...
-    def best_cost(self, scenario: ResolvedScenario) -> float: ...
-    def partial_voros(self, scenario: ResolvedScenario) -> float: ...
-    def voros(self, scenario: ResolvedScenario) -> float: ...
     def evaluation_members(self, scenario: ResolvedScenario) -> dict[str, Any]: ...
     def partial_summary(self, scenario: ResolvedScenario) -> PartialSummary: ...
     def work_for(self, scenario: ResolvedScenario, rule: Rule | None) -> tuple[int, bool]:
@@ -350,14 +354,70 @@ class CostDistribution:
     ) -> float:
         """What these ratios add to a point's mean normalized cost, where N / P is ``odds``."""
 
-@final
-class Envelope:
-    def __init__(self, hulls: Sequence[_Hull]) -> None: ...
-    def cheapest(self) -> list[tuple[float, float, list[int]]]:
-        """Rows of (least ``fp_to_fn``, greatest, the cheapest hulls there)."""
-    def regrets(self, scenario: ResolvedScenario) -> _Floats: ...
+# Measures and comparisons
 
-# The bootstrap. Draws say how often each unit came up.
+class Metric(enum.Enum):
+    PARTIAL_VOROS = 0
+    VOROS = 1
+    PARTIAL_AUC = 2
+    AUC = 3
+    AVERAGE_PRECISION = 4
+    BEST_COST = 5
+    BEST_WEIGHTED_ACCURACY = 6
+    BEST_RECALL = 7
+
+class PointMember(enum.Enum):
+    COST = 0
+    NORMALIZED_COST = 1
+    PRECISION = 2
+    RECALL = 3
+    ALERT_RATE = 4
+
+@final
+class Measure:
+    """One number of a curve, or NaN. The kernel's loops over groups and resamples take these."""
+
+    @staticmethod
+    def of(metric: Metric) -> Measure: ...
+    @staticmethod
+    def at(threshold: float, member: PointMember) -> Measure: ...
+    @staticmethod
+    def breaks(threshold: float, limit: int) -> Measure:
+        """1 if the threshold breaks the limit with this place in `LIMITS`, else 0."""
+    @staticmethod
+    def calling(function: Callable[[ConfusionCurve, ResolvedScenario], float]) -> Measure:
+        """The function must not keep the curve."""
+    @property
+    def can_prune(self) -> bool: ...  # it asks for the best point by `rule`, or Partial VOROS
+    @property
+    def rule(self) -> Rule | None: ...
+    def value(self, curve: ConfusionCurve, scenario: ResolvedScenario) -> float: ...
+
+@final
+class Standings:
+    """Models on the same rows, in the order in which they were added."""
+
+    def __init__(self, scenario: ResolvedScenario) -> None: ...
+    @staticmethod
+    def columns(parts: Sequence[Standings | None], models: int) -> dict[str, _Floats]:
+        """Arrays of shape (parts, models). A model with no best point has NaN for its members."""
+    def add(self, value: float, curve: ConfusionCurve, scores: _Array) -> None: ...
+    @property
+    def scenario(self) -> ResolvedScenario: ...
+    def best_members(self) -> list[dict[str, Any] | None]: ...
+    def hulls(self) -> list[Table]: ...
+    def cheapest(self) -> list[tuple[float, float, list[int]]]:
+        """Rows of (least ``fp_to_fn``, greatest, the models whose hulls are cheapest there)."""
+
+@final
+class GroupedRows:
+    def __init__(self, groups: Partition, targets: Targets, scores: Sequence[_Array]) -> None: ...
+    def compare(
+        self, first: int, count: int, scenario: Scenario, measure: Measure
+    ) -> list[Standings | None]:
+        """None for a group that weighs nothing, or that the scenario cannot apply to."""
+
+# The bootstrap
 
 @final
 class SamplingUnits:
@@ -369,11 +429,8 @@ class SamplingUnits:
     @property
     def draws(self) -> int: ...
     @property
-    def copies(self) -> NDArray[np.int64]: ...
-    @property
-    def needs_multinomial(self) -> bool: ...
+    def have_copies(self) -> bool: ...  # whether the weights count rows
     def of_row(self, row: int) -> int: ...
-    def draw(self, seed: int) -> _Array: ...
     def count_flagged(self, decisions: Labels) -> int: ...
 
 @final
@@ -386,11 +443,42 @@ class ResampledCurves:
         *,
         every_threshold: bool = False,
     ) -> None: ...
-    def curve(self, draws: _Array) -> ConfusionCurve: ...
 
 @final
 class CostSpread:
     def __init__(
         self, targets: Targets, decisions: Labels, units: SamplingUnits, scenario: ResolvedScenario
     ) -> None: ...
-    def relative_error(self, draws: _Array) -> float: ...
+
+@final
+class ResampledModel:
+    """Its numbers are the measures, and then each spread's standard error over the rows' own."""
+
+    def __init__(
+        self,
+        curves: ResampledCurves,
+        scenario: ResolvedScenario,
+        measures: Sequence[Measure],
+        spreads: Sequence[CostSpread],
+    ) -> None: ...
+    @property
+    def measures(self) -> int: ...
+    @property
+    def spreads(self) -> int: ...
+
+class Way(enum.Enum):
+    QUICKEST = 0
+    BY_ROWS = 1
+    BY_CELLS = 2
+    WRONG_GUESS = 3
+
+@final
+class Resampler:
+    def __init__(
+        self, units: SamplingUnits, models: Sequence[ResampledModel], way: Way = ...
+    ) -> None: ...
+    def measure(self, seeds: NDArray[np.uint64]) -> _Floats:
+        """A row for each resample, with every model's numbers."""
+    def draws(self, seed: int) -> NDArray[np.int64]:
+        """How often each unit comes up."""
+    def draws_every_row(self, seed: int) -> bool: ...

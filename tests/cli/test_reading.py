@@ -274,7 +274,7 @@ SHORT = "--label y --score s"
         (b"\xd0\xcf\x11\xe0", "xls file"),
         (b"\x00\x01\x02", "not CSV, Parquet"),
     ],
-    ids=lambda value: ascii(value[:24]),
+    ids=lambda value: ascii(value[: 24 if isinstance(value, str) else 4]),  # not their timestamps
 )
 def test_errors_name_the_cause(evaluate, content, message):
     assert re.search(message, evaluate(content, SHORT).error)

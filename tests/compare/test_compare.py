@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 
 import costsweep as cs
 from cases import cases, simulate
+from costsweep._engine import as_groups
 from reference import Reference
 
 FIXED = cs.Costs(fp=1, fn=9)
@@ -172,6 +173,61 @@ def test_groups(prevalence):
         assert list(frame["group"][3:]) == ["east"] * 3 + ["north"] * 3 + ["well"] * 3
     assert pickle.loads(pickle.dumps(found)) == found
     assert "Group 'well'" in str(found)
+
+
+@pytest.mark.filterwarnings("ignore::costsweep.UndefinedMetricWarning")
+@pytest.mark.parametrize("metric", ["partial_voros", "h_measure", "best_weighted_accuracy"])
+@pytest.mark.parametrize(
+    "scenario",
+    [
+        cs.Scenario(cs.CostRange(fn_to_fp=(2, 9)), min_precision=0.3, min_recall=0.6),
+        cs.Scenario(cs.Costs(tp=1, fp=1, fn="amount"), max_alert_rate=0.3, prevalence=0.2),
+    ],
+)
+def test_many_small_groups_are_each_compared_as_if_alone(scenario, metric):
+    y_true, scores = models()
+    rng = np.random.default_rng(0)
+    group, amounts = rng.integers(100, size=2000), rng.lognormal(size=2000)
+    weights = rng.integers(3, size=2000) * (group != 7)
+
+    def run(rows, **options):
+        named = {name: column[rows] for name, column in scores.items()}
+        options |= {"sample_weight": weights[rows], "cost_data": {"amount": amounts[rows]}}
+        return cs.compare(y_true[rows], named, scenario, metric=metric, **options)
+
+    found = run(slice(None), by=group, resamples=0)
+    assert found.groups is found.groups
+    for name, part in found.groups.items():
+        try:
+            alone = run(group == name, baseline=found.baseline, resamples=0)
+        except ValueError:
+            assert np.isnan(part.value).all()
+        else:
+            assert (part, str(part)) == (alone, str(alone))
+    resampled = run(slice(None), by=group, resamples=2).columns()
+    np.testing.assert_equal(resampled["regret"], found.columns()["regret"])
+    np.testing.assert_equal(found.columns(), pickle.loads(pickle.dumps(found)).columns())
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        np.array([0.0, -1.5, -0.0, 2]),
+        np.array([3, -1, 3, 100], dtype=">i4"),
+        np.array(["b", "a", "b", "c"]),
+        np.array(["2025-01-02", "2025-01-01", "2025-01-02", "2025-03-01"], dtype="M8[D]"),
+        np.arange(-5000, 5000)[::-1] * 2**40,
+    ],
+)
+def test_groups_are_numbered_in_order(values):
+    names, of_row = as_groups(values, "by")
+    np.testing.assert_equal((np.array(names), of_row), np.unique(values, return_inverse=True))
+
+
+@pytest.mark.parametrize("gap", [np.array([1, 1, np.nan]), np.array([1, 1, "NaT"], dtype="M8[D]")])
+def test_a_missing_group_is_named(gap):
+    with pytest.raises(ValueError, match="by has a missing value at row 2"):
+        as_groups(gap, "by")
 
 
 def test_to_dict_is_strict_json_with_the_best_model_first():

@@ -39,7 +39,7 @@ def mean_by_scipy(form, quantile_function):
         ("t", stats.beta(0.01, 0.01)),
         ("t", stats.beta(3000, 7000)),
         ("t", stats.triang(0.3)),
-        ("t", stats.rv_histogram(([1, 0, 3], [0.1, 0.2, 0.6, 0.9]))()),
+        ("t", stats.rv_histogram(([1, 0, 3], [0.1, 0.2, 0.6, 0.9]), density=False)()),
         ("fn_to_fp", stats.lognorm(3)),
         ("fn_to_fp", stats.pareto(0.3)),
         ("fn_to_fp", stats.expon(scale=1e-3)),

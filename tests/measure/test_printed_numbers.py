@@ -5,7 +5,8 @@ import pytest
 
 from costsweep._display.limits import describe_breach
 from costsweep._display.numbers import format_percent, format_share, format_threshold
-from costsweep._measure.score_column import are_decisions, next_lower
+from costsweep._engine import next_lower
+from costsweep._input.columns import are_decisions
 
 
 @pytest.mark.parametrize("kind", [np.float64, np.float32, np.float16])

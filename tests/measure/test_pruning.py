@@ -18,6 +18,7 @@ from cases import (
     simulate,
 )
 from costsweep._engine import Rule, curve_under, rows
+from costsweep._measure.metrics import METRICS
 
 NARROW = cs.Scenario(cs.CostRange(fn_to_fp=(6, 9)), min_precision=0.15, max_alert_rate=0.5)
 
@@ -41,7 +42,10 @@ def points_sorted(case, rule=Rule.COST):
 
 def answers(curve, scenario):
     points = (curve.best_point(scenario, rule) for rule in Rule)
-    return [curve.partial_voros(scenario), *(x and scenario.point_members(x) for x in points)]
+    return [
+        METRICS["partial_voros"].score(curve, scenario),
+        *(x and scenario.point_members(x) for x in points),
+    ]
 
 
 def assert_same_answers(case, threads=None, rule=None):
@@ -229,4 +233,4 @@ def test_scores_that_change_between_the_passes_are_an_error_and_not_a_crash(scor
     curve, scenario = curve_under(*inputs, pruned=True, rule=Rule.ACCURACY)
     y_score[:] = threshold if isinstance(score, str) else score
     with pytest.raises(ValueError, match="changed"):
-        curve.partial_voros(scenario)
+        METRICS["partial_voros"].score(curve, scenario)

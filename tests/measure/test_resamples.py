@@ -11,15 +11,26 @@ from scipy import stats
 import costsweep as cs
 from cases import cases, simulate
 from costsweep import _core
-from costsweep._engine import ResampledCurves, Rows, SamplingUnits, resolve
+from costsweep._core import Way
+from costsweep._engine import (
+    ResampledCurves,
+    ResampledModel,
+    Resampler,
+    Rows,
+    SamplingUnits,
+    resolve,
+)
 from costsweep._measure.metrics import METRICS
-from costsweep._resample.resamples import draw
 from costsweep._spec.scenario import replace
 from costsweep._support.errors import muted
 
 
 def units_of(rows, scores, clusters=None):
     return SamplingUnits(rows.targets, rows.order(scores), clusters)
+
+
+def draw(units, seed):
+    return Resampler(units, []).draws(seed)
 
 
 def draws_of(count, seeds):
@@ -74,29 +85,32 @@ def test_whole_weights_are_drawn_as_the_rows_that_they_count(scale):
     assert times.var(axis=0) == pytest.approx(8 * scale * shares * (1 - shares), rel=0.1)
 
 
-def assert_matches_reweighting(y_true, y_score, scenario, weights, clusters, order, seed):
+def assert_matches_reweighting(
+    y_true, y_score, scenario, weights, clusters, order, seed, way=Way.QUICKEST
+):
     """A resample is the rows, each weighted by how often it was drawn."""
     rows = Rows(y_true, scenario.costs, weights)
     units = units_of(rows, order, clusters)
-    draws = draw(units, seed)
-    curve = ResampledCurves(rows.targets, rows.order(y_score), units).curve(draws)
-    resolved = resolve(scenario, rows.totals()).for_resample(curve.totals)
-
+    curves = ResampledCurves(rows.targets, rows.order(y_score), units)
+    resolved = resolve(scenario, rows.totals())
     given = np.ones(len(y_true)) if weights is None else weights
-    drawn = draws[list(map(units.of_row, range(rows.size)))]
-    drawn = drawn * ((given > 0) if len(units.copies) else given)
-    if scenario.max_alerts is not None:
-        scenario = replace(scenario, max_alerts=scenario.max_alerts * drawn.sum() / given.sum())
-    if resolved is None:
-        with pytest.raises(ValueError, match=r"prevalence|mistake"):
-            cs.evaluate(y_true, y_score, scenario, sample_weight=drawn.astype(float))
-        return
     for name, metric in METRICS.items():
-        if name != "best_cost" or isinstance(scenario.costs, cs.Costs):
-            plain = cs.Evaluator(y_true, scenario, metric=name, sample_weight=drawn.astype(float))
-            with muted():
-                expected, found = plain(y_score), metric.score(curve, resolved)
-            assert found == pytest.approx(expected, abs=1e-9, nan_ok=True), name
+        if name == "best_cost" and not resolved.has_currency:
+            continue
+        resampler = Resampler(units, [ResampledModel(curves, resolved, [metric.measure], [])], way)
+        drawn = resampler.draws(seed)[list(map(units.of_row, range(rows.size)))]
+        drawn = drawn * ((given > 0) if units.have_copies else given).astype(float)
+        found = resampler.measure(np.array([seed], dtype=np.uint64)).item()
+        same = scenario
+        if scenario.max_alerts is not None:
+            same = replace(scenario, max_alerts=scenario.max_alerts * drawn.sum() / given.sum())
+        try:
+            plain = cs.Evaluator(y_true, same, metric=name, sample_weight=drawn)
+        except ValueError:  # the resample lost a class, or its mistakes pay
+            assert np.isnan(found)
+            continue
+        with muted():
+            assert found == pytest.approx(plain(y_score), abs=1e-9, nan_ok=True), name
 
 
 @given(cases(), st.sampled_from([None, 1, 3]), st.booleans(), st.integers(0, 1000))
@@ -120,14 +134,97 @@ def test_resamples_of_many_blocks(size, shape, extra):
         assert_matches_reweighting(y_true, y_score, scenario, weights, None, order, seed=0)
 
 
+LIMITED = [
+    cs.Scenario(cs.Costs(fp=1, fn=9)),
+    cs.Scenario(cs.CostRange(fn_to_fp=(6, 9)), min_precision=0.15, max_alert_rate=0.5),
+    cs.Scenario(cs.Costs(fp=1, fn=2), min_recall=0.8, max_fpr=0.3, prevalence=0.03),
+    cs.Scenario(cs.CostRange(t=(0, 1)), min_precision=0.6, max_alerts=300),
+]
+
+
+@pytest.mark.parametrize("way", [Way.BY_CELLS, Way.WRONG_GUESS])
+@pytest.mark.parametrize("shape", ["probabilities", "heavy ties", "constant"])
+@pytest.mark.parametrize("scenario", LIMITED)
+def test_cells_give_the_metrics_of_the_rows_that_they_stand_for(way, shape, scenario):
+    y_true, y_score = simulate(8000, shape)
+    assert_matches_reweighting(y_true, y_score, scenario, None, None, y_score, 0, way)
+
+
+def paired(size, way, scenario=LIMITED[1], models=3):
+    y_true, y_score = simulate(size, "logits")
+    rows, rng = Rows(y_true), np.random.default_rng(1)
+    every = [y_score + i * rng.standard_normal(size) for i in range(models)]
+    units, resolved = units_of(rows, y_score), resolve(scenario, rows.totals())
+    curves = [ResampledCurves(rows.targets, rows.order(x), units) for x in every]
+    measures = [METRICS["partial_voros"].measure]
+    resampled = [ResampledModel(x, resolved, measures, []) for x in curves]
+    return Resampler(units, resampled, way), units, y_true, every
+
+
+@pytest.mark.parametrize("way", [Way.BY_CELLS, Way.WRONG_GUESS])
+def test_paired_models_share_their_cells_draws(way):
+    resampler, units, y_true, every = paired(40_000, way)
+    unit_of_row = list(map(units.of_row, range(units.rows)))
+    for seed, found in enumerate(resampler.measure(np.arange(10, dtype=np.uint64))):
+        drawn = resampler.draws(seed)[unit_of_row]
+        expected = [
+            cs.partial_voros_score(y_true, x, LIMITED[1], sample_weight=drawn) for x in every
+        ]
+        assert found == pytest.approx(expected, abs=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("way", "least", "most"), [(Way.QUICKEST, 0, 5), (Way.WRONG_GUESS, 100, 100)]
+)
+def test_only_a_wrong_guess_needs_every_row(way, least, most):
+    resampler = paired(200_000, way, models=1)[0]
+    assert least <= sum(map(resampler.draws_every_row, range(100))) <= most
+
+
+@pytest.mark.parametrize("way", [Way.BY_CELLS, Way.WRONG_GUESS])
+def test_cells_draw_from_the_distribution_that_rows_do(way):
+    by_cells, by_rows = (paired(5000, x, models=2)[0] for x in (way, Way.BY_ROWS))
+    times = np.array([by_cells.draws(seed) for seed in range(3000)])
+    assert (times.sum(axis=1) == 5000).all()
+    expected = stats.binom(5000, 1 / 5000).pmf(np.arange(8))
+    expected[-1] = 1 - expected[:-1].sum()
+    assert (
+        stats.chisquare(np.bincount(times.ravel().clip(max=7)), expected * times.size).pvalue > 1e-3
+    )
+    assert stats.chisquare(times.sum(axis=0)).pvalue > 1e-3
+    for part in (np.s_[:1250], np.s_[::4], np.s_[3750:]):
+        assert times[:, part].sum(axis=1).var() == pytest.approx(5000 * 3 / 16, rel=0.09)
+    seeds = np.arange(6000, dtype=np.uint64)
+    cells, rows = by_cells.measure(seeds[:3000]), by_rows.measure(seeds[3000:])
+    for mix in ([1, 0], [0, 1], [1, -1]):
+        assert stats.ks_2samp(cells @ mix, rows @ mix).pvalue > 1e-3
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [(1, 99), (9, 991), (10, 30), (25, 25), (997, 3), (3000, 10**9), (10**14, 10**15)],
+)
+def test_many_copies_come_up_a_binomial_number_of_times(first, second):
+    units = units_of(Rows([0, 1], sample_weight=[first, second]), [0, 1])
+    resampler, exact = Resampler(units, []), stats.binom(first + second, first / (first + second))
+    counts = np.array([resampler.draws(seed)[0] for seed in range(40_000)])
+    ends = np.unique(np.floor(first + exact.std() * np.linspace(-3, 3, 25)))
+    ends = ends[(ends >= 0) & (ends < first + second)]
+    expected = np.diff([0, *exact.cdf(ends), 1]) * len(counts)
+    seen = np.bincount(np.searchsorted(ends, counts), minlength=len(expected))
+    assert stats.chisquare(seen, expected).pvalue > 1e-3
+
+
 def test_the_kernel_refuses_sums_that_would_read_out_of_bounds():
     few, more = Rows([0, 1]), Rows([0, 1, 1])
     order, units = few.order([1, 2]), units_of(few, [1, 2])
+    scenario = resolve(cs.Scenario(), few.totals())
+    model = ResampledModel(ResampledCurves(few.targets, order, units), scenario, [], [])
     for mismatch in (
         lambda: SamplingUnits(more.targets, order),
         lambda: ResampledCurves(more.targets, order, units),
         lambda: ResampledCurves(more.targets, more.order([1, 2, 3]), units),
-        lambda: ResampledCurves(few.targets, order, units).curve(np.ones(1, dtype=np.uint8)),
+        lambda: Resampler(units_of(more, [1, 2, 3]), [model]),
     ):
         with pytest.raises(ValueError, match=r"other rows|length"):
             mismatch()

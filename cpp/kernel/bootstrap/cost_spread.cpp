@@ -47,14 +47,18 @@ CostSpread::CostSpread(const Targets& targets, const Labels& decisions, const Sa
     moments_.emplace_back(each, std::move(influence), everything);
 
     const std::vector<std::uint8_t> once(units_, 1);
-    own_ = standard_error(units.copies().empty() ? Draws{once.data()} : units.copies().data());
+    own_ = units.copies().empty() ? standard_error(once.data())
+                                  : standard_error(units.copies().data());
 }
 
-double CostSpread::standard_error(Draws draws) const {
-    const auto moment = [&](std::size_t i) {
-        return std::visit([&](auto* times) { return moments_[i].total(times); }, draws);
-    };
-    const double total = moment(0), squares = moment(1);
+double CostSpread::relative_error(const Draws& draws) const {
+    const auto error = [&](const auto& times) { return standard_error(times.data()); };
+    return own_ != 0 ? std::visit(error, draws) / own_ : 0;
+}
+
+template <class Times>
+double CostSpread::standard_error(const Times* times) const {
+    const double total = moments_[0].total(times), squares = moments_[1].total(times);
     const double scatter = squares - total * total / draws_;
     return scatter > 1e-9 * squares ? std::sqrt(scatter) : 0;  // less is only rounding
 }

@@ -19,12 +19,11 @@ public:
     std::size_t units() const { return units_; }
 
     // The standard error of the total cost in a resample, over that in the rows themselves.
-    double relative_error(Draws draws) const {
-        return own_ != 0 ? standard_error(draws) / own_ : 0;
-    }
+    double relative_error(const Draws& draws) const;
 
 private:
-    double standard_error(Draws draws) const;
+    template <class Times>
+    double standard_error(const Times* times) const;
 
     std::vector<DrawnSums> moments_;  // of the units' influence: its sum, and its squares'
     std::size_t units_;

@@ -15,26 +15,6 @@
 namespace costsweep {
 namespace {
 
-// Steele, Lea and Flood's SplitMix64. The standard library's distributions differ between systems.
-class Random {
-public:
-    explicit Random(std::uint64_t seed) : state_(seed) {}
-
-    std::uint64_t bits() {
-        std::uint64_t mixed = state_ += 0x9e3779b97f4a7c15;
-        mixed = (mixed ^ mixed >> 30) * 0xbf58476d1ce4e5b9;
-        mixed = (mixed ^ mixed >> 27) * 0x94d049bb133111eb;
-        return mixed ^ mixed >> 31;
-    }
-    double fraction() { return static_cast<double>(bits() >> 11) * 0x1p-53; }
-    std::size_t below(std::uint32_t end) {
-        return static_cast<std::size_t>(WideInt{bits()} * end >> 64);
-    }
-
-private:
-    std::uint64_t state_;
-};
-
 // The unit interval is cut into 2^16 cells, numbered from -2^15 since SIMD compares signed numbers.
 using Cell = std::int16_t;
 constexpr double kCells = 0x1p16;
@@ -125,15 +105,19 @@ private:
 
 // Given their sum, independent Poisson counts are multinomial. So they can stand for nearly all the
 // draws, and are written in order. Only the few that are left jump about in memory.
-void draw(std::uint64_t seed, std::uint32_t units, std::uint8_t* times) {
-    if (units == 0) return;
-    Random random(seed);
-    const Poisson poisson(std::max(0.0, 1 - 2.5 / std::sqrt(units)));
-    std::uint64_t drawn;
-    do {
-        drawn = vectorized([&] { return poisson.fill(random, times, units); });
-    } while (drawn > units);
-    for (; drawn < units; ++drawn) ++times[random.below(units)];
+void draw(Random& random, std::uint32_t units, std::uint64_t draws, std::uint8_t* times) {
+    constexpr std::uint32_t kFewUnits = 256;
+    std::uint64_t drawn = 0;
+    if (units < kFewUnits) {
+        std::fill_n(times, units, 0);
+    } else {
+        const auto wanted = static_cast<double>(draws);
+        const Poisson poisson(std::clamp((wanted - 2.5 * std::sqrt(wanted)) / units, 0.0, 1.0));
+        do {
+            drawn = vectorized([&] { return poisson.fill(random, times, units); });
+        } while (drawn > draws);
+    }
+    for (; drawn < draws; ++drawn) ++times[random.below(units)];
 }
 
 }  // namespace costsweep

@@ -68,6 +68,8 @@ void DrawnSums::add_up(TimesOf times_of, Sum* sums) const {
 
 template void DrawnSums::write(const std::uint8_t*, std::int64_t*) const;
 template void DrawnSums::write(const std::uint8_t*, double*) const;
+template void DrawnSums::write(const std::uint16_t*, std::int64_t*) const;
+template void DrawnSums::write(const std::uint16_t*, double*) const;
 template void DrawnSums::write(const std::int64_t*, std::int64_t*) const;
 template void DrawnSums::write(const std::int64_t*, double*) const;
 

@@ -26,6 +26,8 @@ public:
               std::vector<std::uint32_t> flagged);
 
     bool has_values() const { return values_.has_value(); }
+    const std::vector<std::uint32_t>& units() const { return units_; }
+    const std::vector<std::uint32_t>& flagged() const { return flagged_; }
 
     // Sum is double if the rows have values, and otherwise std::int64_t.
     template <class Times, class Sum>

@@ -65,11 +65,21 @@ ResampledCurves::ResampledCurves(const Targets& targets, const RowOrder& order,
     }
 }
 
-std::shared_ptr<ConfusionCurve> ResampledCurves::curve(Draws draws) const {
+ResampledCurves::ResampledCurves(const ResampledCurves& curves,
+                                 const std::vector<std::uint32_t>& thresholds, const Cells& cells)
+    : units_(cells.count()) {
+    for (const std::uint32_t i : thresholds) thresholds_.push_back(curves.thresholds_[i]);
+    for (const int label : {kNegative, kPositive}) {
+        classes_.push_back({cells.sums_of({curves.rows(label), thresholds}), {}, {}, {}});
+    }
+}
+
+std::shared_ptr<ConfusionCurve> ResampledCurves::curve(const Draws& draws) const {
     const bool weighted = classes_[kNegative].weight.has_values();
     return std::visit(
-        [&](auto* times) {
-            return weighted ? curve_with<double>(times) : curve_with<std::int64_t>(times);
+        [&](const auto& times) {
+            return weighted ? curve_with<double>(times.data())
+                            : curve_with<std::int64_t>(times.data());
         },
         draws);
 }
@@ -77,7 +87,7 @@ std::shared_ptr<ConfusionCurve> ResampledCurves::curve(Draws draws) const {
 template <class Count, class Times>
 std::shared_ptr<ConfusionCurve> ResampledCurves::curve_with(const Times* times) const {
     const ClassSums &negatives = classes_[kNegative], &positives = classes_[kPositive];
-    const bool row_costs = negatives.error_cost.has_value();
+    const bool row_costs = has_row_costs();
     const auto storage = std::make_shared<TableStorage<Count>>(thresholds_.size(), row_costs);
     CurveColumns<Count> table = storage->columns();
     table.thresholds = const_cast<double*>(thresholds_.data());  // shared, and only read

@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "kernel/bootstrap/cells.hpp"
 #include "kernel/bootstrap/drawn_sums.hpp"
 #include "kernel/bootstrap/units.hpp"
 #include "kernel/metrics/confusion_curve.hpp"
@@ -19,10 +20,19 @@ public:
     ResampledCurves(const Targets& targets, const RowOrder& order, const SamplingUnits& units,
                     bool every_threshold);
 
+    // The same curves at only some thresholds, from the draws of cells that those do not divide.
+    ResampledCurves(const ResampledCurves& curves, const std::vector<std::uint32_t>& thresholds,
+                    const Cells& cells);
+
     std::size_t units() const { return units_; }
+    std::size_t thresholds() const { return thresholds_.size(); }
+    const DrawnSums& rows(int label) const {
+        return classes_[static_cast<std::size_t>(label)].weight;
+    }
+    bool has_row_costs() const { return classes_[kNegative].error_cost.has_value(); }
 
     // The curve refers to this object.
-    std::shared_ptr<ConfusionCurve> curve(Draws draws) const;
+    std::shared_ptr<ConfusionCurve> curve(const Draws& draws) const;
 
 private:
     struct ClassSums {

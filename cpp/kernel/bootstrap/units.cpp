@@ -7,7 +7,6 @@
 #include <stdexcept>
 
 #include "kernel/bootstrap/draw.hpp"
-#include "kernel/support/buffer.hpp"
 
 namespace costsweep {
 namespace {
@@ -76,12 +75,20 @@ std::int64_t SamplingUnits::count_flagged(const Labels& decisions) const {
     return std::accumulate(held.begin(), held.end(), std::int64_t{0});
 }
 
-void SamplingUnits::draw_copies(std::uint64_t seed, std::int64_t* times) const {
-    const DrawnSums& running = copies_up_to_unit_.value();
-    const Buffer<std::uint8_t> each_copy(static_cast<std::size_t>(draws_));
-    draw(seed, static_cast<std::uint32_t>(draws_), each_copy.data());
-    running.write(each_copy.data(), times);
-    std::adjacent_difference(times, times + count_, times);
+Draws SamplingUnits::draw(std::uint64_t seed) const {
+    Random random(seed);
+    Buffer<std::int64_t> times(copies_.size());
+    if (!copies_.empty() && !copies_up_to_unit_) {
+        draw_multinomial(random, copies_, times.data());
+        return times;
+    }
+    const auto size = static_cast<std::uint32_t>(draws_);
+    Buffer<std::uint8_t> each(size);
+    costsweep::draw(random, size, size, each.data());
+    if (copies_.empty()) return each;
+    copies_up_to_unit_->write(each.data(), times.data());
+    std::adjacent_difference(times.data(), times.data() + count_, times.data());
+    return times;
 }
 
 }  // namespace costsweep

@@ -10,11 +10,12 @@
 #include "kernel/bootstrap/drawn_sums.hpp"
 #include "kernel/input/targets.hpp"
 #include "kernel/sort/row_order.hpp"
+#include "kernel/support/buffer.hpp"
 
 namespace costsweep {
 
 // How often each unit came up in one resample.
-using Draws = std::variant<const std::uint8_t*, const std::int64_t*>;
+using Draws = std::variant<Buffer<std::uint8_t>, Buffer<std::uint16_t>, Buffer<std::int64_t>>;
 
 // Without clusters, whole weights count rows, and those rows are drawn one by one. Other weights
 // cannot be counts, so they go along with their rows. Rows of weight 0 are in no unit.
@@ -40,11 +41,12 @@ public:
     // How many of the things that are drawn hold a flagged row.
     std::int64_t count_flagged(const Labels& decisions) const;
 
-    // Whether there are so many copies that the caller should draw a multinomial instead.
-    bool needs_multinomial() const { return !copies_.empty() && !copies_up_to_unit_; }
+    // Whether each unit is one row, which counts once each time that it is drawn.
+    bool are_plain_rows() const {
+        return count_ == present_.size() && weights_.empty() && copies_.empty();
+    }
 
-    // For units with copies. Without them, use draw().
-    void draw_copies(std::uint64_t seed, std::int64_t* times) const;
+    Draws draw(std::uint64_t seed) const;
 
 private:
     void number_clusters(const std::int64_t* clusters);

@@ -18,6 +18,17 @@ struct Totals {
     bool has_both_classes() const { return weight[kNegative] != 0 && weight[kPositive] != 0; }
 };
 
+// Class totals are multiplied together, and the products must neither overflow nor vanish.
+inline constexpr double kLeastTotal = 1e-100, kGreatestTotal = 1e100;
+
+inline bool has_usable_weight(const Totals& totals) {
+    const auto usable = [](double x) {
+        return x == 0 || (kLeastTotal <= x && x <= kGreatestTotal);
+    };
+    return sum_of(totals.weight) > 0 && usable(totals.weight[kNegative]) &&
+           usable(totals.weight[kPositive]);
+}
+
 // The parts of Totals that a curve's last point gives.
 template <class Count>
 Totals totals_at(const Point<Count>& last) {

@@ -81,6 +81,8 @@ public:
                std::shared_ptr<const void> owner = nullptr)
         : table_(table), steps_(size - 1), owner_(std::move(owner)) {}
 
+    const CurveColumns<Count>& columns() const { return table_; }
+
     std::size_t segments() const override { return count_chunks(steps_); }
     std::size_t points_in(std::size_t segment) const override {
         return std::min(kChunkRows, steps_ - segment * kChunkRows);

@@ -85,4 +85,13 @@ std::optional<std::size_t> first_other(const Column& column, std::size_t size, d
     });
 }
 
+double next_lower(const Column& scores, std::size_t size, double threshold) {
+    double greatest = -kInfinity;
+    const auto see = [&](std::size_t, double score) {
+        if ((score > greatest) & (score < threshold)) greatest = score;
+    };
+    scores.type == Type::f32 ? scores.scan<float>(0, size, see) : scores.scan<double>(0, size, see);
+    return greatest;
+}
+
 }  // namespace costsweep

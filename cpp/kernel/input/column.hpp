@@ -26,6 +26,11 @@ struct Column {
     std::ptrdiff_t stride;
     Type type;
 
+    std::size_t item_size() const {
+        constexpr std::size_t kSizes[] = {1, 2, 4, 8, 1, 2, 4, 8, 4, 8};
+        return kSizes[static_cast<std::size_t>(type)];
+    }
+
     const char* address(std::size_t row) const {
         return data + static_cast<std::ptrdiff_t>(row) * stride;
     }
@@ -78,6 +83,9 @@ void read_numbers(const Column& column, std::size_t begin, std::size_t size, dou
 
 // Writes 1 for each positive in a tile and 0 for each negative. Throws BadValue for anything else.
 void read_labels(const Labels& labels, std::size_t begin, std::size_t size, std::uint8_t* positive);
+
+// The greatest of some f32 or f64 scores that is below a threshold, or minus infinity.
+double next_lower(const Column& scores, std::size_t size, double threshold);
 
 // The first row that does not hold `value`.
 std::optional<std::size_t> first_other(const Column& column, std::size_t size, double value);

@@ -24,7 +24,8 @@ inline bool can_prune(const CurveQuery& query) {
 // No point of a stretch is better than its corner, with its first FP and its last TP. `refunds` is
 // what the stretch's rows with negative error costs come to, which could all fall the right way.
 template <class Count>
-Point<Count> corner_of(const Point<Count>& first, const Point<Count>& last, ByClass refunds = {}) {
+Point<Count> corner_of(const Point<Count>& first, const Point<Count>& last,
+                       ByClass refunds = ByClass{}) {
     return {first.threshold, last.tp, first.fp, last.fn_cost_avoided + refunds[kPositive],
             first.fp_cost_incurred - refunds[kNegative]};
 }
@@ -60,7 +61,8 @@ public:
 
     // Whether a point after `first`, up to `last`, could be feasible and as good.
     template <class Count>
-    bool admits(const Point<Count>& first, const Point<Count>& last, ByClass refunds = {}) const {
+    bool admits(const Point<Count>& first, const Point<Count>& last,
+                ByClass refunds = ByClass{}) const {
         return !beats(corner_of(first, last, refunds)) &&
                query_.limits.coverage(first, last) != Coverage::none;
     }

@@ -95,7 +95,7 @@ public:
 
 private:
     static constexpr std::size_t kRowsPerPart = 8 * kChunkRows, kMostParts = 32;
-    static constexpr std::size_t kRowsPerFineCell = 32, kMostFineCells = 8192, kRowsPerBand = 4096;
+    static constexpr std::size_t kRowsPerFineCell = 64, kMostFineCells = 8192, kRowsPerBand = 4096;
     static constexpr std::uint16_t kNoBand = 0xffff;
 
     // One part's rows in the guessed cells.

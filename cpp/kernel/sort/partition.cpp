@@ -93,14 +93,10 @@ Partition::BucketTotals Partition::totals(const Targets& targets) const {
 }
 
 void Partition::scatter(const Column& column, std::vector<char*> arrays) const {
-    switch (column.type) {
-        case Type::u8:
-        case Type::i8: return copy_rows<1>(column, bucket_of_row_, sizes_, arrays.data());
-        case Type::u16:
-        case Type::i16: return copy_rows<2>(column, bucket_of_row_, sizes_, arrays.data());
-        case Type::u32:
-        case Type::i32:
-        case Type::f32: return copy_rows<4>(column, bucket_of_row_, sizes_, arrays.data());
+    switch (column.item_size()) {
+        case 1: return copy_rows<1>(column, bucket_of_row_, sizes_, arrays.data());
+        case 2: return copy_rows<2>(column, bucket_of_row_, sizes_, arrays.data());
+        case 4: return copy_rows<4>(column, bucket_of_row_, sizes_, arrays.data());
         default: return copy_rows<8>(column, bucket_of_row_, sizes_, arrays.data());
     }
 }

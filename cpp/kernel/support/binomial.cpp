@@ -19,17 +19,18 @@ double stirling_error(double n) {
     return (1.0 / 12 - (1.0 / 360 - (1.0 / 1260 - s / 1680) * s) * s) / n;
 }
 
-// The chance of exactly k successes, for k below n. Log factorials of many trials would cancel.
-double chance_of(double k, double n, double p) {
+}  // namespace
+
+// Log factorials of many trials would cancel.
+double binomial_chance(double k, double n, double p) {
     if (k == 0) return std::exp(n * std::log1p(-p));
+    if (k == n) return std::pow(p, n);
     const double excess = k - n * p, rest = n - k;
     const double deviance =
         k * std::log1p(excess / (n * p)) + rest * std::log1p(-excess / (n * (1 - p)));
     return std::exp(stirling_error(n) - stirling_error(k) - stirling_error(rest) - deviance) *
            std::sqrt(n / (kTwoPi * k * rest));
 }
-
-}  // namespace
 
 Level::Level(double chance) : tail(chance), z(0) {
     double high = 40;
@@ -56,7 +57,7 @@ bool Binomial::rules_out_more_than(double rate, const Level& level) const {
     if (std::min(count, trials - count) > kManyOutcomes) return upper_bound(level) <= rate;
     // The chance of so few successes. Below the mean its terms fall, and ever faster.
     const double most = level.tail * (1 + kTolerance), odds_against = (1 - rate) / rate;
-    double sum = 0, term = chance_of(count, trials, rate);
+    double sum = 0, term = binomial_chance(count, trials, rate);
     for (double k = count;; --k) {
         sum += term;
         if (sum > most) return false;

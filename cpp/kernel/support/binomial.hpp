@@ -1,7 +1,10 @@
-// Confidence bounds on a binomial rate.
+// Binomial chances, and confidence bounds on a rate.
 #pragma once
 
 namespace costsweep {
+
+// The chance of exactly k successes in n trials. Both numbers must be whole.
+double binomial_chance(double k, double n, double p);
 
 // A one-sided level of confidence.
 struct Level {

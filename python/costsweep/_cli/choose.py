@@ -16,7 +16,7 @@ from costsweep._cli.report.verdict import Verdict, judge
 from costsweep._cli.scenario_args import ScenarioArgs, options_of
 from costsweep._display.numbers import format_threshold
 from costsweep._display.tables import as_text, format_table, printable
-from costsweep._measure.score_column import next_lower
+from costsweep._engine import next_lower
 from costsweep._support.errors import muted, warn
 
 

@@ -17,9 +17,8 @@ from costsweep._cli.files.reader import Table, Wanted, note_dropped, reading
 from costsweep._cli.files.staging import PARQUET, start_of
 from costsweep._dask.evaluate import merged_curve
 from costsweep._display.progress import progress
-from costsweep._engine import ConfusionCurve
+from costsweep._engine import ConfusionCurve, next_lower
 from costsweep._measure.evaluation import make_evaluation
-from costsweep._measure.score_column import next_lower
 from costsweep._support.imports import import_extra
 
 _ROWS_A_PART = 1 << 21

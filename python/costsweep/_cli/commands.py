@@ -25,7 +25,7 @@ from costsweep._cli.report import tables
 from costsweep._cli.scenario_args import ScenarioArgs, options_of
 from costsweep._cli.unused import check_reading, check_resampling, check_select
 from costsweep._display.tables import printable
-from costsweep._measure.score_column import next_lower
+from costsweep._engine import next_lower
 from costsweep._measure.sweep import make_sweep
 
 _LARGEST_POLICY = 1 << 24

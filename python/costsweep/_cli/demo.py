@@ -8,8 +8,8 @@ import costsweep as cs
 from costsweep._cli import report
 from costsweep._cli.files.output import write_texts
 from costsweep._display.numbers import format_threshold
+from costsweep._engine import next_lower
 from costsweep._input.columns import Array, Floats
-from costsweep._measure.score_column import next_lower
 
 _ROWS = 1_000_000
 _PREVALENCE = 0.05

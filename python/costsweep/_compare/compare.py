@@ -3,61 +3,36 @@
 import dataclasses
 import math
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from costsweep._compare.comparison import CheapestRange, Comparison, Curves
-from costsweep._compare.order import as_losses, check_baseline, named_models
-from costsweep._display.assumptions import describe_no_costs, describe_reweighting, states_no_costs
+from costsweep._compare.comparison import Comparison
+from costsweep._compare.order import check_baseline, named_models
+from costsweep._compare.ranking import Ranking, Settings
 from costsweep._display.progress import progress
 from costsweep._display.tables import listing
 from costsweep._engine import (
-    TOLERANCE,
-    Envelope,
+    GroupedRows,
+    Groups,
     Partition,
-    ResolvedScenario,
     Rows,
-    ratio_support,
+    Standings,
     resolve,
+    stated,
 )
-from costsweep._input.columns import Array, Floats, as_scores
-from costsweep._input.groups import Groups
+from costsweep._input.columns import are_decisions, as_scores
 from costsweep._input.models import ModelName, argument_name
-from costsweep._measure.evaluation import make_evaluation
-from costsweep._measure.hull import Hull
 from costsweep._measure.metrics import METRICS, metric_name
-from costsweep._measure.point import OperatingPoint
-from costsweep._measure.score_column import are_decisions, next_lower
-from costsweep._resample.bootstrap import PairedBootstrap, less_baseline
-from costsweep._resample.interval import Interval
+from costsweep._resample.bootstrap import PairedBootstrap
 from costsweep._resample.options import Resampling, read_resampling
-from costsweep._spec.costs import Costs
-from costsweep._spec.scenario import Scenario, ScenarioLike, as_scenario, refuse_max_alerts
+from costsweep._spec.scenario import ScenarioLike, as_scenario, refuse_max_alerts
 from costsweep._support.errors import UndefinedMetricWarning, muted, warn, warn_one_class
-from costsweep._support.tasks import Advance
+from costsweep._support.tasks import Advance, run_batches
 
 _MOST_GROUPS_NAMED = 10
-_OF_MEAN_COSTS = ("partial_voros", "voros", "best_weighted_accuracy")
-
-
-class _Settings(NamedTuple):
-    """What is the same for every group."""
-
-    scenario: Scenario
-    metric: str
-    baseline: ModelName
-    threads: int | None
-    advance: Advance
-
-
-class _Entry(NamedTuple):
-    value: float
-    auc: float
-    best: OperatingPoint | None
-    hull: Hull
-    next_lower: float
+_ROWS_A_BATCH = 1 << 16
 
 
 def compare(
@@ -112,62 +87,47 @@ def compare(
     rows = Rows(y_true, scenario.costs, sample_weight, pos_label, cost_data, threads)
     resampling = read_resampling(rows, resamples, confidence, clusters, seed, optional=True)
     groups = None if by is None else rows.groups(by, "by")
-    steps = (len(models) + len(resampling.seeds)) * (1 + len(groups.names if groups else ()))
+    steps = (len(models) + resampling.resamples) * (1 + len(groups.names if groups else ()))
+    settings = Settings(tuple(models), scenario, metric, resampling.confidence, baseline)
     with progress(steps, "Comparing") as advance:
-        settings = _Settings(scenario, metric, baseline, threads, advance)
-        whole = _compare_rows(rows, models, resampling, settings)
+        standings, resampled = _compare_rows(rows, models, resampling, settings, advance)
+        ranking = Ranking([None], [standings], settings)
+        if resampling.resamples:
+            ranking.set_intervals(0, *resampled.intervals(ranking.baseline, threads, advance))
+        del resampled
+        whole = ranking.comparison(0)
         if groups is None:
             return whole
-        compared = _compare_groups(
-            rows, groups, models, resampling, settings._replace(baseline=whole.baseline)
-        )
-        parts = dict(zip(groups.names, compared, strict=True))
+        settings = settings._replace(baseline=whole.baseline)
+        if resampling.resamples:
+            parts = _with_intervals(rows, groups, models, resampling, settings, threads, advance)
+        else:
+            parts = _without_intervals(rows, groups, models, settings, advance)
     _warn_of_undefined(parts, whole)
-    return dataclasses.replace(whole, _groups=tuple(parts.items()))
-
-
-def _compare_groups(
-    rows: Rows,
-    groups: Groups,
-    models: dict[ModelName, Any],
-    resampling: Resampling,
-    settings: _Settings,
-) -> Iterator[Comparison]:
-    partition = Partition.by_group(groups.of_row, len(groups.names))
-    scores = {model: partition.split(as_scores(x, "scores")) for model, x in models.items()}
-    clusters = None if resampling.clusters is None else partition.split(resampling.clusters)
-    for i, part in enumerate(rows.split(partition)):
-        try:
-            resolve(settings.scenario, part.totals())
-        except ValueError:  # the values are good, so this is about the group's totals
-            settings.advance(len(models) + len(resampling.seeds))
-            yield _undefined(tuple(models), resampling.confidence, settings)
-            continue
-        own = resampling._replace(clusters=None if clusters is None else clusters[i])
-        with muted():
-            found = _compare_rows(part, {model: x[i] for model, x in scores.items()}, own, settings)
-        yield found
+    return dataclasses.replace(whole, _groups=parts)
 
 
 def _compare_rows(
-    rows: Rows, models: dict[ModelName, Any], resampling: Resampling, settings: _Settings
-) -> Comparison:
-    names, entries, decided = list(models), [], []
+    rows: Rows,
+    models: dict[ModelName, Any],
+    resampling: Resampling,
+    settings: Settings,
+    advance: Advance,
+) -> tuple[Standings, PairedBootstrap]:
+    standings, decided = None, []
     resampled = PairedBootstrap(settings.metric, rows, resampling)
     for model, y_score in models.items():
         curve = rows.curve(y_score, argument_name(model))
         scenario = resolve(settings.scenario, curve.totals)
         value = METRICS[settings.metric].score(curve, scenario)
-        with muted():  # for the measures that are not shown
-            found = make_evaluation(curve, scenario)
         column = as_scores(y_score, argument_name(model))
-        below = next_lower(column, found.best.threshold) if found.best else math.nan
-        entries.append(_Entry(value, found.auc, found.best, found.feasible_hull, below))
+        standings = standings or Standings(scenario)
+        standings.add(value, curve, column)
         if are_decisions(column):
             decided.append(repr(model))
-        if resampling.seeds:
-            resampled.add(y_score, value, curve, scenario)
-        settings.advance(1)
+        if resampling.resamples:
+            resampled.add(column, value, curve, scenario)
+        advance(1)
     if decided:
         warn(
             f"The scores of {listing(decided)} look like decisions. compare retunes every "
@@ -176,98 +136,63 @@ def _compare_rows(
         )
     if not scenario.has_both_classes and not math.isnan(value):
         warn_one_class("AUC and regret are")
-
-    values = np.array([entry.value for entry in entries])
-    infeasible = np.array([entry.best is None for entry in entries])
-    order = np.lexsort((as_losses(values, settings.metric), infeasible))
-    baseline = int(order[0]) if settings.baseline is None else names.index(settings.baseline)
-    own = gaps = [Interval(math.nan, math.nan, math.nan, resampling.confidence)] * len(names)
-    if resampling.seeds:
-        own, gaps = resampled.intervals(baseline, settings.threads, settings.advance)
-    ranked = tuple(names[i] for i in order)
-    regret, cheapest, curves = _across_costs(ranked, [entries[i] for i in order], scenario)
-    return Comparison(
-        metric=settings.metric,
-        baseline=names[baseline],
-        confidence=resampling.confidence,
-        model=ranked,
-        value=values[order],
-        low=np.array([own[i].low for i in order]),
-        high=np.array([own[i].high for i in order]),
-        difference=less_baseline(values, baseline)[order],
-        difference_low=np.array([gaps[i].low for i in order]),
-        difference_high=np.array([gaps[i].high for i in order]),
-        auc=np.array([entries[i].auc for i in order]),
-        regret=regret,
-        best=tuple(entries[i].best for i in order),
-        cheapest=cheapest,
-        _curves=curves,
-        _has_currency=scenario.has_currency,
-        _has_row_costs=scenario.has_row_costs,
-        _next_lower=tuple(entries[i].next_lower for i in order),
-        _assumptions=tuple(_assumptions(scenario, settings)),
-    )
+    assert standings is not None
+    return standings, resampled
 
 
-def _assumptions(scenario: ResolvedScenario, settings: _Settings) -> Iterator[str]:
-    if (prevalence := settings.scenario.prevalence) is not None:
-        yield describe_reweighting(scenario.totals.positives / scenario.size, prevalence)
-    if states_no_costs(settings.scenario) and scenario.has_both_classes:
-        yield describe_no_costs(scenario.negatives / scenario.positives)
-    if scenario.has_row_costs and settings.metric in _OF_MEAN_COSTS:
-        yield "The ranking uses each class's mean cost, and not each row's own."
+def _without_intervals(
+    rows: Rows, groups: Groups, models: dict[ModelName, Any], settings: Settings, advance: Advance
+) -> Ranking:
+    count, columns = len(groups.names), [as_scores(x, "scores") for x in models.values()]
+    grouped = GroupedRows(Partition.by_group(groups.of_row, count), rows.targets, columns)
+    size = math.ceil(_ROWS_A_BATCH * count / rows.size)
+    scenario, measure = stated(settings.scenario), METRICS[settings.metric].measure
+
+    def run(first: int) -> Iterator[list[Standings | None]]:
+        yield grouped.compare(first, size, scenario, measure)
+
+    firsts = range(0, count, size)
+    found = run_batches(run, firsts, rows.threads, advance, lambda x: len(x) * len(models))
+    return Ranking(groups.names, [part for batch in found for part in batch], settings)
 
 
-def _across_costs(
-    models: tuple[ModelName, ...], entries: list[_Entry], scenario: ResolvedScenario
-) -> tuple[Floats, tuple[CheapestRange, ...], Curves | None]:
-    hulls = tuple(entry.hull for entry in entries)
-    if not scenario.has_both_classes:
-        return np.full(len(models), math.nan), (), None
-    if not any(len(hull.thresholds) for hull in hulls):
-        return np.full(len(models), math.inf), (), None
-    curves = Curves(hulls, scenario.negatives, scenario.positives, ratio_support(scenario))
-    if scenario.has_row_costs:  # hulls hold counts, which do not say what was missed
-        regret = _regret_at_own_costs([entry.best for entry in entries], scenario)
-        winners = tuple(model for model, x in zip(models, regret, strict=True) if x == 0)
-        return regret, (CheapestRange(*curves.ratios, winners),), curves
-    envelope = Envelope(hulls)
-    cheapest = tuple(
-        CheapestRange(least, greatest, tuple(models[i] for i in owners))
-        for least, greatest, owners in envelope.cheapest()
-    )
-    return envelope.regrets(scenario), cheapest, curves
+def _with_intervals(
+    rows: Rows,
+    groups: Groups,
+    models: dict[ModelName, Any],
+    resampling: Resampling,
+    settings: Settings,
+    threads: int | None,
+    advance: Advance,
+) -> Ranking:
+    partition = Partition.by_group(groups.of_row, len(groups.names))
+    scores = {model: partition.split(as_scores(x, "scores")) for model, x in models.items()}
+    clusters = None if resampling.clusters is None else partition.split(resampling.clusters)
+    parts: list[Standings | None] = [None] * len(groups.names)
+    intervals, baseline = {}, settings.models.index(settings.baseline)
+    for i, part in enumerate(rows.split(partition)):
+        try:
+            resolve(settings.scenario, part.totals())
+        except ValueError:  # the values are good, so this is about the group's totals
+            advance(len(models) + resampling.resamples)
+            continue
+        own = resampling._replace(clusters=None if clusters is None else clusters[i])
+        with muted():
+            columns = {model: x[i] for model, x in scores.items()}
+            parts[i], resampled = _compare_rows(part, columns, own, settings, advance)
+            intervals[i] = resampled.intervals(baseline, threads, advance)
+    ranking = Ranking(groups.names, parts, settings)
+    for i, found in intervals.items():
+        ranking.set_intervals(i, *found)
+    return ranking
 
 
-def _regret_at_own_costs(points: list[OperatingPoint | None], scenario: ResolvedScenario) -> Floats:
-    """Costs tie as they do in the search for the best point."""
-    costs = np.array([point.total_cost if point else math.inf for point in points])
-    excess = costs - costs.min()
-    negative, positive = map(scenario.totals.mean_absolute_error_cost, (False, True))
-    tie = TOLERANCE * (negative * scenario.negatives + positive * scenario.positives)
-    return np.where(excess > tie, excess / scenario.error_cost, 0)
-
-
-def _undefined(models: tuple[ModelName, ...], confidence: float, settings: _Settings) -> Comparison:
-    nan = np.full(len(models), math.nan)
-    return Comparison(
-        settings.metric,
-        settings.baseline,
-        confidence,
-        models,
-        *(nan, nan, nan, nan, nan, nan, nan, nan),
-        best=(None,) * len(models),
-        cheapest=(),
-        _curves=None,
-        _has_currency=isinstance(settings.scenario.costs, Costs),
-    )
-
-
-def _warn_of_undefined(groups: dict[Any, Comparison], whole: Comparison) -> None:
-    def gaps(result: Comparison) -> Array:
-        return np.asarray(np.isnan([result.value, result.low, result.auc]).any(axis=1))
-
-    names = [repr(name) for name, part in groups.items() if (gaps(part) & ~gaps(whole)).any()]
+def _warn_of_undefined(groups: Ranking, whole: Comparison) -> None:
+    undefined = np.zeros(len(groups), dtype=np.bool_)
+    for name in ("value", "low", "auc"):
+        if not np.isnan(getattr(whole, name)).any():
+            undefined |= np.isnan(groups.columns[name]).any(axis=1)
+    names = [repr(groups.names[i]) for i in np.flatnonzero(undefined).tolist()]
     if len(names) > _MOST_GROUPS_NAMED:
         names[_MOST_GROUPS_NAMED:] = [f"{len(names) - _MOST_GROUPS_NAMED} more"]
     if names:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from costsweep._measure.hull import Hull
 from costsweep._measure.point import OperatingPoint
 from costsweep._measure.result import Result
 
-_OF_MODEL = (
+OF_MODEL = (
     *("value", "low", "high", "difference", "difference_low", "difference_high"),
     *("auc", "regret"),
 )
@@ -86,12 +87,12 @@ class Comparison(Result):
     cheapest: tuple[CheapestRange, ...]
     _curves: Curves | None
     _has_currency: bool
-    _groups: tuple[tuple[Any, "Comparison"], ...] = ()
+    _groups: Any = ()  # pairs of a name and a Comparison: a Ranking or, once pickled, a tuple
     _has_row_costs: bool = False
     _next_lower: tuple[float, ...] = ()  # the greatest score below each best threshold
     _assumptions: tuple[str, ...] = ()  # sentences
 
-    @property
+    @cached_property
     def groups(self) -> dict[Any, "Comparison"]:
         return dict(self._groups)
 
@@ -100,15 +101,21 @@ class Comparison(Result):
 
         With ``by``, each group's rows follow those for the whole, whose ``group`` is None.
         """
-        parts = [(None, self), *self._groups]
+        at_once = not isinstance(self._groups, tuple)
+        parts = [(None, self), *(() if at_once else self._groups)]
         columns: dict[str, Any] = {"model": [model for _, x in parts for model in x.model]}
         if self._groups:
             columns["group"] = [group for group, x in parts for _ in x.model]
-        for name in _OF_MODEL:
+        for name in OF_MODEL:
             columns[name] = np.concatenate([getattr(x, name) for _, x in parts])
         for name in _OF_POINT if self._has_currency else _OF_POINT[:-1]:
             points = (point for _, x in parts for point in x.best)
             columns[name] = np.array([getattr(p, name) if p else math.nan for p in points])
+        if at_once:
+            for name in list(columns)[2:]:
+                columns[name] = np.append(columns[name], self._groups.columns[name])
+            columns["model"] += self._groups.models()
+            columns["group"] += [group for group in self._groups.names for _ in self.model]
         return columns
 
     def __repr__(self) -> str:
@@ -121,7 +128,7 @@ class Comparison(Result):
         return as_html(self._blocks())
 
     def _members(self) -> dict[str, Any]:
-        return {**super()._members(), "groups": self.groups}
+        return {**super()._members(), "groups": dict(self._groups)}
 
     def _blocks(self) -> list[Block]:
         blocks: list[Block] = [self._ranks(), self._points(), *self._winners(), *self._assumptions]

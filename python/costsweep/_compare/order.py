@@ -39,11 +39,18 @@ def round_off(values: Floats, scale: float | Floats) -> Floats:
 
 
 def merge_ties(values: Floats, slack: Floats) -> Floats:
-    """Values that could all be one number, give or take half their slack, become their least."""
-    merged, least, reach = values.copy(), -math.inf, -math.inf
-    for i in np.lexsort((slack, values)):
-        if values[i] - slack[i] / 2 <= reach:
-            merged[i], reach = least, min(reach, values[i] + slack[i] / 2)
-        else:
-            least, reach = values[i], values[i] + slack[i] / 2
+    """Values that could all be one number, give or take half their slack, become their least.
+
+    It works along the last axis.
+    """
+    order = np.lexsort((slack, values))
+    rising, halves = (np.take_along_axis(x, order, axis=-1) for x in (values, slack / 2))
+    least = reach = np.full(values.shape[:-1], -math.inf)
+    for i in range(values.shape[-1]):
+        value, half = rising[..., i], halves[..., i]
+        tied = value - half <= reach
+        reach = np.where(tied, np.minimum(reach, value + half), value + half)
+        rising[..., i] = least = np.where(tied, least, value)
+    merged = np.empty_like(values)
+    np.put_along_axis(merged, order, rising, axis=-1)
     return merged

@@ -20,6 +20,7 @@ from costsweep._engine import (
     Rows,
     Totals,
     limits_of,
+    next_lower,
     ratio_distribution,
     resolve,
 )
@@ -27,7 +28,6 @@ from costsweep._input.columns import as_finite_scores, as_scores
 from costsweep._input.models import ModelName, argument_name, scores_of
 from costsweep._measure.point import OperatingPoint, make_point
 from costsweep._measure.result import Result, to_json_value
-from costsweep._measure.score_column import next_lower
 from costsweep._resample.options import read_resampling
 from costsweep._resample.point_intervals import PointIntervals, point_intervals
 from costsweep._spec.cost_range import CostRange
@@ -129,7 +129,7 @@ class Policy(Result):
             observed=() if as_observed else self._before_reweighting(curve),
         )
         intervals = PointIntervals()
-        if resampling.seeds:
+        if resampling.resamples:
             flagged = self.predict(scores)
             intervals = point_intervals(point, rows, flagged, scenario, resampling, threads)
         return HeldOut(point, *self._retuned(point_at, point), *intervals, context)

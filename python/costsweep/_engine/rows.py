@@ -6,6 +6,7 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 
 from costsweep import _core
+from costsweep._engine.groups import Groups, as_groups
 from costsweep._engine.labels import read_decisions, read_labels
 from costsweep._engine.scenario import stated
 from costsweep._input.columns import (
@@ -18,7 +19,6 @@ from costsweep._input.columns import (
     pandas_index,
     warn_if_reordered,
 )
-from costsweep._input.groups import Groups, as_groups
 from costsweep._input.labels import (
     as_label_column,
     check_decisions,
@@ -34,8 +34,6 @@ _T = TypeVar("_T")
 # What a curve will be asked: the best point by a rule, or else Partial VOROS.
 Goal: TypeAlias = tuple[_core.Scenario, _core.Rule | None]
 
-# The kernel multiplies class totals together, which must neither overflow nor vanish.
-_LEAST_TOTAL, _GREATEST_TOTAL = 1e-100, 1e100
 # Fewer rows are sorted sooner than they are counted and filtered.
 _ROWS_WORTH_PRUNING = 700
 _FLAG_NOBODY = _core.Labels(np.zeros((), dtype=np.bool_))
@@ -243,11 +241,12 @@ def curve_under(
 
 
 def check_weight(totals: _core.Totals, rows: int) -> None:
-    weights = totals.negatives, totals.positives
-    if not any(weights):
+    if totals.has_usable_weight:
+        return
+    if not (totals.negatives or totals.positives):
         raise ValueError(f"All {rows} rows have weight zero. Give some a positive weight.")
-    if not all(x == 0 or _LEAST_TOTAL <= x <= _GREATEST_TOTAL for x in weights):
-        raise ValueError(
-            f"Each class's sample_weight must sum to between {_LEAST_TOTAL:g} and "
-            f"{_GREATEST_TOTAL:g}. Rescale the weights."
-        )
+    least, greatest = _core.TOTAL_WEIGHTS
+    raise ValueError(
+        f"Each class's sample_weight must sum to between {least:g} and {greatest:g}. "
+        "Rescale the weights."
+    )

@@ -15,6 +15,7 @@ Array: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.float64]
 
 _SCORE_TYPES = np.dtype(np.float64), np.dtype(np.float32)
+_CHUNK = 1 << 16
 # These need no data frame library.
 _PLAIN = np.ndarray, list, tuple, range, str, int, float, np.generic
 
@@ -227,3 +228,9 @@ def as_finite_scores(values: Any, name: str) -> Array:
     scores = as_scores(values, name)
     check_finite(scores, name)
     return scores
+
+
+def are_decisions(scores: Array) -> bool:
+    """Whether the scores are all 0 or 1, or all -1 or 1. It makes no row-sized temporary."""
+    chunks = np.array_split(scores, len(scores) // _CHUNK + 1)
+    return any(all(((x == no) | (x == 1)).all() for x in chunks) for no in (0, -1))

@@ -18,7 +18,6 @@ def h_measure(
 ) -> float:
     special = import_extra("scipy.special", "stats")
     if not scenario.has_both_classes:
-        warn_one_class("the H measure is")
         return math.nan
     positives, negatives = scenario.positives, scenario.negatives
     a, b = 2, 1 + (negatives / positives if severity_ratio is None else 1 / severity_ratio)
@@ -59,4 +58,6 @@ def h_measure_score(
     if severity_ratio is not None:
         severity_ratio = as_positive(severity_ratio, "severity_ratio")
     curve, scenario = curve_under(y_true, y_score, None, sample_weight, pos_label, None, threads)
+    if not scenario.has_both_classes:
+        warn_one_class("the H measure is")
     return h_measure(curve, scenario, severity_ratio)

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from costsweep._engine import curve_under
 from costsweep._measure.functions import operating_point
-from costsweep._measure.metrics import auc, average_precision, partial_auc, partial_voros, voros
+from costsweep._measure.metrics import METRICS
 from costsweep._spec.scenario import ScenarioLike, as_scenario, replace
 from costsweep._support.errors import warn_one_class
 
@@ -33,7 +33,7 @@ def partial_voros_score(
     0.9833
     """
     inputs = y_true, y_score, scenario, sample_weight, pos_label, cost_data, threads
-    return partial_voros(*curve_under(*inputs, pruned=True))
+    return METRICS["partial_voros"].score(*curve_under(*inputs, pruned=True))
 
 
 def voros_score(
@@ -55,7 +55,7 @@ def voros_score(
     >>> round(voros_score([1, 0], [0.5, 0.5]), 4)  # a useless model gets 3/2 - ln 2
     0.8069
     """
-    return voros(
+    return METRICS["voros"].score(
         *curve_under(y_true, y_score, scenario, sample_weight, pos_label, cost_data, threads)
     )
 
@@ -80,7 +80,7 @@ def partial_auc_score(
     0.5
     """
     limits = replace(as_scenario(scenario), costs=None)
-    return partial_auc(
+    return METRICS["partial_auc"].score(
         *curve_under(y_true, y_score, limits, sample_weight, pos_label, None, threads)
     )
 
@@ -100,7 +100,9 @@ def roc_auc_score(
     >>> roc_auc_score([0, 0, 1, 1], [0.1, 0.6, 0.5, 0.8])
     0.75
     """
-    return auc(*curve_under(y_true, y_score, None, sample_weight, pos_label, None, threads))
+    return METRICS["auc"].score(
+        *curve_under(y_true, y_score, None, sample_weight, pos_label, None, threads)
+    )
 
 
 def average_precision_score(
@@ -118,7 +120,7 @@ def average_precision_score(
     >>> round(average_precision_score([0, 0, 1, 1], [0.1, 0.6, 0.5, 0.8]), 4)
     0.8333
     """
-    return average_precision(
+    return METRICS["average_precision"].score(
         *curve_under(y_true, y_score, None, sample_weight, pos_label, None, threads)
     )
 

@@ -12,30 +12,32 @@ from costsweep._engine import (
     ConfusionCurve,
     CostSpread,
     Labels,
+    Measure,
+    PointMember,
     ResampledCurves,
+    ResampledModel,
     ResolvedScenario,
     Rows,
     Rule,
     SamplingUnits,
     resolve,
 )
-from costsweep._input.columns import Array, Floats, as_scores
+from costsweep._input.columns import Array, as_scores
 from costsweep._measure.metrics import METRICS, metric_name
 from costsweep._resample.bounds import always_feasible, metric_bounds
 from costsweep._resample.interval import Interval, interval_of
 from costsweep._resample.jumps import Jumps
 from costsweep._resample.options import Resampling, read_resampling
-from costsweep._resample.resamples import resample, warn_if_often_undefined
+from costsweep._resample.resamples import Resampled, resample, warn_if_often_undefined
 from costsweep._spec.scenario import ScenarioLike, as_scenario
 from costsweep._support.tasks import Advance
 
 
 class _Model(NamedTuple):
     estimate: float
-    scenario: ResolvedScenario
-    curves: ResampledCurves
-    spread: CostSpread | None
     jumps: Jumps
+    has_spread: bool
+    resampled: ResampledModel
 
 
 class PairedBootstrap:
@@ -44,25 +46,32 @@ class PairedBootstrap:
     def __init__(self, metric: str, rows: Rows, resampling: Resampling) -> None:
         self._metric, self._rows, self._resampling = metric, rows, resampling
         self._models: list[_Model] = []
-        self._blanket_spreads: dict[bool, CostSpread] = {}  # of flagging everybody, or nobody
+        # Under per-row costs, the cost of flagging nobody or everybody, where that is feasible.
+        self._blanket_costs: list[float] = []
 
     def add(
         self, y_score: Any, estimate: float, curve: ConfusionCurve, scenario: ResolvedScenario
     ) -> None:
         """The curve and the estimate are those of these scores, which have been checked."""
         targets, scores = self._rows.targets, as_scores(y_score, "scores")
-        order = self._rows.order(scores)
+        order, metric = self._rows.order(scores), METRICS[self._metric]
         by_row_costs = self._metric == "best_cost" and scenario.has_row_costs
         if not self._models:
             self._units = SamplingUnits(targets, order, self._resampling.clusters)
-            for flag in always_feasible(scenario) if by_row_costs else ():
-                self._blanket_spreads[flag] = self._spread(np.full(len(scores), flag), scenario)
-        spread = None
+            self._scenario = scenario
+        spreads = []
         if by_row_costs and (best := curve.best_point(scenario, Rule.COST)):
-            spread = self._spread(scores >= np.float64(best.threshold), scenario)
+            spreads = [self._spread(scores >= np.float64(best.threshold))]
+        jumps = Jumps(metric, estimate, curve, scenario, self._units)
+        measures, has_spread = [metric.measure, *jumps.measures], bool(spreads)
+        # Any model's curve has the two blanket decisions, so the first carries them.
+        for flag in always_feasible(scenario) if by_row_costs and not self._models else ():
+            measures.append(Measure.at(-math.inf if flag else math.inf, PointMember.COST))
+            spreads.append(self._spread(np.full(len(scores), flag)))
+            self._blanket_costs.append(measures[-1].value(curve, scenario))
         curves = ResampledCurves(targets, order, self._units)
-        jumps = Jumps(METRICS[self._metric], estimate, curve, scenario, self._units)
-        self._models.append(_Model(estimate, scenario, curves, spread, jumps))
+        resampled = ResampledModel(curves, scenario, measures, spreads)
+        self._models.append(_Model(estimate, jumps, has_spread, resampled))
 
     def intervals(
         self, baseline: int | None, threads: int | None, advance: Advance
@@ -70,22 +79,24 @@ class PairedBootstrap:
         """Each model's interval and, given a baseline's index, that of its difference from it."""
         models, metric = self._models, METRICS[self._metric]
         confidence = self._resampling.confidence
-        found = resample(self._measure, self._units, self._resampling, threads, advance)
-        of_models, of_blankets = np.split(found, [3 * len(models)])
-        values, spreads, crossed = of_models[0::3], of_models[1::3], np.nan_to_num(of_models[2::3])
+        every = [model.resampled for model in models]
+        found = resample(every, self._units, self._resampling, threads, advance)
+        values = np.array([numbers.measures[0] for numbers in found])
         warn_if_often_undefined(self._metric, models[0].estimate, values[0], confidence)
-        splits = [model.jumps.splits(values[i], crossed[i]) for i, model in enumerate(models)]
         interval = functools.partial(
             interval_of,
             confidence=confidence,
             tuned=metric.picks_thresholds * (1 if metric.greater_is_better else -1),
-            bounds=metric_bounds(self._metric, self._rows, models[0].scenario),
-            ceiling=self._ceiling(of_blankets),
+            bounds=metric_bounds(self._metric, self._rows, self._scenario),
+            ceiling=self._ceiling(found[0]),
         )
-        own = [
-            interval(model.estimate, values[i], spreads=spreads[i], splits=splits[i])
-            for i, model in enumerate(models)
-        ]
+        own, splits = [], []
+        for model, (measures, spreads) in zip(models, found, strict=True):
+            splits.append(
+                model.jumps.splits(measures[0], measures[1:][: len(model.jumps.measures)])
+            )
+            spread = spreads[0] if model.has_spread else None
+            own.append(interval(model.estimate, measures[0], spreads=spread, splits=splits[-1]))
         if baseline is None:
             return own, []
         estimates = less_baseline(np.array([model.estimate for model in models]), baseline)
@@ -95,50 +106,22 @@ class PairedBootstrap:
             for gap, gaps, split in each
         ]
 
-    def _spread(self, flagged: Array, scenario: ResolvedScenario) -> CostSpread:
-        return CostSpread(self._rows.targets, Labels(flagged), self._units, scenario)
+    def _spread(self, flagged: Array) -> CostSpread:
+        return CostSpread(self._rows.targets, Labels(flagged), self._units, self._scenario)
 
-    def _ceiling(self, found: Floats) -> float:
+    def _ceiling(self, found: Resampled) -> float:
         """The upper end for the cost of flagging everybody, or nobody, whichever is less.
 
         If one missed row is most of the cost, resamples without it have almost no spread, and the
         bootstrap-t infers far larger losses unseen. That is fair for a frozen threshold. But the
         best threshold would move to avoid them, at worst all the way.
         """
-        scenario, confidence = self._models[0].scenario, self._resampling.confidence
+        confidence = self._resampling.confidence
         highs = [
-            interval_of(_blanket_cost(scenario, flag), costs, confidence, spreads=spreads).high
-            for flag, costs, spreads in zip(
-                self._blanket_spreads, found[0::2], found[1::2], strict=True
-            )
+            interval_of(cost, found.measures[-i], confidence, spreads=found.spreads[-i]).high
+            for i, cost in enumerate(reversed(self._blanket_costs), start=1)
         ]
         return min(highs, default=math.inf)
-
-    def _measure(self, draws: Array) -> list[float]:
-        """One resample's numbers.
-
-        Each model has its metric, its relative standard error or 0, and the jumps that it crossed.
-        Then each blanket decision has its cost and its relative standard error.
-        """
-        found, score = [], METRICS[self._metric].score
-        for model in self._models:
-            curve = model.curves.curve(draws)
-            scenario = model.scenario.for_resample(curve.totals)
-            if scenario is None:
-                return [math.nan] * (3 * len(self._models) + 2 * len(self._blanket_spreads))
-            spread = model.spread.relative_error(draws) if model.spread else 0
-            found += [score(curve, scenario), spread, model.jumps.crossed(curve, scenario)]
-        assert scenario is not None
-        for flag, blanket in self._blanket_spreads.items():
-            found += [_blanket_cost(scenario, flag), blanket.relative_error(draws)]
-        return found
-
-
-def _blanket_cost(scenario: ResolvedScenario, flag: bool) -> float:
-    """The cost a row of flagging everybody, or nobody."""
-    wrong = scenario.negatives if flag else scenario.positives
-    each = scenario.mean_fp_cost if flag else scenario.mean_fn_cost
-    return (scenario.base_cost + (wrong * each if wrong else 0)) / scenario.size
 
 
 def less_baseline(values: Array, baseline: int) -> Array:
@@ -198,5 +181,5 @@ def bootstrap(
     resampled = PairedBootstrap(metric, rows, resampling)
     resampled.add(y_score, METRICS[metric].score(curve, resolved), curve, resolved)
     del curve
-    with progress(len(resampling.seeds), "Resampling") as advance:
+    with progress(resampling.resamples, "Resampling") as advance:
         return resampled.intervals(None, threads, advance)[0][0]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from costsweep._engine import LIMITS, ConfusionCurve, ResolvedScenario, SamplingUnits
+from costsweep._engine import LIMITS, ConfusionCurve, Measure, ResolvedScenario, SamplingUnits
 from costsweep._input.columns import Array, Floats
 from costsweep._measure.metrics import Metric
 from costsweep._resample.bounds import always_feasible, limits_in_force
@@ -25,9 +25,6 @@ class Jump(NamedTuple):
     threshold: float
     limit: str
     size: float
-
-    def breaks_limit(self, curve: ConfusionCurve, scenario: ResolvedScenario) -> bool:
-        return self.limit in scenario.point_members(curve.at(self.threshold))["violated"]
 
 
 class Jumps:
@@ -54,18 +51,17 @@ class Jumps:
             )
             self._jumps = sorted((x for x in found if x.size > 0), key=lambda x: -x.size)
             del self._jumps[_MOST_JUMPS:]
-        self._broken = [jump.breaks_limit(curve, scenario) for jump in self._jumps]
+        # Whether each jump's threshold breaks its limit.
+        self.measures = [
+            Measure.breaks(x.threshold, list(LIMITS).index(x.limit)) for x in self._jumps
+        ]
+        self._broken = [measure.value(curve, scenario) for measure in self.measures]
 
-    def crossed(self, curve: ConfusionCurve, scenario: ResolvedScenario) -> int:
-        """A bit for each jump that this resample is on the other side of."""
-        pairs = enumerate(zip(self._jumps, self._broken, strict=True))
-        return sum((jump.breaks_limit(curve, scenario) != own) << i for i, (jump, own) in pairs)
-
-    def splits(self, values: Floats, crossed: Floats) -> list[Array]:
+    def splits(self, values: Floats, broken: Floats) -> list[Array]:
         """For each jump that the noise does not hide, which resamples are across it."""
         splits = []
-        for i, jump in enumerate(self._jumps):
-            across = crossed.astype(np.int64) >> i & 1 == 1
+        for jump, own, resampled in zip(self._jumps, self._broken, broken, strict=True):
+            across = resampled == 1 - own
             near_side = values[~across & np.isfinite(values)]
             if len(near_side) < 2 or jump.size > near_side.std() / 2:
                 splits.append(across)

@@ -15,9 +15,13 @@ _MOST_ROWS = 2**32 - 1
 class Resampling(NamedTuple):
     """The checked keywords. Each resample has its own seed, so threads change nothing."""
 
-    seeds: list[int]
+    seeds: Array
     confidence: float
     clusters: Array | None  # a number for each row
+
+    @property
+    def resamples(self) -> int:
+        return len(self.seeds)
 
 
 def read_resampling(
@@ -36,7 +40,7 @@ def read_resampling(
     except (TypeError, ValueError) as error:
         message = f"seed must be a whole number of 0 or more, a Generator or None, not {seed!r}."
         raise type(error)(message) from None
-    seeds = generator.integers(2**64, size=operator.index(resamples), dtype=np.uint64).tolist()
+    seeds = generator.integers(2**64, size=operator.index(resamples), dtype=np.uint64)
     codes = None if clusters is None else rows.groups(clusters, "clusters").of_row
     if resamples and codes is not None and not codes.any():
         raise ValueError("clusters puts every row in one cluster. Resampling needs many.")

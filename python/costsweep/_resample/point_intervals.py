@@ -1,13 +1,15 @@
 """How sure a frozen threshold's outcome is."""
 
-import math
 from typing import NamedTuple
 
 from costsweep._display.progress import progress
 from costsweep._engine import (
     CostSpread,
     Labels,
+    Measure,
+    PointMember,
     ResampledCurves,
+    ResampledModel,
     ResolvedScenario,
     Rows,
     SamplingUnits,
@@ -42,19 +44,14 @@ def point_intervals(
     units = SamplingUnits(rows.targets, order, resampling.clusters)
     curves = ResampledCurves(rows.targets, order, units, every_threshold=True)
     spread = (
-        CostSpread(rows.targets, decisions, units, scenario) if scenario.has_row_costs else None
+        [CostSpread(rows.targets, decisions, units, scenario)] if scenario.has_row_costs else []
     )
     names = [name for name in _MEASURES if getattr(point, name) is not None]
-
-    def measure(draws: Array) -> list[float]:
-        curve = curves.curve(draws)
-        resolved = scenario.for_resample(curve.totals)
-        members = resolved.point_members(curve.at(1)) if resolved else {}
-        values = [members.get(name, math.nan) for name in names]
-        return [*values, spread.relative_error(draws) if spread else 0]
-
-    with progress(len(resampling.seeds), "Resampling") as advance:
-        *found, spreads = resample(measure, units, resampling, threads, advance)
+    measures = [Measure.at(1, PointMember[name.upper()]) for name in names]
+    model = ResampledModel(curves, scenario, measures, spread)
+    with progress(resampling.resamples, "Resampling") as advance:
+        ((found, errors),) = resample([model], units, resampling, threads, advance)
+    spreads = errors[0] if spread else None
     intervals = {}
     for name, values in zip(names, found, strict=True):
         estimate, confidence = getattr(point, name), resampling.confidence

@@ -1,47 +1,50 @@
 """Running resamples."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from costsweep._engine import SamplingUnits
+from costsweep._engine import ResampledModel, Resampler, SamplingUnits
 from costsweep._input.columns import Array, Floats
 from costsweep._resample.options import Resampling
-from costsweep._support.errors import UndefinedMetricWarning, muted, warn
-from costsweep._support.tasks import Advance, run_batches, share_threads
+from costsweep._support.errors import UndefinedMetricWarning, warn
+from costsweep._support.tasks import Advance, run_batches
+from costsweep._support.threads import thread_limit
 
-_BATCHES = 64
+# What the kernel draws in one call, which Ctrl-C cannot stop.
+_ROWS_A_BATCH, _MOST_IN_A_BATCH = 1 << 22, 128
+
+
+class Resampled(NamedTuple):
+    """One model's numbers, with a column for each resample."""
+
+    measures: Floats
+    spreads: Floats
 
 
 def resample(
-    measure: Callable[[Array], list[float]],
+    models: Sequence[ResampledModel],
     units: SamplingUnits,
     resampling: Resampling,
     threads: int | None,
     advance: Advance,
-) -> Floats:
-    """A row for each number that ``measure`` gives, and a column for each resample."""
-    seeds = resampling.seeds
-    size = math.ceil(len(seeds) / _BATCHES)
+) -> list[Resampled]:
+    resampler, seeds = Resampler(units, models), resampling.seeds
+    size = min(math.ceil(_ROWS_A_BATCH / (units.rows * len(models))), _MOST_IN_A_BATCH)
     batches = [seeds[start : start + size] for start in range(0, len(seeds), size)]
 
-    def run(batch: list[int]) -> Iterator[list[float]]:
-        for seed in batch:
-            with muted():
-                values = measure(draw(units, seed))
-            yield values
+    def run(batch: Array) -> Iterator[Floats]:
+        yield resampler.measure(batch)
 
-    workers, _ = share_threads(threads, units.rows, len(seeds), len(batches))
-    values = np.array(run_batches(run, batches, workers, advance)).T
-    return values if units.draws > 1 else np.full_like(values, math.nan)
-
-
-def draw(units: SamplingUnits, seed: int) -> Array:
-    """How often each unit comes up in one resample."""
-    if units.needs_multinomial:
-        return np.random.default_rng(seed).multinomial(units.draws, units.copies / units.draws)
-    return units.draw(seed)
+    workers = min(thread_limit(threads, units.rows * len(seeds)), len(batches))
+    values = np.concatenate(run_batches(run, batches, workers, advance, steps=len)).T
+    if units.draws < 2:
+        values[:] = math.nan
+    ends = np.cumsum([count for model in models for count in (model.measures, model.spreads)])
+    parts = np.split(values, ends[:-1])
+    return list(map(Resampled, parts[0::2], parts[1::2]))
 
 
 def warn_if_often_undefined(name: str, estimate: float, values: Floats, confidence: float) -> None:

@@ -29,6 +29,7 @@ def run_batches(
     batches: Sequence[_T],
     workers: int,
     advance: Advance = lambda _: None,
+    steps: Callable[[_R], int] = lambda _: 1,
 ) -> list[_R]:
     """What ``work`` yields, in order, or the first batch's error. Ctrl-C stops it at a yield."""
     stop, lock = threading.Event(), threading.Lock()
@@ -46,7 +47,7 @@ def run_batches(
                 for result in work(batches[index]):
                     results[index].append(result)
                     with lock:
-                        advance(1)
+                        advance(steps(result))
                     if stop.is_set():
                         return
             except Exception as error:

@@ -11,9 +11,8 @@ import costsweep as cs
 from costsweep._cli.report.words import METRIC_NAMES
 from costsweep._display.numbers import format_amount, format_share, format_threshold, format_value
 from costsweep._display.tables import Block, Grid
+from costsweep._engine import as_groups, next_lower
 from costsweep._input.columns import Array
-from costsweep._input.groups import as_groups
-from costsweep._measure.score_column import next_lower
 
 
 def counts(point: cs.OperatingPoint) -> Grid:

@@ -1,0 +1,162 @@
+// Measures, and models' standings on all the rows or in each group.
+#include <pybind11/native_enum.h>
+
+#include <memory>
+#include <optional>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "bindings/table.hpp"
+#include "kernel/compare/groups.hpp"
+
+namespace costsweep {
+namespace {
+
+using Resolved = ResolvedScenario;
+using Entry = Standings::Entry;
+
+// The caller keeps the function alive.
+Measure calling(py::handle function) {
+    return {[function](const Measure::CurvePointer& curve, const Resolved& scenario) {
+        const py::gil_scoped_acquire held;
+        return function(curve, scenario).cast<double>();
+    }};
+}
+
+void bind_measures(py::module_& module) {
+    py::native_enum<Metric>(module, "Metric", "enum.Enum")
+        .value("PARTIAL_VOROS", Metric::partial_voros)
+        .value("VOROS", Metric::voros)
+        .value("PARTIAL_AUC", Metric::partial_auc)
+        .value("AUC", Metric::auc)
+        .value("AVERAGE_PRECISION", Metric::average_precision)
+        .value("BEST_COST", Metric::best_cost)
+        .value("BEST_WEIGHTED_ACCURACY", Metric::best_weighted_accuracy)
+        .value("BEST_RECALL", Metric::best_recall)
+        .finalize();
+    py::native_enum<PointMember>(module, "PointMember", "enum.Enum")
+        .value("COST", PointMember::cost)
+        .value("NORMALIZED_COST", PointMember::normalized_cost)
+        .value("PRECISION", PointMember::precision)
+        .value("RECALL", PointMember::recall)
+        .value("ALERT_RATE", PointMember::alert_rate)
+        .finalize();
+    py::class_<Measure>(module, "Measure", py::is_final())
+        .def_static("of", Measure::of, "metric"_a)
+        .def_static("at", Measure::at, "threshold"_a, "member"_a)
+        .def_static("breaks", Measure::breaks, "threshold"_a, "limit"_a)
+        .def_static("calling", calling, "function"_a, py::keep_alive<0, 1>())
+        .def_readonly("can_prune", &Measure::can_prune)
+        .def_readonly("rule", &Measure::rule)
+        .def(
+            "value",
+            [](const Measure& x, const Measure::CurvePointer& curve, const Resolved& scenario) {
+                return x.value(curve, scenario);
+            },
+            "curve"_a.none(false), "scenario"_a, ReleaseGil());
+}
+
+void add(Standings& standings, double value, const ConfusionCurve& curve, const py::array& scores) {
+    const auto size = static_cast<std::size_t>(scores.size());
+    const Column column = scores_from(scores, size);
+    without_gil([&] { standings.add(value, curve, column, size); });
+}
+
+py::list best_members(const Standings& standings) {
+    py::list points;
+    for (const Entry& entry : standings.entries()) {
+        points.append(entry.best ? py::object(members_of(*entry.best, standings.scenario()))
+                                 : py::none());
+    }
+    return points;
+}
+
+std::vector<Table> hulls(const Standings& standings) {
+    std::vector<Table> tables;
+    for (const Entry& entry : standings.entries()) {
+        tables.push_back(Table::of(entry.feasible_hull, standings.scenario().has_whole_counts()));
+    }
+    return tables;
+}
+
+auto cheapest(const Standings& standings) {
+    std::vector<std::tuple<double, double, std::vector<std::size_t>>> rows;
+    for (auto& [ratios, models] : standings.cheapest()) {
+        rows.emplace_back(ratios.low, ratios.high, std::move(models));
+    }
+    return rows;
+}
+
+// Arrays with a row for each of the standings, and a column for each model.
+py::dict columns_of(const std::vector<const Standings*>& parts, std::size_t models) {
+    py::dict columns;
+    const auto add_column = [&](const char* name, auto values_of) {
+        std::vector<double> all;
+        for (const Standings* part : parts) {
+            std::vector<double> values = part ? values_of(*part) : std::vector<double>();
+            values.resize(models, kNaN);
+            all.insert(all.end(), values.begin(), values.end());
+        }
+        columns[name] = to_array(all).reshape({parts.size(), models});
+    };
+    const auto of_entry = [&](const char* name, auto value_of) {
+        add_column(name, [&](const Standings& part) {
+            std::vector<double> values;
+            for (const Entry& entry : part.entries()) values.push_back(value_of(entry));
+            return values;
+        });
+    };
+    const auto of_best = [&](const char* name, auto value_of) {
+        of_entry(name, [&](const Entry& x) { return x.best ? value_of(*x.best) : kNaN; });
+    };
+    add_column("regret", [](const Standings& x) { return x.regrets(); });
+    of_entry("value", [](const Entry& x) { return x.value; });
+    of_entry("auc", [](const Entry& x) { return x.auc; });
+    of_entry("next_lower", [](const Entry& x) { return x.next_lower; });
+    of_best("threshold", [](const OperatingPoint& x) { return x.threshold; });
+    of_best("precision", [](const OperatingPoint& x) { return x.precision; });
+    of_best("recall", [](const OperatingPoint& x) { return x.recall; });
+    of_best("alert_rate", [](const OperatingPoint& x) { return x.alert_rate; });
+    of_best("weighted_accuracy", [](const OperatingPoint& x) { return 1 - x.normalized_cost; });
+    of_best("cost", [](const OperatingPoint& x) { return x.cost.value_or(kNaN); });
+    return columns;
+}
+
+GroupedRows group_rows(const Partition& groups, const BoundTargets& targets,
+                       const std::vector<py::array>& scores) {
+    check_same_rows(targets.size, groups.rows());
+    std::vector<Column> columns;
+    for (const py::array& each : scores) columns.push_back(scores_from(each, targets.size));
+    return without_gil([&] { return GroupedRows(groups, targets, columns); });
+}
+
+auto compare_groups(const GroupedRows& rows, std::size_t first, std::size_t count,
+                    const Scenario& scenario, const Measure& measure) {
+    std::vector<std::optional<Standings>> found;
+    for (std::size_t group = first; group < std::min(first + count, rows.groups()); ++group) {
+        found.push_back(rows.compare(group, scenario, measure));
+    }
+    return found;
+}
+
+}  // namespace
+
+void bind_compare(py::module_& module) {
+    bind_measures(module);
+    py::class_<Standings>(module, "Standings", py::is_final())
+        .def(py::init<const Resolved&>(), "scenario"_a)
+        .def_static("columns", columns_of, "parts"_a, "models"_a)
+        .def("add", add, "value"_a, "curve"_a, "scores"_a)
+        .def_property_readonly("scenario", &Standings::scenario)
+        .def("best_members", best_members)
+        .def("hulls", hulls)
+        .def("cheapest", cheapest);
+    py::class_<GroupedRows>(module, "GroupedRows", py::is_final())
+        .def(py::init(&group_rows), "groups"_a, "targets"_a, "scores"_a, py::keep_alive<1, 3>(),
+             py::keep_alive<1, 4>())
+        .def("compare", compare_groups, "first"_a, "count"_a, "scenario"_a, "measure"_a,
+             ReleaseGil());
+}
+
+}  // namespace costsweep

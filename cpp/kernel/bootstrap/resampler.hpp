@@ -1,0 +1,58 @@
+// Several models' measures, on the same resamples.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "kernel/bootstrap/cells.hpp"
+#include "kernel/bootstrap/cost_spread.hpp"
+#include "kernel/bootstrap/resampled_curves.hpp"
+#include "kernel/metrics/metric.hpp"
+
+namespace costsweep {
+
+struct ResampledModel {
+    std::shared_ptr<const ResampledCurves> curves;
+    ResolvedScenario scenario;  // on the rows themselves
+    std::vector<Measure> measures;
+    std::vector<std::shared_ptr<const CostSpread>> spreads;
+
+    std::size_t numbers() const { return measures.size() + spreads.size(); }
+};
+
+class Resampler {
+public:
+    // Tests force each way. `wrong_guess` keeps too few thresholds for any answer.
+    enum class Way { quickest, by_rows, by_cells, wrong_guess };
+
+    Resampler(std::shared_ptr<const SamplingUnits> units, std::vector<ResampledModel> models,
+              Way way);
+
+    std::size_t numbers() const;
+
+    // Writes each model's measures and then its spreads' relative errors, or NaN for them all if
+    // its scenario cannot apply. Threads may share this. Returns whether every row was drawn.
+    bool measure(std::uint64_t seed, double* out) const;
+
+    // How often each unit comes up in that resample.
+    Draws draws(std::uint64_t seed) const;
+
+private:
+    // A model's curve from the cells' draws, and its steps that skip thresholds.
+    struct CoarseModel {
+        ResampledCurves curves;
+        std::vector<std::uint32_t> long_steps;
+    };
+
+    void plan_cells(Way way);
+
+    std::shared_ptr<const SamplingUnits> units_;
+    std::vector<ResampledModel> models_;
+    std::optional<Cells> cells_;
+    std::vector<CoarseModel> coarse_;
+};
+
+}  // namespace costsweep

@@ -1,0 +1,45 @@
+// How several models fare on the same rows.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "kernel/geometry/envelope.hpp"
+#include "kernel/metrics/confusion_curve.hpp"
+#include "kernel/metrics/scenario.hpp"
+
+namespace costsweep {
+
+class Standings {
+public:
+    struct Entry {
+        double value, auc;
+        std::optional<OperatingPoint> best;
+        double next_lower;   // the greatest score below the best threshold
+        Hull feasible_hull;  // scaled
+    };
+
+    explicit Standings(const ResolvedScenario& scenario) : scenario_(scenario) {}
+
+    // `value` is the model's metric. The curve is that of these f32 or f64 scores.
+    void add(double value, const ConfusionCurve& curve, const Column& scores, std::size_t rows);
+
+    const ResolvedScenario& scenario() const { return scenario_; }
+    const std::vector<Entry>& entries() const { return entries_; }
+
+    // The most normalized cost by which each model trails the cheapest: NaN with one class, and
+    // infinity with no feasible threshold. Per-row costs are taken row by row.
+    std::vector<double> regrets() const;
+
+    // At every ratio of the classes' costs. Empty with one class, or if nothing is feasible.
+    std::vector<CheapestModels> cheapest() const;
+
+private:
+    std::optional<Envelope> envelope() const;
+    std::vector<double> regrets_at_own_costs() const;
+
+    ResolvedScenario scenario_;
+    std::vector<Entry> entries_;
+};
+
+}  // namespace costsweep

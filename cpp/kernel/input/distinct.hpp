@@ -1,0 +1,17 @@
+// The distinct values of a column, found by hashing and not by sorting.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "kernel/input/column.hpp"
+
+namespace costsweep {
+
+// Numbers the values in the order in which they first appear, and returns the row where each does.
+// Values are the same if their bits are.
+std::vector<std::int64_t> number_values(const Column& column, std::size_t rows,
+                                        std::int64_t* number_of_row);
+
+}  // namespace costsweep

@@ -1,0 +1,77 @@
+#include "kernel/metrics/metric.hpp"
+
+#include "kernel/metrics/measures.hpp"
+
+namespace costsweep {
+namespace {
+
+using Resolved = ResolvedScenario;
+
+CurveAnswer answer_with(bool CurveQuery::* part, const ConfusionCurve& curve,
+                        const Resolved& scenario) {
+    CurveQuery query(scenario.limits());
+    query.*part = true;
+    return curve.answer(query);
+}
+
+double value_of(Metric metric, const ConfusionCurve& curve, const Resolved& scenario) {
+    switch (metric) {
+        case Metric::partial_voros: return partial_voros(curve, scenario);
+        case Metric::voros: return voros(curve, scenario);
+        case Metric::partial_auc:
+            if (!scenario.totals().has_both_classes()) return kNaN;
+            return answer_with(&CurveQuery::partial_area, curve, scenario).partial_auc;
+        case Metric::auc: return answer_with(&CurveQuery::areas, curve, scenario).auc;
+        case Metric::average_precision:
+            return answer_with(&CurveQuery::areas, curve, scenario).average_precision;
+        case Metric::best_cost: return best_cost(curve, scenario);
+        case Metric::best_weighted_accuracy: {
+            const auto best = best_point(curve, scenario, Rule::weighted_accuracy);
+            return best ? 1 - scenario.cost_model().normalized_cost(*best) : 0;
+        }
+        default: {
+            const auto best = best_point(curve, scenario, Rule::recall);
+            return best ? scenario.operating_point(*best).recall : 0;
+        }
+    }
+}
+
+std::optional<Rule> rule_of(Metric metric) {
+    switch (metric) {
+        case Metric::best_cost: return Rule::cost;
+        case Metric::best_weighted_accuracy: return Rule::weighted_accuracy;
+        case Metric::best_recall: return Rule::recall;
+        default: return std::nullopt;
+    }
+}
+
+}  // namespace
+
+Measure Measure::of(Metric metric) {
+    const auto value = [=](const CurvePointer& curve, const Resolved& scenario) {
+        return value_of(metric, *curve, scenario);
+    };
+    return {value, metric == Metric::partial_voros || rule_of(metric), rule_of(metric)};
+}
+
+Measure Measure::at(double threshold, PointMember member) {
+    return {[=](const CurvePointer& curve, const Resolved& scenario) {
+        const OperatingPoint point = scenario.operating_point(curve->at(threshold));
+        switch (member) {
+            case PointMember::cost: return point.cost.value_or(kNaN);
+            case PointMember::normalized_cost: return point.normalized_cost;
+            case PointMember::precision: return point.precision;
+            case PointMember::recall: return point.recall;
+            default: return point.alert_rate;
+        }
+    }};
+}
+
+Measure Measure::breaks(double threshold, std::size_t limit) {
+    return {[=](const CurvePointer& curve, const Resolved& scenario) {
+        const Point<double> point = curve->at(threshold);
+        return 1.0 * (scenario.limits().violated(point.tp, point.fp) >> limit & 1);
+    }};
+}
+
+}  // namespace costsweep

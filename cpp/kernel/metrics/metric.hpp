@@ -1,0 +1,44 @@
+// Single numbers of a curve, as values that loops over groups or resamples can be handed.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "kernel/metrics/confusion_curve.hpp"
+#include "kernel/metrics/scenario.hpp"
+
+namespace costsweep {
+
+enum class Metric {
+    partial_voros,
+    voros,
+    partial_auc,
+    auc,
+    average_precision,
+    best_cost,
+    best_weighted_accuracy,
+    best_recall,
+};
+
+// The members of an operating point that get intervals.
+enum class PointMember { cost, normalized_cost, precision, recall, alert_rate };
+
+// Its number is NaN where it is undefined.
+struct Measure {
+    using CurvePointer = std::shared_ptr<ConfusionCurve>;
+
+    static Measure of(Metric metric);
+
+    // Of the point at a fixed threshold. The second is 1 if it breaks this one of kLimits, else 0.
+    static Measure at(double threshold, PointMember member);
+    static Measure breaks(double threshold, std::size_t limit);
+
+    std::function<double(const CurvePointer&, const ResolvedScenario&)> value;
+    // Whether it asks only for the best point by `rule` or, without one, for Partial VOROS.
+    bool can_prune = false;
+    std::optional<Rule> rule = std::nullopt;
+};
+
+}  // namespace costsweep
