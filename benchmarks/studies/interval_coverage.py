@@ -115,6 +115,9 @@ SETTINGS = [
     Setting("frozen cost", FIXED, 2000),
     Setting("frozen cost", PER_ROW, 2000, "heavy-tailed costs", tail=1.5),
     Setting("frozen precision", FIXED, 2000),
+    Setting("partial_voros", RANGE, 40_000, "drawn by cells"),
+    Setting("best_cost", FIXED, 40_000, "drawn by cells"),
+    Setting("frozen cost", FIXED, 40_000, "drawn by cells"),
 ]
 
 

@@ -43,7 +43,7 @@ def points_sorted(case, rule=Rule.COST):
 def answers(curve, scenario):
     points = (curve.best_point(scenario, rule) for rule in Rule)
     return [
-        METRICS["partial_voros"].score(curve, scenario),
+        METRICS["partial_voros"].measure.value(curve, scenario),
         *(x and scenario.point_members(x) for x in points),
     ]
 
@@ -233,4 +233,4 @@ def test_scores_that_change_between_the_passes_are_an_error_and_not_a_crash(scor
     curve, scenario = curve_under(*inputs, pruned=True, rule=Rule.ACCURACY)
     y_score[:] = threshold if isinstance(score, str) else score
     with pytest.raises(ValueError, match="changed"):
-        METRICS["partial_voros"].score(curve, scenario)
+        METRICS["partial_voros"].measure.value(curve, scenario)

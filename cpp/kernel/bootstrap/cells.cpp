@@ -10,7 +10,7 @@ namespace costsweep {
 namespace {
 
 // Fewer rows are drawn sooner one by one. More might come up too often for 16 bits.
-constexpr std::uint32_t kFewestRows = 96, kMostRows = 1 << 15;
+constexpr std::uint32_t kFewestRows = 32, kMostRows = 1 << 15;
 constexpr std::uint32_t kAlone = 0, kUndivided = 1;
 
 // Calls visit(first, last) with the units that each threshold adds.
@@ -71,17 +71,23 @@ Cells::Cells(std::uint32_t units, const std::vector<Steps>& steps)
     }
 }
 
+// Within a step the cells are listed in rising order, so that their draws are read in sequence.
 DrawnSums Cells::sums_of(const Steps& steps) const {
-    std::vector<std::uint32_t> cells, flagged;
-    std::vector<std::uint8_t> listed(count());
+    constexpr std::uint32_t kOtherClass = ~std::uint32_t{0};
+    std::vector<std::uint32_t> step_of_cell(count(), kOtherClass), next;
+    std::uint32_t listed = 0;
     for_each_step(steps, [&](const std::uint32_t* unit, const std::uint32_t* last) {
+        const auto step = static_cast<std::uint32_t>(next.size());
+        next.push_back(listed);
         for (; unit != last; ++unit) {
-            const std::uint32_t cell = cell_of_unit_[*unit];
-            if (!std::exchange(listed[cell], 1)) cells.push_back(cell);
+            listed += std::exchange(step_of_cell[cell_of_unit_[*unit]], step) != step;
         }
-        flagged.push_back(static_cast<std::uint32_t>(cells.size()));
     });
-    return {std::move(cells), std::nullopt, std::move(flagged)};
+    std::vector<std::uint32_t> cells(listed);
+    for (std::uint32_t cell = 0; cell < count(); ++cell) {
+        if (step_of_cell[cell] != kOtherClass) cells[next[step_of_cell[cell]]++] = cell;
+    }
+    return {std::move(cells), std::nullopt, std::move(next)};
 }
 
 Buffer<std::uint16_t> Cells::draw(Random& random) const {

@@ -48,6 +48,14 @@ void DrawnSums::add_up(TimesOf times_of, Sum* sums) const {
     for (const std::size_t count : ends_in_block_) {
         const std::size_t size = std::min(kBlock, units_.size() - begin);
         Sum running = 0;
+        if constexpr (std::is_integral_v<Sum>) {
+            if (count == 0) {  // no threshold needs the partial sums
+                COSTSWEEP_UNROLL(8)
+                for (std::size_t i = 0; i < size; ++i) above += times_of(begin + i);
+                begin += size;
+                continue;
+            }
+        }
         COSTSWEEP_UNROLL(8)
         for (std::size_t i = 0; i < size; ++i) {
             if constexpr (std::is_integral_v<Sum>) {

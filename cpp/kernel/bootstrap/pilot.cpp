@@ -67,7 +67,7 @@ std::vector<std::uint32_t> likely_thresholds(const ResampledCurves& curves,
     // Other resamples stray further than the pilots, so these are also asked about nearby
     // stretches.
     const std::size_t steps = places.size() - 1;
-    const auto margin = static_cast<std::size_t>(std::cbrt(rows * rows) / 2 / step_rows) + 1;
+    const auto margin = static_cast<std::size_t>(std::cbrt(rows * rows) / step_rows) + 1;
     const auto may_matter = [&](std::size_t from, std::size_t to) {
         const std::size_t up = std::min(margin, from), down = std::min(margin, steps - to);
         return std::any_of(pilots.begin(), pilots.end(), [&](const Pilot& pilot) {

@@ -11,6 +11,8 @@ namespace costsweep {
 namespace {
 
 constexpr std::size_t kDegree = kPanelNodes - 1;
+// If so many are unfinished at once, they are chasing the error in the function itself.
+constexpr std::size_t kPiecesOfNoise = 128;
 constexpr double kFirstPlace = 1.0 / 128, kLeastValue = 1e-290, kGreatestValue = 1e290;
 
 // The polynomial through a panel's values. Measuring from the first keeps a constant exact.
@@ -39,12 +41,14 @@ QuantileTable::QuantileTable(const QuantileFunction& function, double greatest) 
     std::vector<double> values{0.25, 0.75};
     function(values);
     // Probabilities stay good to 1e-9 even if the distribution is very narrow.
-    const double width = 1000 * (values[1] - values[0]);
+    double narrowness = 1000 * (values[1] - values[0]) / std::min(values[1], greatest - values[0]);
+    if (!(narrowness < 1)) narrowness = 1;
 
     std::vector<std::pair<double, double>> open{
         {kFirstPlace, 0.25}, {0.25, 0.5}, {0.5, 0.75}, {0.75, 1 - kFirstPlace}};
     while (!open.empty()) {
         if (open.size() + pieces_.size() > kMostPanels) throw NoConvergence();
+        if (open.size() > kPiecesOfNoise) narrowness = 1;
         values.clear();
         for (const auto& [start, end] : open) {
             for (const double node : panel_nodes()) {
@@ -64,7 +68,7 @@ QuantileTable::QuantileTable(const QuantileFunction& function, double greatest) 
             double error = 0;
             for (std::size_t k = kDegree - 2; k <= kDegree; ++k) error += std::abs(fit[k]);
             // Costs depend on the ratio of a value to its distance from the greatest.
-            const double scale = std::min({low, greatest - high, width});
+            const double scale = std::min(low, greatest - high) * narrowness;
             const double mass = quantile_at(end) - quantile_at(start);
             if (error <= 4 * kRounding * high + kLeastValue ||
                 error * mass <= kPanelError * scale || mass <= kPanelError) {

@@ -86,12 +86,16 @@ std::optional<std::size_t> first_other(const Column& column, std::size_t size, d
 }
 
 double next_lower(const Column& scores, std::size_t size, double threshold) {
-    double greatest = -kInfinity;
-    const auto see = [&](std::size_t, double score) {
-        if ((score > greatest) & (score < threshold)) greatest = score;
+    // Separate maxima do not wait for each other.
+    constexpr std::size_t kLanes = 8;
+    std::array<double, kLanes> greatest;
+    greatest.fill(-kInfinity);
+    const auto see = [&](std::size_t i, double score) {
+        double& own = greatest[i % kLanes];
+        own = std::max(own, choose(score < threshold, score, -kInfinity));
     };
     scores.type == Type::f32 ? scores.scan<float>(0, size, see) : scores.scan<double>(0, size, see);
-    return greatest;
+    return *std::max_element(greatest.begin(), greatest.end());
 }
 
 }  // namespace costsweep

@@ -34,6 +34,7 @@ void copy_rows(const Column column, const Buffer<std::uint32_t>& bucket_of_row,
     for (std::size_t row = 0, rows = bucket_of_row.size(); row < rows; ++row) {
         char* const next = arrays[buckets[row]];
         arrays[buckets[row]] = next + Bytes;
+        prefetch_for_write(next + 64);
         std::memcpy(next, column.address(row), Bytes);
     }
 }
