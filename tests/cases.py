@@ -9,7 +9,7 @@ from scipy import stats
 
 import costsweep as cs
 from costsweep._engine import Rows, resolve
-from costsweep._spec.scenario import as_scenario
+from costsweep._spec.scenario import as_scenario, replace
 from reference import Reference
 
 # Enough rows for many bands, several chunks and up to four threads.
@@ -112,6 +112,30 @@ def cases(draw, costs=None):
         misses = (present * (chosen.fn - chosen.tp))[y_true == 1].sum()
         assume(min(alarms, misses) >= 0 and max(alarms, misses) > 1e-9)
     return Case(y_true, y_score, scenario, weights)
+
+
+class BudgetedCase(NamedTuple):
+    y_true: np.ndarray
+    y_score: np.ndarray
+    scenario: cs.Scenario
+    sample_weight: np.ndarray | None
+    periods: np.ndarray
+
+    def call(self, function, **options):
+        options |= {"sample_weight": self.sample_weight, "cost_data": {"day": self.periods}}
+        return function(*self[:3], **options)
+
+    def reference(self):
+        return Reference(*self)
+
+
+@st.composite
+def budgeted_cases(draw):
+    case = draw(cases())
+    periods = draw(column(st.integers(0, draw(st.integers(0, 5))), len(case.y_true), np.int64))
+    budget = draw(st.sampled_from([0, 0.5, 1, 2, 3, 7.25, 50]))
+    scenario = replace(case.scenario, max_alerts=budget, per="day")
+    return BudgetedCase(*case._replace(scenario=scenario), periods)
 
 
 def sigmoid(x):

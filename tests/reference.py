@@ -31,6 +31,8 @@ class Row(NamedTuple):
     weight: Fraction
     flagged_cost: Fraction
     ignored_cost: Fraction
+    period: object = None
+    share: Fraction = Fraction(1)  # that a budget serves
 
     @property
     def stake(self):
@@ -38,7 +40,7 @@ class Row(NamedTuple):
         return extra if self.positive else -extra
 
 
-def make_rows(y_true, y_score, scenario, sample_weight):
+def make_rows(y_true, y_score, scenario, sample_weight, periods):
     size = len(y_true)
 
     def exact(values):
@@ -53,16 +55,49 @@ def make_rows(y_true, y_score, scenario, sample_weight):
         weights = [w * factors[bool(y)] for w, y in zip(weights, y_true, strict=True)]
     tp, fp, fn, tn = (exact(getattr(scenario.costs, name, 0)) for name in ("tp", "fp", "fn", "tn"))
     return [
-        Row(bool(y), float(y_score[i]), weights[i], *((tp[i], fn[i]) if y else (fp[i], tn[i])))
+        Row(
+            bool(y),
+            float(y_score[i]),
+            weights[i],
+            *((tp[i], fn[i]) if y else (fp[i], tn[i])),
+            None if periods is None else periods[i],
+        )
         for i, y in enumerate(y_true)
         if weights[i]
     ]
 
 
+def serve(rows, budget):
+    def share(row):
+        own = [x for x in rows if x.period == row.period]
+        above = sum(x.weight for x in own if x.score > row.score)
+        tied = sum(x.weight for x in own if x.score == row.score)
+        left = Fraction(budget) - above
+        return 0 if left <= SLACK * Fraction(budget) else min(left / tied, 1)
+
+    return [row._replace(share=share(row)) for row in rows]
+
+
+def isotonic_risks(rows):
+    """Each score's risk, by the min-max formula of isotonic regression."""
+    scores = sorted({row.score for row in rows})
+
+    def mean(low, high):
+        own = [row for row in rows if low <= row.score <= high]
+        return Fraction(sum(x.weight for x in own if x.positive), sum(x.weight for x in own))
+
+    means = {pair: mean(*pair) for pair in itertools.combinations_with_replacement(scores, 2)}
+    return {
+        score: max(min(means[low, high] for high in scores[i:]) for low in scores[: i + 1])
+        for i, score in enumerate(scores)
+    }
+
+
 def make_points(rows):
     blocks = defaultdict(list)
     for row in rows:
-        blocks[row.score].append(row)
+        if row.share:
+            blocks[row.score].append(row._replace(weight=row.weight * row.share))
     tp = fp = Fraction(0)
     cost = Fraction(sum(row.weight * row.ignored_cost for row in rows))
     points = [Point(math.inf, tp, fp, cost)]
@@ -129,18 +164,26 @@ class Region:
 
 
 class Reference:
-    def __init__(self, y_true, y_score, scenario, sample_weight=None):
+    def __init__(self, y_true, y_score, scenario, sample_weight=None, periods=None):
         self.scenario = scenario
-        self.rows = make_rows(y_true, y_score, scenario, sample_weight)
-        self.points = make_points(self.rows)
+        self.rows = make_rows(y_true, y_score, scenario, sample_weight, periods)
+        self.points = self.served = make_points(self.rows)
+        if scenario.per is not None:
+            self.served = make_points(serve(self.rows, scenario.max_alerts))
         self.positives, self.negatives = self.points[-1].tp, self.points[-1].fp
         self.size = self.positives + self.negatives
-        self.feasible = [point for point in self.points if not self.violated(point)]
+        self.feasible = [point for point in self.served if not self.violated(point)]
         self.has_currency = isinstance(scenario.costs, cs.Costs)
         self.mean_t = self.mean(lambda t: t)
 
     def limits(self):
         values = {name: getattr(self.scenario, name) for name in LIMITS}
+        if self.scenario.per is not None:
+            weights = defaultdict(int)
+            for row in self.rows:
+                weights[row.period] += row.weight
+            budget = Fraction(values["max_alerts"])
+            values["max_alerts"] = sum(min(budget, weight) for weight in weights.values())
         return {name: Fraction(value) for name, value in values.items() if value is not None}
 
     def violated(self, point):

@@ -41,7 +41,12 @@ def test_a_kernel_folder_includes_only_those_before_it(layer):
 
 
 def test_a_scenario_has_a_keyword_for_each_of_the_kernels_limits():
-    assert [x.name for x in dataclasses.fields(cs.Scenario)] == ["costs", *LIMITS, "prevalence"]
+    assert [x.name for x in dataclasses.fields(cs.Scenario)] == [
+        "costs",
+        *LIMITS,
+        "prevalence",
+        "per",
+    ]
 
 
 def test_numpy_input_imports_no_other_library():

@@ -164,6 +164,10 @@ def read_outcome(text, rows, flagged, scenario, prevalence, stated_odds):
         totals = [rows.cost(x, scenario.costs, prevalence) for x in options]
         text.check(f"That costs # in all, {against}", *totals)
         text.check("As a rate, it costs # per 10,000 cases.", 1e4 * totals[0] / size)
+        if abs(saving := totals[1] - totals[0]) > 1e-9:
+            text.check(
+                f"Against flagging nobody, it {'saves' if saving > 0 else 'loses'} #.", abs(saving)
+            )
     else:
         t = mean_t(scenario, rows.odds(prevalence), stated_odds)
         own = t * fp / (fp + tn) + (1 - t) * fn / (tp + fn)
@@ -230,9 +234,38 @@ def test_explain(seed):
         )
     else:
         text.take("There are no limits.")
+    read_drift(text, rows, flagged, scenario, prevalence)
     if resamples:
         read_margins(text, outcome)
     assert text.rest == ""
+
+
+def read_drift(text, rows, flagged, scenario, prevalence):
+    names = [x for x in ("min_precision", "max_alert_rate") if getattr(scenario, x) is not None]
+
+    def holds(share):
+        return not rows.breaches(flagged, scenario, min(max(share, 1e-9), 1 - 1e-9)).keys() & set(
+            names
+        )
+
+    if not (found := text.maybe("Real cases are # of all.")):
+        assert len({holds(x) for x in np.linspace(0.01, 0.99, 50)}) == 1
+        return
+    assert_shows(found[1], 1 / (1 + rows.odds(prevalence)))
+    which = " and ".join(LIMIT_WORDS[name].split("# ")[1] for name in names)
+    text.take(
+        f"If nothing else drifts, the limit{'s' * (len(names) - 1)} on the share {which} will "
+        f"hold while they are"
+    )
+    if found := text.maybe("at most #."):
+        low, high = 0, number(found[1])
+    elif found := text.maybe("at least #."):
+        low, high = number(found[1]), 1
+    else:
+        low, high = map(number, text.take("from # to #."))
+    assert (holds(low), holds(high)) == (True, True)
+    assert low == 0 or not holds(low * 0.989)
+    assert high > 0.98 or not holds(high * 1.011)
 
 
 def read_binding(text, valid, model, policy, limits):
@@ -260,6 +293,7 @@ def read_margins(text, outcome):
         if outcome.cost_interval
         else ("the cost is # to # of the worst", outcome.normalized_cost_interval, 1),
         ("# to # of alerts are real", outcome.precision_interval, 1),
+        ("# to # of real cases are found", outcome.recall_interval, 1),
         ("# to # of cases are flagged", outcome.alert_rate_interval, 1),
     ]
     for words, interval, scale in claims:

@@ -21,10 +21,18 @@ SamplingUnits make_units(const BoundTargets& targets, const RowOrder& order, py:
 }
 
 ResampledCurves make_curves(const BoundTargets& targets, const RowOrder& order,
-                            const SamplingUnits& units, bool every_threshold) {
+                            const SamplingUnits& units, bool every_threshold, const Budget* budget,
+                            py::handle shares) {
     check_same_rows(targets.size, order.size);
     check_same_rows(targets.size, units.rows());
-    return without_gil([&] { return ResampledCurves(targets, order, units, every_threshold); });
+    const double* const served = items_of<double>(shares, targets.size);
+    if (!budget != !served) throw py::value_error("a budget and its shares go together");
+    if (budget) check_same_rows(targets.size, budget->rows());
+    return without_gil([&] {
+        ResampledCurves curves(targets, order, units, every_threshold);
+        if (budget) curves.apply(*budget, served, targets, order, units, every_threshold);
+        return curves;
+    });
 }
 
 CostSpread make_spread(const BoundTargets& targets, const BoundLabels& decisions,
@@ -85,7 +93,7 @@ void bind_bootstrap(py::module_& module) {
 
     py::class_<ResampledCurves, Shared<ResampledCurves>>(module, "ResampledCurves", py::is_final())
         .def(py::init(&make_curves), "targets"_a, "order"_a, "units"_a, py::kw_only(),
-             "every_threshold"_a = false);
+             "every_threshold"_a = false, "budget"_a = py::none(), "shares"_a = py::none());
 
     py::class_<CostSpread, Shared<CostSpread>>(module, "CostSpread", py::is_final())
         .def(py::init(&make_spread), "targets"_a, "decisions"_a, "units"_a, "scenario"_a);

@@ -7,6 +7,7 @@
 #include "bindings/table.hpp"
 #include "kernel/bootstrap/robust_confidence.hpp"
 #include "kernel/curve/table.hpp"
+#include "kernel/metrics/budgeted_curve.hpp"
 #include "kernel/metrics/confidence.hpp"
 #include "kernel/metrics/measures.hpp"
 #include "kernel/prune/mixed_cells.hpp"
@@ -162,6 +163,13 @@ void bind_curves(py::module_& module) {
                     "rule"_a, py::keep_alive<0, 1>(), py::keep_alive<0, 2>())
         .def_static("from_counts", from_counts, "table"_a, "totals"_a, "threads"_a = 1,
                     py::keep_alive<0, 1>())
+        .def_static(
+            "within_budget",
+            [](const CurvePointer& served, const Totals& totals, const CurvePointer& whole) {
+                return within_budget(served, totals, whole);
+            },
+            "served"_a.none(false), "totals"_a, "whole"_a, py::keep_alive<0, 1>(),
+            py::keep_alive<0, 3>())
         .def_static("merge", merge, "parts"_a, "totals"_a)
         .def("with_confidence", with_confidence, "scenario"_a, "tail"_a, ReleaseGil(),
              py::keep_alive<0, 1>())

@@ -18,6 +18,7 @@ PYBIND11_MODULE(_core, module) {
     bind_scenario(module);
     bind_rows(module);
     bind_curves(module);
+    bind_policies(module);
     bind_compare(module);
     bind_bootstrap(module);
 }

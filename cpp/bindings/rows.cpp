@@ -139,6 +139,7 @@ void bind_rows(py::module_& module) {
     py::class_<Partition>(module, "Partition", py::is_final())
         .def_static("by_score_range", by_score_range, "targets"_a, "scores"_a, "cuts"_a)
         .def_static("by_group", by_group, "group_of_row"_a, "groups"_a)
+        .def("__len__", [](const Partition& x) { return x.sizes().size(); })
         .def("split", split, "values"_a)
         .def("totals", bucket_totals, "targets"_a);
 }

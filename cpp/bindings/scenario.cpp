@@ -26,8 +26,9 @@ LimitValues limit_values(const py::dict& given) {
     return values;
 }
 
-Scenario make_scenario(py::handle costs, const py::dict& limits, std::optional<double> prevalence) {
-    Scenario scenario{PerRowCosts{}, limit_values(limits), prevalence};
+Scenario make_scenario(py::handle costs, const py::dict& limits, std::optional<double> prevalence,
+                       bool per_period) {
+    Scenario scenario{PerRowCosts{}, limit_values(limits), prevalence, per_period};
     if (py::isinstance<CostRange>(costs)) {
         scenario.costs = costs.cast<const CostRange&>();
     } else if (!costs.is_none()) {
@@ -105,6 +106,7 @@ py::dict members_of(const OperatingPoint& point, const Resolved& scenario) {
     members["alert_rate"] = point.alert_rate;
     members["cost"] = point.cost;
     members["total_cost"] = point.total_cost;
+    members["total_saving"] = point.total_saving;
     members["normalized_cost"] = point.normalized_cost;
     members["weighted_accuracy"] = 1 - point.normalized_cost;
     members["violated"] = py::tuple(violated);
@@ -128,7 +130,7 @@ void bind_scenario(py::module_& module) {
 
     py::class_<Resolved> resolved(module, "ResolvedScenario", py::is_final());
     py::class_<Scenario>(module, "Scenario", py::is_final())
-        .def(py::init(&make_scenario), "costs"_a, "limits"_a, "prevalence"_a)
+        .def(py::init(&make_scenario), "costs"_a, "limits"_a, "prevalence"_a, "per_period"_a)
         .def("resolve", resolve, "totals"_a, "stated_size"_a = py::none(),
              "stated_odds"_a = py::none());
 
@@ -147,6 +149,8 @@ void bind_scenario(py::module_& module) {
         .def_property_readonly("size", [](const Resolved& x) { return sum_of(x.weight()); })
         .def_property_readonly("has_both_classes",
                                [](const Resolved& x) { return x.totals().has_both_classes(); })
+        .def_property_readonly("has_budget",
+                               [](const Resolved& x) { return x.stated().per_period; })
         .def_property_readonly("has_currency", &Resolved::has_currency)
         .def_property_readonly("has_row_costs", &Resolved::has_row_costs)
         .def_property_readonly("base_cost", &Resolved::base_cost)

@@ -6,8 +6,11 @@ Start with `evaluate`, which takes labels, scores and a `Scenario`. `select` fre
 from costsweep._compare.compare import compare
 from costsweep._compare.comparison import Comparison
 from costsweep._compare.delong import DeLongResult, delong_test
+from costsweep._compare.policies import compare_policies
+from costsweep._compare.policy_comparison import PolicyComparison
 from costsweep._compare.suite import compare_suite
 from costsweep._compare.suite_comparison import SuiteComparison
+from costsweep._decide.calibration import Calibration, calibration
 from costsweep._decide.diagnose import Diagnosis, diagnose
 from costsweep._decide.held_out import HeldOut
 from costsweep._decide.ladder import Action, Ladder, action_ladder
@@ -42,6 +45,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "Action",
+    "Calibration",
     "Comparison",
     "CostRange",
     "Costs",
@@ -55,6 +59,7 @@ __all__ = [
     "Ladder",
     "OperatingPoint",
     "Policy",
+    "PolicyComparison",
     "Scenario",
     "SuiteComparison",
     "Sweep",
@@ -65,7 +70,9 @@ __all__ = [
     "best_point",
     "binormal_threshold",
     "bootstrap",
+    "calibration",
     "compare",
+    "compare_policies",
     "compare_suite",
     "delong_test",
     "diagnose",

@@ -74,6 +74,7 @@ class Partition:
         """Buckets for the negatives and the positives above the first cut, at it, and so on."""
     @staticmethod
     def by_group(group_of_row: _Array, groups: int) -> Partition: ...
+    def __len__(self) -> int: ...
     def split(self, values: _Array) -> list[_Array]: ...
     def totals(self, targets: Targets) -> BucketTotals: ...
 
@@ -89,6 +90,44 @@ class RowOrder:
     def __init__(self, targets: Targets, scores: _Array, threads: int) -> None: ...
     def placements(self) -> NDArray[np.int64]:
         """Twice the other class's rows that each row is rightly ordered with. A tie counts once."""
+
+@final
+class Budget:
+    """Each row's period is a number of 0 or more. The scales reweight to a prevalence."""
+
+    def __init__(
+        self,
+        targets: Targets,
+        periods: _Array,
+        alerts: float,
+        negative_scale: float = 1,
+        positive_scale: float = 1,
+    ) -> None: ...
+    @property
+    def capacities(self) -> _Floats: ...  # the alerts that each period has rows for
+    @property
+    def capacity(self) -> float: ...
+    def serve(self, scores: _Array, whole_rows: bool = False) -> tuple[NDArray[np.int64], _Floats]:
+        """The rows that get any of the budget, and the share of each that does."""
+    def exceeded_by(self, decisions: Labels) -> NDArray[np.bool_]: ...
+
+@final
+class ScoreSums:
+    def __init__(self, targets: Targets, scores: _Array) -> None: ...
+    @property
+    def squared_error(self) -> float: ...
+    @property
+    def sum(self) -> float: ...
+    @property
+    def least(self) -> float: ...
+    @property
+    def greatest(self) -> float: ...
+
+@final
+class RiskSteps:
+    def __init__(self, least_scores: Sequence[float], risks: Sequence[float]) -> None: ...
+    def risks(self, scores: _Array) -> _Floats: ...
+    def savings(self, scores: _Array, costs: dict[str, _Array]) -> _Floats: ...
 
 # Counts
 
@@ -117,6 +156,7 @@ class Point:
 class Totals:
     @staticmethod
     def merge(parts: Sequence[Totals], last: Point) -> Totals: ...
+    def with_capacity(self, capacity: float) -> Totals: ...
     @property
     def weighted(self) -> bool: ...
     @property
@@ -203,6 +243,7 @@ class Scenario:
         costs: FixedCosts | CostRange | None,
         limits: Mapping[str, Any],
         prevalence: float | None,
+        per_period: bool,
     ) -> None: ...
     def resolve(
         self, totals: Totals, stated_size: float | None = None, stated_odds: float | None = None
@@ -230,6 +271,8 @@ class ResolvedScenario:
     def positive_scale(self) -> float: ...
     @property
     def has_both_classes(self) -> bool: ...
+    @property
+    def has_budget(self) -> bool: ...  # then its max_alerts is the capacity of all the periods
     @property
     def has_currency(self) -> bool: ...
     @property
@@ -274,6 +317,11 @@ class ConfusionCurve:
         """It expects to be asked the best point by a rule, or else Partial VOROS."""
     @staticmethod
     def from_counts(table: Table, totals: Totals, threads: int = 1) -> ConfusionCurve: ...
+    @staticmethod
+    def within_budget(
+        served: ConfusionCurve, totals: Totals, whole: ConfusionCurve | None
+    ) -> ConfusionCurve:
+        """Its points are the served ones. Measures that ignore limits need ``whole``."""
     @staticmethod
     def merge(parts: Sequence[PartialSummary], totals: Totals) -> ConfusionCurve:
         """It has only some thresholds, which are enough for the parts' evaluation."""
@@ -442,6 +490,8 @@ class ResampledCurves:
         units: SamplingUnits,
         *,
         every_threshold: bool = False,
+        budget: Budget | None = None,
+        shares: _Floats | None = None,
     ) -> None: ...
 
 @final

@@ -12,7 +12,7 @@ from costsweep._input.columns import as_scores, plain
 from costsweep._input.labels import as_label_column, distinct_labels
 from costsweep._measure.metrics import METRICS, metric_name, score_by
 from costsweep._spec.costs import Costs, by_outcome, varies_by_row
-from costsweep._spec.scenario import ScenarioLike, as_scenario, refuse_max_alerts
+from costsweep._spec.scenario import ScenarioLike, as_scenario, refuse_budget, refuse_max_alerts
 from costsweep._support.errors import warn
 
 __all__ = ["lightgbm_metric", "xgboost_metric"]
@@ -78,6 +78,12 @@ class _BoostingMetric:
     def __init__(self, scenario: ScenarioLike | None, metric: str | None, pos_label: int) -> None:
         self._scenario = as_scenario(scenario)
         refuse_max_alerts(self._scenario, "A boosting metric")
+        refuse_budget(
+            self._scenario,
+            "A boosting metric is given only labels, scores and weights",
+            "An Evaluator of the one validation set can:\n"
+            f"    judge = costsweep.Evaluator(y_valid, scenario, cost_data=valid)\n{self._RECIPE}",
+        )
         if varies_by_row(self._scenario.costs):
             raise ValueError(
                 "A boosting metric is given only labels, scores and weights, so it cannot use "

@@ -1,9 +1,10 @@
-"""Pictures of sweeps and comparisons. Needs Matplotlib, which the ``plot`` extra installs.
+"""Pictures of results. Needs Matplotlib, which the ``plot`` extra installs.
 
 Each function draws on ``ax``, or on a new figure, and returns the axes.
 """
 
 from costsweep._plot.comparisons import cost_curves, differences, mean_ranks
+from costsweep._plot.reliability import reliability
 from costsweep._plot.roc import lesser_area, roc
 from costsweep._plot.thresholds import best_threshold, cost_by_threshold, decision_curve
 
@@ -15,5 +16,6 @@ __all__ = [
     "differences",
     "lesser_area",
     "mean_ranks",
+    "reliability",
     "roc",
 ]

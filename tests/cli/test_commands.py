@@ -14,6 +14,7 @@ import pytest
 import costsweep as cs
 from cases import simulate
 from costsweep._cli.arguments import _EXAMPLES, make_parser
+from costsweep._decide.explain import sentences
 
 ROWS = "valid.csv --label sick --score"
 
@@ -103,7 +104,7 @@ def test_select_writes_the_librarys_policy_and_tests_it(run, valid):
     assert cs.Policy.from_json(Path("policy.json").read_text()) == policy
     outcome = policy.evaluate(test.sick, test, cost_data=test, resamples=1000, seed=0)
     printed = " ".join(run(f"{line} --test test.csv").out.split())
-    assert f"On test.csv (600 rows): {' '.join(outcome._sentences()[1:])}" in printed
+    assert f"On test.csv (600 rows): {' '.join(sentences(outcome)[1:])}" in printed
     found = run(f"{line} --test test.csv --json").json
     assert found == {"policy": policy.to_dict(), "held_out": outcome.to_dict()}
 

@@ -169,7 +169,7 @@ def test_the_pictures_show_the_threshold_that_was_stored(run, valid):
     page = Page()
     assert stored().threshold > cs.best_point(valid.y, valid.new, scenario).threshold
     assert ((valid.new >= float(page.threshold)) == stored().predict(valid.new)).all()
-    assert [f"threshold: {page.threshold} " in x for x in page.pictures] == [True] * 3
+    assert [f"threshold: {page.threshold} " in x for x in page.pictures[:3]] == [True] * 3
     assert "95% confidence" in page.section("Assumptions")
 
 
@@ -180,7 +180,7 @@ def test_the_threshold_is_one_number_that_suits_both_files(run):
     page = Page()
     assert (page.threshold, stored().threshold) == ("0.876", 0.87654)
     assert "<td>0.876</td>" in page.section("The models")
-    assert ["threshold: 0.876 (failed its test)" in x for x in page.pictures] == [True] * 3
+    assert ["threshold: 0.876 (failed its test)" in x for x in page.pictures[:3]] == [True] * 3
 
 
 def test_each_group_has_its_size_threshold_and_recall(run, valid, marks):

@@ -16,6 +16,35 @@ STORED = Path(__file__).parents[1] / "stored/policies"
 RANGE_TEXT = (STORED / "version_1_range.json").read_text()
 
 
+SAVING_TEXT = (STORED / "version_2_saving.json").read_text()
+
+
+def test_a_version_2_rank_by_saving_under_a_budget_opens():
+    policy = cs.Policy.from_json(SAVING_TEXT)
+    assert policy.scenario == cs.Scenario(
+        cs.Costs(tp=1, fp=1, fn="amount"), max_alerts=2, per="day"
+    )
+    assert (policy.model, policy.rank, policy.threshold) == ("new", "saving", 9)
+    data = {"amount": [10, 18, 20, 99, 50, 60, 70], "day": list("aaaabbb")}
+    flagged = policy.predict([0.9, 0.7, 0.7, 0.6, 0.9, 0.9, 0.9], cost_data=data)
+    assert flagged.tolist() == [True, False, True, False, False, True, True]
+    assert json.loads(policy.to_json()) == json.loads(SAVING_TEXT)
+
+
+def test_a_version_2_threshold_set_by_hand_opens():
+    policy = cs.Policy.from_json((STORED / "version_2_by_hand.json").read_text())
+    scenario = cs.Scenario(cs.CostRange(fn_to_fp=(6, 9)), max_alerts=3)
+    assert policy == cs.Policy.at(5, scenario, model="news", pos_label="ill")
+
+
+def test_a_version_1_policy_decides_in_float64_as_it_did_and_warns():
+    policy = cs.Policy.from_json(RANGE_TEXT)
+    for same in (policy, cs.Policy.from_json(policy.to_json())):
+        with pytest.warns(UserWarning, match="in float32 it equals the threshold"):
+            assert same.predict([0.3, 0.31]).tolist() == [False, True]
+        assert same.predict([0.29, 0.31]).tolist() == [False, True]
+
+
 def test_a_version_1_range_opens():
     policy = cs.Policy.from_json(RANGE_TEXT)
     costs = cs.CostRange(fn_to_fp=stats.gamma(4, scale=2))
@@ -60,7 +89,14 @@ def test_a_policy_round_trips(costs):
     for twin in (cs.Policy.from_json(text), pickle.loads(pickle.dumps(policy))):
         assert (twin, twin.to_json()) == (policy, text)
         assert twin.evaluate(*rows).explain() == policy.evaluate(*rows).explain()
-    assert set(policy.to_dict()) == {"model", "threshold", "scenario", "pos_label", "schedule"}
+    assert set(policy.to_dict()) == {
+        "model",
+        "threshold",
+        "scenario",
+        "pos_label",
+        "schedule",
+        "rank",
+    }
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -77,8 +113,8 @@ def test_what_cannot_be_stored_is_refused():
         cs.select([b"n", b"y"], [0, 1], None, pos_label=b"y").to_json()
 
 
-def edited(path, value):
-    document = parent = json.loads(RANGE_TEXT)
+def edited(path, value, text=RANGE_TEXT):
+    document = parent = json.loads(text)
     for key in path[:-1]:
         parent = parent[key]
     if value is ...:
@@ -99,7 +135,15 @@ LAW = ("scenario", "costs", "fn_to_fp")
         ("[" * 100_000, "not a policy's JSON"),
         (RANGE_TEXT[:200], "damaged"),
         (RANGE_TEXT.replace('"threshold"', '"threshold": 1, "threshold"'), "repeated"),
-        (edited(["version"], 2), "version 2.*Upgrade costsweep"),
+        (edited(["rank"], "money", SAVING_TEXT), "rank is neither"),
+        (edited(["rank"], "score", SAVING_TEXT), "has no risks"),
+        (edited(["risks"], None, SAVING_TEXT), "risks is not rows"),
+        (edited(["risks", 0, 1], 1.5, SAVING_TEXT), "not shares that fall"),
+        (edited(["risks", 1, 0], 9, SAVING_TEXT), "not shares that fall"),
+        (edited(["precision"], "int8", SAVING_TEXT), "precision is not"),
+        (edited(["scenario", "per"], "day"), r"has the keys \['per'\]"),
+        (edited(["validation"], None), "validation is not an object"),
+        (edited(["version"], 3), "version 3.*Upgrade costsweep"),
         (edited(["version"], "1"), "version is not valid"),
         (edited(["threshold"], None), "threshold must be a number"),
         (edited(["threshold"], math.nan), "threshold is NaN"),
@@ -135,11 +179,13 @@ def paths(node, path=()):
         yield from paths(child, (*path, key))
 
 
-def test_no_member_can_be_garbled_or_lost_unnoticed():
-    for path in paths(json.loads(RANGE_TEXT)):
-        for junk in ({"x": 1}, [[]], *([] if "binding" in path[:-1] else [...])):
+@pytest.mark.parametrize("text", [RANGE_TEXT, SAVING_TEXT], ids=["version 1", "version 2"])
+def test_no_member_can_be_garbled_or_lost_unnoticed(text):
+    for path in paths(json.loads(text)):
+        may_be_absent = path[-2:-1] in (("binding",), ("risks",))  # any list of these is valid
+        for junk in ({"x": 1}, [[]], *([] if may_be_absent else [...])):
             with pytest.raises(ValueError, match=r"damaged|not a policy"):
-                cs.Policy.from_json(edited(path, junk))
+                cs.Policy.from_json(edited(path, junk, text))
 
 
 def test_a_path_is_not_a_policys_text():

@@ -116,9 +116,10 @@ def test_flagging_nobody_is_a_warning():
     assert policy.evaluate([1, 0], [1, 2]).explain().startswith("The policy flags nobody.")
 
 
-def test_predict_compares_as_float64_and_checks_its_scores():
+def test_predict_compares_in_the_narrower_precision_and_checks_its_scores():
     policy = cs.select([0, 1], [0.1, 0.7], COSTS)
-    assert policy.predict(np.array([0.7, 0.8], dtype=np.float32)).tolist() == [False, True]
+    assert policy.predict(np.array([0.7, 0.6], dtype=np.float32)).tolist() == [True, False]
+    assert not policy.predict(float(np.float32(0.7)))
     assert policy.predict([]).shape == (0,)
     with pytest.raises(ValueError, match="at row 1"):
         policy.predict([0.5, np.nan])
@@ -229,7 +230,7 @@ def test_a_broken_limit_is_reported_and_max_alerts_carries_over_as_a_rate():
         "Of 8 cases it flags 5, of which 2 are real. It misses 2 of the 4 real cases. "
         "As a rate, it flags 6,250 per 10,000 cases. "
         "That costs 13 in all, against 20 for flagging nobody and 4 for flagging everybody. "
-        "As a rate, it costs 16,250 per 10,000 cases. "
+        "As a rate, it costs 16,250 per 10,000 cases. Against flagging nobody, it saves 7. "
         "The threshold is held back by the limit of at most 50% of cases flagged. "
         "These rows break the limit of at least 60% of alerts real, with 40%. "
         "These rows break the limit of at most 50% of cases flagged, with 62.5%."

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import costsweep as cs
-from cases import DISTRIBUTIONS, LARGE, Case, cases, simulate
+from cases import DISTRIBUTIONS, LARGE, Case, budgeted_cases, cases, simulate
 from costsweep._engine import curve_under
 from costsweep._measure.metrics import METRICS
 from reference import upper_hull
@@ -34,8 +34,10 @@ def assert_point(point, expected, reference):
     if reference.has_currency:
         assert point.total_cost == close(expected.total_cost, 1e-10)
         assert point.cost == close(expected.total_cost / (p + n))
+        saving = reference.points[0].total_cost - expected.total_cost
+        assert point.total_saving == close(saving, 1e-10)
     else:
-        assert point.cost is point.total_cost is None
+        assert point.cost is point.total_cost is point.total_saving is None
 
 
 def assert_points(table, expected):
@@ -65,6 +67,20 @@ def assert_evaluation(case, **options):
 @given(cases())
 def test_evaluate(case):
     assert_evaluation(case)
+
+
+@settings(max_examples=2 * settings.default.max_examples)
+@given(budgeted_cases())
+def test_a_budget_for_each_period(case):
+    assert_evaluation(case)
+    table, reference = case.call(cs.sweep), case.reference()
+    assert_points(table, reference.served)
+    assert table.fn == close([reference.positives - x.tp for x in reference.served])
+    assert table.feasible.tolist() == [x in reference.feasible for x in reference.served]
+    assert table.evaluate() == case.call(cs.evaluate)
+    assert case.call(cs.partial_voros_score) == close(reference.partial_voros(), 1e-9)
+    if best := reference.best():
+        assert_point(case.call(cs.best_point), best, reference)
 
 
 @settings(max_examples=settings.default.max_examples // 6)

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
+
+#include "kernel/metrics/budgeted_curve.hpp"
 
 namespace costsweep {
 namespace {
@@ -30,9 +33,16 @@ std::vector<double> gather(const std::vector<double>& values,
 }  // namespace
 
 ResampledCurves::ResampledCurves(const Targets& targets, const RowOrder& order,
-                                 const SamplingUnits& units, bool every_threshold)
+                                 const SamplingUnits& units, bool every_threshold,
+                                 const double* shares)
     : units_(units.count()) {
-    const DrawnCosts costs(targets, units);
+    DrawnCosts costs(targets, units);
+    std::vector<double> each_draw = units.weights();
+    if (shares) {
+        each_draw.resize(targets.size, 1);
+        for (std::size_t row = 0; row < targets.size; ++row) each_draw[row] *= shares[row];
+        for (std::size_t row = 0; row < costs.error.size(); ++row) costs.error[row] *= shares[row];
+    }
     if (targets.costs) {  // a false alarm that pays can be the last row of the best point
         const auto& negatives = order.rows[kNegative];
         every_threshold |= std::any_of(negatives.begin(), negatives.end(),
@@ -51,7 +61,7 @@ ResampledCurves::ResampledCurves(const Targets& targets, const RowOrder& order,
         std::vector<std::uint32_t> unit_of_row(rows.size());
         for (std::size_t i = 0; i < rows.size(); ++i) unit_of_row[i] = units.of_row(rows[i]);
         std::optional<std::vector<double>> weights;
-        if (!units.weights().empty()) weights = gather(units.weights(), rows);
+        if (!each_draw.empty()) weights = gather(each_draw, rows);
         ClassSums sums{{unit_of_row, std::move(weights), flagged[label]}, {}, {}, {}};
         if (targets.costs) {
             const std::vector<std::uint32_t> everybody{flagged[label].back()};
@@ -74,12 +84,28 @@ ResampledCurves::ResampledCurves(const ResampledCurves& curves,
     }
 }
 
+void ResampledCurves::apply(const Budget& budget, const double* shares, const Targets& targets,
+                            const RowOrder& order, const SamplingUnits& units,
+                            bool every_threshold) {
+    served_ = std::make_shared<ResampledCurves>(targets, order, units, every_threshold, shares);
+    std::vector<std::uint32_t> unit_of_period(budget.capacities().size());
+    for (const std::uint32_t row : units.present_rows()) {
+        unit_of_period[budget.period_of(row)] = units.of_row(row);
+    }
+    const std::vector<std::uint32_t> all{static_cast<std::uint32_t>(unit_of_period.size())};
+    capacity_.emplace(std::move(unit_of_period), budget.capacities(), all);
+}
+
 std::shared_ptr<ConfusionCurve> ResampledCurves::curve(const Draws& draws) const {
     const bool weighted = classes_[kNegative].weight.has_values();
     return std::visit(
         [&](const auto& times) {
-            return weighted ? curve_with<double>(times.data())
-                            : curve_with<std::int64_t>(times.data());
+            auto whole = weighted ? curve_with<double>(times.data())
+                                  : curve_with<std::int64_t>(times.data());
+            if (!served_) return whole;
+            Totals totals = whole->totals();
+            totals.capacity = capacity_->total(times.data());
+            return within_budget(served_->curve(draws), totals, std::move(whole));
         },
         draws);
 }

@@ -10,15 +10,22 @@
 #include "kernel/bootstrap/drawn_sums.hpp"
 #include "kernel/bootstrap/units.hpp"
 #include "kernel/metrics/confusion_curve.hpp"
+#include "kernel/prune/budget.hpp"
 
 namespace costsweep {
 
 class ResampledCurves {
 public:
     // Unless `every_threshold` is set, the curves lack the thresholds inside a run of negatives,
-    // which no metric depends on. Throws BadValue.
+    // which no metric depends on. With `shares`, only that much of each row counts. Throws
+    // BadValue.
     ResampledCurves(const Targets& targets, const RowOrder& order, const SamplingUnits& units,
-                    bool every_threshold);
+                    bool every_threshold, const double* shares = nullptr);
+
+    // From now on the curves are within this budget, which serves these shares of the rows. Each
+    // period must lie in one unit, and the scenario must have no prevalence.
+    void apply(const Budget& budget, const double* shares, const Targets& targets,
+               const RowOrder& order, const SamplingUnits& units, bool every_threshold);
 
     // The same curves at only some thresholds, from the draws of cells that those do not divide.
     ResampledCurves(const ResampledCurves& curves, const std::vector<std::uint32_t>& thresholds,
@@ -30,6 +37,7 @@ public:
         return classes_[static_cast<std::size_t>(label)].weight;
     }
     bool has_row_costs() const { return classes_[kNegative].error_cost.has_value(); }
+    bool has_budget() const { return served_ != nullptr; }
 
     // The curve refers to this object.
     std::shared_ptr<ConfusionCurve> curve(const Draws& draws) const;
@@ -46,6 +54,8 @@ private:
     std::size_t units_;
     std::vector<double> thresholds_;
     std::vector<ClassSums> classes_;  // by label
+    std::shared_ptr<const ResampledCurves> served_;
+    std::optional<DrawnSums> capacity_;
 };
 
 }  // namespace costsweep

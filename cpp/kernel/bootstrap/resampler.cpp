@@ -68,7 +68,8 @@ Resampler::Resampler(std::shared_ptr<const SamplingUnits> units, std::vector<Res
         bool same_units = model.curves->units() == units_->count();
         for (const auto& spread : model.spreads) same_units &= spread->units() == units_->count();
         if (!same_units) throw std::invalid_argument("these are other rows");
-        counts_suffice &= !model.curves->has_row_costs() && model.spreads.empty();
+        counts_suffice &=
+            !model.curves->has_row_costs() && !model.curves->has_budget() && model.spreads.empty();
     }
     if (way == Way::quickest && units_->count() < kRowsWorthCells) way = Way::by_rows;
     if (counts_suffice && way != Way::by_rows && !models_.empty()) plan_cells(way);

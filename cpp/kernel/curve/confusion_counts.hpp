@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <type_traits>
 
 #include "kernel/curve/curve.hpp"
@@ -14,6 +15,8 @@ namespace costsweep {
 struct Totals {
     bool weighted = false;  // if not, the weights are counts of rows
     ByClass weight{}, error_cost{}, absolute_error_cost{}, base_cost{};
+    // Under a budget for each period: the alerts that all of them allow, scaled to the prevalence.
+    std::optional<double> capacity{};
 
     bool has_both_classes() const { return weight[kNegative] != 0 && weight[kPositive] != 0; }
 };

@@ -100,8 +100,13 @@ enum class Coverage { none, some, all };
 
 class Limits {
 public:
-    Limits(const LimitValues& values, const Classes& classes)
-        : values_(values), classes_(classes), planes_(half_planes(values, classes, kTolerance)) {}
+    // Under a budget for each period, a limit on a count shapes the region and is never broken.
+    Limits(const LimitValues& values, const Classes& classes, bool per_period)
+        : values_(values), classes_(classes), planes_(half_planes(values, classes, kTolerance)) {
+        for (std::size_t i = 0; per_period && i < planes_.size(); ++i) {
+            if (kLimits[i].kind == Limit::greatest_count) planes_[i].bound = kInfinity;
+        }
+    }
 
     const Classes& classes() const { return classes_; }
     const LimitValues& values() const { return values_; }

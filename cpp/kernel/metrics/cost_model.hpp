@@ -37,6 +37,14 @@ struct CostModel {
                scale[kNegative] * (fixed->fp * fp + fixed->tn * (weight[kNegative] - fp));
     }
 
+    // Against flagging nobody.
+    double total_saving(const Point<double>& point) const {
+        const ByClass sums =
+            classes.scale * (fixed ? fixed->error_cost() * ByClass{point.fp, point.tp}
+                                   : ByClass{point.fp_cost_incurred, point.fn_cost_avoided});
+        return sums[kPositive] - sums[kNegative];
+    }
+
     template <class Count>
     double cost(const Point<Count>& point) const {
         return total_cost(point) / sum_of(classes.weight);

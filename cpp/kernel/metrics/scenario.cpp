@@ -18,9 +18,15 @@ ByClass class_scale(const Totals& totals, std::optional<double> prevalence) {
     return ByClass{1 - *prevalence, *prevalence} * sum_of(totals.weight) / totals.weight;
 }
 
-Scenario carried_over(Scenario scenario, std::optional<double> stated_size, double size) {
-    for (std::size_t i = 0; stated_size && i < scenario.limits.size(); ++i) {
-        if (kLimits[i].kind == Limit::greatest_count) scenario.limits[i] *= size / *stated_size;
+Scenario carried_over(Scenario scenario, std::optional<double> stated_size, const Totals& totals) {
+    if (scenario.per_period && !totals.capacity) {
+        throw std::invalid_argument(
+            "This call cannot apply a budget for each period. Leave per out.");
+    }
+    for (std::size_t i = 0; i < scenario.limits.size(); ++i) {
+        if (kLimits[i].kind != Limit::greatest_count) continue;
+        if (stated_size) scenario.limits[i] *= sum_of(totals.weight) / *stated_size;
+        if (scenario.per_period) scenario.limits[i] = *totals.capacity;
     }
     return scenario;
 }
@@ -55,24 +61,27 @@ double ratio_or_zero(double part, double whole) { return whole != 0 ? part / who
 }  // namespace
 
 ResolvedScenario::ResolvedScenario(const Scenario& scenario, const Totals& totals, StatedFor stated)
-    : scenario_(carried_over(scenario, stated.size, sum_of(totals.weight))),
+    : scenario_(carried_over(scenario, stated.size, totals)),
       totals_(totals),
       stated_odds_(stated.odds),
-      limits_(scenario_.limits, {totals.weight, class_scale(totals, scenario.prevalence)}),
+      limits_(scenario_.limits, {totals.weight, class_scale(totals, scenario.prevalence)},
+              scenario.per_period),
       error_cost_(has_currency() ? checked_error_cost() : ByClass{kNaN, kNaN}),
       mean_t_(has_currency() ? nullptr : std::make_shared<std::atomic<double>>(-1)) {}
 
 ResolvedScenario ResolvedScenario::with_limits(const LimitValues& values) const {
     ResolvedScenario other = *this;
     other.scenario_.limits = values;
-    other.limits_ = Limits(values, limits_.classes());
+    other.limits_ = Limits(values, limits_.classes(), scenario_.per_period);
     return other;
 }
 
 std::optional<ResolvedScenario> ResolvedScenario::for_resample(const Totals& totals) const {
+    Scenario scenario = scenario_;
+    scenario.per_period &= totals.capacity.has_value();  // or else the capacity keeps its share
     try {
         // Clusters and weights make resamples differ in size.
-        return ResolvedScenario(scenario_, totals, {sum_of(totals_.weight), stated_odds_});
+        return ResolvedScenario(scenario, totals, {sum_of(totals_.weight), stated_odds_});
     } catch (const std::domain_error&) {
         return std::nullopt;
     }
@@ -185,6 +194,7 @@ OperatingPoint ResolvedScenario::operating_point(const Point<double>& point) con
     if (has_currency()) {
         result.cost = model.cost(point);
         result.total_cost = model.total_cost(point);
+        result.total_saving = model.total_saving(point);
     }
     return result;
 }

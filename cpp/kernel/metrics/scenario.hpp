@@ -21,6 +21,7 @@ struct Scenario {
     std::variant<PerRowCosts, FixedCosts, CostRange> costs;
     LimitValues limits;
     std::optional<double> prevalence;
+    bool per_period;  // whether the limit on a count is a budget for each period
 };
 
 // If a scenario was stated for other rows: their total weight, of which a limit on a count stays
@@ -35,7 +36,7 @@ enum class Rule { cost, weighted_accuracy, accuracy, youden, topleft, recall };
 // A point as it is reported: with its counts scaled to the prevalence, its rates and its costs.
 struct OperatingPoint {
     double threshold, tp, fp, fn, tn, precision, recall, fpr, alert_rate, normalized_cost;
-    std::optional<double> cost, total_cost;
+    std::optional<double> cost, total_cost, total_saving;
     unsigned violated;  // a bit for each of kLimits
 };
 
@@ -55,7 +56,9 @@ public:
     const Limits& limits() const { return limits_; }
     ByClass scale() const { return limits_.classes().scale; }
     bool has_prevalence() const { return scenario_.prevalence.has_value(); }
-    bool has_whole_counts() const { return !totals_.weighted && !has_prevalence(); }
+    bool has_whole_counts() const {
+        return !totals_.weighted && !has_prevalence() && !scenario_.per_period;
+    }
     bool has_currency() const { return !std::holds_alternative<CostRange>(scenario_.costs); }
     bool has_row_costs() const { return std::holds_alternative<PerRowCosts>(scenario_.costs); }
 

@@ -32,6 +32,10 @@ _EXAMPLES = {
         "select valid.csv --label sick --score old new --fn-to-fp 6 9 \\\n"
         "      --min-precision 0.3 --output policy.json --test test.csv"
     ],
+    "test": [
+        "test march.csv --label fraud --policy policy.json --threshold old=0.5 --report out.html",
+        "test year.csv --label sick --threshold news=5 --fp-cost 1 --fn-cost 9 --by ward",
+    ],
     "apply": ["apply policy.json today.csv --output decided.csv"],
 }
 
@@ -109,6 +113,30 @@ def make_parser() -> argparse.ArgumentParser:
         help="keep the limits on new rows with this chance, such as 0.95. It heeds --clusters",
     )
 
+    select.add_argument(
+        "--rank",
+        choices=("score", "saving"),
+        default="score",
+        help="flag by score, or by expected saving (score)",
+    )
+
+    test = command("test", "judge stored policies and fixed thresholds on new rows")
+    _add_rows(test, "their rows are pooled")
+    several: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
+    test.add_argument("--policy", metavar="POLICY.json", help="as select wrote it", **several)
+    test.add_argument(
+        "--threshold",
+        metavar="COL=VALUE",
+        help="a rule in use, such as news=5. The first is the baseline",
+        **several,
+    )
+    test.add_argument(
+        "--by", action=_Once, metavar="COL", help="also judge within each of these groups"
+    )
+    test.add_argument(
+        "--as-observed", action="store_true", help="do not reweight the rows to the prevalence"
+    )
+
     apply = command("apply", "add a policy's decision to each row of a file")
     apply.add_argument("policy", metavar="POLICY.json", help="as select wrote it")
     apply.add_argument("file", metavar="FILE", help=_FILES)
@@ -120,12 +148,12 @@ def make_parser() -> argparse.ArgumentParser:
         "--decision", default="flagged", metavar="COL", help="the new column (flagged)"
     )
 
-    for each in (evaluate, compare, select):
+    for each in (evaluate, compare, select, test):
         _add_report(each)
         _add_scenario(each)
-    for each in (compare, select):
+    for each in (compare, select, test):
         _add_resampling(each)
-    for each in (evaluate, compare, select, apply):
+    for each in (evaluate, compare, select, test, apply):
         each.add_argument("--json", action="store_true", help="print strict JSON, and nothing else")
         _add_reading(each)
     return parser
@@ -182,6 +210,7 @@ def _add_models(parser: argparse.ArgumentParser) -> None:
 
 def _add_report(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--report", metavar="OUT.html", help="also write a page for a manager")
+    parser.add_argument("--title", metavar="TEXT", help="that page's title")
 
 
 def _add_scenario(parser: argparse.ArgumentParser) -> None:
@@ -201,6 +230,9 @@ def _add_scenario(parser: argparse.ArgumentParser) -> None:
     for name, limit in LIMITS.items():
         metavar = "COUNT" if limit.is_count else "SHARE"
         limits.add_argument(flag_of(name), type=number, metavar=metavar, help=limit.description)
+    limits.add_argument(
+        "--per", action=_Once, metavar="COL", help="--max-alerts is a budget for each of its values"
+    )
     meaning = "the share of positives where the model will run"
     limits.add_argument("--prevalence", type=number, metavar="SHARE", help=meaning)
 

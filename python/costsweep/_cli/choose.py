@@ -14,9 +14,11 @@ from costsweep._cli.models import by_column, pooled
 from costsweep._cli.report import words
 from costsweep._cli.report.verdict import Verdict, judge
 from costsweep._cli.scenario_args import ScenarioArgs, options_of
+from costsweep._decide.saving import BySaving
 from costsweep._display.numbers import format_threshold
 from costsweep._display.tables import as_text, format_table, printable
-from costsweep._engine import next_lower
+from costsweep._engine import rows_under
+from costsweep._input.columns import Array
 from costsweep._support.errors import muted, warn
 
 
@@ -40,6 +42,7 @@ class Selection:
                 by_column(table, given.score),
                 stated.scenario,
                 metric=given.metric,
+                rank=given.rank,
                 limit_confidence=given.limit_confidence,
                 clusters=None if clusters is None else table.groups[clusters],
                 **stated.keywords(table),
@@ -58,15 +61,16 @@ class Selection:
                 where = self.test.origin.weighed(self._test_scenario().prevalence)
                 self.verdict = judge(self.test.outcome, where)
         self.policy = dataclasses.replace(policy, pos_label=reader.labels.pos_label())
-        every = (x.table.numbers[model] for x in (self._valid, self.test) if x is not None)
-        self._next_lower = max(next_lower(scores, policy.threshold) for scores in every)
+        self._next_lower = max(x.outcome._context.next_lower for x in (self._valid, self.test) if x)
 
     def text(self) -> str:
         """For the terminal, with the verdict first."""
         facts = {
             "Model": self._model,
             "Threshold": format_threshold(self.policy.threshold, self._next_lower)
-            + " (flag nobody)" * (self.policy.threshold == math.inf),
+            + " (flag nobody)" * (self.policy.threshold == math.inf)
+            + " (of expected saving)"
+            * (self.policy.rank == "saving" and self.policy.threshold < math.inf),
             "Chosen on": self._valid.origin.weighed(self._stated.scenario.prevalence),
             "Written to": self._given.output,
         }
@@ -89,7 +93,7 @@ class Selection:
             if len(given.score) > 1:
                 rivals = cs.compare(
                     table.positive,
-                    by_column(table, given.score),
+                    self._ranked_by_each_model(),
                     stated.scenario,
                     metric=given.metric,
                     baseline=self._model,
@@ -101,7 +105,9 @@ class Selection:
                 trial = report.Trial(sample, self.test.outcome, self.verdict)
             sample, outcome = self._sample(self._valid, stated.scenario), self._valid.outcome
             choice = report.Choice(self.policy, sample, outcome, rivals, given.limit_confidence)
-            return report.of_policy(choice, trial, self._next_lower, given.warnings)
+            return report.of_policy(
+                choice, trial, self._next_lower, report.About(given.title, given.warnings)
+            )
 
     def _test(self, policy: cs.Policy, table: Table, dropped: int) -> Judged:
         stated, scores, seen = self._stated, table.numbers[self._model], self._valid.table
@@ -127,7 +133,16 @@ class Selection:
     def _sample(self, judged: Judged, scenario: cs.Scenario) -> report.Sample:
         table = judged.table
         rows = table.positive, table.numbers[self._model], scenario
-        return report.Sample(judged.origin, cs.sweep(*rows, **self._stated.keywords(table)))
+        return report.Sample.of(judged.origin, *rows, self._stated.keywords(table), self.policy)
+
+    def _ranked_by_each_model(self) -> dict[str, Array]:
+        table, scenario = self._valid.table, self._stated.scenario
+        scores, keywords = by_column(table, self._given.score), self._stated.keywords(table)
+        if self.policy.rank == "score":
+            return scores
+        rows = rows_under(scenario, table.positive, pos_label=None, **keywords)
+        by_saving = BySaving(rows, scenario, keywords["cost_data"])
+        return {model: by_saving.rank(x, model)[1] for model, x in scores.items()}
 
 
 def _fill(sentence: str) -> str:

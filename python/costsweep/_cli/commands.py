@@ -23,17 +23,20 @@ from costsweep._cli.files.reader import Wanted, any_of, reading
 from costsweep._cli.models import by_column, by_file, find_model, pooled
 from costsweep._cli.report import tables
 from costsweep._cli.scenario_args import ScenarioArgs, options_of
-from costsweep._cli.unused import check_reading, check_resampling, check_select
+from costsweep._cli.stored import read_policy
+from costsweep._cli.trial import Test
+from costsweep._cli.unused import check_reading, check_resampling, check_select, check_title
 from costsweep._display.tables import printable
 from costsweep._engine import next_lower
 from costsweep._measure.sweep import make_sweep
-
-_LARGEST_POLICY = 1 << 24
+from costsweep._spec.costs import cost_names
+from costsweep._spec.scenario import replace
+from costsweep._support.errors import muted
 
 
 def demo(given: Namespace) -> str:
     _check_files(given, [given.report], [])
-    return run_demo(given.report)
+    return run_demo(given.report, given.title)
 
 
 def evaluate(given: Namespace) -> str:
@@ -52,19 +55,22 @@ def evaluate(given: Namespace) -> str:
             options,
             with_next_lower=has_report,
         )
-        sweep: cs.Sweep | None = make_sweep(curve, stated.scenario, threads=1)
+        origin = stated.origin(given.files, size, dropped)
+        sample: report.Sample | None = report.Sample(
+            origin, make_sweep(curve, stated.scenario, threads=1)
+        )
     else:
         with reading(options) as reader:
             table, dropped = pooled(reader, given.files, wanted), reader.dropped
         rows, size = (table.positive, table.numbers[model], stated.scenario), len(table.positive)
-        sweep = cs.sweep(*rows, **stated.keywords(table)) if has_report else None
-        result = cs.evaluate(*rows, **stated.keywords(table)) if sweep is None else sweep.evaluate()
+        origin, keywords = stated.origin(given.files, size, dropped), stated.keywords(table)
+        sample = report.Sample.of(origin, *rows, keywords) if has_report else None
+        result = cs.evaluate(*rows, **keywords) if sample is None else sample.sweep.evaluate()
         if has_report and result.best is not None:
             lower = next_lower(table.numbers[model], result.best.threshold)
-    if has_report and sweep is not None:
-        sample = report.Sample(stated.origin(given.files, size, dropped), sweep)
+    if has_report and sample is not None:
         whole = given.scheduler is None
-        page = report.of_evaluation(model, result, sample, lower, given.warnings, whole=whole)
+        page = report.of_evaluation(model, result, sample, lower, _about(given), whole=whole)
         write_texts({given.report: page})
     return _json(result.to_dict()) if given.json else str(result)
 
@@ -94,12 +100,19 @@ def compare(given: Namespace) -> str:
     if given.report is not None:
         best, point, keywords = scores[str(result.model[0])], result.best[0], stated.keywords(table)
         origin = stated.origin(given.files, len(best), reader.dropped)._replace(is_pooled=is_pooled)
-        sample = report.Sample(origin, cs.sweep(table.positive, best, stated.scenario, **keywords))
+        sample = report.Sample.of(origin, table.positive, best, stated.scenario, keywords)
         lower, groups = math.nan if point is None else next_lower(best, point.threshold), None
         if given.by is not None:
-            by, weights = table.groups[given.by], keywords["sample_weight"]
-            groups = tables.groups(result, by, table.positive, best, weights)
-        page = report.of_comparison(result, sample, lower, given.warnings, groups)
+            by, counted = (
+                table.groups[given.by],
+                replace(stated.scenario, costs=None, prevalence=None),
+            )
+            shared = cs.Policy.at(math.inf if point is None else point.threshold, counted)
+            with muted():
+                groups = tables.groups(
+                    result, by, shared.evaluate(table.positive, best, by=by, **keywords).groups
+                )
+        page = report.of_comparison(result, sample, lower, _about(given), groups)
         write_texts({given.report: page})
     return _json(result.to_dict()) if given.json else str(result)
 
@@ -122,15 +135,30 @@ def select(given: Namespace) -> str:
     return _json({"policy": chosen.policy.to_dict(), "held_out": held_out})
 
 
+def test(given: Namespace) -> str:
+    check_resampling(given)
+    _check_files(given, [given.report], given.files, given.policy)
+    tested = Test(given)
+    if given.report is not None:
+        write_texts({given.report: tested.page()})
+    if given.json and tested.verdict.failed:
+        tell("warning", tested.verdict.sentence)
+    return _json(tested.members()) if given.json else tested.text()
+
+
 def apply(given: Namespace) -> str:
     form = format_of(given.output)
     if given.file != "-" and Path(given.file).is_dir():
         raise UserError(f"{given.file} is a folder, and apply takes one file.")
-    _check_files(given, [given.output], [given.policy, given.file])
-    policy = _read_policy(given.policy)
+    _check_files(given, [given.output], [given.file], [given.policy])
+    policy = read_policy(given.policy)
     if given.score is None and policy.model is None:
         raise UserError("The policy does not name its model. Name the column, with --score.")
-    wanted = Wanted(None, [str(policy.model) if given.score is None else given.score])
+    costs = cost_names(policy.scenario.costs) if policy.rank == "saving" else []
+    periods = [] if policy.scenario.per is None else [policy.scenario.per]
+    wanted = Wanted(
+        None, [str(policy.model) if given.score is None else given.score, *costs], periods
+    )
     with reading(options_of(given, None)) as reader:
         source = reader.open(given.file, wanted)
         if matches(given.decision, source.names):
@@ -139,13 +167,16 @@ def apply(given: Namespace) -> str:
                 "Name the new one with --decision."
             )
         columns, score = reader.columns(source, wanted), source.column(wanted.numbers[0])
-        if columns.missing:
+        if (missing := any_of(list(columns.missing.values()))) is not None:
             blank = 0 if columns.blank is None else int(columns.blank.sum())
-            reader.note_dropped(int(columns.missing[score].sum()), columns.size - blank)
-        unusable = any_of([columns.blank, columns.missing.get(score)])
+            reader.note_dropped(int(missing.sum()), columns.size - blank)
+        unusable = any_of([columns.blank, missing])
         kept = np.ones(columns.size, dtype=np.bool_) if unusable is None else ~unusable
         scores = np.where(kept, columns.numbers[score], 0)
-        flagged = policy.predict(scores) & kept
+        needed = {name: columns.texts[source.column(name)].codes[kept] for name in periods}
+        needed |= {name: columns.numbers[source.column(name)][kept] for name in costs}
+        flagged = np.zeros_like(kept)
+        flagged[kept] = policy.predict(scores[kept], cost_data=needed)
         with replacing(given.output) as draft:
             write_decisions(
                 source, Decisions(given.decision, flagged, kept, score, scores), draft, form
@@ -156,22 +187,23 @@ def apply(given: Namespace) -> str:
     return f"Flagged {alerts:,} of {rows:,} rows, and wrote them all to {printable(given.output)}."
 
 
-def _read_policy(name: str) -> cs.Policy:
-    with open(name, "rb") as file:
-        text = file.read(_LARGEST_POLICY)
-    try:
-        return cs.Policy.from_json(text)
-    except ValueError as error:
-        raise UserError(f"{name}: {error}") from None
-
-
-def _check_files(given: Namespace, outputs: Sequence[str | None], inputs: Sequence[str]) -> None:
+def _check_files(
+    given: Namespace,
+    outputs: Sequence[str | None],
+    inputs: Sequence[str],
+    policies: Sequence[str] = (),
+) -> None:
+    check_title(given)
     if inputs.count("-") > 1:
         raise UserError("Standard input can be read only once. Name a file for the other.")
     files = [file for name in inputs for file in expand(name)]
-    check_outputs([name for name in outputs if name is not None], files)
+    check_outputs([name for name in outputs if name is not None], [*files, *policies])
     if inputs:
-        check_reading(given, [file for file in files if file != getattr(given, "policy", None)])
+        check_reading(given, files)
+
+
+def _about(given: Namespace) -> report.About:
+    return report.About(given.title, given.warnings)
 
 
 def _json(members: dict[str, Any]) -> str:
@@ -179,5 +211,5 @@ def _json(members: dict[str, Any]) -> str:
 
 
 COMMANDS: dict[str, Callable[[Namespace], str]] = {
-    command.__name__: command for command in (demo, evaluate, compare, select, apply)
+    command.__name__: command for command in (demo, evaluate, compare, select, test, apply)
 }

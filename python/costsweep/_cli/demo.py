@@ -28,7 +28,7 @@ def simulate() -> tuple[Array, dict[str, Floats]]:
     return deteriorates, scores
 
 
-def run_demo(page: str | None) -> str:
+def run_demo(page: str | None, title: str | None = None) -> str:
     """Prints as it goes, and returns the conclusion."""
     scenario = cs.Scenario(cs.CostRange(fn_to_fp=(6, 9)), min_precision=0.15, max_alert_rate=0.05)
     print(
@@ -60,5 +60,11 @@ def run_demo(page: str | None) -> str:
         sweep = cs.sweep(y_true, scores[by_cost], scenario)
         origin = report.Origin(["a simulation of hospital alerts"], _ROWS)
         sample = report.Sample(origin, sweep)
-        write_texts({page: report.of_comparison(comparison, sample, lower[by_cost])})
+        write_texts(
+            {
+                page: report.of_comparison(
+                    comparison, sample, lower[by_cost], report.About(title, ())
+                )
+            }
+        )
     return f"\nAUC picks '{by_auc}'. Under these costs and limits, '{by_cost}' is the best model."

@@ -9,7 +9,7 @@ from typing import Any
 
 import costsweep as cs
 from costsweep._cli.arguments import number
-from costsweep._cli.errors import UserError
+from costsweep._cli.errors import UserError, flag_of
 from costsweep._cli.files.options import Options
 from costsweep._cli.files.reader import Table, Wanted
 from costsweep._cli.report import Origin
@@ -20,25 +20,34 @@ _RESAMPLES = 1000
 
 
 class ScenarioArgs:
-    def __init__(self, given: Namespace) -> None:
+    def __init__(self, given: Namespace, stored: Sequence[cs.Scenario] = ()) -> None:
+        """What no flag states comes from the ``stored`` scenarios, which must then agree on it."""
         self._given = given
         typed = {x: text for x in OUTCOMES if (text := getattr(given, f"{x}_cost")) is not None}
         costs = {outcome: _number_or_name(text) for outcome, text in typed.items()}
         self._amounts = [typed[x] for x, cost in costs.items() if isinstance(cost, float)]
-        limits = {name: getattr(given, name) for name in (*LIMITS, "prevalence")}
-        self.scenario = cs.Scenario(_costs(costs, given), **limits)
+        parts = {name: getattr(given, name) for name in (*LIMITS, "prevalence", "per")}
+        parts["costs"] = _costs(costs, given)
+        for name in [name for name, part in parts.items() if part is None and stored]:
+            parts[name], *others = {getattr(scenario, name) for scenario in stored}
+            if others:
+                flag = "--fp-cost and --fn-cost, or a range" if name == "costs" else flag_of(name)
+                raise UserError(
+                    f"The policies differ in their {name}. To judge them alike, give {flag}."
+                )
+        self.scenario = cs.Scenario(**parts)
 
     def wanted(self, scores: list[str], *groups: str | None) -> Wanted:
         weight = self._given.sample_weight
         numbers = [*scores, *cost_names(self.scenario.costs), *([] if weight is None else [weight])]
-        named = [group for group in groups if group is not None]
+        named = [group for group in (*groups, self.scenario.per) if group is not None]
         return Wanted(self._given.label, numbers, named, weight, self._amounts)
 
     def keywords(self, table: Table) -> dict[str, Any]:
         """What the library needs besides labels, scores and the scenario."""
         weight = self._given.sample_weight
         weights = None if weight is None else table.numbers[weight]
-        return {"sample_weight": weights, "cost_data": table.numbers}
+        return {"sample_weight": weights, "cost_data": table.groups | table.numbers}
 
     def resampling(self, table: Table) -> dict[str, Any]:
         given = self._given

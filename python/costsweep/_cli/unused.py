@@ -12,7 +12,7 @@ _GZIP = b"\x1f\x8b"
 
 
 def check_resampling(given: Namespace) -> None:
-    """For compare and select. A flag that asks for something that will not happen is an error."""
+    """For commands with intervals. A flag that asks for what will not happen is an error."""
     is_select = given.command == "select"
     untested = is_select and given.test is None
     has_intervals = given.resamples != 0 and not untested
@@ -28,7 +28,8 @@ def check_resampling(given: Namespace) -> None:
 
 
 def check_select(given: Namespace) -> None:
-    if given.limit_confidence is not None and all(getattr(given, x) is None for x in LIMITS):
+    limits = [name for name in LIMITS if getattr(given, name) is not None]
+    if given.limit_confidence is not None and limits == ["max_alerts"] * bool(given.per):
         raise UserError("--limit-confidence needs a limit to keep, such as --max-alert-rate.")
     if given.as_observed and (given.test is None or given.prevalence is None):
         raise UserError(
@@ -37,6 +38,11 @@ def check_select(given: Namespace) -> None:
         )
     if given.metric is not None and len(given.score) == 1:
         _note("--metric", "it picks a model, and there is only one")
+
+
+def check_title(given: Namespace) -> None:
+    if getattr(given, "title", None) is not None and given.report is None:
+        raise UserError("--title is for the page. Add --report, or drop it.")
 
 
 def check_reading(given: Namespace, files: Sequence[str]) -> None:

@@ -12,7 +12,7 @@ from costsweep._compare.comparison import Comparison
 from costsweep._compare.order import check_baseline, named_models
 from costsweep._compare.ranking import Ranking, Settings
 from costsweep._display.progress import progress
-from costsweep._display.tables import listing
+from costsweep._display.tables import listing, short_listing
 from costsweep._engine import (
     GroupedRows,
     Groups,
@@ -20,9 +20,11 @@ from costsweep._engine import (
     Rows,
     Standings,
     resolve,
+    rows_under,
+    split_any,
     stated,
 )
-from costsweep._input.columns import are_decisions, as_scores
+from costsweep._input.columns import Array, are_decisions, as_scores
 from costsweep._input.models import ModelName, argument_name
 from costsweep._measure.metrics import METRICS, metric_name
 from costsweep._resample.bootstrap import PairedBootstrap
@@ -31,7 +33,6 @@ from costsweep._spec.scenario import ScenarioLike, as_scenario, refuse_max_alert
 from costsweep._support.errors import UndefinedMetricWarning, muted, warn, warn_one_class
 from costsweep._support.tasks import Advance, run_batches
 
-_MOST_GROUPS_NAMED = 10
 _ROWS_A_BATCH = 1 << 16
 
 
@@ -65,7 +66,7 @@ def compare(
         The model that differences are taken from. By default it is the best one.
     by : array-like, optional
         A group for each row, such as its hospital. Each group is also compared by itself,
-        with its own best thresholds.
+        with its own best thresholds. A budget for each period is spent before rows are split.
     resamples : int
         0 leaves the intervals out, as NaN.
 
@@ -84,13 +85,14 @@ def compare(
     check_baseline(baseline, models)
     if by is not None:
         refuse_max_alerts(scenario, "A comparison by groups")
-    rows = Rows(y_true, scenario.costs, sample_weight, pos_label, cost_data, threads)
+    rows = rows_under(scenario, y_true, sample_weight, pos_label, cost_data, threads)
     resampling = read_resampling(rows, resamples, confidence, clusters, seed, optional=True)
     groups = None if by is None else rows.groups(by, "by")
     steps = (len(models) + resampling.resamples) * (1 + len(groups.names if groups else ()))
-    settings = Settings(tuple(models), scenario, metric, resampling.confidence, baseline)
+    settings = Settings(tuple(models), scenario, metric, resampling.confidence, baseline, threads)
     with progress(steps, "Comparing") as advance:
-        standings, resampled = _compare_rows(rows, models, resampling, settings, advance)
+        shares = {model: rows.shares(x, argument_name(model)) for model, x in models.items()}
+        standings, resampled = _compare_rows(rows, models, shares, resampling, settings, advance)
         ranking = Ranking([None], [standings], settings)
         if resampling.resamples:
             ranking.set_intervals(0, *resampled.intervals(ranking.baseline, threads, advance))
@@ -99,10 +101,10 @@ def compare(
         if groups is None:
             return whole
         settings = settings._replace(baseline=whole.baseline)
-        if resampling.resamples:
-            parts = _with_intervals(rows, groups, models, resampling, settings, threads, advance)
+        if resampling.resamples or scenario.per is not None:
+            parts = _one_by_one(rows, groups, models, shares, resampling, settings, advance)
         else:
-            parts = _without_intervals(rows, groups, models, settings, advance)
+            parts = _all_at_once(rows, groups, models, settings, advance)
     _warn_of_undefined(parts, whole)
     return dataclasses.replace(whole, _groups=parts)
 
@@ -110,6 +112,7 @@ def compare(
 def _compare_rows(
     rows: Rows,
     models: dict[ModelName, Any],
+    shares: dict[ModelName, Array | None],
     resampling: Resampling,
     settings: Settings,
     advance: Advance,
@@ -117,7 +120,7 @@ def _compare_rows(
     standings, decided = None, []
     resampled = PairedBootstrap(settings.metric, rows, resampling)
     for model, y_score in models.items():
-        curve = rows.curve(y_score, argument_name(model))
+        curve = rows.curve(y_score, argument_name(model), shares[model])
         scenario = resolve(settings.scenario, curve.totals)
         value = METRICS[settings.metric].score(curve, scenario)
         column = as_scores(y_score, argument_name(model))
@@ -126,7 +129,7 @@ def _compare_rows(
         if are_decisions(column):
             decided.append(repr(model))
         if resampling.resamples:
-            resampled.add(column, value, curve, scenario)
+            resampled.add(column, value, curve, scenario, shares[model])
         advance(1)
     if decided:
         warn(
@@ -140,7 +143,7 @@ def _compare_rows(
     return standings, resampled
 
 
-def _without_intervals(
+def _all_at_once(
     rows: Rows, groups: Groups, models: dict[ModelName, Any], settings: Settings, advance: Advance
 ) -> Ranking:
     count, columns = len(groups.names), [as_scores(x, "scores") for x in models.values()]
@@ -156,18 +159,19 @@ def _without_intervals(
     return Ranking(groups.names, [part for batch in found for part in batch], settings)
 
 
-def _with_intervals(
+def _one_by_one(
     rows: Rows,
     groups: Groups,
     models: dict[ModelName, Any],
+    shares: dict[ModelName, Array | None],
     resampling: Resampling,
     settings: Settings,
-    threads: int | None,
     advance: Advance,
 ) -> Ranking:
     partition = Partition.by_group(groups.of_row, len(groups.names))
     scores = {model: partition.split(as_scores(x, "scores")) for model, x in models.items()}
-    clusters = None if resampling.clusters is None else partition.split(resampling.clusters)
+    served = {model: split_any(partition, x) for model, x in shares.items()}
+    clusters = split_any(partition, resampling.clusters)
     parts: list[Standings | None] = [None] * len(groups.names)
     intervals, baseline = {}, settings.models.index(settings.baseline)
     for i, part in enumerate(rows.split(partition)):
@@ -176,11 +180,14 @@ def _with_intervals(
         except ValueError:  # the values are good, so this is about the group's totals
             advance(len(models) + resampling.resamples)
             continue
-        own = resampling._replace(clusters=None if clusters is None else clusters[i])
+        own = resampling._replace(clusters=clusters[i])
         with muted():
             columns = {model: x[i] for model, x in scores.items()}
-            parts[i], resampled = _compare_rows(part, columns, own, settings, advance)
-            intervals[i] = resampled.intervals(baseline, threads, advance)
+            parts[i], resampled = _compare_rows(
+                part, columns, {model: x[i] for model, x in served.items()}, own, settings, advance
+            )
+            if resampling.resamples:
+                intervals[i] = resampled.intervals(baseline, settings.threads, advance)
     ranking = Ranking(groups.names, parts, settings)
     for i, found in intervals.items():
         ranking.set_intervals(i, *found)
@@ -193,12 +200,10 @@ def _warn_of_undefined(groups: Ranking, whole: Comparison) -> None:
         if not np.isnan(getattr(whole, name)).any():
             undefined |= np.isnan(groups.columns[name]).any(axis=1)
     names = [repr(groups.names[i]) for i in np.flatnonzero(undefined).tolist()]
-    if len(names) > _MOST_GROUPS_NAMED:
-        names[_MOST_GROUPS_NAMED:] = [f"{len(names) - _MOST_GROUPS_NAMED} more"]
     if names:
         warn(
             f"Some measures are undefined (NaN) in the group{'s' * (len(names) > 1)} "
-            f"{listing(names)}. A group needs both classes, more than one cluster, and mistakes "
-            "that cost something on average.",
+            f"{short_listing(names)}. A group needs both classes, more than one cluster, and "
+            "mistakes that cost something on average.",
             UndefinedMetricWarning,
         )

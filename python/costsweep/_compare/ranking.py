@@ -8,7 +8,12 @@ import numpy as np
 
 from costsweep._compare.comparison import OF_MODEL, CheapestRange, Comparison, Curves
 from costsweep._compare.order import as_losses
-from costsweep._display.assumptions import describe_no_costs, describe_reweighting, states_no_costs
+from costsweep._display.assumptions import (
+    describe_budget,
+    describe_no_costs,
+    describe_reweighting,
+    states_no_costs,
+)
 from costsweep._engine import ResolvedScenario, Standings, ratio_support
 from costsweep._input.columns import Floats
 from costsweep._input.models import ModelName
@@ -31,6 +36,7 @@ class Settings(NamedTuple):
     metric: str
     confidence: float
     baseline: ModelName  # None for the best model
+    threads: int | None
 
 
 class Ranking:
@@ -117,6 +123,8 @@ def _across_costs(
 def _assumptions(scenario: ResolvedScenario, settings: Settings) -> Iterator[str]:
     if (prevalence := settings.scenario.prevalence) is not None:
         yield describe_reweighting(scenario.totals.positives / scenario.size, prevalence)
+    if settings.scenario.per is not None:
+        yield describe_budget(settings.scenario)
     if states_no_costs(settings.scenario) and scenario.has_both_classes:
         yield describe_no_costs(scenario.negatives / scenario.positives)
     if scenario.has_row_costs and settings.metric in _OF_MEAN_COSTS:

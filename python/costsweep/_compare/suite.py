@@ -16,7 +16,13 @@ from costsweep._input.models import ModelName, argument_name
 from costsweep._measure.metrics import metric_name, score_under
 from costsweep._resample.bootstrap import less_baseline
 from costsweep._spec.costs import cost_names, varies_by_row
-from costsweep._spec.scenario import Scenario, ScenarioLike, as_scenario, refuse_max_alerts
+from costsweep._spec.scenario import (
+    Scenario,
+    ScenarioLike,
+    as_scenario,
+    refuse_budget,
+    refuse_max_alerts,
+)
 from costsweep._support.errors import muted, prefixed
 from costsweep._support.imports import import_extra
 from costsweep._support.tasks import Advance, run_batches, share_threads
@@ -137,6 +143,7 @@ def _scenarios(given: Any, datasets: Mapping[Any, Any]) -> dict[Any, Scenario]:
     scenarios = {name: as_scenario(x) for name, x in _for_each(given, "scenario", datasets).items()}
     for scenario in scenarios.values():
         refuse_max_alerts(scenario, "A suite")
+        refuse_budget(scenario, "A suite has no cost_data", "Use compare on each data set.")
         shared = not isinstance(given, Mapping)
         if cost_names(scenario.costs) or (shared and varies_by_row(scenario.costs)):
             raise ValueError(

@@ -14,7 +14,7 @@ from costsweep._dask.shuffle import shuffle_for
 from costsweep._engine import ConfusionCurve, PartialSummary, ResolvedScenario, resolve
 from costsweep._measure.evaluation import Evaluation, make_evaluation
 from costsweep._spec.costs import Costs, by_outcome, cost_names, look_up_cost
-from costsweep._spec.scenario import Scenario, ScenarioLike, as_scenario, replace
+from costsweep._spec.scenario import Scenario, ScenarioLike, as_scenario, refuse_budget, replace
 
 
 def evaluate(
@@ -60,6 +60,8 @@ def merged_curve(
     cost_data: Any,
 ) -> tuple[ConfusionCurve, ResolvedScenario]:
     """The curve has only some of the thresholds, among them the hulls' and the best."""
+    advice = "Evaluate some whole periods in memory, or give a pooled limit."
+    refuse_budget(scenario, "On Dask, rows are divided by score and not by period", advice)
     given = {"y_true": y_true, "y_score": y_score}
     if sample_weight is not None:
         given["sample_weight"] = sample_weight

@@ -12,7 +12,7 @@ from costsweep._display.numbers import format_amount, format_share
 from costsweep._engine import ResolvedScenario, Rows, resolve
 from costsweep._measure.result import Result
 from costsweep._spec.cost_range import CostRange, stated_form
-from costsweep._spec.scenario import Scenario, ScenarioLike, as_scenario
+from costsweep._spec.scenario import Scenario, ScenarioLike, without_budget
 
 # Cost ratios this close choose practically the same thresholds.
 _AGREEMENT = 1.05
@@ -99,7 +99,7 @@ def diagnose(
 ) -> Diagnosis:
     """Find out whether accuracy, class balancing and Weighted Accuracy suit these costs.
 
-    The parameters are those of `evaluate`.
+    The parameters are those of `evaluate`. Limits play no part.
 
     Examples
     --------
@@ -109,7 +109,7 @@ def diagnose(
     Balancing the classes agrees: it assumes 9 to 1.
     Costs do not vary within a class, so Weighted Accuracy follows them exactly.
     """
-    scenario = as_scenario(scenario)
+    scenario = without_budget(scenario)
     rows = Rows(y_true, scenario.costs, sample_weight, pos_label, cost_data, threads)
     resolved = resolve(scenario, rows.totals())
     if not resolved.has_both_classes:

@@ -1,42 +1,23 @@
-"""A frozen policy's outcome on new rows, in numbers and in words."""
+"""A frozen policy's outcome on new rows, in all and in each group."""
 
-import math
 import textwrap
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any
 
-from costsweep._display.assumptions import describe_no_costs, describe_reweighting
-from costsweep._display.limits import describe_breach, limit_phrase
-from costsweep._display.numbers import (
-    format_amount,
-    format_percent,
-    format_share,
-    format_threshold,
-)
-from costsweep._display.tables import listing
-from costsweep._engine import LIMITS, TOLERANCE
-from costsweep._input.models import ModelName
+import numpy as np
+
+from costsweep._decide.explain import Context, sentences
+from costsweep._display.limits import describe_broken
+from costsweep._display.numbers import format_amount, format_share, format_value
+from costsweep._display.tables import Grid, as_text
 from costsweep._measure.point import OperatingPoint
 from costsweep._measure.result import Result
 from costsweep._resample.interval import Interval
 
-_CASES = 10_000
-
-
-class Context(NamedTuple):
-    """What an explanation needs besides the point. The defaults let older pickles load."""
-
-    model: ModelName
-    nobody: OperatingPoint
-    everybody: OperatingPoint
-    limits: dict[str, float]  # as they apply to these rows
-    binding: tuple[str, ...]
-    next_lower: float = math.nan  # the greatest score below the threshold
-    weighted: bool = False
-    assumed_odds: float | None = None  # the validation rows' N / P, if no costs were stated
-    prevalence: float | None = None  # the scenario's, whether or not it was applied
-    # If it was applied: the policy, flagging nobody and flagging everybody, without it.
-    observed: tuple[OperatingPoint, ...] = ()
+_OF_POINT = ("tp", "fp", "fn", "tn", "precision", "recall", "alert_rate", "normalized_cost")
+_OF_MONEY = ("cost", "total_cost", "total_saving")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -54,6 +35,15 @@ class HeldOut(Result):
         The limits that any of the schedule's thresholds breaks.
     cost_interval, normalized_cost_interval, precision_interval, alert_rate_interval : Interval
         For those members of the point. None without ``resamples``, or where the member is None.
+    recall_interval : Interval
+        Likewise.
+    prevalence_range : tuple or None
+        The least and greatest share of positives at which the same recall and FPR would meet
+        ``min_precision`` and the limits on alerts. None if no share would, or under a budget.
+    periods_over_budget : float or None
+        Under a budget, the share of periods in which more than it reached the threshold.
+    groups : dict
+        With ``by``, a `HeldOut` for each group, at the same threshold.
     """
 
     point: OperatingPoint
@@ -64,31 +54,24 @@ class HeldOut(Result):
     precision_interval: Interval | None
     alert_rate_interval: Interval | None
     _context: Context
+    recall_interval: Interval | None = None  # from here on, the defaults let older pickles load
+    prevalence_range: tuple[float, float] | None = None
+    periods_over_budget: float | None = None
+    _groups: tuple[tuple[Any, "HeldOut"], ...] = ()
+
+    @cached_property
+    def groups(self) -> dict[Any, "HeldOut"]:
+        return dict(self._groups)
 
     def explain(self) -> str:
         """The outcome in plain words. Under a ``prevalence``, the rows as they are come first."""
-        return "\n".join(textwrap.fill(part, 88) for part in self._sentences())
+        text = "\n".join(textwrap.fill(part, 88) for part in sentences(self))
+        return f"{text}\n\n{as_text([self._by_group()])}" if self._groups else text
 
-    def _sentences(self) -> list[str]:
-        """Short paragraphs, of which the first is the rule."""
-        point, context = self.point, self._context
-        parts = [_rule(point, context)]
-        if context.assumed_odds is not None:
-            parts.append(describe_no_costs(context.assumed_odds))
-        if context.weighted:
-            parts.append("Each row counts as many cases as its weight.")
-        if context.prevalence is not None:
-            parts += _as_they_are(context, context.prevalence)
-        rows = "The reweighted rows" if context.observed else "These rows"
-        return [
-            *parts,
-            describe_alerts(point),
-            describe_cost(point, context.nobody, context.everybody),
-            f"{_binding(point, context)} {_verdict(rows, point, context)}"
-            if context.limits
-            else "There are no limits.",
-            *_margins(self),
-        ]
+    def columns(self) -> dict[str, Any]:
+        """A row for all the rows, whose ``group`` is None, and then one for each group."""
+        names, parts = zip((None, self), *self._groups, strict=True)
+        return {"group": list(names), **outcome_columns(parts)}
 
     def __repr__(self) -> str:
         return (
@@ -97,117 +80,47 @@ class HeldOut(Result):
             f"retuned_violated={self.retuned_violated})"
         )
 
+    def _members(self) -> dict[str, Any]:
+        return {**super()._members(), "groups": dict(self._groups)}
 
-def describe_alerts(point: OperatingPoint) -> str:
-    # Round the parts first, so that the sentence adds up.
-    counts = point.tp, point.fp, point.fn, point.tn
-    places = _places(counts)
-    tp, fp, fn, tn = (round(count, places) for count in counts)
-    cases, flagged, real, missed, positives = (
-        f"{abs(count):,.{places}f}" for count in (tp + fp + fn + tn, tp + fp, tp, fn, tp + fn)
-    )
-    return (
-        f"Of {cases} cases it flags {flagged}, of which {real} are real. It misses {missed} of "
-        f"the {positives} real cases. As a rate, it flags {_per_cases(point.alert_rate)} per "
-        f"{_CASES:,} cases."
-    )
+    def _by_group(self) -> Grid:
+        return outcome_grid("group", self.groups, sizes=True)
 
 
-def describe_cost(point: OperatingPoint, *extremes: OperatingPoint) -> str:
-    """``extremes`` are flagging nobody and flagging everybody."""
-    if point.cost is None and math.isnan(point.normalized_cost):
-        return "These cases are all of one class, which leaves their cost undefined."
-    own, nobody, everybody = (
-        format_share(p.normalized_cost) if p.total_cost is None else format_amount(p.total_cost)
-        for p in (point, *extremes)
-    )
-    against = f"against {nobody} for flagging nobody and {everybody} for flagging everybody"
-    if point.cost is None:
-        return f"That costs {own} of what getting every case wrong would, {against}."
-    return (
-        f"That costs {own} in all, {against}. As a rate, it costs {_per_cases(point.cost)} per "
-        f"{_CASES:,} cases."
-    )
+def outcome_columns(outcomes: Sequence[HeldOut]) -> dict[str, Any]:
+    """Members that are None are left out."""
+    first, points = outcomes[0], [x.point for x in outcomes]
+    columns: dict[str, Any] = {}
+    for name in _OF_POINT + (() if first.point.cost is None else _OF_MONEY):
+        columns[name] = np.array([getattr(point, name) for point in points])
+        if getattr(first, f"{name}_interval", None) is not None:
+            intervals = [getattr(x, f"{name}_interval") for x in outcomes]
+            columns[f"{name}_low"] = np.array([x.low for x in intervals])
+            columns[f"{name}_high"] = np.array([x.high for x in intervals])
+    if first.periods_over_budget is not None:
+        columns["periods_over_budget"] = np.array([x.periods_over_budget for x in outcomes])
+    return columns | {"violated": [", ".join(point.violated) for point in points]}
 
 
-def _rule(point: OperatingPoint, context: Context) -> str:
-    if point.threshold == math.inf:
-        return "The policy flags nobody."
-    score = "its score" if context.model is None else f"its score from {context.model!r}"
-    threshold = format_threshold(point.threshold, context.next_lower, frozen=True)
-    rule = f"The policy flags a case when {score} is {threshold} or more"
-    if float(threshold) == point.threshold:
-        return f"{rule}."
-    return f"{rule} (rounded down, which changes no decision on these rows)."
-
-
-def _as_they_are(context: Context, prevalence: float) -> list[str]:
-    if not context.observed:
-        stated = format_percent(prevalence)
-        return [f"The rows are taken as they are, and not at the stated {stated} of real cases."]
-    point, *extremes = context.observed
-    reweighting = describe_reweighting((point.tp + point.fn) / _size(point), prevalence)
-    return [
-        f"First, the rows as they are. {describe_alerts(point)}",
-        describe_cost(point, *extremes),
-        *([_verdict("As they are, these rows", point, context)] if context.limits else []),
-        f"{reweighting} The figures that follow are for the reweighted rows.",
-    ]
-
-
-def _places(counts: tuple[float, ...]) -> int:
-    """No decimals for whole counts, and otherwise three digits of the least."""
-    noise = TOLERANCE * sum(counts)
-    if all(abs(count - round(count)) <= noise for count in counts):
-        return 0
-    return max(0, 2 - math.floor(math.log10(min(x for x in counts if x > noise))))
-
-
-def _margins(outcome: HeldOut) -> list[str]:
-    claims = [
-        (outcome.cost_interval, f"the cost per {_CASES:,} cases is {{}}", _per_cases),
-        (
-            None if outcome.cost_interval else outcome.normalized_cost_interval,
-            "the cost is {} of the worst",
-            _rough_percent,
-        ),
-        (outcome.precision_interval, "{} of alerts are real", _rough_percent),
-        (outcome.alert_rate_interval, "{} of cases are flagged", _rough_percent),
-    ]
-    known = [(x, words, show) for x, words, show in claims if x and not math.isnan(x.low)]
-    if not known:
-        return []
-    *others, last = (words.format(f"{show(x.low)} to {show(x.high)}") for x, words, show in known)
-    joined = f"{', '.join(others)}, and {last}" if others else last
-    return [f"With {format_percent(known[0][0].confidence)} confidence, {joined}."]
-
-
-def _per_cases(mean: float) -> str:
-    return format_amount(_CASES * mean)
-
-
-def _rough_percent(share: float) -> str:
-    return format_percent(share, digits=3)
-
-
-def _binding(point: OperatingPoint, context: Context) -> str:
-    if not context.binding:
-        return "No limit binds the threshold."
-    phrases = (limit_phrase(name, _share(name, point, context)) for name in context.binding)
-    return f"The threshold is held back by {listing(list(dict.fromkeys(phrases)))}."
-
-
-def _verdict(rows: str, point: OperatingPoint, context: Context) -> str:
-    breaches = dict.fromkeys(  # a count and a share can come to the same limit
-        describe_breach(name, _share(name, point, context), getattr(point, LIMITS[name].measure))
-        for name in point.violated
-    )
-    return " ".join(f"{rows} break {x}." for x in breaches) or f"{rows} meet every limit."
-
-
-def _share(name: str, point: OperatingPoint, context: Context) -> float:
-    return context.limits[name] / (_size(point) if LIMITS[name].is_count else 1)
-
-
-def _size(point: OperatingPoint) -> float:
-    return point.tp + point.fp + point.fn + point.tn
+def outcome_grid(title: str, outcomes: Mapping[Any, HeldOut], *, sizes: bool = False) -> Grid:
+    """A row for each outcome. With ``sizes``, they are of different rows."""
+    points, parts = [x.point for x in outcomes.values()], outcomes.values()
+    columns = {title: list(map(str, outcomes))}
+    if sizes:
+        columns["cases"] = [format_amount(p.tp + p.fp + p.fn + p.tn) for p in points]
+        columns["real"] = [
+            format_share((p.tp + p.fn) / (p.tp + p.fp + p.fn + p.tn)) for p in points
+        ]
+    columns["alerts"] = [format_amount(p.tp + p.fp) for p in points]
+    columns["precision"] = [format_share(p.precision) for p in points]
+    columns["recall"] = [format_share(p.recall) for p in points]
+    if points[0].cost is None:
+        columns["normalized cost"] = [format_value(p.normalized_cost) for p in points]
+    else:
+        columns["cost"] = [format_value(p.total_cost, money=True) for p in points]
+        columns["saved"] = [format_value(p.total_saving, money=True) for p in points]
+    if over := [x.periods_over_budget for x in parts if x.periods_over_budget is not None]:
+        columns["periods over budget"] = list(map(format_share, over))
+    if any(p.violated for p in points):
+        columns["breaks limit on"] = [describe_broken(p.violated) for p in points]
+    return Grid(list(columns), list(zip(*columns.values(), strict=True)))

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from costsweep._engine import ConfusionCurve, ResolvedScenario, Rows, limits_of
 from costsweep._input.columns import Array
-from costsweep._spec.scenario import Scenario
+from costsweep._spec.scenario import Scenario, refuse_budget
 from costsweep._support.scalars import as_share
 
 
@@ -44,4 +44,8 @@ def read_limit_confidence(
     codes = None if clusters is None else rows.groups(clusters, "clusters").of_row
     if codes is not None and not codes.any():
         raise ValueError("clusters puts every row in one cluster. A margin needs many.")
-    return LimitConfidence(level, models, codes) if limits_of(scenario) else None
+    if not limits_of(scenario):
+        return None
+    reason = "limit_confidence bounds rates among rows that are flagged independently"
+    refuse_budget(scenario, reason, "The budget itself always holds, and needs no margin.")
+    return LimitConfidence(level, models, codes)

@@ -1,43 +1,41 @@
 """A frozen choice of model and threshold."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from costsweep._decide.held_out import Context, HeldOut
+from costsweep._decide.held_out import HeldOut
+from costsweep._decide.judge import Ranked, Terms, judge
 from costsweep._decide.policy_json import Validation, read_policy, write_policy, write_scenario
-from costsweep._decide.schedule import Step, look_up, mean_normalized_cost
-from costsweep._display.assumptions import states_no_costs
+from costsweep._decide.precision import narrower, precision_of, rounded_scores, rounded_threshold
+from costsweep._decide.risks import Risks
+from costsweep._decide.schedule import Step, look_up
 from costsweep._engine import (
-    LIMITS,
     TOLERANCE,
-    ConfusionCurve,
-    ResolvedScenario,
     Rows,
-    Totals,
-    limits_of,
     next_lower,
     ratio_distribution,
-    resolve,
+    rows_under,
+    served_whole,
 )
-from costsweep._input.columns import as_finite_scores, as_scores
-from costsweep._input.models import ModelName, argument_name, scores_of
-from costsweep._measure.point import OperatingPoint, make_point
+from costsweep._input.columns import Array, as_finite_scores, plain
+from costsweep._input.labels import positive_label
+from costsweep._input.models import ModelName, argument_name, as_model_name, scores_of
 from costsweep._measure.result import Result, to_json_value
 from costsweep._resample.options import read_resampling
-from costsweep._resample.point_intervals import PointIntervals, point_intervals
 from costsweep._spec.cost_range import CostRange
-from costsweep._spec.costs import Costs, fixed_costs
-from costsweep._spec.scenario import Scenario, replace
+from costsweep._spec.costs import Costs, cost_names, fixed_costs, look_up_cost, refuse_array_costs
+from costsweep._spec.scenario import Scenario, ScenarioLike, as_scenario, replace
+from costsweep._support.errors import warn
+from costsweep._support.scalars import as_float, is_number
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Policy(Result):
-    """A model and a threshold, chosen by `select` on validation rows and then frozen.
+    """A model and a threshold, frozen: chosen by `select`, or stated with `Policy.at`.
 
     Its methods take the model's scores, or a mapping or data frame that holds them by name.
 
@@ -46,7 +44,9 @@ class Policy(Result):
     model : str, int or None
         The model's name. None if its scores came without one.
     threshold : float
-        ``inf`` flags nobody.
+        ``inf`` flags nobody. If the rank is by saving, it is in money.
+    rank : {"score", "saving"}
+        What is set against the threshold: the score, or what flagging the row is expected to save.
     scenario : Scenario
     pos_label
         As it was given to `select`.
@@ -59,12 +59,51 @@ class Policy(Result):
     scenario: Scenario
     pos_label: Any
     schedule: tuple[Step, ...] | None
-    _validation: Validation
+    _validation: Validation | None
+    rank: str = "score"  # from here on, the defaults let older pickles load
+    _risks: Risks | None = None
+    _precision: str | None = None  # of the validation scores. If unknown, it compares in float64
 
-    def predict(self, scores: Any) -> NDArray[np.bool_]:
-        """Whether to flag each row."""
-        column = as_finite_scores(scores_of(self.model, scores), argument_name(self.model))
-        return column >= np.float64(self.threshold)  # a bare float would be rounded to float32
+    @classmethod
+    def at(
+        cls,
+        threshold: float,
+        scenario: ScenarioLike | None = None,
+        *,
+        model: str | int | None = None,
+        pos_label: Any = None,
+    ) -> "Policy":
+        """A rule that is already in use, such as "a score of 5 or more", to judge like any other.
+
+        It has no validation rows, so ``max_alerts`` applies to the rows at hand as it stands.
+
+        Examples
+        --------
+        >>> Policy.at(5, Costs(fp=1, fn=9)).evaluate([1, 0, 1, 0], [7, 5, 4, 1]).point.total_saving
+        8.0
+        """
+        scenario = as_scenario(scenario)
+        refuse_array_costs(scenario.costs, "A policy")
+        positive_label(pos_label)
+        name = None if model is None else as_model_name(model)
+        threshold = as_float(threshold, "threshold")
+        return cls(name, threshold, scenario, plain(pos_label), None, None, _precision="float64")
+
+    def predict(self, scores: Any, *, cost_data: Any = None) -> Any:
+        """Whether to flag each row, as an array of booleans, or one boolean for a single score.
+
+        ``cost_data`` holds the costs, if the rank is by saving, and the periods, if there is a
+        budget. Pass each period's rows all together: every call spends the whole budget. Of rows
+        that tie for its last places, the earlier ones get them.
+        """
+        column = scores_of(self.model, scores)
+        if is_number(column):
+            return bool(self.predict(np.atleast_1d(column), cost_data=self._one_row(cost_data))[0])
+        values, precision = self._ranked(column, cost_data)
+        flagged = values >= np.float64(rounded_threshold(self.threshold, precision))
+        if self.scenario.per is not None:
+            flagged &= served_whole(self.scenario, values, cost_data)
+        return flagged
 
     def threshold_for(self, costs: Costs | CostRange) -> float:
         """The threshold to use once the costs are known. They must be ones it was chosen for."""
@@ -74,8 +113,10 @@ class Policy(Result):
         if self.schedule is not None:
             if (threshold := look_up(self.schedule, ratio)) is not None:
                 return threshold
-        elif fixed_costs(own := self.scenario.costs) and math.isclose(
-            ratio, self._ratio_of(own), rel_tol=TOLERANCE
+        elif (
+            self.rank == "score"
+            and fixed_costs(own := self.scenario.costs)
+            and math.isclose(ratio, self._ratio_of(own), rel_tol=TOLERANCE)
         ):
             return self.threshold
         raise ValueError(
@@ -88,6 +129,7 @@ class Policy(Result):
         y_true: ArrayLike,
         scores: Any,
         *,
+        by: ArrayLike | None = None,
         as_observed: bool = False,
         resamples: int = 0,
         confidence: float = 0.95,
@@ -100,39 +142,30 @@ class Policy(Result):
     ) -> HeldOut:
         """What the policy costs on new rows, and which limits it breaks there.
 
-        ``max_alerts`` applies as the share of the validation rows that it was. ``pos_label``
-        defaults to the policy's. ``resamples``, such as 1000, adds confidence intervals.
-        ``as_observed`` ignores the scenario's ``prevalence``, and judges the rows as they are. The
-        other parameters are those of `bootstrap`.
+        A pooled ``max_alerts`` applies as the share of the validation rows that it was. The other
+        parameters are those of `bootstrap`.
+
+        Parameters
+        ----------
+        by : array-like, optional
+            A group for each row, such as its ward or its month. Each is also judged by itself, at
+            the same threshold. A budget for each period is spent before rows are split.
+        as_observed : bool
+            Ignore the scenario's ``prevalence``, and judge the rows as they are.
+        resamples : int
+            Such as 1000, for confidence intervals.
+        pos_label : optional
+            By default the policy's.
         """
         pos_label = self.pos_label if pos_label is None else pos_label
-        rows = Rows(y_true, self.scenario.costs, sample_weight, pos_label, cost_data, threads)
+        applied = replace(self.scenario, prevalence=None) if as_observed else self.scenario
+        rows = rows_under(applied, y_true, sample_weight, pos_label, cost_data, threads)
         resampling = read_resampling(rows, resamples, confidence, clusters, seed, optional=True)
-        y_score, name = scores_of(self.model, scores), argument_name(self.model)
-        curve = rows.curve(y_score, name)
-        scenario = self._resolve(curve.totals, as_observed)
-
-        def point_at(threshold: float) -> OperatingPoint:
-            return make_point(curve.at(threshold), scenario)
-
-        point = point_at(self.threshold)
-        context = Context(
-            model=self.model,
-            nobody=point_at(math.inf),
-            everybody=point_at(-math.inf),
-            limits={name: scenario.limits[name] for name in limits_of(self.scenario)},
-            binding=self._validation.binding,
-            next_lower=next_lower(as_scores(y_score, name), self.threshold),
-            weighted=rows.weights is not None,
-            assumed_odds=self._validation.odds if states_no_costs(self.scenario) else None,
-            prevalence=self.scenario.prevalence,
-            observed=() if as_observed else self._before_reweighting(curve),
-        )
-        intervals = PointIntervals()
-        if resampling.resamples:
-            flagged = self.predict(scores)
-            intervals = point_intervals(point, rows, flagged, scenario, resampling, threads)
-        return HeldOut(point, *self._retuned(point_at, point), *intervals, context)
+        groups = None if by is None else rows.groups(by, "by")
+        terms = Terms(self.scenario, as_observed, resampling, threads)
+        return judge([self], [self._ranked_among(rows, scores, cost_data)], rows, groups, terms)[
+            0
+        ].outcome
 
     def to_dict(self) -> dict[str, Any]:
         """The members as strict JSON values."""
@@ -141,49 +174,64 @@ class Policy(Result):
 
     def to_json(self) -> str:
         """The policy as text that every later release can read. It holds no row's data."""
-        return write_policy(self.to_dict(), self._validation)
+        return write_policy(self.to_dict(), self._validation, self._risks, self._precision)
 
     @classmethod
     def from_json(cls, text: str | bytes) -> "Policy":
         """Read what `to_json` wrote. It executes nothing, and refuses a damaged or newer policy."""
-        members, validation = read_policy(text)
-        return cls(**members, _validation=validation)
+        return cls(**read_policy(text))
 
     def __repr__(self) -> str:
         shown = ", ".join(f"{x}={getattr(self, x)!r}" for x in ("model", "threshold", "scenario"))
-        return f"Policy({shown})"
+        return f"Policy({shown}{'' if self.rank == 'score' else f', rank={self.rank!r}'})"
 
-    def _retuned(
-        self, point_at: Callable[[float], OperatingPoint], frozen: OperatingPoint
-    ) -> tuple[float, tuple[str, ...]]:
-        """The mean normalized cost of following the schedule, and the limits that it breaks."""
-        if self.schedule is None or not isinstance(self.scenario.costs, CostRange):
-            return frozen.normalized_cost, frozen.violated
-        points = [point_at(step.threshold) for step in self.schedule]
-        ratios = ratio_distribution(self.scenario.costs, self._validation.odds)
-        violated = tuple(name for name in LIMITS if any(name in p.violated for p in points))
-        return mean_normalized_cost(self.schedule, points, ratios), violated
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Policy) and super().__eq__(other) and self._risks == other._risks
 
-    def _before_reweighting(self, curve: ConfusionCurve) -> tuple[OperatingPoint, ...]:
-        if self.scenario.prevalence is None:
-            return ()
-        scenario = self._resolve(curve.totals, as_observed=True)
-        thresholds = self.threshold, math.inf, -math.inf
-        return tuple(make_point(curve.at(threshold), scenario) for threshold in thresholds)
+    def _ranked(self, column: Any, cost_data: Any) -> Ranked:
+        name = argument_name(self.model)
+        scores, precision = as_finite_scores(column, name), "float64"
+        if self._precision is None:
+            self._warn_if_widened(scores)
+        else:
+            precision = narrower(self._precision, precision_of(column, name))
+        scores = rounded_scores(scores, precision)
+        if self._risks is None:
+            return Ranked(scores, precision)
+        assert isinstance(self.scenario.costs, Costs)
+        return Ranked(
+            self._risks.savings(scores, precision, self.scenario.costs, cost_data), "float64"
+        )
 
-    def _resolve(self, totals: Totals, as_observed: bool = False) -> ResolvedScenario:
-        """The scenario as it carries over to new rows."""
-        stated = self._validation
-        odds = None if self.schedule is None else stated.odds
-        scenario = replace(self.scenario, prevalence=None) if as_observed else self.scenario
-        return resolve(scenario, totals, stated.positives + stated.negatives, odds)
+    def _ranked_among(self, rows: Rows, scores: Any, cost_data: Any) -> Ranked:
+        column = scores_of(self.model, scores)
+        rows.check_scores(column, argument_name(self.model))
+        return self._ranked(column, cost_data)
+
+    def _one_row(self, cost_data: Any) -> dict[str, Any]:
+        if self.scenario.per is not None:
+            raise ValueError(
+                f"Under a budget for each {self.scenario.per!r}, a decision depends on the other "
+                "scores of its period. Pass them all together."
+            )
+        names = cost_names(self.scenario.costs) if self.rank == "saving" else []
+        return {name: np.atleast_1d(look_up_cost(name, cost_data)) for name in names}
+
+    def _warn_if_widened(self, scores: Array) -> None:
+        below = next_lower(scores, self.threshold)
+        same = rounded_threshold(below, "float32") == rounded_threshold(self.threshold, "float32")
+        if same and math.isfinite(below):
+            warn(
+                f"The score {below!r} is not flagged, though in float32 it equals the threshold. "
+                "This older policy compares in float64. If its scores were float32, select again."
+            )
 
     def _ratio_of(self, costs: Costs | CostRange) -> float:
         if not isinstance(costs, Costs | CostRange):
             raise TypeError(f"costs must be a Costs, such as Costs(fp=1, fn=7), not {costs!r}.")
         if fixed := fixed_costs(costs):
             return fixed.fp_cost / fixed.fn_cost if fixed.fn_cost else math.inf
-        if isinstance(costs, CostRange) and all(self._validation[:2]):
+        if isinstance(costs, CostRange) and self._validation and all(self._validation[:2]):
             low, high = ratio_distribution(costs, self._validation.odds).support
             if low == high:
                 return low

@@ -6,6 +6,7 @@ import math
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
+from costsweep._decide.risks import Risks
 from costsweep._decide.schedule import Step
 from costsweep._engine import limits_of, ratio_distribution
 from costsweep._measure.result import to_json_value
@@ -19,13 +20,16 @@ from costsweep._spec.scenario import Scenario
 from costsweep._support.imports import import_extra
 from costsweep._support.scalars import as_float, as_positive, is_number
 
-_FORMAT, _VERSION = "costsweep-policy", 1
+_FORMAT, _VERSION = "costsweep-policy", 2
 # The keys of version 1. They are written out, so that nothing added later can change them.
 _V1_POLICY = ("format", "version", "model", "threshold", "scenario", "pos_label", "schedule")
 _V1_LIMITS = ("min_precision", "max_alerts", "max_alert_rate", "min_recall", "max_fpr")
 _V1_OUTCOMES = ("tp", "fp", "fn", "tn")
 _V1_RANGES = {"fp_to_fn", "fn_to_fp", "weight", "t"}
 _V1_VALIDATION = ("positives", "negatives", "binding")
+# What version 2 adds.
+_V2_POLICY = ("rank", "risks", "precision")
+_V2_PRECISIONS = ("float16", "float32", "float64", None)
 _INFINITIES = {"Infinity": math.inf, "-Infinity": -math.inf}
 
 
@@ -41,7 +45,12 @@ class Validation(NamedTuple):
         return self.negatives / self.positives
 
 
-def write_policy(members: dict[str, Any], validation: Validation) -> str:
+def write_policy(
+    members: dict[str, Any],
+    validation: Validation | None,
+    risks: Risks | None,
+    precision: str | None,
+) -> str:
     """``members`` is the policy's ``to_dict()``. Python writes floats so that they round-trip."""
     if not isinstance(members["pos_label"], str | int | float | None):
         raise ValueError(
@@ -49,14 +58,20 @@ def write_policy(members: dict[str, Any], validation: Validation) -> str:
             "Choose the policy on labels that are strings, numbers or booleans."
         )
     header = {"format": _FORMAT, "version": _VERSION}
-    document = header | members | {"validation": to_json_value(validation._asdict())}
+    steps = risks and list(zip(*risks, strict=True))
+    hidden = {
+        "risks": steps,
+        "precision": precision,
+        "validation": validation and validation._asdict(),
+    }
+    document = header | members | to_json_value(hidden)
     return json.dumps(document, indent=2, allow_nan=False) + "\n"
 
 
 def write_scenario(scenario: Scenario) -> dict[str, Any]:
-    costs = scenario.costs
+    costs, parts = scenario.costs, {**vars(scenario), "per": scenario.per}
     if isinstance(costs, Costs):
-        return {**vars(scenario), "costs": by_outcome(costs)}
+        return {**parts, "costs": by_outcome(costs)}
     form, spread = stated_form(costs)
     if not isinstance(spread, tuple):
         described = distribution_parameters(spread)
@@ -66,10 +81,11 @@ def write_scenario(scenario: Scenario) -> dict[str, Any]:
                 "Use a frozen one of SciPy's own, such as stats.beta(2, 5), or a pair (low, high)."
             )
         spread = {"law": described[0], "parameters": described[1]}
-    return {**vars(scenario), "costs": {form: spread}}
+    return {**parts, "costs": {form: spread}}
 
 
-def read_policy(text: str | bytes) -> tuple[dict[str, Any], Validation]:
+def read_policy(text: str | bytes) -> dict[str, Any]:
+    """The policy's fields."""
     if not isinstance(text, str | bytes):
         raise TypeError(
             f"from_json takes a policy's text, not a {type(text).__name__}. "
@@ -92,34 +108,72 @@ def read_policy(text: str | bytes) -> tuple[dict[str, Any], Validation]:
             f"{_VERSION}. Upgrade costsweep."
         )
     try:
-        _require(is_number(version) and version == _VERSION, "its version is not valid")
-        return _read_version_1(document)
+        _require(is_number(version) and version in (1, 2), "its version is not valid")
+        return _read_version_2(_upgraded(document) if version == 1 else document)
     except (ValueError, TypeError, OverflowError) as error:
         raise ValueError(
             f"This policy is damaged: {str(error).rstrip('.')}. Restore the file or select again."
         ) from None
 
 
-def _read_version_1(document: dict[str, Any]) -> tuple[dict[str, Any], Validation]:
+def _upgraded(document: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 as version 2."""
     _check_keys(document, (*_V1_POLICY, "validation"), "the policy")
+    _check_keys(document["scenario"], ("costs", *_V1_LIMITS, "prevalence"), "scenario")
+    _check_keys(document["validation"], _V1_VALIDATION, "validation")
+    scenario = document["scenario"] | {"per": None}
+    return document | {"scenario": scenario, "rank": "score", "risks": None, "precision": None}
+
+
+def _read_version_2(document: dict[str, Any]) -> dict[str, Any]:
+    _check_keys(document, (*_V1_POLICY, "validation", *_V2_POLICY), "the policy")
+    _require(document["precision"] in _V2_PRECISIONS, "precision is not a type of float")
     model, pos_label = document["model"], document["pos_label"]
     _require(type(model) in (str, int, type(None)), "model is not a name")
     _require(isinstance(pos_label, str | int | float | None), "pos_label is not a label")
     _require(pos_label == pos_label, "pos_label is NaN")
     scenario = _read_scenario(document["scenario"])
     validation = _read_validation(document["validation"], scenario)
-    members = {
+    return {
         "model": model,
         "threshold": _number(document["threshold"], "threshold"),
         "scenario": scenario,
         "pos_label": pos_label,
         "schedule": _read_schedule(document["schedule"], scenario, validation),
+        "rank": document["rank"],
+        "_risks": _read_risks(document["risks"], document["rank"], scenario),
+        "_precision": document["precision"],
+        "_validation": validation,
     }
-    return members, validation
+
+
+def _read_risks(stored: Any, rank: Any, scenario: Scenario) -> Risks | None:
+    _require(rank in ("score", "saving"), "rank is neither score nor saving")
+    if rank == "score":
+        _require(stored is None, "a rank by score has no risks")
+        return None
+    _require(isinstance(scenario.costs, Costs), "a rank by saving needs known costs")
+    steps = _read_rows(stored, 2, "the table of risks")
+    _require(
+        all(math.isfinite(score) and 0 <= risk <= 1 for score, risk in steps)
+        and all(a[0] > b[0] and a[1] >= b[1] for a, b in itertools.pairwise(steps)),
+        "the risks are not shares that fall with the scores",
+    )
+    return Risks(*zip(*steps, strict=True))
+
+
+def _read_rows(stored: Any, width: int, name: str) -> list[tuple[float, ...]]:
+    _require(
+        isinstance(stored, list)
+        and stored
+        and all(type(r) is list and len(r) == width for r in stored),
+        f"{name} is not rows of {('two', 'three')[width - 2]} numbers",
+    )
+    return [tuple(_number(x, f"an entry of {name}") for x in row) for row in stored]
 
 
 def _read_scenario(stored: Any) -> Scenario:
-    _check_keys(stored, ("costs", *_V1_LIMITS, "prevalence"), "scenario")
+    _check_keys(stored, ("costs", *_V1_LIMITS, "prevalence", "per"), "scenario")
     return Scenario(**{**stored, "costs": _read_costs(stored["costs"])})
 
 
@@ -146,7 +200,9 @@ def _read_distribution(stored: dict[str, Any]) -> Any:
     return family(**{name: _number(value, name) for name, value in stored["parameters"].items()})
 
 
-def _read_validation(stored: Any, scenario: Scenario) -> Validation:
+def _read_validation(stored: Any, scenario: Scenario) -> Validation | None:
+    if stored is None:  # the threshold was set by hand
+        return None
     _check_keys(stored, _V1_VALIDATION, "validation")
     one_class_will_do = isinstance(scenario.costs, Costs)
     positives, negatives = (
@@ -162,17 +218,13 @@ def _read_validation(stored: Any, scenario: Scenario) -> Validation:
     return Validation(positives, negatives, tuple(binding))
 
 
-def _read_schedule(stored: Any, scenario: Scenario, validation: Validation) -> Any:
-    if isinstance(scenario.costs, Costs):
-        _require(stored is None, "fixed costs have no schedule")
+def _read_schedule(stored: Any, scenario: Scenario, validation: Validation | None) -> Any:
+    if isinstance(scenario.costs, Costs) or validation is None:
+        _require(
+            stored is None, "fixed costs have no schedule, and nor has a threshold set by hand"
+        )
         return None
-    _require(
-        isinstance(stored, list)
-        and stored
-        and all(type(r) is list and len(r) == 3 for r in stored),
-        "the schedule is not rows of three numbers",
-    )
-    steps = tuple(Step(*(_number(x, "a schedule's entry") for x in row)) for row in stored)
+    steps = tuple(map(Step._make, _read_rows(stored, 3, "the schedule")))
     ends = steps[0].least, steps[-1].greatest
     support = ratio_distribution(scenario.costs, validation.odds).support
     _require(

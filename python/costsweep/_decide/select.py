@@ -8,6 +8,9 @@ from numpy.typing import ArrayLike
 from costsweep._decide.limit_confidence import LimitConfidence, read_limit_confidence
 from costsweep._decide.policy import Policy
 from costsweep._decide.policy_json import Validation
+from costsweep._decide.precision import precision_of
+from costsweep._decide.risks import Risks
+from costsweep._decide.saving import BySaving
 from costsweep._decide.schedule import make_schedule
 from costsweep._engine import (
     TOLERANCE,
@@ -18,6 +21,8 @@ from costsweep._engine import (
     limits_of,
     ratio_distribution,
     resolve,
+    rows_under,
+    stated,
 )
 from costsweep._input.columns import plain
 from costsweep._input.models import ModelName, argument_name, by_model
@@ -25,9 +30,10 @@ from costsweep._measure.feasibility import describe_conflict, is_feasible, small
 from costsweep._measure.metrics import METRICS, metric_name
 from costsweep._measure.point import as_rule
 from costsweep._spec.cost_range import CostRange
-from costsweep._spec.costs import refuse_array_costs
+from costsweep._spec.costs import Costs, refuse_array_costs
 from costsweep._spec.scenario import Scenario, ScenarioLike, as_scenario
 from costsweep._support.errors import InfeasibleError, warn
+from costsweep._support.scalars import check_choice
 
 
 def select(
@@ -37,6 +43,7 @@ def select(
     *,
     metric: str | None = None,
     rule: str = "cost",
+    rank: str = "score",
     limit_confidence: float | None = None,
     clusters: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
@@ -59,6 +66,10 @@ def select(
         ``best_weighted_accuracy`` and ``best_recall``.
     rule : str
         Picks its threshold, as in `best_point`.
+    rank : {"score", "saving"}
+        With ``"saving"``, each model's scores are calibrated on these rows, and rows are ranked by
+        what flagging them is expected to save. That pays where costs differ from row to row. They
+        must be known before the label is.
     limit_confidence : float, optional
         Leave enough margin that the limits hold on the population with this probability, such as
         0.95. It allows for the choice among the models. Whole weights count rows, and other
@@ -85,10 +96,18 @@ def select(
     refuse_array_costs(scenario.costs, "A policy")
     metric = metric_name(metric, scenario)
     chosen_rule = as_rule(rule)
-    rows = Rows(y_true, scenario.costs, sample_weight, pos_label, cost_data, threads)
+    rows = rows_under(scenario, y_true, sample_weight, pos_label, cost_data, threads)
     models = by_model(scores)
     confidence = read_limit_confidence(limit_confidence, clusters, rows, scenario, len(models))
-    model, curve, resolved = _best_model(rows, models, scenario, metric, confidence)
+    check_choice(rank, "rank", ("score", "saving"))
+    if rank == "saving" and confidence is not None:
+        raise ValueError(
+            "rank='saving' fits its risks to these rows, which flatters their precision and "
+            "recall, so limit_confidence could not keep its promise. Rank by score, or test the "
+            "policy on other rows."
+        )
+    ranking = BySaving(rows, scenario, cost_data) if rank == "saving" else None
+    model, curve, resolved, risks = _best_model(rows, models, scenario, metric, confidence, ranking)
 
     best = curve.best_point(resolved, chosen_rule)
     assert best is not None  # the model was chosen among the feasible ones
@@ -101,7 +120,10 @@ def select(
         schedule = make_schedule(hull, *ratio_distribution(scenario.costs, validation.odds).support)
     if threshold == math.inf:
         _warn_flags_nobody(binding, confidence)
-    return Policy(model, threshold, scenario, plain(pos_label), schedule, validation)
+    precision = precision_of(models[model], argument_name(model))
+    return Policy(
+        model, threshold, scenario, plain(pos_label), schedule, validation, rank, risks, precision
+    )
 
 
 def _best_model(
@@ -110,12 +132,18 @@ def _best_model(
     scenario: Scenario,
     metric: str,
     confidence: LimitConfidence | None,
-) -> tuple[ModelName, ConfusionCurve, ResolvedScenario]:
+    by_saving: BySaving | None,
+) -> tuple[ModelName, ConfusionCurve, ResolvedScenario, Risks | None]:
     """Only the leader's sorted rows are kept, however many models there are."""
     limits = limits_of(scenario)
     leader, lead, conflicts = None, 0.0, []
-    for model, y_score in models.items():
-        curve = rows.curve(y_score, argument_name(model))
+    # Known costs need only best points, and no hull.
+    is_pruned = isinstance(scenario.costs, Costs) and confidence is None
+    goal = METRICS[metric].goal(stated(scenario)) if is_pruned else None
+    for model, given in models.items():
+        name = argument_name(model)
+        risks, y_score = by_saving.rank(given, name) if by_saving else (None, given)
+        curve = rows.index(y_score, name, goal) if goal else rows.curve(y_score, name)
         resolved = resolve(scenario, curve.totals)
         if not (resolved.has_currency or resolved.has_both_classes):
             raise ValueError("y_true holds only one class. A policy for a CostRange needs both.")
@@ -127,7 +155,7 @@ def _best_model(
             continue
         merit = _merit(curve, resolved, metric) if len(models) > 1 else 0
         if leader is None or merit > lead + TOLERANCE * abs(lead):
-            leader, lead = (model, curve, resolved), merit
+            leader, lead = (model, curve, resolved, risks), merit
     if leader is None:
         advice = "Relax one of the limits."
         if confidence is not None:

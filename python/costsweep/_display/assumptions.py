@@ -8,10 +8,11 @@ def states_no_costs(scenario: Scenario) -> bool:
     return scenario.costs == as_scenario(None).costs
 
 
-def describe_no_costs(odds: float) -> str:
-    """``odds`` is N / P of the rows that the threshold is chosen on."""
+def describe_no_costs(odds: float, *, chosen: bool = True) -> str:
+    """``odds`` is N / P of the rows that the threshold is ``chosen`` on, or else judged on."""
+    what = "choice of threshold" if chosen else "cost"
     return (
-        f"No costs were stated, so the choice of threshold assumes that a miss costs "
+        f"No costs were stated, so the {what} assumes that a miss costs "
         f"{format_amount(odds)} times as much as a false alarm, which is the number of other "
         "cases for each real one."
     )
@@ -22,3 +23,9 @@ def describe_reweighting(observed: float, prevalence: float) -> str:
         f"The rows, of which {format_percent(observed)} are real cases, were reweighted to the "
         f"stated {format_percent(prevalence)}."
     )
+
+
+def describe_budget(scenario: Scenario, best: str = "its highest scores") -> str:
+    assert scenario.max_alerts is not None
+    alerts = f"{scenario.max_alerts:,.10g} alert{'s' * (scenario.max_alerts != 1)}"
+    return f"Each {scenario.per!r} has at most {alerts}, for {best}."

@@ -22,3 +22,9 @@ def describe_breach(name: str, share: float, found: float) -> str:
     return (
         f"the limit of {describe_limit(name, share, digits)}, with {format_percent(found, digits)}"
     )
+
+
+def describe_broken(names: tuple[str, ...]) -> str:
+    """The measures that these limits bound, for a table."""
+    measures = (LIMITS[name].measure.replace("_", " ").replace("fpr", "FPR") for name in names)
+    return ", ".join(dict.fromkeys(measures))

@@ -1,7 +1,7 @@
 """Numbers for people to read."""
 
 import math
-from decimal import ROUND_FLOOR, Context, Decimal
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 
 import numpy as np
 
@@ -33,6 +33,16 @@ def format_percent(share: float, digits: int = 4) -> str:
     """A share that is short of all never reads as 100%."""
     enough = (n for n in range(digits, 12) if f"{100 * share:.{n}g}" != "100")
     return f"{100 * share:.{next(enough, digits)}g}%"
+
+
+def format_percent_inside(least: float, greatest: float) -> tuple[str, str]:
+    """The ends of a range of shares, rounded inwards."""
+    for digits in range(3, _ALL_DIGITS):
+        low = Context(digits, ROUND_CEILING).plus(Decimal(f"{100 * least:.15g}"))
+        high = Context(digits, ROUND_FLOOR).plus(Decimal(f"{100 * greatest:.15g}"))
+        if low <= high:
+            break
+    return f"{float(low):.15g}%", f"{float(high):.15g}%"
 
 
 def format_threshold(threshold: float, next_lower: float, *, frozen: bool = False) -> str:

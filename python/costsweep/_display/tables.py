@@ -46,6 +46,10 @@ def listing(items: Sequence[str]) -> str:
     return f"{', '.join(others)} and {last}" if others else last
 
 
+def short_listing(items: Sequence[str], most: int = 10) -> str:
+    return listing([*items[:most], f"{len(items) - most} more"] if len(items) > most else items)
+
+
 def _fill(sentences: str) -> str:
     return textwrap.fill(sentences, _LINE, break_long_words=False, break_on_hyphens=False)
 

@@ -23,6 +23,7 @@ from costsweep._core import (
     ResampledModel,
     Resampler,
     ResolvedScenario,
+    RiskSteps,
     RowOrder,
     Rule,
     SamplingUnits,
@@ -34,13 +35,21 @@ from costsweep._core import (
     next_lower,
 )
 from costsweep._core import Scenario as StatedScenario
-from costsweep._engine.groups import Groups, as_groups
-from costsweep._engine.rows import Goal, Rows, check_weight, curve_under
+from costsweep._engine.budget import (
+    BudgetedRows,
+    curve_under,
+    read_periods,
+    rows_under,
+    served_whole,
+)
+from costsweep._engine.groups import Groups, as_groups, split_any
+from costsweep._engine.rows import Goal, Rows, check_weight
 from costsweep._engine.scenario import limits_of, ratio_distribution, ratio_support, resolve, stated
 
 __all__ = [
     "LIMITS",
     "TOLERANCE",
+    "BudgetedRows",
     "ConfusionCurve",
     "CostCurve",
     "CostDistribution",
@@ -59,6 +68,7 @@ __all__ = [
     "ResampledModel",
     "Resampler",
     "ResolvedScenario",
+    "RiskSteps",
     "RowOrder",
     "Rows",
     "Rule",
@@ -76,6 +86,10 @@ __all__ = [
     "next_lower",
     "ratio_distribution",
     "ratio_support",
+    "read_periods",
     "resolve",
+    "rows_under",
+    "served_whole",
+    "split_any",
     "stated",
 ]

@@ -1,5 +1,6 @@
 """Columns that sort rows into groups, such as patients or hospitals."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -51,3 +52,8 @@ def _number_values(column: Array, _name: str) -> tuple[list[Any], Array, list[bo
     kind = column.dtype.kind
     names = list(distinct) if kind in "mM" else distinct.tolist()
     return names, of_row, (~np.isfinite(distinct)).tolist() if kind in "fcmM" else []
+
+
+def split_any(partition: _core.Partition, values: Array | None) -> Sequence[Array | None]:
+    """Each group's values, or None for each if there are none."""
+    return [None] * len(partition) if values is None else partition.split(values)

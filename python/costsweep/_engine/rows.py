@@ -8,9 +8,9 @@ import numpy as np
 from costsweep import _core
 from costsweep._engine.groups import Groups, as_groups
 from costsweep._engine.labels import read_decisions, read_labels
-from costsweep._engine.scenario import stated
 from costsweep._input.columns import (
     Array,
+    as_column,
     as_numbers,
     as_scores,
     check_finite,
@@ -27,7 +27,6 @@ from costsweep._input.labels import (
     equals,
 )
 from costsweep._spec.costs import OUTCOMES, Costs, cost_columns, varies_by_row
-from costsweep._spec.scenario import ScenarioLike, as_scenario
 from costsweep._support.threads import thread_limit
 
 _T = TypeVar("_T")
@@ -43,6 +42,7 @@ class Rows:
     """Labels, weights and per-row costs, ready to meet any scores or decisions."""
 
     _text: tuple[str, str] | None = None  # the positive label and the other, if they were text
+    periods: Array | None = None  # under a budget, a number for each row
 
     def __init__(
         self,
@@ -80,8 +80,10 @@ class Rows:
         self._labels = read_labels(self._y_true, pos_label)
         self.targets = _core.Targets(self._labels, self.weights, self._costs)
 
-    def curve(self, y_score: Any, name: str = "y_score") -> _core.ConfusionCurve:
-        """With every threshold, and no reference to the input."""
+    def curve(
+        self, y_score: Any, name: str = "y_score", shares: Array | None = None
+    ) -> _core.ConfusionCurve:
+        """With every threshold, and no reference to the input. ``shares`` are for a budget."""
         return self._curve(_core.ConfusionCurve.from_scores, y_score, name, self.threads)
 
     def index(
@@ -93,13 +95,33 @@ class Rows:
             return self._curve(curves.from_mixed_cells, y_score, name, threads)
         return self._curve(curves.from_index, y_score, name, threads, *goal)
 
+    def shares(self, y_score: Any, name: str = "y_score") -> Array | None:
+        """How much of each row a budget serves. None if there is no budget."""
+        return None
+
+    def as_observed(self) -> "Rows":
+        """These rows, for the same scenario without its prevalence."""
+        return self
+
+    def check_scores(self, y_score: Any, name: str) -> None:
+        """That they line up with these rows."""
+        self._check_alignment(name, len(as_column(y_score, name)), pandas_index(y_score))
+
+    def score_sums(self, y_score: Any) -> _core.ScoreSums:
+        return self._with_scores(_core.ScoreSums, y_score, "y_score")
+
     def order(self, y_score: Any, name: str = "y_score") -> _core.RowOrder:
         return self._with_scores(_core.RowOrder, y_score, name, self.threads)
 
     def by_score_range(self, y_score: Any, cuts: list[float]) -> _core.Partition:
         return self._with_scores(_core.Partition.by_score_range, y_score, "y_score", cuts)
 
-    def count(self, y_pred: Any) -> _core.ConfusionCounts:
+    def count(self, y_pred: Any) -> tuple[_core.Point, _core.Totals]:
+        """What some decisions flag, and of what."""
+        counts = self._count(y_pred)[0]
+        return counts.flagged, counts.totals
+
+    def _count(self, y_pred: Any) -> tuple[_core.ConfusionCounts, _core.Labels]:
         column = self._as_flags(y_pred) if self._text else as_label_column(y_pred, "y_pred")
         self._check_alignment("y_pred", len(column), pandas_index(y_pred))
         decisions = read_decisions(column, self._y_true, self._labels, self._pos_label)
@@ -109,7 +131,7 @@ class Rows:
             pass
         else:
             check_weight(counts.totals, self.size)
-            return counts
+            return counts, decisions
         check_decisions(column, self._y_true, self._pos_label)
         raise self._find_bad_value()
 
@@ -134,6 +156,12 @@ class Rows:
         self._check_alignment(name, len(groups.of_row), pandas_index(values))
         return groups
 
+    def counts_only(self) -> "Rows":
+        """The same rows without their costs or budget, which are quicker to sort."""
+        rows = object.__new__(Rows)
+        rows.__setstate__(self.__getstate__() | {"_costs": None})
+        return rows
+
     def compact(self) -> "Rows":
         """The same rows, in small arrays of their own. They must have been checked."""
         weights = None if self.weights is None else self.weights.astype(np.float64)
@@ -149,6 +177,13 @@ class Rows:
             part = self._holding(positive, None if weights is None else weights[i], costs)
             part._index = None
             yield part
+
+    def _take(self, chosen: Array, shares: Array) -> "Rows":
+        """These shares of some rows. They must have been checked."""
+        positive = self._labels.values[chosen] == int(self._labels.positive)
+        weights = shares if self.weights is None else shares * self.weights[chosen]
+        costs = self._costs and {x: c[chosen] if c.ndim else c for x, c in self._costs.items()}
+        return self._holding(positive, weights, costs)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: x for name, x in vars(self).items() if name not in ("_labels", "targets")}
@@ -218,26 +253,6 @@ class Rows:
                 )
             check_finite(values, name)
         return ValueError("The input changed while it was being read. Pass a copy.")
-
-
-def curve_under(
-    y_true: Any,
-    y_score: Any,
-    scenario: ScenarioLike | None,
-    sample_weight: Any,
-    pos_label: Any,
-    cost_data: Any,
-    threads: int | None,
-    *,
-    pruned: bool = False,
-    rule: _core.Rule | None = None,
-) -> tuple[_core.ConfusionCurve, _core.ResolvedScenario]:
-    """What every measure of one model starts from. A ``pruned`` curve has a `Goal`."""
-    scenario = as_scenario(scenario)
-    rows = Rows(y_true, scenario.costs, sample_weight, pos_label, cost_data, threads)
-    given = stated(scenario)
-    curve = rows.index(y_score, goal=(given, rule) if pruned else None)
-    return curve, given.resolve(curve.totals)
 
 
 def check_weight(totals: _core.Totals, rows: int) -> None:

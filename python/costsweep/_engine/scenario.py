@@ -38,14 +38,17 @@ def stated(scenario: Scenario) -> _core.Scenario:
     else:
         fixed = fixed_costs(scenario.costs)
         costs = None if fixed is None else _core.FixedCosts(*fixed)
-    made = _core.Scenario(costs, vars(scenario), scenario.prevalence)
+    made = _core.Scenario(costs, vars(scenario), scenario.prevalence, scenario.per is not None)
     object.__setattr__(scenario, "_in_kernel", made)
     return made
 
 
 def limits_of(scenario: Scenario) -> dict[str, float]:
-    """The limits that are set."""
-    return {name: x for name in _core.LIMITS if (x := getattr(scenario, name)) is not None}
+    """The limits that a threshold could break. A budget for each period is not one."""
+    limits = {name: x for name in _core.LIMITS if (x := getattr(scenario, name)) is not None}
+    if scenario.per is not None:
+        del limits["max_alerts"]
+    return limits
 
 
 def ratio_distribution(costs: CostRange, stated_odds: float) -> _core.CostDistribution:

@@ -179,9 +179,9 @@ def check_finite(array: Array, name: str) -> None:
         raise missing_value(name, row, found)
 
 
-def check_size(size: int, name: str, rows: int) -> None:
+def check_size(size: int, name: str, rows: int, first: str = "y_true") -> None:
     if rows != size:
-        raise ValueError(f"y_true has {size} rows but {name} has {rows}. Pass one value a row.")
+        raise ValueError(f"{first} has {size} rows but {name} has {rows}. Pass one value a row.")
 
 
 def check_not_empty(size: int) -> None:

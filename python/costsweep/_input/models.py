@@ -24,15 +24,20 @@ def by_model(scores: Any) -> dict[ModelName, Any]:
         raise ValueError("scores holds no models. Pass at least one.")
     models: dict[ModelName, Any] = {}
     for key in names:
-        name = plain(key)
-        if not isinstance(name, str | int) or isinstance(name, bool):
-            raise TypeError(f"A model's name must be a string or an integer, not {name!r}.")
+        name = as_model_name(key)
         if name in models:
             raise ValueError(
                 f"scores has two columns named {name!r}. Give each model its own name."
             )
         models[name] = scores[key]
     return models
+
+
+def as_model_name(given: Any, owner: str = "model") -> str | int:
+    name = plain(given)
+    if not isinstance(name, str | int) or isinstance(name, bool):
+        raise TypeError(f"A {owner}'s name must be a string or an integer, not {name!r}.")
+    return name
 
 
 def scores_of(model: ModelName, scores: Any) -> Any:

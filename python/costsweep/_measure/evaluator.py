@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from costsweep._engine import Rows, resolve
+from costsweep._engine import resolve, rows_under
 from costsweep._input.columns import Floats
 from costsweep._input.models import ScoreBlock, in_blocks
 from costsweep._measure.metrics import METRICS, metric_name, score_under
@@ -48,7 +48,7 @@ class Evaluator:
     ) -> None:
         self._scenario = scenario = as_scenario(scenario)
         self._metric = metric_name(metric, scenario)
-        rows = Rows(y_true, scenario.costs, sample_weight, pos_label, cost_data, threads)
+        rows = rows_under(scenario, y_true, sample_weight, pos_label, cost_data, threads)
         self._resolved = resolve(scenario, rows.totals())
         self._rows, self._threads = rows.compact(), threads
 

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Callable, Mapping
 
-from costsweep._engine import ConfusionCurve, ResolvedScenario
+from costsweep._engine import ConfusionCurve, ResolvedScenario, Rule
 
 
 def is_feasible(
@@ -12,21 +12,25 @@ def is_feasible(
     """``limits`` stands in for the scenario's own."""
     if not limits.get("min_recall"):  # flagging nobody meets all the others
         return True
-    return len(curve.query(scenario.with_limits(limits), feasible_hull=True).feasible_hull) > 0
+    return curve.best_point(scenario.with_limits(limits), Rule.RECALL) is not None
 
 
 def describe_conflict(curve: ConfusionCurve, scenario: ResolvedScenario) -> str:
     """Why no threshold is feasible, as the end of the sentence "No threshold meets ..."."""
     others = scenario.limits
+    if scenario.has_budget:
+        del others["max_alerts"]
     recall = {"min_recall": others.pop("min_recall")}
     culprits = smallest_groups(
         tuple(others),
         lambda group: not is_feasible(curve, scenario, recall | {k: others[k] for k in group}),
     )
     text = f"min_recall={recall['min_recall']:g}"
-    if not culprits:
+    if not (culprits or scenario.has_budget):
         return text
-    named = " and ".join(f"{name}={others[name]:g}" for name in culprits)
+    named = " and ".join(
+        [f"{x}={others[x]:g}" for x in culprits] + ["the budget"] * scenario.has_budget
+    )
     reach = curve.query(scenario.with_limits(others), feasible_hull=True).feasible_hull.tp[-1]
     return (
         f"{text} together with {named}. The other limits allow a recall of "

@@ -4,7 +4,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from costsweep._engine import Rows, curve_under, resolve
+from costsweep._engine import BudgetedRows, curve_under, resolve, rows_under
 from costsweep._measure.evaluation import Evaluation, make_evaluation
 from costsweep._measure.feasibility import describe_conflict
 from costsweep._measure.point import OperatingPoint, as_rule, make_point
@@ -38,7 +38,7 @@ def evaluate(
     pos_label : optional
         The positive label. By default it is 1 or True.
     cost_data : mapping or data frame, optional
-        The columns that named costs refer to.
+        The columns that the scenario names, for its costs or its periods.
     threads : int, optional
         The most threads to use; by default, the CPUs that this process may use. It changes no
         bit of the result.
@@ -80,8 +80,11 @@ def sweep(
     array([2.5 , 1.25, 0.25, 0.5 ])
     """
     scenario = as_scenario(scenario)
-    rows = Rows(y_true, scenario.costs, sample_weight, pos_label, cost_data, threads)
-    return make_sweep(rows.curve(y_score), scenario, rows.threads)
+    rows = rows_under(scenario, y_true, sample_weight, pos_label, cost_data, threads)
+    if not isinstance(rows, BudgetedRows):
+        return make_sweep(rows.curve(y_score), scenario, rows.threads)
+    whole = rows.plain.curve(y_score).table()
+    return make_sweep(rows.served_curve(y_score), scenario, rows.threads, whole)
 
 
 def best_point(
@@ -144,7 +147,8 @@ def operating_point(
     Parameters
     ----------
     y_pred : array-like
-        ``y_true``'s labels, or booleans in which True means flagged.
+        ``y_true``'s labels, or booleans in which True means flagged. Under a budget for each
+        period, the flagged rows of a period that has too many share its alerts equally.
 
     Examples
     --------
@@ -152,6 +156,6 @@ def operating_point(
     6.0
     """
     scenario = as_scenario(scenario)
-    rows = Rows(y_true, scenario.costs, sample_weight, pos_label, cost_data, threads)
-    counts = rows.count(y_pred)
-    return make_point(counts.flagged, resolve(scenario, counts.totals))
+    rows = rows_under(scenario, y_true, sample_weight, pos_label, cost_data, threads)
+    flagged, totals = rows.count(y_pred)
+    return make_point(flagged, resolve(scenario, totals))

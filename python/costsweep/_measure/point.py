@@ -19,11 +19,13 @@ class OperatingPoint(Result):
     threshold : float
         ``inf`` flags nobody. NaN where the decisions were given rather than scores.
     tp, fp, fn, tn : int or float
-        The confusion counts: integers, unless weights or a prevalence apply.
+        The confusion counts: integers, unless weights, a prevalence or a budget apply.
     precision, recall, fpr, alert_rate : float
         NaN where the denominator is 0.
     cost, total_cost : float or None
         The mean and the sum over rows. None under a `CostRange`, which has no currency.
+    total_saving : float or None
+        The total cost of flagging nobody, less ``total_cost``.
     normalized_cost, weighted_accuracy : float
         The cost on a scale from 0 (every row right) to 1 (every row wrong), and 1 minus that.
         Under a `CostRange` they are means over it.
@@ -46,6 +48,7 @@ class OperatingPoint(Result):
     weighted_accuracy: float
     violated: tuple[str, ...]
     _cost_basis: CostBasis | None
+    total_saving: float | None = None  # last, so that older pickles load
 
     def metric(self, name: str) -> float:
         """A confusion-matrix measure, such as ``"f1"`` or ``"mcc"``."""

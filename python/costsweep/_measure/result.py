@@ -16,7 +16,7 @@ class Result:
     def __post_init__(self) -> None:
         for value in self.__dict__.values():
             if type(value) is np.ndarray:
-                value.setflags(False)  # read-only. A keyword would take longer
+                value.setflags(write=False)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)

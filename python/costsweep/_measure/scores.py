@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 
 from costsweep._engine import curve_under
 from costsweep._measure.functions import operating_point
-from costsweep._measure.metrics import METRICS
-from costsweep._spec.scenario import ScenarioLike, as_scenario, replace
+from costsweep._measure.metrics import METRICS, metric_name
+from costsweep._spec.scenario import ScenarioLike, as_scenario, replace, without_budget
 from costsweep._support.errors import warn_one_class
 
 
@@ -55,6 +55,7 @@ def voros_score(
     >>> round(voros_score([1, 0], [0.5, 0.5]), 4)  # a useless model gets 3/2 - ln 2
     0.8069
     """
+    scenario = without_budget(scenario)
     return METRICS["voros"].score(
         *curve_under(y_true, y_score, scenario, sample_weight, pos_label, cost_data, threads)
     )
@@ -80,6 +81,7 @@ def partial_auc_score(
     0.5
     """
     limits = replace(as_scenario(scenario), costs=None)
+    metric_name("partial_auc", limits)
     return METRICS["partial_auc"].score(
         *curve_under(y_true, y_score, limits, sample_weight, pos_label, None, threads)
     )

@@ -1,7 +1,7 @@
 """The table of every threshold."""
 
 import math
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -20,6 +20,7 @@ from costsweep._support.errors import warn_one_class
 from costsweep._support.scalars import as_float
 
 _COLUMNS = ("thresholds", "tp", "fp", "fn", "tn", "cost", "weighted_accuracy", "feasible")
+_OF_A_BUDGET = ("per", "max_alerts", "prevalence")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,6 +35,8 @@ class Sweep(Result):
     _scenario: Scenario
     _threads: int
     _row_costs: object  # the costs whose sums the table holds, if it holds any
+    # If the table has only the rows that a budget serves, the table of them all.
+    _whole: Table | None = None
     _resolved: ResolvedScenario = field(init=False)
 
     def __post_init__(self) -> None:
@@ -41,7 +44,10 @@ class Sweep(Result):
 
     @property
     def thresholds(self) -> Floats:
-        """``inf``, which flags nobody, and then each distinct score, highest first."""
+        """``inf``, which flags nobody, and then each distinct score, highest first.
+
+        Under a budget for each period, only the scores of rows that it serves.
+        """
         return freeze(self._table.thresholds)
 
     @cached_property
@@ -57,12 +63,14 @@ class Sweep(Result):
     @cached_property
     def fn(self) -> Array:
         """The positives that are not flagged."""
-        return self._scaled(self._table.tp[-1] - self._table.tp, self._resolved.positive_scale)
+        positives = (self._whole or self._table).tp[-1]
+        return self._scaled(positives - self._table.tp, self._resolved.positive_scale)
 
     @cached_property
     def tn(self) -> Array:
         """The negatives that are not flagged."""
-        return self._scaled(self._table.fp[-1] - self._table.fp, self._resolved.negative_scale)
+        negatives = (self._whole or self._table).fp[-1]
+        return self._scaled(negatives - self._table.fp, self._resolved.negative_scale)
 
     @cached_property
     def cost(self) -> Floats | None:
@@ -99,7 +107,7 @@ class Sweep(Result):
     def under(self, scenario: ScenarioLike | None) -> "Sweep":
         """The same rows under another scenario, without sorting again.
 
-        Per-row costs must be the ones that the sweep was made with.
+        Per-row costs, and a budget for each period, must be the ones that the sweep was made with.
         """
         scenario = as_scenario(scenario)
         if varies_by_row(scenario.costs) and scenario.costs != self._row_costs:
@@ -107,7 +115,15 @@ class Sweep(Result):
                 "A sweep keeps no rows, so it cannot take new per-row costs. "
                 "Call sweep() again with this scenario."
             )
-        return Sweep(self._table, self._totals, scenario, self._threads, self._row_costs)
+        if scenario.per is None:
+            table = self._whole or self._table
+            return Sweep(table, self._totals, scenario, self._threads, self._row_costs)
+        if any(getattr(scenario, x) != getattr(self._scenario, x) for x in _OF_A_BUDGET):
+            raise ValueError(
+                "A sweep keeps no rows, so it cannot spend another budget, or the same one at "
+                "another prevalence. Call sweep() again with this scenario."
+            )
+        return replace(self, _scenario=scenario)
 
     def columns(self) -> dict[str, Array]:
         """The arrays by name, for ``pandas.DataFrame`` or ``polars.DataFrame``.
@@ -130,12 +146,18 @@ class Sweep(Result):
 
     @cached_property
     def _curve(self) -> ConfusionCurve:
-        return ConfusionCurve.from_counts(self._table, self._totals, self._threads)
+        curve = ConfusionCurve.from_counts(self._table, self._totals, self._threads)
+        if self._whole is None:
+            return curve
+        whole = ConfusionCurve.from_counts(self._whole, self._totals, self._threads)
+        return ConfusionCurve.within_budget(curve, self._totals, whole)
 
     def _scaled(self, counts: Array, scale: float) -> Array:
         return freeze(counts if self._scenario.prevalence is None else counts * scale)
 
 
-def make_sweep(curve: ConfusionCurve, scenario: Scenario, threads: int) -> Sweep:
+def make_sweep(
+    curve: ConfusionCurve, scenario: Scenario, threads: int, whole: Table | None = None
+) -> Sweep:
     row_costs = scenario.costs if varies_by_row(scenario.costs) else None
-    return Sweep(curve.table(), curve.totals, scenario, threads, row_costs)
+    return Sweep(curve.table(), curve.totals, scenario, threads, row_costs, whole)

@@ -15,7 +15,9 @@ class Mark(NamedTuple):
     label: str
 
 
-def mark_of(sweep: Sweep, recommended: float | None, written: str | None) -> Mark | None:
+def mark_of(
+    sweep: Sweep, recommended: float | None, written: str | None, word: str = "Recommended"
+) -> Mark | None:
     """The recommended threshold, or else the best if one is feasible.
 
     ``written`` is the threshold as a page gives it. A sweep that lacks some of the scores needs it.
@@ -25,7 +27,7 @@ def mark_of(sweep: Sweep, recommended: float | None, written: str | None) -> Mar
         if (best := sweep._curve.best_point(sweep._resolved, Rule.COST)) is None:
             return None
         threshold = best.threshold
-    word = "Best" if recommended is None else "Recommended"
+    word = "Best" if recommended is None else word
     if threshold == math.inf:
         return Mark(sweep.at(threshold), f"{word}: flag nobody")
     return Mark(sweep.at(threshold), f"{word} threshold: {written or shortest(sweep, threshold)}")

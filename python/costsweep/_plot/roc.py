@@ -117,7 +117,13 @@ def _draw_curve(ax: Axes, sweep: Sweep, window: Floats) -> None:
 
     shown = along(len(sweep), distance)
     fpr, tpr = fp[shown] / scenario.negatives, tp[shown] / scenario.positives
-    ax.plot(fpr, tpr, color=style.INK, lw=0.8, label="ROC curve")
+    ax.plot(
+        fpr,
+        tpr,
+        color=style.INK,
+        lw=0.8,
+        label="Within the budget" if scenario.has_budget else "ROC curve",
+    )
 
 
 def _draw_hulls(ax: Axes, found: Evaluation) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from costsweep._engine import ResolvedScenario
@@ -51,6 +51,10 @@ CAPTIONS = {
     "mean_ranks": (
         "Each model's mean place over the data sets, where 1 is best. A hollow dot could differ "
         "from the baseline by chance."
+    ),
+    "reliability": (
+        "How often cases with each score are real. Scores that can be read as probabilities follow "
+        "the dotted line. Larger dots hold more cases."
     ),
     "roc": (
         "Real cases found, against false alarms: up and to the left is better. Red marks the "
@@ -137,6 +141,16 @@ def expect(value: object, kind: type[_T], maker: str) -> _T:
     if not isinstance(value, kind):
         raise TypeError(f"This picture needs what {maker}() returns, not a {type(value).__name__}.")
     return value
+
+
+def by_name(given: Any, kind: type[_T], maker: str) -> list[tuple[Any, _T, dict[str, Any]]]:
+    """One result or a mapping of them, each with its name and its look."""
+    if not isinstance(given, Mapping):
+        return [("The model", expect(given, kind, maker), {"color": INK})]
+    if not given:
+        raise ValueError(f"This picture needs one or more results of {maker}().")
+    looks = model_looks(given)
+    return [(name, expect(x, kind, maker), looks[name]) for name, x in given.items()]
 
 
 def scenario_with_both_classes(sweep: Sweep) -> ResolvedScenario:

@@ -19,6 +19,7 @@ from costsweep._plot.labels import label_of
 from costsweep._plot.layout import finish
 from costsweep._plot.marks import Mark, mark_of, shortest
 from costsweep._plot.thinning import extremes, slices_of
+from costsweep._spec.scenario import without_budget
 from costsweep._support.errors import InfeasibleError
 
 if TYPE_CHECKING:
@@ -57,9 +58,12 @@ def draw_cost_by_threshold(
     recommended: float | None = None,
     written: str | None = None,
     metrics: Sequence[str] = (),
+    word: str = "Recommended",
 ) -> Axes:
     """Marks the ``recommended`` threshold, if there is one, in place of the best. See `mark_of`."""
     cost = style.expect(sweep, Sweep, "sweep").cost
+    if len(sweep) < 2:
+        raise ValueError("The budget serves no row, so there is no threshold to draw.")
     names = [metrics] if isinstance(metrics, str) else metrics
     measures = [(sweep.metric(x), style.in_words(x, capital=True)) for x in dict.fromkeys(names)]
     name = "Normalized cost" if cost is None else style.COST_LABEL
@@ -72,7 +76,7 @@ def draw_cost_by_threshold(
         # Each outcome holds from its threshold down to the next one.
         on.plot(thresholds[shown], values[1:][shown], drawstyle="steps-post", **look)
 
-    if mark := mark_of(sweep, recommended, written):
+    if mark := mark_of(sweep, recommended, written, word):
         point, nobody = mark.point, mark.point.threshold == math.inf
         height = point.normalized_cost if point.cost is None else point.cost
         x = thresholds[0] if nobody else point.threshold
@@ -205,6 +209,7 @@ def decision_curve(sweeps: Sweep | Mapping[Any, Sweep], *, ax: Axes | None = Non
     'Net benefit'
     """
     named = dict(sweeps) if isinstance(sweeps, Mapping) else {"The model": sweeps}
+    named = {name: _unbudgeted(sweep) for name, sweep in named.items()}
     prevalence = _shared_prevalence(named)
 
     def benefits(risks: Floats) -> list[Floats]:
@@ -225,6 +230,10 @@ def decision_curve(sweeps: Sweep | Mapping[Any, Sweep], *, ax: Axes | None = Non
     ax.plot(risks, everybody, "--", color=style.INK, lw=1, label="Flagging everybody")
     ax.axhline(0, color=style.INK, lw=1, linestyle=":", label="Flagging nobody")
     return finish(ax, models=lines)
+
+
+def _unbudgeted(sweep: Sweep) -> Sweep:
+    return style.expect(sweep, Sweep, "sweep").under(without_budget(sweep._scenario))
 
 
 def _shared_prevalence(sweeps: dict[Any, Sweep]) -> float:

@@ -14,13 +14,13 @@ from costsweep._engine import (
     Labels,
     Measure,
     PointMember,
-    ResampledCurves,
     ResampledModel,
     ResolvedScenario,
     Rows,
     Rule,
     SamplingUnits,
     resolve,
+    rows_under,
 )
 from costsweep._input.columns import Array, as_scores
 from costsweep._measure.metrics import METRICS, metric_name
@@ -28,7 +28,13 @@ from costsweep._resample.bounds import always_feasible, metric_bounds
 from costsweep._resample.interval import Interval, interval_of
 from costsweep._resample.jumps import Jumps
 from costsweep._resample.options import Resampling, read_resampling
-from costsweep._resample.resamples import Resampled, resample, warn_if_often_undefined
+from costsweep._resample.resamples import (
+    Resampled,
+    mostly_served,
+    resample,
+    resampled_curves,
+    warn_if_often_undefined,
+)
 from costsweep._spec.scenario import ScenarioLike, as_scenario
 from costsweep._support.tasks import Advance
 
@@ -50,9 +56,14 @@ class PairedBootstrap:
         self._blanket_costs: list[float] = []
 
     def add(
-        self, y_score: Any, estimate: float, curve: ConfusionCurve, scenario: ResolvedScenario
+        self,
+        y_score: Any,
+        estimate: float,
+        curve: ConfusionCurve,
+        scenario: ResolvedScenario,
+        shares: Array | None,
     ) -> None:
-        """The curve and the estimate are those of these scores, which have been checked."""
+        """The curve, the estimate and any budget's shares are those of these checked scores."""
         targets, scores = self._rows.targets, as_scores(y_score, "scores")
         order, metric = self._rows.order(scores), METRICS[self._metric]
         by_row_costs = self._metric == "best_cost" and scenario.has_row_costs
@@ -61,7 +72,7 @@ class PairedBootstrap:
             self._scenario = scenario
         spreads = []
         if by_row_costs and (best := curve.best_point(scenario, Rule.COST)):
-            spreads = [self._spread(scores >= np.float64(best.threshold))]
+            spreads = [self._spread(mostly_served(scores >= np.float64(best.threshold), shares))]
         jumps = Jumps(metric, estimate, curve, scenario, self._units)
         measures, has_spread = [metric.measure, *jumps.measures], bool(spreads)
         # Any model's curve has the two blanket decisions, so the first carries them.
@@ -69,7 +80,7 @@ class PairedBootstrap:
             measures.append(Measure.at(-math.inf if flag else math.inf, PointMember.COST))
             spreads.append(self._spread(np.full(len(scores), flag)))
             self._blanket_costs.append(measures[-1].value(curve, scenario))
-        curves = ResampledCurves(targets, order, self._units)
+        curves = resampled_curves(self._rows, order, self._units, shares)
         resampled = ResampledModel(curves, scenario, measures, spreads)
         self._models.append(_Model(estimate, jumps, has_spread, resampled))
 
@@ -159,8 +170,9 @@ def bootstrap(
     confidence : float
     clusters : array-like, optional
         A name or number for each row. Rows that share one, such as a patient's, are drawn together.
+        Under a budget, whole periods are.
     seed : int or Generator, optional
-        The same seed gives the same interval on any number of threads.
+        The same seed gives the same interval on any number of threads, within one release.
     sample_weight : array-like, optional
         Whole weights are counts, so a row of weight 50 is as sure as 50 rows. If they are sampling
         weights instead, also pass ``clusters=range(len(y_true))``.
@@ -174,12 +186,13 @@ def bootstrap(
     """
     scenario = as_scenario(scenario)
     metric = metric_name(metric, scenario)
-    rows = Rows(y_true, scenario.costs, sample_weight, pos_label, cost_data, threads)
+    rows = rows_under(scenario, y_true, sample_weight, pos_label, cost_data, threads)
     resampling = read_resampling(rows, resamples, confidence, clusters, seed, optional=False)
-    curve = rows.curve(y_score)
+    shares = rows.shares(y_score)
+    curve = rows.curve(y_score, shares=shares)
     resolved = resolve(scenario, curve.totals)
     resampled = PairedBootstrap(metric, rows, resampling)
-    resampled.add(y_score, METRICS[metric].score(curve, resolved), curve, resolved)
+    resampled.add(y_score, METRICS[metric].score(curve, resolved), curve, resolved, shares)
     del curve
     with progress(resampling.resamples, "Resampling") as advance:
         return resampled.intervals(None, threads, advance)[0][0]

@@ -42,8 +42,10 @@ def cost_bounds(rows: Rows, scenario: ResolvedScenario) -> Bounds:
 
 
 def limits_in_force(scenario: ResolvedScenario) -> dict[str, float]:
-    """Each limit that rules something out, as a share."""
-    limits = scenario.limits.items()
+    """Each limit that rules a threshold out, as a share."""
+    limits = [
+        x for x in scenario.limits.items() if not (scenario.has_budget and LIMITS[x[0]].is_count)
+    ]
     shares = {name: x / scenario.size if LIMITS[name].is_count else x for name, x in limits}
     return {name: x for name, x in shares.items() if (x > 0 if LIMITS[name].is_minimum else x < 1)}
 
@@ -51,13 +53,16 @@ def limits_in_force(scenario: ResolvedScenario) -> dict[str, float]:
 def always_feasible(scenario: ResolvedScenario) -> list[bool]:
     """Which of flagging nobody (False) and everybody (True) meet the limits on any population."""
     limits = limits_in_force(scenario).keys()
-    return [False] * ("min_recall" not in limits) + [True] * (limits <= {"min_recall"})
+    everybody = limits <= {"min_recall"} and not scenario.has_budget
+    return [False] * ("min_recall" not in limits) + [True] * everybody
 
 
 def _least_share(name: str, scenario: ResolvedScenario) -> float:
     """A metric that picks thresholds does at least as well as on scores that are all the same."""
     metric = METRICS[name]
     if not metric.picks_thresholds or not scenario.has_both_classes:
+        return 0.0
+    if metric.obeys_limits and scenario.has_budget:
         return 0.0
     limited = metric.obeys_limits and bool(limits_in_force(scenario))
     ends = _one_class_populations(scenario)

@@ -105,7 +105,7 @@ def _large_steps(flagged: Array, row_weight: float) -> Array:
     """Whether each step adds several rows of a class, and more than their count's deviation."""
     steps = np.diff(flagged)
     large = steps > 1.5 * row_weight
-    before = flagged[:-1][large] / flagged[-1]
+    before = flagged[:-1][large] / (flagged[-1] or 1)
     large[large] = steps[large] >= np.sqrt(before * (1 - before) * flagged[-1] * row_weight)
     return large
 

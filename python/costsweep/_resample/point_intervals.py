@@ -1,27 +1,30 @@
 """How sure a frozen threshold's outcome is."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from costsweep._display.progress import progress
 from costsweep._engine import (
     CostSpread,
     Labels,
     Measure,
     PointMember,
-    ResampledCurves,
     ResampledModel,
     ResolvedScenario,
     Rows,
     SamplingUnits,
 )
-from costsweep._input.columns import Array
+from costsweep._input.columns import Array, Floats
 from costsweep._measure.point import OperatingPoint
 from costsweep._resample.bounds import cost_bounds
 from costsweep._resample.interval import Interval, interval_of
 from costsweep._resample.options import Resampling
-from costsweep._resample.resamples import resample, warn_if_often_undefined
-
-_MEASURES = ("cost", "normalized_cost", "precision", "alert_rate")
+from costsweep._resample.resamples import (
+    mostly_served,
+    resample,
+    resampled_curves,
+    warn_if_often_undefined,
+)
+from costsweep._support.tasks import Advance
 
 
 class PointIntervals(NamedTuple):
@@ -29,42 +32,76 @@ class PointIntervals(NamedTuple):
     normalized_cost: Interval | None = None
     precision: Interval | None = None
     alert_rate: Interval | None = None
+    recall: Interval | None = None
+
+
+class Frozen(NamedTuple):
+    """One threshold's outcome on some rows."""
+
+    point: OperatingPoint
+    flagged: Array  # whether each row reaches it
+    shares: Array | None  # under a budget
+    scenario: ResolvedScenario
 
 
 def point_intervals(
-    point: OperatingPoint,
+    outcomes: Sequence[Frozen],
     rows: Rows,
-    flagged: Array,
-    scenario: ResolvedScenario,
     resampling: Resampling,
     threads: int | None,
-) -> PointIntervals:
-    """The decisions serve as scores, so that each resample's curve has three points at most."""
-    order, decisions = rows.order(flagged), Labels(flagged)
-    units = SamplingUnits(rows.targets, order, resampling.clusters)
-    curves = ResampledCurves(rows.targets, order, units, every_threshold=True)
-    spread = (
-        [CostSpread(rows.targets, decisions, units, scenario)] if scenario.has_row_costs else []
-    )
-    names = [name for name in _MEASURES if getattr(point, name) is not None]
+    advance: Advance,
+) -> list[tuple[PointIntervals, dict[str, Floats]]]:
+    """For each outcome, its intervals and its members in each of the same resamples.
+
+    The decisions serve as scores, so that each resample's curve has three points at most.
+    """
+    names = [x for x in PointIntervals._fields if getattr(outcomes[0].point, x) is not None]
     measures = [Measure.at(1, PointMember[name.upper()]) for name in names]
-    model = ResampledModel(curves, scenario, measures, spread)
-    with progress(resampling.resamples, "Resampling") as advance:
-        ((found, errors),) = resample([model], units, resampling, threads, advance)
-    spreads = errors[0] if spread else None
+    units, models = None, []
+    for _, flagged, shares, scenario in outcomes:
+        order = rows.order(flagged)
+        units = units or SamplingUnits(rows.targets, order, resampling.clusters)
+        curves, spreads = resampled_curves(rows, order, units, shares, every=True), []
+        if scenario.has_row_costs:
+            decisions = Labels(mostly_served(flagged, shares))
+            spreads = [CostSpread(rows.targets, decisions, units, scenario)]
+        models.append(ResampledModel(curves, scenario, measures, spreads))
+    assert units is not None
+    found = []
+    for outcome, numbers in zip(
+        outcomes, resample(models, units, resampling, threads, advance), strict=True
+    ):
+        values = dict(zip(names, numbers.measures, strict=True))
+        errors = next(iter(numbers.spreads), None)
+        found.append(
+            (_intervals(outcome, values, errors, rows, units, resampling.confidence), values)
+        )
+    return found
+
+
+def _intervals(
+    outcome: Frozen,
+    resampled: dict[str, Floats],
+    spreads: Floats | None,
+    rows: Rows,
+    units: SamplingUnits,
+    confidence: float,
+) -> PointIntervals:
     intervals = {}
-    for name, values in zip(names, found, strict=True):
-        estimate, confidence = getattr(point, name), resampling.confidence
+    for name, values in resampled.items():
+        estimate = getattr(outcome.point, name)
         warn_if_often_undefined(name, estimate, values, confidence)
         if name == "cost":
-            bounds = cost_bounds(rows, scenario)
+            bounds = cost_bounds(rows, outcome.scenario)
             intervals[name] = interval_of(
                 estimate, values, confidence, spreads=spreads, bounds=bounds
             )
         else:
             intervals[name] = interval_of(estimate, values, confidence, bounds=(0.0, 1.0))
+    alerts = outcome.flagged if outcome.shares is None else outcome.flagged & (outcome.shares > 0)
     for name, trials in (
-        ("precision", units.count_flagged(decisions)),
+        ("precision", units.count_flagged(Labels(alerts))),
+        ("recall", units.count_flagged(Labels(rows.positive()))),
         ("alert_rate", units.draws),
     ):
         intervals[name] = _unless_unanimous(intervals[name], trials)

@@ -6,7 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from costsweep._engine import ResampledModel, Resampler, SamplingUnits
+from costsweep._engine import (
+    BudgetedRows,
+    ResampledCurves,
+    ResampledModel,
+    Resampler,
+    RowOrder,
+    Rows,
+    SamplingUnits,
+)
 from costsweep._input.columns import Array, Floats
 from costsweep._resample.options import Resampling
 from costsweep._support.errors import UndefinedMetricWarning, warn
@@ -22,6 +30,21 @@ class Resampled(NamedTuple):
 
     measures: Floats
     spreads: Floats
+
+
+def resampled_curves(
+    rows: Rows, order: RowOrder, units: SamplingUnits, shares: Array | None, *, every: bool = False
+) -> ResampledCurves:
+    """``shares`` are those of the rows' budget. See `ResampledCurves` for ``every`` threshold."""
+    budget = rows.budget if isinstance(rows, BudgetedRows) else None
+    return ResampledCurves(
+        rows.targets, order, units, every_threshold=every, budget=budget, shares=shares
+    )
+
+
+def mostly_served(flagged: Array, shares: Array | None) -> Array:
+    """Whole decisions, which are near enough to say how much a cost varies."""
+    return flagged if shares is None else flagged & (shares >= 0.5)
 
 
 def resample(

@@ -18,7 +18,7 @@ from costsweep._engine import Rows
 from costsweep._input.columns import Array, Floats, plain
 from costsweep._sklearn.folds import for_folds, row_numbers, split_features, take_costs, take_params
 from costsweep._sklearn.response import class_scores
-from costsweep._spec.scenario import ScenarioLike
+from costsweep._spec.scenario import ScenarioLike, refuse_budget
 from costsweep._support.errors import warn
 
 # The least margin. Anything smaller is subnormal, which a process may flush to zero.
@@ -78,6 +78,8 @@ class CostTunedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         metadata routing is enabled.
         """
         scenario = for_folds(self.scenario, "CostTunedClassifier")
+        reason = "A classifier's predict() is not told the rows' periods"
+        refuse_budget(scenario, reason, "Use costsweep.select on out-of-fold scores.")
         X, y = indexable(X, _binary_target(y))
         classes = np.unique(y)
         pos_label = _positive_class(classes, self.pos_label)

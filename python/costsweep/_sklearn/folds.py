@@ -1,14 +1,18 @@
 """What a fold gets of the scenario, the features and the parameters."""
 
+import inspect
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from sklearn.utils import _safe_indexing, check_array, get_tags
 
+from costsweep._engine import as_groups, read_periods
 from costsweep._input.columns import Array
 from costsweep._spec.costs import Costs, by_outcome, cost_columns, refuse_array_costs
 from costsweep._spec.scenario import Scenario, ScenarioLike, as_scenario, refuse_max_alerts
+
+_FOLD_LOOPS = ("_fit_and_score", "_permutation_test_score", "_incremental_fit_estimator")
 
 
 def for_folds(scenario: ScenarioLike | None, user: str) -> Scenario:
@@ -16,6 +20,29 @@ def for_folds(scenario: ScenarioLike | None, user: str) -> Scenario:
     refuse_array_costs(scenario.costs, user)
     refuse_max_alerts(scenario, user)
     return scenario
+
+
+def check_whole_periods(scenario: Scenario, cost_data: Any) -> None:
+    """Each part of a period that the folds split would get the whole of its budget.
+
+    A scorer is given only its fold. All the rows are in the frame of scikit-learn's loop.
+    """
+    frame = inspect.currentframe() if scenario.per is not None else None
+    while frame is not None and frame.f_code.co_name not in _FOLD_LOOPS:
+        frame = frame.f_back
+    everything = frame and (frame.f_locals.get("score_params") or {}).get("cost_data")
+    del frame  # a cycle would keep the rows alive
+    if everything is None:
+        return
+    fold, whole = (as_groups(*read_periods(scenario, x)) for x in (cost_data, everything))
+    sizes = dict(zip(whole.names, np.bincount(whole.of_row), strict=True))
+    for period, size in zip(fold.names, np.bincount(fold.of_row), strict=True):
+        if size < sizes.get(period, 0):
+            raise ValueError(
+                f"This fold has only {size} of the {sizes[period]} rows whose {scenario.per!r} is "
+                f"{period}, but would get the whole budget. Keep periods whole, such as with "
+                "cv=GroupKFold() and that column as groups."
+            )
 
 
 def row_numbers(split: Any, size: int) -> list[Array]:

@@ -7,15 +7,15 @@ from typing import Any
 from sklearn import config_context
 from sklearn.metrics._scorer import _CurveScorer, _Scorer
 
-from costsweep._engine import Rows, limits_of
+from costsweep._engine import limits_of, rows_under
 from costsweep._measure.functions import operating_point
 from costsweep._measure.metrics import METRICS, metric_name, score_by
 from costsweep._measure.scores import weighted_accuracy_score
 from costsweep._sklearn.classifier import CostTunedClassifier
-from costsweep._sklearn.folds import for_folds
+from costsweep._sklearn.folds import check_whole_periods, for_folds
 from costsweep._sklearn.response import decisions, ranking
-from costsweep._spec.costs import Costs, cost_names, varies_by_row
-from costsweep._spec.scenario import Scenario, ScenarioLike
+from costsweep._spec.costs import Costs, cost_names
+from costsweep._spec.scenario import Scenario, ScenarioLike, refuse_budget
 from costsweep._support.scalars import check_choice
 
 _OF_DECISIONS = ("cost", "weighted_accuracy")
@@ -28,13 +28,14 @@ def make_scorer(
 ) -> Any:
     """A scorer for ``GridSearchCV``, ``cross_validate`` and the like. Costs are negated.
 
-    With metadata routing enabled it asks for ``sample_weight`` and, if any cost is named, for
+    With metadata routing enabled it asks for ``sample_weight`` and, if a column is named, for
     ``cost_data``. That must be a data frame, which scikit-learn can split into folds.
 
     Parameters
     ----------
     scenario : Scenario, Costs or CostRange
-        Without array costs or ``max_alerts``.
+        Without array costs, or a ``max_alerts`` that has no ``per``. Under ``per``, the folds must
+        keep periods whole, as ``GroupKFold`` does.
     metric : str, optional
         As in `costsweep.select`, to judge the estimator's probabilities or decision function.
         Or ``"cost"`` or ``"weighted_accuracy"``, to judge its own ``predict()``; those two take no
@@ -65,7 +66,7 @@ def make_scorer(
     options = {"scenario": scenario, "metric": metric, "pos_label": pos_label}
     scorer = Scorer(score_decisions, 1 if greater_is_better else -1, options, response)
     with config_context(enable_metadata_routing=True):  # or scikit-learn refuses the request
-        return scorer.set_score_request(sample_weight=True, cost_data=varies_by_row(scenario.costs))
+        return scorer.set_score_request(sample_weight=True, cost_data=bool(_columns_of(scenario)))
 
 
 # Pickles refer to the next three, so their names and module must stay.
@@ -96,12 +97,14 @@ def score_decisions(
     cost_data: Any = None,
 ) -> float | None:
     """TunedThresholdClassifierCV takes this out of a scorer, and calls it at each threshold."""
+    reason = "TunedThresholdClassifierCV passes decisions, not scores"
+    refuse_budget(scenario, reason, "Use costsweep.select on out-of-fold scores.")
     if metric not in _OF_DECISIONS:
         if metric not in _AT_ONE_THRESHOLD or limits_of(scenario):
             fault = "meet limits" if metric in _AT_ONE_THRESHOLD else f"give {metric}"
             instead = "cost" if isinstance(scenario.costs, Costs) else "weighted_accuracy"
             raise ValueError(
-                f"TunedThresholdClassifierCV passes decisions, not scores, so it cannot {fault}. "
+                f"{reason}, so it cannot {fault}. "
                 f'Use CostTunedClassifier, or metric="{instead}", which ignores any limits.'
             )
         metric = _AT_ONE_THRESHOLD[metric]
@@ -155,15 +158,19 @@ def _score_response(
         return operating_point(y_true, y_response, scenario, **options).cost
     if metric == "weighted_accuracy":
         return weighted_accuracy_score(y_true, y_response, scenario, **options)
-    return score_by(metric, Rows(y_true, scenario.costs, **options), y_response, scenario)
+    return score_by(metric, rows_under(scenario, y_true, **options), y_response, scenario)
+
+
+def _columns_of(scenario: Scenario) -> list[str]:
+    return cost_names(scenario.costs) + ([] if scenario.per is None else [scenario.per])
 
 
 def _check_routing(scenario: Scenario, cost_data: Any, rows: int) -> None:
-    if not (names := cost_names(scenario.costs)):
+    if not (names := _columns_of(scenario)):
         return
     if cost_data is None:
         raise ValueError(
-            "The scorer got no cost_data for its named costs. Call "
+            "The scorer got no cost_data for its named columns. Call "
             "sklearn.set_config(enable_metadata_routing=True), and pass cost_data to the search."
         )
     if isinstance(cost_data, Mapping) and any(len(cost_data.get(x, ())) > rows for x in names):
@@ -171,3 +178,4 @@ def _check_routing(scenario: Scenario, cost_data: Any, rows: int) -> None:
             "cost_data has more rows than this fold, because scikit-learn does not split a "
             "mapping. Pass a data frame."
         )
+    check_whole_periods(scenario, cost_data)

@@ -147,10 +147,10 @@ def cost_columns(costs: Costs, cost_data: Any) -> list[CostColumn]:
     return columns
 
 
-def look_up_cost(name: str, cost_data: Any) -> Any:
+def look_up_cost(name: str, cost_data: Any, naming: str = "The costs name") -> Any:
     if cost_data is None:
         raise ValueError(
-            f"The costs name the column {name!r}. Pass cost_data, a mapping or a data frame "
+            f"{naming} the column {name!r}. Pass cost_data, a mapping or a data frame "
             "that holds it."
         )
     names = column_names(cost_data)

@@ -38,6 +38,9 @@ class Scenario(_Cached):
         The greatest share of negatives that may be flagged.
     prevalence : float, optional
         The share of positives where the model will run. Each class is reweighted to match.
+    per : str, optional
+        A column of ``cost_data``, such as ``"day"``. ``max_alerts`` is then a budget for each of
+        its values, which goes to that period's highest scores.
 
     Examples
     --------
@@ -52,6 +55,7 @@ class Scenario(_Cached):
     min_recall: float | None
     max_fpr: float | None
     prevalence: float | None
+    per: str | None = None  # the default lets older pickles load
 
     def __init__(
         self,
@@ -63,6 +67,7 @@ class Scenario(_Cached):
         min_recall: float | None = None,
         max_fpr: float | None = None,
         prevalence: float | None = None,
+        per: str | None = None,
     ) -> None:
         if not isinstance(costs, Costs | CostRange | None):
             raise TypeError(f"costs must be a Costs or a CostRange, not {costs!r}.")
@@ -76,11 +81,19 @@ class Scenario(_Cached):
             max_alerts = as_positive(max_alerts, "max_alerts", zero=True)
         if prevalence is not None:
             prevalence = as_share(prevalence, "prevalence", ends=False)
+        if per is not None and not isinstance(per, str):
+            raise TypeError(
+                f"per must be a column's name, such as 'day', not a {type(per).__name__}. Pass "
+                "the column itself in cost_data."
+            )
+        if per is not None and max_alerts is None:
+            raise ValueError("per needs max_alerts, which is the budget for each period.")
         self.__dict__.update(
             {name: None if x is None else as_share(x, name) for name, x in shares.items()},
             costs=_UNKNOWN_COSTS if costs is None else costs,
             max_alerts=max_alerts,
             prevalence=prevalence,
+            per=None if per is None else str(per),
         )
 
     def __repr__(self) -> str:
@@ -112,9 +125,22 @@ def replace(scenario: Scenario, **changes: Any) -> Scenario:
     return Scenario(**{**vars(scenario), **changes})
 
 
+def without_budget(scenario: ScenarioLike | None) -> Scenario:
+    """For what ignores every limit."""
+    scenario = as_scenario(scenario)
+    return scenario if scenario.per is None else replace(scenario, per=None, max_alerts=None)
+
+
+def refuse_budget(scenario: Scenario, reason: str, advice: str) -> None:
+    if scenario.per is not None:
+        raise ValueError(
+            f"{reason}, so it cannot apply a budget for each {scenario.per!r}. {advice}"
+        )
+
+
 def refuse_max_alerts(scenario: Scenario, user: str) -> None:
-    """A number of alerts means nothing to whatever sees subsets of the rows."""
-    if scenario.max_alerts is not None:
+    """A pooled number of alerts means nothing to whatever sees subsets of the rows."""
+    if scenario.max_alerts is not None and scenario.per is None:
         raise ValueError(
             f"{user} sees subsets of the rows, so it cannot apply max_alerts. "
             "Give the limit as a share of the rows, with max_alert_rate."

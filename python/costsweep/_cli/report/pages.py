@@ -9,10 +9,18 @@ import costsweep as cs
 from costsweep._cli.report import pictures, tables, words
 from costsweep._cli.report.sample import Sample
 from costsweep._cli.report.verdict import Verdict
+from costsweep._decide import explain
 from costsweep._display.tables import Block, Grid, as_html
 from costsweep._support.imports import import_extra
 
 _OF_A_POINT = ("accuracy", "precision")
+
+
+class About(NamedTuple):
+    """What a page takes from the command line."""
+
+    title: str | None
+    warnings: Sequence[str]
 
 
 class Section(NamedTuple):
@@ -44,7 +52,7 @@ def of_evaluation(
     result: cs.Evaluation,
     sample: Sample,
     next_lower: float,
-    warnings: Sequence[str],
+    about: About,
     *,
     whole: bool,
 ) -> str:
@@ -56,7 +64,7 @@ def of_evaluation(
         title=f"Which threshold for \u201c{model}\u201d?",
         headline=words.recommendation(model, best, next_lower),
         sentences=words.outcome(best, sample),
-        warnings=warnings,
+        about=about,
         sections=[
             *_counts(marked, sample),
             Section("The measures", f"From {sample}.", [*blocks, tables.areas(result)]),
@@ -72,7 +80,7 @@ def of_comparison(
     result: cs.Comparison,
     sample: Sample,
     next_lower: float,
-    warnings: Sequence[str] = (),
+    about: About,
     groups: Grid | None = None,
 ) -> str:
     """``sample`` is the best model's."""
@@ -98,7 +106,7 @@ def of_comparison(
         title="Which model, at which threshold?",
         headline=words.recommendation(model, best, next_lower),
         sentences=[*words.certainty(result), *words.outcome(best, sample)],
-        warnings=warnings,
+        about=about,
         sections=sections,
         terms=(result.metric, "auc", "regret", *_OF_A_POINT),
         pictures=drawn,
@@ -107,12 +115,10 @@ def of_comparison(
     )
 
 
-def of_policy(
-    choice: Choice, trial: Trial | None, next_lower: float, warnings: Sequence[str]
-) -> str:
+def of_policy(choice: Choice, trial: Trial | None, next_lower: float, about: About) -> str:
     policy, sample, rivals = choice.policy, choice.sample, choice.rivals
     failed = trial is not None and trial.verdict.failed
-    headline = words.recommendation(policy.model, choice.outcome.point, next_lower)
+    headline = words.recommendation(policy.model, choice.outcome.point, next_lower, policy.rank)
     points, source = {f"Chosen on {sample.origin.name}": choice.outcome.point}, f"From {sample}"
     counts = _counts(policy.threshold, sample, "The counts where it was chosen")
     if trial is None:
@@ -137,7 +143,7 @@ def of_policy(
         failed=failed,
         headline=headline,
         sentences=[*opening, *words.held_out(outcome, f"These figures are from {judged.origin}.")],
-        warnings=warnings,
+        about=about,
         sections=sections,
         terms=(*_OF_A_POINT, *(() if rivals is None else (rivals.metric, "auc", "regret"))),
         pictures=pictures.of_model(
@@ -147,6 +153,56 @@ def of_policy(
         assumptions=words.assumptions(
             sample, None if trial is None else judged, choice.limit_confidence
         ),
+    )
+
+
+def of_test(
+    result: cs.PolicyComparison, policy: cs.Policy, sample: Sample, verdict: Verdict, about: About
+) -> str:
+    """The ``policy`` is the one that the verdict is about, and the sample is its model's."""
+    outcome, several, source = (
+        result.held_out[verdict.policy],
+        len(result.policy) > 1,
+        f"From {sample}.",
+    )
+    account = explain.sentences(outcome)
+    sections = []
+    if several:
+        sections.append(Section("The policies", source, [result._table(), *result._assumptions()]))
+    for name, each in result.held_out.items():
+        whose = f" under \u201c{name}\u201d" * several
+        if each.groups:
+            sections.append(
+                Section(
+                    f"The groups{whose}", f"{source} {words.SAME_THRESHOLD}", [each._by_group()]
+                )
+            )
+    if several:
+        sections += [
+            Section(f"\u201c{name}\u201d in words", source, explain.sentences(each))
+            for name, each in result.held_out.items()
+        ]
+    threshold, lower = policy.threshold, outcome._context.next_lower
+    whose = f" under \u201c{verdict.policy}\u201d" * several
+    return _page(
+        title="Which policy costs least?" if several else "How does the policy do?",
+        heading="The test failed" if verdict.failed else "The result",
+        failed=verdict.failed,
+        headline=verdict.sentence,
+        sentences=result._findings() if several else account,
+        about=about,
+        sections=[*sections, *_counts(threshold, sample, f"The counts{whose}")],
+        terms=("precision",),
+        pictures=pictures.of_model(
+            sample.sweep,
+            threshold,
+            lower,
+            ["cost_by_threshold"],
+            f" This is for \u201c{verdict.policy}\u201d." * several,
+            word="Tested",
+        ),
+        pictured=sample,
+        assumptions=words.assumptions(sample),
     )
 
 
@@ -162,16 +218,27 @@ def _writing(rivals: cs.Comparison, policy: cs.Policy, next_lower: float) -> cs.
 def _counts(threshold: float | None, sample: Sample, heading: str = "The counts") -> list[Section]:
     if threshold is None:
         return []
+    return [Section(heading, _as_read(sample), [tables.counts(sample.observed(threshold))])]
+
+
+def _as_read(sample: Sample) -> str:
     is_reweighted = sample.sweep._scenario.prevalence is not None
-    source = f"From {sample.origin.weighed(None)}{', before reweighting' * is_reweighted}."
-    return [Section(heading, source, [tables.counts(sample.observed(threshold))])]
+    return f"From {sample.origin.weighed(None)}{', before reweighting' * is_reweighted}."
 
 
-def _page(*, warnings: Sequence[str], terms: Sequence[str], **parts: Any) -> str:
+def _page(*, about: About, title: str, terms: Sequence[str], pictured: Sample, **parts: Any) -> str:
+    """Any page ends with how well the pictured model's scores serve as probabilities."""
+    if (found := pictured.calibration) is not None:
+        blocks: list[Block] = [words.calibration(found), tables.calibration(found)]
+        parts["sections"] += [Section("The scores as probabilities", _as_read(pictured), blocks)]
+        parts["pictures"] += pictures.of_calibration(found)
+        terms = [*terms, "brier"]
     template = resources.files(__package__).joinpath("page.html").read_text("utf-8")
     environment = import_extra("jinja2", "cli").Environment(autoescape=True, trim_blocks=True)
     page: str = environment.from_string(template).render(
-        warnings=list(dict.fromkeys(map(words.in_words, warnings))),
+        warnings=list(dict.fromkeys(map(words.in_words, about.warnings))),
+        title=about.title or title,
+        pictured=pictured,
         meanings=[words.MEANINGS[term] for term in dict.fromkeys(terms) if term in words.MEANINGS],
         as_html=as_html,
         version=cs.__version__,

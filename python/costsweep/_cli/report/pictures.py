@@ -36,12 +36,21 @@ def of_model(
     remark: str = "",
     *,
     failed: bool = False,
+    **options: Any,
 ) -> list[Picture]:
     """Each marks ``threshold``, which need not be the cheapest, and writes it as the page does."""
-    mark: dict[str, Any] = {"recommended": threshold}
+    mark: dict[str, Any] = {"recommended": threshold, **options}
     if threshold is not None:
         mark["written"] = format_threshold(threshold, next_lower) + " (failed its test)" * failed
     return _pictures({x: functools.partial(_OF_A_MODEL[x], sweep, **mark) for x in names}, remark)
+
+
+def of_calibration(found: cs.Calibration | None) -> list[Picture]:
+    return (
+        []
+        if found is None
+        else _pictures({"reliability": functools.partial(plot.reliability, found)}, "")
+    )
 
 
 def of_models(result: cs.Comparison) -> list[Picture]:

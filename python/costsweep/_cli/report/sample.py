@@ -1,11 +1,13 @@
 """The rows that a figure comes from."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import costsweep as cs
 from costsweep._display.numbers import format_percent
 from costsweep._display.tables import listing
+from costsweep._input.columns import Array, are_decisions
+from costsweep._spec.scenario import replace
 
 _MOST_FILES_NAMED = 5
 
@@ -44,10 +46,36 @@ class Sample(NamedTuple):
 
     origin: Origin
     sweep: cs.Sweep
+    as_observed: cs.Sweep | None = None  # needed under both a prevalence and a budget
+    calibration: cs.Calibration | None = None  # if the scores could be probabilities
+    rank: str = "score"  # what the sweep's thresholds are of
+
+    @classmethod
+    def of(
+        cls,
+        origin: Origin,
+        positive: Array,
+        scores: Array,
+        scenario: cs.Scenario,
+        keywords: dict[str, Any],
+        policy: cs.Policy | None = None,
+    ) -> "Sample":
+        """With a policy, the sweep is over what that ranks rows by."""
+        ranked = scores if policy is None else policy._ranked(scores, keywords["cost_data"]).values
+        sweep, observed, found = cs.sweep(positive, ranked, scenario, **keywords), None, None
+        if scenario.prevalence is not None and scenario.per is not None:
+            observed = cs.sweep(positive, ranked, replace(scenario, prevalence=None), **keywords)
+        if 0 <= scores.min() < scores.max() <= 1 and not are_decisions(scores):
+            try:
+                found = cs.calibration(positive, scores, scenario.costs, **keywords)
+            except ValueError:  # costs under which some row has no right threshold
+                found = cs.calibration(positive, scores, **keywords)
+        return cls(origin, sweep, observed, found, "score" if policy is None else policy.rank)
 
     def __str__(self) -> str:
         return self.origin.weighed(self.sweep._scenario.prevalence)
 
     def observed(self, threshold: float) -> cs.OperatingPoint:
         """The counts in the files, whatever prevalence the scenario states."""
-        return self.sweep.under(None).at(threshold)
+        sweep = self.as_observed or self.sweep
+        return (sweep if sweep._scenario.per is not None else sweep.under(None)).at(threshold)

@@ -11,7 +11,7 @@ import costsweep as cs
 from costsweep._cli.report.words import METRIC_NAMES
 from costsweep._display.numbers import format_amount, format_share, format_threshold, format_value
 from costsweep._display.tables import Block, Grid
-from costsweep._engine import as_groups, next_lower
+from costsweep._engine import as_groups
 from costsweep._input.columns import Array
 
 
@@ -36,6 +36,11 @@ def areas(result: cs.Evaluation) -> Grid:
     return Grid(("Over all thresholds", "Value"), [[x, format_value(rows[x])] for x in rows])
 
 
+def calibration(found: cs.Calibration) -> Grid:
+    rows = {"Brier score": found.brier, "Miscalibration": found.miscalibration}
+    return Grid(("Measure", "Value"), [[name, format_value(x)] for name, x in rows.items()])
+
+
 def models(result: cs.Comparison) -> list[Block]:
     """The library's tables and sentences for all the rows, with the metric's name in words."""
     return _in_words(dataclasses.replace(result, _groups=())._blocks())
@@ -45,29 +50,22 @@ def models_by_group(result: cs.Comparison) -> list[Block]:
     return _in_words(result._blocks())[len(models(result)) :]
 
 
-def groups(
-    result: cs.Comparison, by: Array, positive: Array, scores: Array, weights: Array | None
-) -> Grid:
-    """How the best model does in each group, at its overall threshold and at the group's own."""
+def groups(result: cs.Comparison, by: Array, shared: dict[Any, cs.HeldOut]) -> Grid:
+    """How the best model does in each group, at the ``shared`` threshold and at the group's own."""
     model, best, parts = result.model[0], result.best[0], result.groups
     header = ["Group", "Rows", "Real cases"]
     header += [] if best is None else ["Flagged", "Recall"]
     rows = []
     names, of_row = as_groups(by, "by")
-    for code, group in enumerate(names):
-        own, part = np.flatnonzero(of_row == code), parts[group]
-        weight = None if weights is None else weights[own]
-        cells = [str(group), f"{len(own):,}"]
-        if weight is None or weight.any():
-            table = cs.sweep(positive[own], scores[own], sample_weight=weight)
-            shared = table.at(math.inf if best is None else best.threshold)
-            cells.append(_count(shared.tp + shared.fn))
-            outcome = [format_share(shared.alert_rate), format_share(shared.recall)]
-        else:
-            cells.append("0")
-            outcome = ["-", "-"]
-        cells += [] if best is None else outcome
-        rows.append([*cells, *_own_threshold(part, model, scores[own])])
+    for group, size in zip(names, np.bincount(of_row).tolist(), strict=True):
+        cells = [str(group), f"{size:,}", "0", "-", "-"]
+        if group in shared:
+            point = shared[group].point
+            cells[2:] = (
+                _count(point.tp + point.fn),
+                *map(format_share, (point.alert_rate, point.recall)),
+            )
+        rows.append([*cells[: len(header)], *_own_threshold(parts[group], model)])
     return Grid([*header, "Own threshold", "Recall at that"], rows)
 
 
@@ -78,11 +76,11 @@ def _in_words(blocks: list[Block]) -> list[Block]:
     return [renamed(x) if isinstance(x, Grid) else x for x in blocks]
 
 
-def _own_threshold(part: cs.Comparison, model: Any, scores: Array) -> tuple[str, str]:
-    point = part.best[part.model.index(model)]
+def _own_threshold(part: cs.Comparison, model: Any) -> tuple[str, str]:
+    point = part.best[place := part.model.index(model)]
     if point is None:
         return "-", "-"
-    shown = format_threshold(point.threshold, next_lower(scores, point.threshold))
+    shown = format_threshold(point.threshold, part._next_lower[place])
     return "flag nobody" if point.threshold == math.inf else shown, format_share(point.recall)
 
 
@@ -96,6 +94,7 @@ def _measures(point: cs.OperatingPoint) -> dict[str, str]:
     if point.cost is not None:
         rows["Cost of a case"] = format_value(point.cost, money=True)
         rows["Cost of all the cases"] = format_value(point.total_cost, money=True)
+        rows["Saved against flagging nobody"] = format_value(point.total_saving, money=True)
     return rows
 
 

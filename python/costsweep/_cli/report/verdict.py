@@ -1,35 +1,57 @@
 """Whether a policy passed its test, for the page and the terminal alike."""
 
+import math
 from typing import NamedTuple
 
 import costsweep as cs
-from costsweep._display.limits import describe_breach
+from costsweep._decide.explain import breaches
 from costsweep._display.tables import listing
-from costsweep._engine import LIMITS, TOLERANCE
+from costsweep._engine import TOLERANCE
 
 
 class Verdict(NamedTuple):
     failed: bool
     sentence: str
+    policy: str | int = ""  # which one it is about
 
 
 def judge(outcome: cs.HeldOut, test: str) -> Verdict:
     """It fails if it breaks a limit, or if a permitted policy that needs no model costs less."""
     point, context = outcome.point, outcome._context
-    size, faults = point.tp + point.fp + point.fn + point.tn, []
-    for name in point.violated:
-        limit = LIMITS[name]
-        share = context.limits[name] / (size if limit.is_count else 1)
-        faults.append(f"It broke {describe_breach(name, share, getattr(point, limit.measure))}.")
+    faults = [f"It broke {x}." for x in breaches(point, context)]
+    blankets = {"nobody": context.nobody}
+    if context.budget is None:  # spending a budget takes a model
+        blankets["everybody"] = context.everybody
     cheaper = [
         f"flagging {who}"
-        for who, other in (("nobody", context.nobody), ("everybody", context.everybody))
+        for who, other in blankets.items()
         if not other.violated and _costs_less(other, point)
     ]
     if cheaper:
         faults.append(f"It cost more than {listing(cheaper)}.")
     result = "failed" if faults else "passed"
     return Verdict(bool(faults), " ".join([f"The policy {result} its test on {test}.", *faults]))
+
+
+def judge_several(result: cs.PolicyComparison, test: str) -> Verdict:
+    """It is about the cheapest policy that passes or, if none does, the cheapest of all."""
+    verdicts = {name: judge(x, test)._replace(policy=name) for name, x in result.held_out.items()}
+    passed = [name for name, verdict in verdicts.items() if not verdict.failed]
+    first = result.policy[0]
+    if len(verdicts) == 1:
+        return verdicts[first]
+    if not passed:
+        fault = "breaks a limit, or costs more than flagging nobody or everybody"
+        return Verdict(True, f"Every policy failed its test on {test}: each {fault}.", first)
+    best = result.held_out[passed[0]].point
+    if math.isnan(best.normalized_cost if best.cost is None else best.cost):
+        return Verdict(
+            False, f"The cases of {test} are all of one class, so no policy is cheapest.", passed[0]
+        )
+    equal = [repr(x) for x in passed if not _costs_less(best, result.held_out[x].point)]
+    verb = "costs" if len(equal) == 1 else "cost"
+    among = "" if len(passed) == len(verdicts) else "Of the policies that pass their test, "
+    return Verdict(False, f"{among}{listing(equal)} {verb} least on {test}.", passed[0])
 
 
 def _costs_less(a: cs.OperatingPoint, b: cs.OperatingPoint) -> bool:

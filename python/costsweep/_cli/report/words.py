@@ -5,8 +5,9 @@ import re
 
 import costsweep as cs
 from costsweep._cli.report.sample import Origin, Sample
-from costsweep._decide.held_out import describe_alerts, describe_cost
-from costsweep._display.assumptions import describe_no_costs, states_no_costs
+from costsweep._decide import explain
+from costsweep._decide.explain import describe_alerts, describe_cost
+from costsweep._display.assumptions import describe_budget, describe_no_costs, states_no_costs
 from costsweep._display.limits import describe_limit
 from costsweep._display.numbers import format_amount, format_percent, format_threshold
 from costsweep._display.tables import listing
@@ -57,6 +58,10 @@ MEANINGS = {
         "Regret is the most by which a model trails the cheapest one at any of these costs, as a "
         "share of what getting every case wrong would cost."
     ),
+    "brier": (
+        "The Brier score is the mean squared error of the scores as probabilities. Miscalibration "
+        "is the part of it that correcting them would remove."
+    ),
     "accuracy": "Weighted accuracy (WA) is accuracy with each mistake counted at its cost.",
     "precision": (
         "Precision is the share of alerts that are real, and recall the share of real cases that "
@@ -67,6 +72,7 @@ OPTIMISM = (
     "The threshold was chosen on the same cases that it is judged on, so expect it to do a little "
     "worse on new ones."
 )
+SAME_THRESHOLD = "Every group has the same threshold."
 UNTESTED = f"This has not been tested. {OPTIMISM}"
 
 
@@ -76,18 +82,20 @@ def in_words(warning: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def recommendation(model: object, point: cs.OperatingPoint | None, next_lower: float) -> str:
+def recommendation(
+    model: object, point: cs.OperatingPoint | None, next_lower: float, rank: str = "score"
+) -> str:
     if point is None:
         return "No threshold meets all the limits. Relax one of them."
     if point.cost is None and math.isnan(point.normalized_cost):
         return "No threshold can be recommended, because the cases are all of one class."
     if point.threshold == math.inf:
         return "Flag nobody: within these costs and limits, no threshold does better."
-    return f"Flag {_whom(model, point.threshold, next_lower)}."
+    return f"Flag {_whom(model, point.threshold, next_lower, rank)}."
 
 
 def failure(policy: cs.Policy, next_lower: float, origin: Origin) -> str:
-    whom = _whom(policy.model, policy.threshold, next_lower)
+    whom = _whom(policy.model, policy.threshold, next_lower, policy.rank)
     return f"The policy, which was chosen on {origin}, was to flag {whom}."
 
 
@@ -100,19 +108,44 @@ def outcome(point: cs.OperatingPoint | None, sample: Sample) -> list[str]:
         *([describe_no_costs(resolved.negatives / resolved.positives)] if assumes else []),
         f"These figures are from {sample}.",
         describe_alerts(point),
-        describe_cost(point, sweep.at(math.inf), sweep.at(-math.inf)),
+        describe_cost(point, sweep.at(math.inf), sweep.at(-math.inf), budget=resolved.has_budget),
+        *([describe_budget(sweep._scenario)] if resolved.has_budget else []),
     ]
 
 
 def held_out(result: cs.HeldOut, source: str) -> list[str]:
     """The library's account without its rule. Assumed costs, being of other rows, come first."""
-    sentences = result._sentences()[1:]
+    sentences = explain.sentences(result)[1:]
     start = int(result._context.assumed_odds is not None)
     return [*sentences[:start], source, *sentences[start:]]
 
 
+def calibration(found: cs.Calibration) -> str:
+    ratio = found.observed_to_expected
+    text = (
+        f"Read as probabilities, the scores expect 100 real cases for every "
+        f"{format_amount(100 * ratio)} that there are."
+    )
+    if found.excess_cost is None:
+        return text
+    excess, cases = found.excess_cost, f"per {explain.CASES:,} cases"
+    change = (
+        f"{format_amount(abs(excess) * explain.CASES)} {'more' if excess > 0 else 'less'} "
+        f"{cases} than"
+    )
+    return (
+        f"{text} Flagging wherever that probability makes it worthwhile, with no limits, would "
+        f"cost "
+        f"{change if excess else 'the same as'} it would with the scores corrected to fit these "
+        f"cases. "
+        "A threshold that is chosen from outcomes does not need the scores to be probabilities."
+    )
+
+
 def rivals(policy: cs.Policy, limit_confidence: float | None) -> str:
     chosen = f"\u201c{policy.model}\u201d was chosen."
+    if policy.rank == "saving":
+        return f"{chosen} Each model's cases are ranked by their expected saving, for its AUC too."
     if limit_confidence is None:
         return chosen
     return (
@@ -162,16 +195,29 @@ def assumptions(
         else describe_limit(name, value)
         for name, value in limits_of(scenario).items()
     ]
+    if scenario.per is not None:
+        limits.insert(
+            0, f"at most {scenario.max_alerts:,.10g} alerts for each \u201c{scenario.per}\u201d"
+        )
     facts = [
         _costs(scenario.costs),
         f"The limits are {listing(limits)}." if limits else "There are no limits on alerts.",
+        scenario.per is not None
+        and (
+            "Each period's cases are worked from the top once they are all in. Taking them as "
+            "they arrive saves less."
+        ),
+        sample.rank == "saving"
+        and "A case's expected saving is its risk times what a miss would cost, less its chance of "
+        "being harmless times what a false alarm would. The risks are fitted where the threshold "
+        "was chosen.",
         limit_confidence
         and "The threshold leaves a margin, so that the limits hold on new cases with "
         f"{format_percent(limit_confidence)} confidence.",
         f"The {'threshold was chosen' if test else 'figures rest'} on {_described(sample)}",
         test and f"It was tested on {_described(test)}",
         test
-        and scenario.max_alerts is not None
+        and "max_alerts" in limits_of(scenario)
         and "In the test, the limit on the number of alerts applied as the same share of cases.",
         origin.label and f"The column \u201c{origin.label}\u201d says which cases are real.",
         origin.weight
@@ -181,16 +227,18 @@ def assumptions(
     return [fact for fact in facts if isinstance(fact, str)]
 
 
-def _whom(model: object, threshold: float, next_lower: float) -> str:
+def _whom(model: object, threshold: float, next_lower: float, rank: str) -> str:
     if threshold == math.inf:
         return "nobody"
     shown = format_threshold(threshold, next_lower)
-    return f"a case when its score from \u201c{model}\u201d is {shown} or more"
+    noun = "expected saving" if rank == "saving" else "score"
+    return f"a case when its {noun} from \u201c{model}\u201d is {shown} or more"
 
 
 def _described(sample: Sample) -> str:
     origin, prevalence = sample.origin, sample.sweep._scenario.prevalence
-    real = format_percent(sample.observed(-math.inf).precision, digits=3)
+    totals = sample.sweep._totals
+    real = format_percent(totals.positives / (totals.positives + totals.negatives), digits=3)
     text = f"{origin.weighed(None)}, where {real} of cases are real."
     if prevalence is not None:
         text += f" Those rows were reweighted so that {format_percent(prevalence)} are."
@@ -213,7 +261,12 @@ def _costs(costs: cs.Costs | cs.CostRange) -> str:
             if (cost := given[name]) or name in ("fp", "fn")
         ]
         return f"A{listing(clauses)[1:]}."
-    form, (low, high) = stated_form(costs)
+    form, spread = stated_form(costs)
+    if not states_no_costs(cs.Scenario(costs)) and (
+        form in ("t", "weight") or not isinstance(spread, tuple)
+    ):
+        return f"The costs are uncertain, and follow {costs!r}."
+    low, high = spread
     if form == "t":
         return "No costs were stated, so averages count every ratio of the two mistakes' costs."
     one, other = ("miss", "false alarm") if form == "fn_to_fp" else ("false alarm", "miss")

@@ -1,0 +1,105 @@
+#include "kernel/metrics/risks.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <limits>
+#include <stdexcept>
+#include <utility>
+
+#include "kernel/support/simd.hpp"
+
+namespace costsweep {
+namespace {
+
+constexpr double kAnyNumber = std::numeric_limits<double>::lowest();
+
+}  // namespace
+
+ScoreSums sum_scores(const Targets& targets, const Column& scores) {
+    // Lanes do not wait for each other, and each adds few enough terms to need no compensation.
+    constexpr std::size_t kLanes = 8;
+    using Lanes = std::array<double, kLanes>;
+    CompensatedSum<ByClass> sums;
+    Lanes least, greatest;
+    least.fill(kInfinity);
+    greatest.fill(-kInfinity);
+    Tile tile;
+    tile.positive.fill(0);
+    tile.weight.fill(1);
+    TileOf<double> values{};
+    for (std::size_t begin = 0; begin < targets.size; begin += kTileRows) {
+        const std::size_t size = std::min(kTileRows, targets.size - begin);
+        tile.read({targets.size, targets.labels, targets.weights, {}}, begin, size);
+        read_numbers(scores, begin, size, kAnyNumber, values.data());
+        std::fill(tile.weight.begin() + size, tile.weight.end(), 0);
+        Lanes squares{}, plain{};
+        vectorized([&] {
+            for (std::size_t row = 0; row < kTileRows; row += kLanes) {
+                for (std::size_t i = 0; i < kLanes; ++i) {
+                    const double weight = tile.weight[row + i], score = values[row + i];
+                    const double error = score - tile.positive[row + i];
+                    squares[i] += weight * error * error;
+                    plain[i] += weight * score;
+                    least[i] = std::min(least[i], choose(weight > 0, score, kInfinity));
+                    greatest[i] = std::max(greatest[i], choose(weight > 0, score, -kInfinity));
+                }
+            }
+        });
+        for (std::size_t i = 0; i < kLanes; ++i) sums.add(ByClass{squares[i], plain[i]});
+    }
+    return {sums.value()[0], sums.value()[1], *std::min_element(least.begin(), least.end()),
+            *std::max_element(greatest.begin(), greatest.end())};
+}
+
+RiskSteps::RiskSteps(std::vector<double> least_scores, std::vector<double> risks)
+    : least_scores_(std::move(least_scores)), risks_(std::move(risks)) {
+    if (risks_.empty() || risks_.size() != least_scores_.size()) {
+        throw std::invalid_argument("each step needs a least score and a risk");
+    }
+    least_scores_.pop_back();
+    least_scores_.resize(std::size_t{1} << bit_width(least_scores_.size()), -kInfinity);
+}
+
+// A binary search with no branches, a step at a time for a whole tile, so that loads overlap.
+void RiskSteps::look_up(const Column& scores, std::size_t begin, std::size_t size,
+                        double* risks) const {
+    TileOf<double> values;
+    read_numbers(scores, begin, size, kAnyNumber, values.data());
+    TileOf<std::size_t> steps{};
+    const double* const least = least_scores_.data();
+    for (std::size_t half = least_scores_.size() / 2; half > 0; half /= 2) {
+        COSTSWEEP_UNROLL(4)
+        for (std::size_t i = 0; i < size; ++i) {
+            steps[i] += half & -std::size_t{values[i] < least[steps[i] + half - 1]};
+        }
+    }
+    for (std::size_t i = 0; i < size; ++i) risks[i] = risks_[steps[i]];
+}
+
+void RiskSteps::write_risks(const Column& scores, std::size_t rows, double* out) const {
+    for (std::size_t begin = 0; begin < rows; begin += kTileRows) {
+        look_up(scores, begin, std::min(kTileRows, rows - begin), out + begin);
+    }
+}
+
+void RiskSteps::write_savings(const Column& scores, const RowCosts& costs, std::size_t rows,
+                              double* out) const {
+    TileOf<double> risks, tp, fp, fn, tn;
+    for (std::size_t begin = 0; begin < rows; begin += kTileRows) {
+        const std::size_t size = std::min(kTileRows, rows - begin);
+        const auto read = [&](const Column& cost, TileOf<double>& to) {
+            if (cost.stride || begin == 0) read_numbers(cost, begin, size, kAnyNumber, to.data());
+        };
+        read(costs.tp, tp);
+        read(costs.fp, fp);
+        read(costs.fn, fn);
+        read(costs.tn, tn);
+        look_up(scores, begin, size, risks.data());
+        for (std::size_t i = 0; i < size; ++i) {
+            out[begin + i] = risks[i] * (fn[i] - tp[i]) - (1 - risks[i]) * (fp[i] - tn[i]);
+        }
+    }
+}
+
+}  // namespace costsweep

@@ -1,0 +1,38 @@
+// Scores as probabilities: how good they are, and the risks and savings that they stand for.
+// Scores are f32 or f64. The functions throw BadValue.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "kernel/input/targets.hpp"
+
+namespace costsweep {
+
+// Over the rows that weigh anything. The sums are weighted.
+struct ScoreSums {
+    double squared_error, sum, least, greatest;
+};
+
+ScoreSums sum_scores(const Targets& targets, const Column& scores);
+
+// A score has the risk of the first step whose least score it reaches, or else of the last.
+class RiskSteps {
+public:
+    // The least scores must not rise.
+    RiskSteps(std::vector<double> least_scores, std::vector<double> risks);
+
+    void write_risks(const Column& scores, std::size_t rows, double* out) const;
+
+    // What flagging each row would save on average, with its own costs.
+    void write_savings(const Column& scores, const RowCosts& costs, std::size_t rows,
+                       double* out) const;
+
+private:
+    void look_up(const Column& scores, std::size_t begin, std::size_t size, double* risks) const;
+
+    std::vector<double> least_scores_;  // padded to a power of two, with minus infinity
+    std::vector<double> risks_;
+};
+
+}  // namespace costsweep

@@ -1,0 +1,238 @@
+"""A frozen policy's outcome in plain words."""
+
+import math
+from typing import TYPE_CHECKING, NamedTuple
+
+from costsweep._display.assumptions import describe_budget, describe_no_costs, describe_reweighting
+from costsweep._display.limits import describe_breach, limit_phrase
+from costsweep._display.numbers import (
+    format_amount,
+    format_percent,
+    format_percent_inside,
+    format_share,
+    format_threshold,
+)
+from costsweep._display.tables import listing
+from costsweep._engine import LIMITS, TOLERANCE
+from costsweep._input.models import ModelName
+from costsweep._measure.point import OperatingPoint
+from costsweep._spec.scenario import Scenario
+
+if TYPE_CHECKING:
+    from costsweep._decide.held_out import HeldOut
+
+CASES = 10_000
+# The limits that a change in the share of real cases can break.
+OF_PREVALENCE = ("min_precision", "max_alerts", "max_alert_rate")
+
+
+class Context(NamedTuple):
+    """What an explanation needs besides the point. The defaults let older pickles load."""
+
+    model: ModelName
+    nobody: OperatingPoint
+    everybody: OperatingPoint
+    limits: dict[str, float]  # as they apply to these rows
+    binding: tuple[str, ...]
+    next_lower: float = math.nan  # the greatest score below the threshold
+    weighted: bool = False
+    assumed_odds: float | None = None  # the validation rows' N / P, if no costs were stated
+    prevalence: float | None = None  # the scenario's, whether or not it was applied
+    # If it was applied: the policy, flagging nobody and flagging everybody, without it.
+    observed: tuple[OperatingPoint, ...] = ()
+    rank: str = "score"
+    budget: Scenario | None = None  # the scenario, if it has a budget for each period
+    periods: int = 0
+    was_selected: bool = True  # and not set by hand
+
+
+def sentences(outcome: "HeldOut") -> list[str]:
+    """Short paragraphs, of which the first is the rule."""
+    point, context = outcome.point, outcome._context
+    parts = [_rule(point, context)]
+    if context.assumed_odds is not None:
+        parts.append(describe_no_costs(context.assumed_odds, chosen=context.was_selected))
+    if context.weighted:
+        parts.append("Each row counts as many cases as its weight.")
+    if context.prevalence is not None:
+        parts += _as_they_are(context, context.prevalence)
+    parts += [
+        describe_alerts(point),
+        describe_cost(point, context.nobody, context.everybody, budget=bool(context.budget)),
+        *_budget(outcome),
+    ]
+    rows = "The reweighted rows" if context.observed else "These rows"
+    if context.limits:
+        binding = [_binding(point, context)] * context.was_selected
+        parts.append(" ".join([*binding, _verdict(rows, point, context)]))
+    else:
+        parts.append(f"There are no{' other' * bool(context.budget)} limits.")
+    return [*parts, *_drift(outcome), *_margins(outcome)]
+
+
+def _budget(outcome: "HeldOut") -> list[str]:
+    context = outcome._context
+    if context.budget is None or outcome.periods_over_budget is None:
+        return []
+    best = "its greatest expected savings" if context.rank == "saving" else "its highest scores"
+    over = round(outcome.periods_over_budget * context.periods)
+    return [
+        f"{describe_budget(context.budget, best)} More cases than that reached the threshold in "
+        f"{over:,} of the {context.periods:,} periods"
+        + (", and the rest went unflagged." if over else ".")
+    ]
+
+
+def _drift(outcome: "HeldOut") -> list[str]:
+    """The ends are rounded inwards, so that the sentence stays true."""
+    point, context = outcome.point, outcome._context
+    names = [name for name in context.limits if name in OF_PREVALENCE]
+    if not names or outcome.prevalence_range in (None, (0, 1)):
+        return []
+    assert outcome.prevalence_range is not None
+    least, greatest = outcome.prevalence_range
+    low, high = format_percent_inside(least, greatest)
+    span = (
+        f"at most {high}"
+        if least == 0
+        else f"at least {low}"
+        if greatest == 1
+        else f"from {low} to {high}"
+    )
+    limits = list(dict.fromkeys(LIMITS[name].share_words for name in names))
+    real = format_percent((point.tp + point.fn) / _size(point), digits=3)
+    return [
+        f"Real cases are {real} of all. If nothing else drifts, the limit{'s' * (len(limits) > 1)} "
+        f"on the share {listing(limits)} will hold while they are {span}."
+    ]
+
+
+def describe_alerts(point: OperatingPoint) -> str:
+    # Round the parts first, so that the sentence adds up.
+    counts = point.tp, point.fp, point.fn, point.tn
+    places = _places(counts)
+    tp, fp, fn, tn = (round(count, places) for count in counts)
+    cases, flagged, real, missed, positives = (
+        f"{abs(count):,.{places}f}" for count in (tp + fp + fn + tn, tp + fp, tp, fn, tp + fn)
+    )
+    return (
+        f"Of {cases} cases it flags {flagged}, of which {real} are real. It misses {missed} of "
+        f"the {positives} real cases. As a rate, it flags {_per_cases(point.alert_rate)} per "
+        f"{CASES:,} cases."
+    )
+
+
+def describe_cost(point: OperatingPoint, *extremes: OperatingPoint, budget: bool = False) -> str:
+    """``extremes`` are flagging nobody and flagging everybody, or as many as a budget allows."""
+    if point.cost is None and math.isnan(point.normalized_cost):
+        return "These cases are all of one class, which leaves their cost undefined."
+    own, nobody, everybody = (
+        format_share(p.normalized_cost) if p.total_cost is None else format_amount(p.total_cost)
+        for p in (point, *extremes)
+    )
+    most = "spending the whole budget" if budget else "flagging everybody"
+    against = f"against {nobody} for flagging nobody and {everybody} for {most}"
+    if point.cost is None:
+        return f"That costs {own} of what getting every case wrong would, {against}."
+    return (
+        f"That costs {own} in all, {against}. As a rate, it costs {_per_cases(point.cost)} per "
+        f"{CASES:,} cases.{_saving(point)}"
+    )
+
+
+def _saving(point: OperatingPoint) -> str:
+    if not point.total_saving:
+        return ""
+    verb = "saves" if point.total_saving > 0 else "loses"
+    return f" Against flagging nobody, it {verb} {format_amount(abs(point.total_saving))}."
+
+
+def _rule(point: OperatingPoint, context: Context) -> str:
+    if point.threshold == math.inf:
+        return "The policy flags nobody."
+    noun = "its expected saving" if context.rank == "saving" else "its score"
+    score = noun if context.model is None else f"{noun} from {context.model!r}"
+    threshold = format_threshold(point.threshold, context.next_lower, frozen=True)
+    rule = f"The policy flags a case when {score} is {threshold} or more"
+    if float(threshold) == point.threshold:
+        return f"{rule}."
+    return f"{rule} (rounded down, which changes no decision on these rows)."
+
+
+def _as_they_are(context: Context, prevalence: float) -> list[str]:
+    if not context.observed:
+        stated = format_percent(prevalence)
+        return [f"The rows are taken as they are, and not at the stated {stated} of real cases."]
+    point, *extremes = context.observed
+    reweighting = describe_reweighting((point.tp + point.fn) / _size(point), prevalence)
+    return [
+        f"First, the rows as they are. {describe_alerts(point)}",
+        describe_cost(point, *extremes, budget=bool(context.budget)),
+        *([_verdict("As they are, these rows", point, context)] if context.limits else []),
+        f"{reweighting} The figures that follow are for the reweighted rows.",
+    ]
+
+
+def _places(counts: tuple[float, ...]) -> int:
+    """No decimals for whole counts, and otherwise three digits of the least."""
+    noise = TOLERANCE * sum(counts)
+    if all(abs(count - round(count)) <= noise for count in counts):
+        return 0
+    return max(0, 2 - math.floor(math.log10(min(x for x in counts if x > noise))))
+
+
+def _margins(outcome: "HeldOut") -> list[str]:
+    claims = [
+        (outcome.cost_interval, f"the cost per {CASES:,} cases is {{}}", _per_cases),
+        (
+            None if outcome.cost_interval else outcome.normalized_cost_interval,
+            "the cost is {} of the worst",
+            _rough_percent,
+        ),
+        (outcome.precision_interval, "{} of alerts are real", _rough_percent),
+        (outcome.recall_interval, "{} of real cases are found", _rough_percent),
+        (outcome.alert_rate_interval, "{} of cases are flagged", _rough_percent),
+    ]
+    known = [(x, words, show) for x, words, show in claims if x and not math.isnan(x.low)]
+    if not known:
+        return []
+    *others, last = (words.format(f"{show(x.low)} to {show(x.high)}") for x, words, show in known)
+    joined = f"{', '.join(others)}, and {last}" if others else last
+    return [f"With {format_percent(known[0][0].confidence)} confidence, {joined}."]
+
+
+def _per_cases(mean: float) -> str:
+    return format_amount(CASES * mean)
+
+
+def _rough_percent(share: float) -> str:
+    return format_percent(share, digits=3)
+
+
+def _binding(point: OperatingPoint, context: Context) -> str:
+    if not context.binding:
+        return "No limit binds the threshold."
+    phrases = (limit_phrase(name, _share(name, point, context)) for name in context.binding)
+    return f"The threshold is held back by {listing(list(dict.fromkeys(phrases)))}."
+
+
+def breaches(point: OperatingPoint, context: Context) -> list[str]:
+    """Each broken limit, with what was found. A count and a share can come to the same limit."""
+    found = (
+        describe_breach(name, _share(name, point, context), getattr(point, LIMITS[name].measure))
+        for name in point.violated
+    )
+    return list(dict.fromkeys(found))
+
+
+def _verdict(rows: str, point: OperatingPoint, context: Context) -> str:
+    broken = " ".join(f"{rows} break {x}." for x in breaches(point, context))
+    return broken or f"{rows} meet every limit."
+
+
+def _share(name: str, point: OperatingPoint, context: Context) -> float:
+    return context.limits[name] / (_size(point) if LIMITS[name].is_count else 1)
+
+
+def _size(point: OperatingPoint) -> float:
+    return point.tp + point.fp + point.fn + point.tn

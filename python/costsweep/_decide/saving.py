@@ -1,0 +1,57 @@
+"""Ranking validation rows by what flagging them is expected to save."""
+
+from typing import Any
+
+from costsweep._decide.risks import Risks
+from costsweep._engine import Rows, resolve
+from costsweep._input.columns import Array, Floats, as_numbers, as_scores
+from costsweep._measure.hull import hull_edges
+from costsweep._spec.costs import Costs, cost_names, look_up_cost
+from costsweep._spec.scenario import Scenario
+from costsweep._support.errors import warn
+
+# With fewer rows of a class, its costs may all be the same by chance.
+_ROWS_TO_BE_SURE, _FIRST_ROWS = 20, 10_000
+
+
+class BySaving:
+    def __init__(self, rows: Rows, scenario: Scenario, cost_data: Any) -> None:
+        if not isinstance(scenario.costs, Costs):
+            raise ValueError(
+                "rank='saving' needs known costs, and a CostRange has no currency. State Costs, "
+                "or rank by score."
+            )
+        self._rows, self._costs, self._cost_data = rows.counts_only(), scenario.costs, cost_data
+        self._weighing = Scenario(prevalence=scenario.prevalence)
+        self._rows.totals()  # checks the labels
+        positive = self._rows.positive()
+        for name in dict.fromkeys(cost_names(scenario.costs)):
+            column = as_numbers(look_up_cost(name, cost_data), name)
+            if _gives_label_away(column, positive):
+                warn(
+                    f"The column {name!r} is the same throughout one class and not in the other, "
+                    "so it seems to be filled in once the label is known. Ranking by saving then "
+                    "looks far better than it will be. Use costs that are known beforehand."
+                )
+
+    def rank(self, y_score: Any, name: str) -> tuple[Risks, Floats]:
+        """One model's risks, at any stated prevalence, and each row's expected saving."""
+        curve = self._rows.index(y_score, name)
+        risks = Risks.of_edges(hull_edges(curve, resolve(self._weighing, curve.totals)))
+        return risks, risks.savings(
+            as_scores(y_score, name), "float64", self._costs, self._cost_data
+        )
+
+
+def _gives_label_away(column: Array, positive: Array) -> bool:
+    if len(column) > _FIRST_ROWS:
+        first, labels = column[:_FIRST_ROWS], positive[:_FIRST_ROWS]
+        if all(len(x) and x.min() < x.max() for x in (first[labels], first[~labels])):
+            return False
+    classes = column[positive], column[~positive]
+    return any(
+        len(same) >= _ROWS_TO_BE_SURE
+        and (same == same[0]).all()
+        and 2 * (other != same[0]).sum() > len(other)
+        for same, other in (classes, classes[::-1])
+    )

@@ -1,0 +1,274 @@
+"""A budget for each period, wherever a scenario is taken. The oracle has its counts."""
+
+import datetime
+import pickle
+
+import dask.array as da
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn import config_context
+from sklearn.model_selection import GroupKFold, KFold, cross_val_score
+from sklearn.naive_bayes import GaussianNB
+
+import costsweep as cs
+import costsweep.dask
+from cases import SHAPES, simulate
+from costsweep._engine import ResampledModel, Resampler, SamplingUnits, resolve, rows_under
+from costsweep._measure.metrics import METRICS
+from costsweep._resample.resamples import resampled_curves
+from costsweep._spec.scenario import replace
+from costsweep.boosting import lightgbm_metric
+from costsweep.sklearn import CostTunedClassifier, make_scorer
+
+Y, SCORES = [1, 0, 1, 1, 0, 0, 1], [0.9, 0.6, 0.6, 0.6, 0.8, 0.3, 0.2]
+DAYS = {"day": list("aaaabbb")}
+TWO_A_DAY = cs.Scenario(cs.Costs(fp=1, fn=5), max_alerts=2, per="day")
+
+
+def many_days(size=3000, days=30, shape="probabilities"):
+    rng = np.random.default_rng(3)
+    data = {"day": rng.integers(days, size=size), "amount": rng.lognormal(2, 1, size)}
+    return *simulate(size, shape), data
+
+
+def served_shares(scores, days, budget, weights):
+    rows = pd.DataFrame({"day": days, "score": -scores.astype(float) + 0.0, "weight": weights})
+    tied = rows.groupby(["day", "score"]).weight.sum()
+    above = tied.groupby("day").cumsum() - tied
+    shares = ((budget - above) / tied).clip(0, 1).fillna(0)
+    return shares.loc[pd.MultiIndex.from_frame(rows[["day", "score"]])].to_numpy()
+
+
+@pytest.mark.parametrize(
+    "days",
+    [
+        DAYS["day"],
+        np.array([7.5] * 4 + [-1] * 3),
+        np.array(["2025-03-01"] * 4 + ["2025-01-01"] * 3, dtype="M8[ns]"),
+        [datetime.date(2025, 1, day) for day in (1, 1, 1, 1, 2, 2, 2)],
+        pd.Series(DAYS["day"], dtype="category"),
+        pd.Series(pd.to_datetime(["2025-03-01"] * 4 + ["2025-01-01"] * 3, utc=True)),
+        pl.Series([datetime.date(2025, 1, day) for day in (1, 1, 1, 1, 2, 2, 2)]),
+    ],
+)
+def test_a_worked_example(days):
+    table = cs.sweep(Y, SCORES, TWO_A_DAY, cost_data={"day": days})
+    assert table.thresholds.tolist() == [np.inf, 0.9, 0.8, 0.6, 0.3]
+    assert table.tp == pytest.approx([0, 1, 1, 5 / 3, 5 / 3])
+    assert table.fp == pytest.approx([0, 0, 1, 4 / 3, 7 / 3])
+    assert 7 * table.cost == pytest.approx([20, 15, 16, 13, 14])
+
+
+def test_german_credit(real_data):
+    data = real_data("german_scores")
+    rows = data["class"] == 2, data["p_bad"]
+    options = {"cost_data": {"batch": np.arange(1000) // 50}}
+    scenario = cs.Scenario(cs.Costs(fp=1, fn=5), max_alerts=8, per="batch")
+    best = cs.best_point(*rows, scenario, **options)
+    assert (best.threshold, best.tp, best.fp, best.total_cost) == (0.4988729419, 102, 58, 1048)
+    uncertain = replace(scenario, costs=cs.CostRange(fn_to_fp=(3, 8)))
+    assert cs.partial_voros_score(*rows, uncertain, **options) == pytest.approx(
+        0.8428163312, abs=1e-10
+    )
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize(
+    ("days", "budget", "weighted"), [(20, 40, False), (7, 300, True), (6000, 2, False)]
+)
+def test_many_rows_of_any_shape(shape, days, budget, weighted):
+    y_true, y_score, data = many_days(60_000, days, shape)
+    weights = data["amount"].round() if weighted else np.ones(60_000)
+    scenario = replace(TWO_A_DAY, max_alerts=budget)
+    options = {"cost_data": data, "sample_weight": weights if weighted else None}
+    found = cs.sweep(y_true, y_score, scenario, **options)
+    served = weights * served_shares(y_score, data["day"], budget, weights)
+    expected = cs.sweep(y_true, y_score, sample_weight=served)
+    assert np.array_equal(found.thresholds, expected.thresholds)
+    np.testing.assert_allclose([found.tp, found.fp], [expected.tp, expected.fp], rtol=1e-12)
+
+
+@given(
+    st.lists(st.tuples(st.integers(0, 4), st.integers(0, 2)), max_size=30),
+    st.sampled_from([0, 1, 2, 2.9, 5]),
+)
+def test_predict_gives_each_periods_places_to_its_first_highest_scores(rows, budget):
+    scores, days = np.array(rows, dtype=int).reshape(-1, 2).T
+    policy = cs.Policy.at(1, replace(TWO_A_DAY, max_alerts=budget))
+    expected = np.zeros(len(rows), dtype=bool)
+    for day in set(days):
+        queue = sorted(np.flatnonzero((days == day) & (scores >= 1)), key=lambda i: -scores[i])
+        expected[queue[: int(budget)]] = True
+    assert policy.predict(scores, cost_data={"day": days}).tolist() == expected.tolist()
+
+
+def test_decisions_share_a_periods_budget():
+    point = cs.operating_point(Y, [1, 1, 1, 1, 1, 0, 0], TWO_A_DAY, cost_data=DAYS)
+    assert (point.tp, point.fp, point.violated) == (1.5, 1.5, ())
+
+
+@pytest.mark.parametrize("metric", sorted(set(METRICS) - {"partial_auc"}))
+def test_every_call_gives_the_same_number(metric):
+    y_true, y_score, data = many_days()
+    scenario = cs.Scenario(cs.Costs(fp=1, fn="amount"), max_alerts=8, per="day", min_precision=0.3)
+    options = {"metric": metric, "cost_data": data}
+    evaluator = pickle.loads(pickle.dumps(cs.Evaluator(y_true, scenario, **options)))
+    interval = cs.bootstrap(y_true, y_score, scenario, resamples=50, seed=0, **options)
+    compared = cs.compare(y_true, {"m": y_score}, scenario, resamples=50, seed=0, **options)
+    assert evaluator(y_score) == interval.estimate == compared.value[0]
+    assert (interval.low, interval.high) == (compared.low[0], compared.high[0])
+    unlimited = cs.Evaluator(y_true, scenario.costs, **options)(y_score)
+    assert (interval.estimate != unlimited) == METRICS[metric].obeys_limits
+
+
+@pytest.mark.parametrize(
+    ("costs", "name"),
+    [(cs.Costs(fp=1, fn="amount"), "best_cost"), (cs.CostRange(fn_to_fp=(3, 8)), "partial_voros")],
+)
+@pytest.mark.parametrize("weighted", [False, True])
+def test_a_resample_is_whole_periods_each_with_its_own_budget(costs, name, weighted):
+    y_true, y_score, data = many_days(600, 40, "heavy ties")
+    scenario, weights = (
+        cs.Scenario(costs, max_alerts=13, per="day"),
+        data["amount"] / 9 if weighted else None,
+    )
+    rows = rows_under(scenario, y_true, weights, None, data)
+    order = rows.order(y_score)
+    units = SamplingUnits(rows.targets, order, rows.periods)
+    curves = resampled_curves(rows, order, units, rows.shares(y_score))
+    model = ResampledModel(curves, resolve(scenario, rows.totals()), [METRICS[name].measure], [])
+    resampler = Resampler(units, [model])
+    for seed, (found,) in enumerate(resampler.measure(np.arange(5, dtype=np.uint64))):
+        drawn = [
+            np.flatnonzero(data["day"] == day)
+            for day in np.repeat(np.arange(40), resampler.draws(seed))
+        ]
+        taken, days = np.concatenate(drawn), np.repeat(np.arange(40), list(map(len, drawn)))
+        options = {
+            "cost_data": {"day": days, "amount": data["amount"][taken]},
+            "sample_weight": weights[taken] if weighted else None,
+        }
+        assert found == pytest.approx(
+            cs.Evaluator(y_true[taken], scenario, **options)(y_score[taken]), rel=1e-10
+        )
+
+
+def test_the_budget_is_spent_before_rows_are_split():
+    y_true, y_score, data = many_days(shape="heavy ties")
+    scenario, ward = replace(TWO_A_DAY, max_alerts=10), np.arange(3000) % 3
+    shares = served_shares(y_score, data["day"], 10, np.ones(3000))
+    held_out = cs.Policy.at(1.1, scenario).evaluate(
+        y_true, y_score, by=ward, cost_data=data, resamples=20
+    )
+    compared = cs.compare(y_true, {"m": y_score}, scenario, by=ward, cost_data=data, resamples=20)
+    for name, part in held_out.groups.items():
+        served = shares * (ward == name)
+        assert part.point.tp == pytest.approx(served @ (y_true * (y_score >= 1.1)))
+        best = cs.best_point(y_true, y_score, scenario.costs, sample_weight=served)
+        assert compared.groups[name].best[0].tp == pytest.approx(best.tp)
+    over = np.bincount(data["day"], y_score >= 1.1) > 10
+    assert 0 < held_out.periods_over_budget == over.mean() < 1
+    assert f"in {over.sum()} of the 30 periods" in " ".join(held_out.explain().split())
+    assert held_out.prevalence_range is None
+
+
+def test_a_budget_carries_over_as_it_is():
+    y_true, y_score, data = many_days()
+    policy = cs.select(y_true, y_score, TWO_A_DAY, cost_data=data)
+    assert policy.threshold == cs.best_point(y_true, y_score, TWO_A_DAY, cost_data=data).threshold
+    outcome = policy.evaluate([1] * 40 + [0], [0.999] * 41, cost_data={"day": [0, 1] * 20 + [2]})
+    assert (outcome.point.tp, outcome.point.fp) == pytest.approx((4, 1))
+    assert outcome.point.violated == ()
+
+
+def test_a_prevalence_applies_first_but_not_to_the_rows_as_they_are():
+    policy = cs.Policy.at(0.5, replace(TWO_A_DAY, prevalence=0.1))
+    plain = cs.Policy.at(0.5, TWO_A_DAY).evaluate(Y, SCORES, cost_data=DAYS).point
+    assert policy.evaluate(Y, SCORES, cost_data=DAYS, as_observed=True).point == plain
+    outcome = policy.evaluate(Y, SCORES, cost_data=DAYS)
+    assert outcome.point == cs.sweep(Y, SCORES, policy.scenario, cost_data=DAYS).at(0.5)
+    assert outcome._context.observed[0] == plain
+
+
+def test_a_sweep_can_drop_its_budget_or_change_its_costs():
+    table = cs.sweep(Y, SCORES, TWO_A_DAY, cost_data=DAYS)
+    assert table.under(TWO_A_DAY.costs) == cs.sweep(Y, SCORES, TWO_A_DAY.costs)
+    dearer = replace(TWO_A_DAY, costs=cs.Costs(fp=3, fn=4))
+    assert pickle.loads(pickle.dumps(table)).under(dearer) == cs.sweep(
+        Y, SCORES, dearer, cost_data=DAYS
+    )
+
+
+def test_a_scorer_needs_folds_of_whole_periods():
+    y_true, y_score, data = many_days()
+    X, frame = y_score[:, None], pd.DataFrame(data)
+    options = {"scoring": make_scorer(TWO_A_DAY), "error_score": "raise"}
+    with config_context(enable_metadata_routing=True):
+        params = {"cost_data": frame, "groups": frame.day}
+        found = cross_val_score(GaussianNB(), X, y_true, cv=GroupKFold(3), params=params, **options)
+        with pytest.raises(ValueError, match="Keep periods whole"):
+            cross_val_score(
+                GaussianNB(), X, y_true, cv=KFold(3), params={"cost_data": frame}, **options
+            )
+    train, test = next(GroupKFold(3).split(X, groups=frame.day))
+    risk = GaussianNB().fit(X[train], y_true[train]).predict_proba(X[test])[:, 1]
+    assert (
+        found[0] == -cs.best_point(y_true[test], risk, TWO_A_DAY, cost_data=frame.iloc[test]).cost
+    )
+
+
+def test_times_for_periods_are_warned_of():
+    y_true, y_score, _ = many_days()
+    with pytest.warns(UserWarning, match="round them down to the period"):
+        cs.evaluate(y_true, y_score, TWO_A_DAY, cost_data={"day": np.arange(3000)})
+
+
+def judge(function, scenario=TWO_A_DAY, **options):
+    return lambda: function(Y, SCORES, scenario, **{"cost_data": DAYS} | options)
+
+
+REWEIGHTED, POLICY = replace(TWO_A_DAY, prevalence=0.1), cs.Policy.at(0.5, TWO_A_DAY)
+NO_BUDGET = "cannot apply a budget for each 'day'"
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: cs.Scenario(per="day"), "per needs max_alerts"),
+        (judge(cs.evaluate, cost_data=None), "The budget names the column 'day'"),
+        (judge(cs.evaluate, cost_data={"date": Y}), "no column 'day'"),
+        (judge(cs.evaluate, cost_data={"day": [1, 2]}), r"cost_data\['day'\] has 2"),
+        (judge(cs.evaluate, cost_data={"day": ["a", None] + ["b"] * 5}), "missing value at row 1"),
+        (lambda: cs.best_point(Y, [np.nan] * 7, TWO_A_DAY, cost_data=DAYS), "NaN"),
+        (
+            judge(cs.best_point, replace(TWO_A_DAY, min_recall=0.9)),
+            "together with the budget.*0.4167",
+        ),
+        (judge(cs.bootstrap, metric="partial_auc"), NO_BUDGET),
+        (lambda: cs.partial_auc_score(Y, SCORES, TWO_A_DAY), NO_BUDGET),
+        (judge(cs.bootstrap, REWEIGHTED), "resamples=0"),
+        (judge(cs.bootstrap, clusters=range(7)), "clusters splits them"),
+        (judge(cs.bootstrap, cost_data={"day": [1] * 7}), "the same 'day'"),
+        (judge(cs.select, replace(TWO_A_DAY, max_fpr=0.5), limit_confidence=0.9), NO_BUDGET),
+        (
+            lambda: cs.Policy.at(0.5, REWEIGHTED).evaluate(Y, SCORES, by=Y, cost_data=DAYS),
+            "share one budget",
+        ),
+        (lambda: cs.sweep(Y, SCORES).under(TWO_A_DAY), "another budget"),
+        (lambda: judge(cs.sweep)().under(REWEIGHTED), "another budget"),
+        (lambda: POLICY.predict(SCORES), "names the column 'day'"),
+        (lambda: POLICY.predict(0.7, cost_data={"day": 1}), "Pass them all together"),
+        (lambda: POLICY.predict([0.7], cost_data=DAYS), "scores has 1 rows"),
+        (lambda: cs.compare_suite(dict.fromkeys("ab", (Y, {0: Y, 1: Y})), TWO_A_DAY), NO_BUDGET),
+        (lambda: lightgbm_metric(TWO_A_DAY), NO_BUDGET),
+        (lambda: CostTunedClassifier(GaussianNB(), TWO_A_DAY).fit(np.c_[SCORES], Y), NO_BUDGET),
+        (lambda: costsweep.dask.evaluate(da.ones(3), da.ones(3), TWO_A_DAY), NO_BUDGET),
+    ],
+)
+def test_what_cannot_honour_it_says_why(call, message):
+    with pytest.raises(ValueError, match=message):
+        call()
