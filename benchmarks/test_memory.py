@@ -5,6 +5,7 @@ import re
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import costsweep as cs
@@ -34,6 +35,23 @@ def test_memory(report, monkeypatch, job, label, rows):
     monkeypatch.setenv("MALLOC_MMAP_THRESHOLD_", "65536")
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         report("extra memory, 2 threads", job, label, pool.apply(extra_memory, (job, rows)))
+
+
+def budget_memory(rows):
+    data, scenario = main_case(rows), cs.Scenario(FIXED, max_alerts=2, per="day")
+    days = {"day": np.random.default_rng(2).integers(rows // 10, size=rows)}
+    Path("/proc/self/clear_refs").write_text("5")
+    before = status("VmRSS")
+    cs.best_point(*data[:2], scenario, cost_data=days, threads=2)
+    return (status("VmHWM") - before) / data.y_score.nbytes
+
+
+@pytest.mark.parametrize(("label", "rows"), [("10⁶ rows", 10**6), ("10⁷ rows", 10**7)])
+def test_a_period_for_every_ten_rows(report, monkeypatch, label, rows):
+    monkeypatch.setenv("MALLOC_MMAP_THRESHOLD_", "65536")
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        found = pool.apply(budget_memory, (rows,))
+    report("extra memory, 2 threads", "best_point, a period for every ten rows", label, found)
 
 
 def growth(metric):

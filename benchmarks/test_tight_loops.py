@@ -4,12 +4,14 @@ import itertools
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import costsweep as cs
-from workloads import FIXED, JOBS, SCENARIO, VARIANTS, main_case, models, rescored
+from workloads import FIXED, JOBS, LIMITS, SCENARIO, SHAPES, VARIANTS, main_case, models, rescored
 
 # Enough different arrays that the branch predictor cannot learn one.
 ARRAYS, CALLS = 64, 640
+BETA = cs.Scenario(cs.CostRange(weight=stats.beta(14, 2.5)), **LIMITS)
 
 
 def in_rotation(function, arrays):
@@ -24,6 +26,10 @@ def evaluator(metric, scenario):
     return lambda y_true: cs.Evaluator(y_true, scenario, metric=metric)
 
 
+def called(function, scenario):
+    return lambda y_true: lambda y_score: function(y_true, y_score, scenario)
+
+
 def peer(module, name, labels=np.asarray):
     def prepare(y_true):
         function, y_true = getattr(pytest.importorskip(module), name), labels(y_true)
@@ -36,6 +42,10 @@ SMALL_JOBS = {
     "Evaluator, best_cost": evaluator("best_cost", FIXED),
     "Evaluator, auc": evaluator("auc", None),
     "Evaluator, partial_voros": evaluator("partial_voros", SCENARIO),
+    "Evaluator, partial_voros, Beta costs": evaluator("partial_voros", BETA),
+    "partial_voros_score": called(cs.partial_voros_score, SCENARIO),
+    "partial_voros_score, Beta costs": called(cs.partial_voros_score, BETA),
+    "evaluate": called(cs.evaluate, SCENARIO),
     "scors roc_auc": peer("scors", "roc_auc", lambda y_true: y_true.astype(bool)),
     "scikit-learn roc_auc_score": peer("sklearn.metrics", "roc_auc_score"),
 }
@@ -76,4 +86,4 @@ HARD = VARIANTS | {
 def test_pruning_against_the_full_sort(ratio, report, variant, job):
     data = HARD[variant](main_case(10**6))
     share = ratio(lambda: JOBS[job](data, 1), lambda: JOBS["evaluate"](data, 1), rounds=15)
-    report("time over evaluate's on the same 10⁶ rows, 1 thread", variant, job, share)
+    report(SHAPES, variant, f"{job}, over evaluate", share)

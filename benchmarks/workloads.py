@@ -38,6 +38,14 @@ def main_case(rows):
     return Data(*predictions(rows), np.random.default_rng(1).lognormal(1.5, 1, rows))
 
 
+def rare(prevalence):
+    return lambda data: Data(*predictions(len(data.y_true), prevalence), data.amounts)
+
+
+def as_boosters_give(data):
+    return data._replace(y_true=data.y_true > 0, y_score=data.y_score.astype(np.float32))
+
+
 def reordered(data, order):
     return Data(*(column[order] for column in data))
 
@@ -46,8 +54,9 @@ def rescored(change):
     return lambda data: data._replace(y_score=change(data.y_score))
 
 
+SHAPES = "10⁶ rows, 1 thread"  # the table of other shapes of scores
 VARIANTS = {
-    "balanced classes": lambda data: Data(*predictions(len(data.y_true), 0.5), data.amounts),
+    "balanced classes": rare(0.5),
     "float32": rescored(lambda p: p.astype(np.float32)),
     "heavy ties": rescored(lambda p: np.round(p, 2)),
     "constant": rescored(lambda p: np.full_like(p, 0.5)),
@@ -78,4 +87,7 @@ JOBS = {
         *data[:2], SCENARIO, threads=threads
     ),
     "best_point": lambda data, threads: cs.best_point(*data[:2], FIXED, threads=threads),
+    "best_point, per-row costs": lambda data, threads: cs.best_point(
+        *data[:2], PER_ROW.costs, cost_data={"amount": data.amounts}, threads=threads
+    ),
 }

@@ -32,6 +32,8 @@ def assert_passes(test):
     "page", [page for page in PAGES if EXAMPLE.search(page.read_text())], ids=lambda page: page.name
 )
 def test_page(page, tmp_path, monkeypatch):
+    if 'files("empulse")' in page.read_text():
+        pytest.importorskip("empulse")
     monkeypatch.chdir(tmp_path)
     source = "\n".join(EXAMPLE.findall(page.read_text()))
     assert_passes(doctest.DocTestParser().get_doctest(source, {}, page.name, str(page), 0))

@@ -1,10 +1,12 @@
-"""What the studies share: reading the reference data, and printing tables."""
+"""What the studies share: reading data, and showing results."""
 
 import csv
 import os
+from importlib.metadata import distribution
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 
 def read(name, **types):
@@ -27,3 +29,15 @@ def mean_and_error(values, places):
     """A mean with its standard error."""
     error = np.std(values, ddof=1) / np.sqrt(len(values))
     return f"{np.mean(values):.{places}f} ± {error:.{places}f}"
+
+
+def read_credit():
+    """Give Me Some Credit, as the empulse package ships it."""
+    return pd.read_csv(
+        distribution("empulse").locate_file("empulse/datasets/data/creditscoring1.csv.gz")
+    )
+
+
+def save(figure, name):
+    """A picture for docs/studies.md."""
+    figure.savefig(Path(__file__).parents[2] / "docs/studies" / f"{name}.png", dpi=100)

@@ -41,17 +41,12 @@ def hold_out(y_true, scores, situation, metric):
     return f"{model} ({times / SPLITS:.0%})", mean_and_error(costs, 4), f"{broken / SPLITS:.0%}"
 
 
-def winner(y_true, scores, precision, alert_rate):
-    return cs.select(y_true, scores, scenario(precision, alert_rate, (1 / 9, 1 / 6))).model
-
-
 if __name__ == "__main__":
     warnings.filterwarnings("ignore", "The policy flags nobody")
     scores = {}
     for name in ("linear", "tree", "xgboost"):
         y_true, scores[name] = read(f"mljar_income_{name}", target=int, prediction=float)
     close_pair = {name: scores[name] for name in ("linear", "tree")}
-    rates = (0.02, 0.05, 0.1, 0.2, 0.5, 0.9)
     for pool in (scores, close_pair):
         print(f"\nAmong {', '.join(pool)}:")
         print_table(
@@ -62,10 +57,9 @@ if __name__ == "__main__":
                 for metric in METRICS
             ),
         )
-        print_table(
-            ["`min_precision`, by `max_alert_rate`", *rates],
-            (
-                [precision, *(winner(y_true, pool, precision, rate) for rate in rates)]
-                for precision in (0.15, 0.3, 0.5, 0.7)
-            ),
-        )
+        limits = {
+            "min_precision": (0.15, 0.3, 0.5, 0.7),
+            "max_alert_rate": (0.02, 0.05, 0.1, 0.2, 0.5),
+        }
+        costs = cs.Scenario(SCENARIOS[1].costs, prevalence=0.1)
+        print(cs.limit_map(y_true, pool, costs, **limits))

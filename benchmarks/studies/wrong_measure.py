@@ -1,58 +1,41 @@
-"""The money lost by tuning a threshold on a measure other than its cost."""
+"""The Weighted Accuracy paper's study of the money lost by selecting on the wrong measure."""
 
 import numpy as np
 
-import costsweep as cs
-from common import mean_and_error, print_table, read
+from common import print_table
+from ranking import ROWS, churn_costs, every_outcome, monthly_charges
 
-SPLITS = 200
-MEASURES = ["cost", "WA", "informedness", "f1", "mcc", "accuracy"]
-
-
-def held_out_costs(y_true, y_score, per_row):
-    """For each split and measure, the mean cost on one half of a threshold tuned on the other."""
-    rng, costs = np.random.default_rng(0), []
-    for _ in range(SPLITS):
-        validation, test = (
-            cs.sweep(
-                y_true[half], y_score[half], cs.Costs(**{k: x[half] for k, x in per_row.items()})
-            )
-            for half in np.array_split(rng.permutation(len(y_true)), 2)
-        )
-        merits = [
-            -validation.cost,
-            validation.weighted_accuracy,
-            *map(validation.metric, MEASURES[2:]),
-        ]
-        costs.append([test.at(validation.thresholds[np.nanargmax(merit)]).cost for merit in merits])
-    return np.array(costs)
+DRAWS = 1000
+MEASURES = ["accuracy", "mcc", "g_mean", "f1", "WA"]
+# The authors give no figure for WA.
+PUBLISHED = {
+    (0.2, 0.01): (0, 0, 2778, 3916),
+    (0.2, 0.99): (591, 591, 292, 1),
+    (0.01, 0.9): (7, 253, 154, 253),
+    (0.01, 0.1): (0, 3155, 1853, 3155),
+}
 
 
-def telco():
-    """An offer costs 2, and a miss a quarter of the monthly charge less that."""
-    churn, score, charge = read("telco_scores", Churn=str, p_churn=float, MonthlyCharges=float)
-    return held_out_costs(
-        churn == "Yes", score, {"fp": np.full(len(churn), 2), "fn": 0.25 * charge - 2}
+def losses(prevalence, weight):
+    """For each measure, what its first best of 100 candidates costs beyond the cheapest one."""
+    rng, costs = np.random.default_rng(0), churn_costs(monthly_charges(), weight)
+    positives, quality = round(ROWS * prevalence), np.arange(100) / 100
+    tp, fp = (
+        np.round(x).astype(int) for x in (quality**2 * positives, quality * (ROWS - positives))
     )
-
-
-def german():
-    """Refusing a good loan costs 10% of it, and granting a bad one 75%."""
-    kind, score, amount = read("german_scores", **{"class": int}, p_bad=float, amount=float)
-    return held_out_costs(kind == 2, score, {"fp": 0.1 * amount, "fn": 0.75 * amount})
-
-
-def describe(costs, column):
-    extra = 100 * (costs[:, column] - costs[:, 0]) / costs[:, 0].mean()
-    return f"{costs[:, column].mean():.4g}", mean_and_error(extra, 1) if column else ""
+    picks = every_outcome(positives, weight, costs, MEASURES)[tp, fp].argmax(axis=0)
+    # For each candidate in each draw, the customers that it misses are a random sample.
+    misses = np.arange(ROWS) < (positives - tp)[:, None]
+    totals = np.array(
+        [fp * costs.fp[0] + rng.permuted(misses, axis=1) @ costs.fn for _ in range(DRAWS)]
+    )
+    return (totals[:, picks] - totals.min(axis=1, keepdims=True)).mean(axis=0)
 
 
 if __name__ == "__main__":
-    results = telco(), german()
-    print_table(
-        ["tuned on", "Telco: cost a row", "% extra", "German credit: cost a row", "% extra"],
-        (
-            [name, *describe(results[0], i), *describe(results[1], i)]
-            for i, name in enumerate(MEASURES)
-        ),
-    )
+    rows = []
+    for (p, w), published in PUBLISHED.items():
+        *others, own = losses(p, w)
+        pairs = (f"{x:,.0f} ({theirs:,})" for x, theirs in zip(others, published, strict=True))
+        rows.append([f"{p}, {w}", *pairs, f"{own:,.0f}"])
+    print_table(["p, w", "accuracy", "MCC", "G-mean", "F1", "WA"], rows)

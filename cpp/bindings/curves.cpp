@@ -9,6 +9,7 @@
 #include "kernel/curve/table.hpp"
 #include "kernel/metrics/budgeted_curve.hpp"
 #include "kernel/metrics/confidence.hpp"
+#include "kernel/metrics/hull_tree.hpp"
 #include "kernel/metrics/measures.hpp"
 #include "kernel/prune/mixed_cells.hpp"
 #include "kernel/prune/pruning_index.hpp"
@@ -171,6 +172,12 @@ void bind_curves(py::module_& module) {
             "served"_a.none(false), "totals"_a, "whole"_a, py::keep_alive<0, 1>(),
             py::keep_alive<0, 3>())
         .def_static("merge", merge, "parts"_a, "totals"_a)
+        .def(
+            "with_hull_tree",
+            [](const CurvePointer& curve, const Resolved& scenario) {
+                return with_hull_tree(curve, scenario);
+            },
+            "scenario"_a, ReleaseGil(), py::keep_alive<0, 1>())
         .def("with_confidence", with_confidence, "scenario"_a, "tail"_a, ReleaseGil(),
              py::keep_alive<0, 1>())
         .def("with_robust_confidence", with_robust_confidence, "scenario"_a, "tail"_a, "targets"_a,

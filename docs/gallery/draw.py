@@ -39,6 +39,16 @@ def main(folder):
     sweep = sweeps["early warning"]
     comparison = cs.compare(y_true, scores, SCENARIO, baseline="lab results", seed=0)
     hospitals = {f"hospital {i}": simulate(5000, seed=i, wobble=0.15) for i in range(10)}
+    risk = scores["early warning"]
+    balanced = risk / (risk + (1 - risk) * PREVALENCE / (1 - PREVALENCE))
+    calibrations = {
+        "as it is": cs.calibration(y_true, risk),
+        "trained on balanced classes": cs.calibration(y_true, balanced),
+    }
+    limits = {
+        "min_precision": [0.06, 0.1, 0.15, 0.2, 0.3],
+        "max_alert_rate": [0.05, 0.1, 0.2, 0.35, 0.5],
+    }
     pictures = {
         plot.roc: (sweep, {}),
         plot.cost_by_threshold: (sweep, {"metrics": ["f1", "accuracy"]}),
@@ -46,6 +56,9 @@ def main(folder):
         plot.best_threshold: (sweep, {}),
         plot.lesser_area: (sweep, {}),
         plot.decision_curve: (sweeps, {}),
+        plot.precision_recall: (sweeps, {}),
+        plot.reliability: (calibrations, {}),
+        plot.limit_map: (cs.limit_map(y_true, scores, SCENARIO.costs, **limits), {}),
         plot.differences: (comparison, {}),
         plot.mean_ranks: (cs.compare_suite(hospitals, SCENARIO, baseline="lab results"), {}),
     }

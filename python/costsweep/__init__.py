@@ -6,6 +6,7 @@ Start with `evaluate`, which takes labels, scores and a `Scenario`. `select` fre
 from costsweep._compare.compare import compare
 from costsweep._compare.comparison import Comparison
 from costsweep._compare.delong import DeLongResult, delong_test
+from costsweep._compare.limit_map import LimitMap, limit_map
 from costsweep._compare.policies import compare_policies
 from costsweep._compare.policy_comparison import PolicyComparison
 from costsweep._compare.suite import compare_suite
@@ -57,6 +58,7 @@ __all__ = [
     "InfeasibleError",
     "Interval",
     "Ladder",
+    "LimitMap",
     "OperatingPoint",
     "Policy",
     "PolicyComparison",
@@ -80,6 +82,7 @@ __all__ = [
     "empcs_score",
     "evaluate",
     "h_measure_score",
+    "limit_map",
     "net_benefit",
     "operating_point",
     "partial_auc_score",

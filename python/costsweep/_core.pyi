@@ -325,6 +325,8 @@ class ConfusionCurve:
     @staticmethod
     def merge(parts: Sequence[PartialSummary], totals: Totals) -> ConfusionCurve:
         """It has only some thresholds, which are enough for the parts' evaluation."""
+    def with_hull_tree(self, scenario: ResolvedScenario) -> ConfusionCurve:
+        """The same curve, which answers quickly under these costs and any limits."""
     def with_confidence(self, scenario: ResolvedScenario, tail: float) -> ConfusionCurve:
         """Its feasible thresholds meet the limits on the population, but for a chance of `tail`."""
     def with_robust_confidence(

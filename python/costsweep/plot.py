@@ -4,6 +4,8 @@ Each function draws on ``ax``, or on a new figure, and returns the axes.
 """
 
 from costsweep._plot.comparisons import cost_curves, differences, mean_ranks
+from costsweep._plot.limit_map import limit_map
+from costsweep._plot.precision_recall import precision_recall
 from costsweep._plot.reliability import reliability
 from costsweep._plot.roc import lesser_area, roc
 from costsweep._plot.thresholds import best_threshold, cost_by_threshold, decision_curve
@@ -15,7 +17,9 @@ __all__ = [
     "decision_curve",
     "differences",
     "lesser_area",
+    "limit_map",
     "mean_ranks",
+    "precision_recall",
     "reliability",
     "roc",
 ]

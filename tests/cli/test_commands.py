@@ -279,9 +279,9 @@ def test_warnings_are_one_line_on_standard_error(run):
 @pytest.mark.parametrize(
     ("line", "pictures"),
     [
-        ("evaluate", 3),
-        ("compare --score old --by site --resamples 20", 4),
-        ("select --output p.json --test test.csv --score old", 3),
+        ("evaluate", 4),
+        ("compare --score old --by site --resamples 20", 6),
+        ("select --output p.json --test test.csv --score old", 4),
     ],
 )
 def test_the_report_is_one_page_in_which_text_stays_text(run, valid, line, pictures):

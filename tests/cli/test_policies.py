@@ -154,3 +154,20 @@ def test_errors(run, files, line, message):
     Path("other.json").write_text(cs.Policy.at(1, SCENARIO.costs, model="old").to_json())
     files[1][["new", "day"]].to_csv("bare.csv")
     assert message in run(line).error
+
+
+@pytest.mark.parametrize(
+    "limits", ["--max-alerts 300", "--min-precision 0.3 --max-alert-rate 0.4", ""]
+)
+def test_the_page_maps_the_winner_around_the_stated_limits(run, files, limits):
+    run(
+        f"compare test.csv --label y --score old new --fn-to-fp 6 9 --resamples 0 {limits} "
+        f"--report r.html"
+    )
+    found = re.search(
+        r"Of (\d+) pairs of limits .* \u201cnew\u201d is best under (\d+)", words_of("r.html")
+    )
+    assert (found and found.groups()) == {"--max-alerts 300": ("15", "15"), "": None}.get(
+        limits, ("25", "25")
+    )
+    assert ("The best model under other limits" in words_of("r.html")) == bool(limits)

@@ -222,3 +222,46 @@ def test_bad_input(second, scenario, error, message):
 def test_one_data_set_is_not_a_suite():
     with pytest.raises(ValueError, match="use compare"):
         cs.compare_suite({"x": GOOD}, None)
+
+
+def folds_of(seed, count=3):
+    rng = np.random.default_rng(seed)
+    labels = [rng.random(200) < 0.3 for _ in range(count)]
+    return [(y, {name: y + rng.normal(size=200) for name in "ab"}) for y in labels]
+
+
+def test_folds_are_averaged_within_their_data_set():
+    datasets = {"two": folds_of(0, 2), "three": folds_of(1), "whole": list(folds_of(2)[0])}
+    found = cs.compare_suite(datasets, None)
+    assert found.datasets == ("two", "three", "whole")
+    for model, values in zip(found.model, found.values, strict=True):
+        parts = datasets["two"], datasets["three"], [datasets["whole"]]
+        means = [
+            np.mean([cs.partial_voros_score(y, x[model], None) for y, x in own]) for own in parts
+        ]
+        assert values == pytest.approx(means, rel=1e-12)
+    assert (found.wins + found.ties + found.losses == 3).all()
+
+
+def test_each_fold_needs_its_own_per_row_costs():
+    datasets = {name: folds_of(name, 2) for name in range(2)}
+    costs = [cs.Costs(fp=1, fn=np.arange(200.0) * i) for i in (1, 2)]
+    found = cs.compare_suite(datasets, dict.fromkeys(datasets, costs))
+    each = [
+        cs.best_point(y, x[found.model[0]], own).cost
+        for (y, x), own in zip(datasets[0], costs, strict=True)
+    ]
+    assert found.values[0, 0] == pytest.approx(np.mean(each))
+    for given, message in [
+        (costs[0], "one for each fold"),
+        (costs[:1], "2 folds, but 1 scenarios"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            cs.compare_suite(datasets, dict.fromkeys(datasets, given))
+
+
+def test_a_faulty_fold_is_named():
+    datasets = {"x": folds_of(0), "y": folds_of(1)}
+    del datasets["y"][2][1]["b"]
+    with pytest.raises(ValueError, match="Fold 2 of the data set 'y' has no scores for 'b'"):
+        cs.compare_suite(datasets, None)

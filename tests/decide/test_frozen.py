@@ -186,7 +186,13 @@ def test_the_sentences_follow_from_the_numbers(threshold):
         assert "'<b>' costs the same as 'today'." in text
     else:
         assert f"'<b>' costs {amount(gap)} than 'today' on these rows" in text
-        assert f"(95% interval: {amount(low)} to {amount(high)})" in text
+        near, far = sorted((low, high), key=abs)
+        span = (
+            f"{abs(near):,.0f} to {amount(far)}"
+            if low * high > 0
+            else f"{amount(low)} to {amount(high)}"
+        )
+        assert f"(95% interval: {span})" in text
         assert ("could be chance" in text) == (low <= 0 <= high)
     assert ("'<b>' breaks the limit" in text) == bool(found.held_out["<b>"].point.violated)
     assert "<b>" not in found._repr_html_()

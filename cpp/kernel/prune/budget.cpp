@@ -16,7 +16,7 @@ struct Candidates {
     std::vector<Score> scores;
     std::vector<std::int64_t> rows;
     std::vector<double> weights;
-    std::vector<std::uint8_t> positive;
+    std::vector<std::size_t> periods;
 };
 
 // What a period has given to higher scores, and what asks for the rest at this score.
@@ -31,7 +31,8 @@ struct Queue {
 
 }  // namespace
 
-// Calls visit(begin, tile), where the tile's weights are always filled in, and scaled.
+// Calls visit(begin, tile), where the tile's weights are filled in, and scaled. Its labels may not
+// be.
 template <class Visit>
 void Budget::for_each_weighted_tile(Visit visit) const {
     const double scales[] = {scale_[kNegative], scale_[kPositive]};
@@ -39,7 +40,8 @@ void Budget::for_each_weighted_tile(Visit visit) const {
     Tile tile;
     tile.weight.fill(1);
     for (std::size_t begin = 0; begin < rows(); begin += kTileRows) {
-        tile.read(targets_, begin, std::min(kTileRows, rows() - begin));
+        tile.size = std::min(kTileRows, rows() - begin);
+        if (scaled || targets_.weights) tile.read(targets_, begin, tile.size);
         for (std::size_t i = 0; scaled && i < tile.size; ++i) {
             tile.weight[i] = (targets_.weights ? tile.weight[i] : 1) * scales[tile.positive[i]];
         }
@@ -61,7 +63,8 @@ Budget::Budget(const Targets& targets, const std::int64_t* period_of_row, double
                 if (periods_[begin + i] < 0) throw BadValue();
                 weights.resize(period + 1);
             }
-            weights[period].add(tile.weight[i]);
+            // A period that has filled its budget needs no more counting.
+            if (weights[period].value() <= alerts) weights[period].add(tile.weight[i]);
         }
     });
     for (const auto& weight : weights) capacities_.push_back(std::min(weight.value(), alerts));
@@ -96,7 +99,7 @@ ServedRows Budget::serve(const Column& scores, bool whole_rows) const {
 // down to that cell are sorted, all together.
 template <class Score>
 ServedRows Budget::serve_scores(const Column& scores, bool whole_rows) const {
-    constexpr std::size_t kRowsPerCell = 32;
+    constexpr std::size_t kRowsPerCell = 16;
     const Bands<Score> bands(scores, rows());
     const std::size_t periods = capacities_.size();
     const int shift = bit_width((bands.size() - 1) / (rows() / periods / kRowsPerCell + 2));
@@ -134,19 +137,17 @@ ServedRows Budget::serve_scores(const Column& scores, bool whole_rows) const {
             found.scores.push_back(scores.at<Score>(begin + i));
             found.rows.push_back(static_cast<std::int64_t>(begin + i));
             found.weights.push_back(tile.weight[i]);
-            found.positive.push_back(tile.positive[i]);
+            found.periods.push_back(period_of(begin + i));
         }
     });
-    const Column labels{reinterpret_cast<const char*>(found.positive.data()), 1, Type::u8};
+    const Column labels{"", 0, Type::u8};  // all negative, so that there is one order
     const RowOrder order = order_rows(
         {found.rows.size(), {labels, 1, 0}, {}, {}},
         {reinterpret_cast<const char*>(found.scores.data()), sizeof(Score), scores.type}, 1);
 
     ServedRows served;
     std::vector<Queue> queues(periods);
-    const auto queue_of = [&](std::size_t i) -> Queue& {
-        return queues[period_of(static_cast<std::size_t>(found.rows[i]))];
-    };
+    const auto queue_of = [&](std::size_t i) -> Queue& { return queues[found.periods[i]]; };
     const auto serve_tie = [&](const std::size_t* first, const std::size_t* last) {
         for (auto i = first; i != last; ++i) queue_of(*i).tied.add(found.weights[*i]);
         for (auto i = first; i != last; ++i) {
@@ -159,15 +160,13 @@ ServedRows Budget::serve_scores(const Column& scores, bool whole_rows) const {
             queue_of(*i).above.add(std::exchange(queue_of(*i).tied, {}));
         }
     };
-    const CurveColumns<std::int64_t> table = order.table.columns();
-    const std::size_t *negatives = order.rows[kNegative].data(),
-                      *positives = order.rows[kPositive].data();
-    std::vector<std::size_t> tie;
+    const std::int64_t* const ends = order.table.columns().fp;
+    const std::size_t* next = order.rows[kNegative].data();
     for (std::size_t i = 1; i < order.table.size(); ++i) {
-        tie.assign(negatives + table.fp[i - 1], negatives + table.fp[i]);
-        tie.insert(tie.end(), positives + table.tp[i - 1], positives + table.tp[i]);
-        const std::size_t each = whole_rows ? 1 : tie.size();
-        for (std::size_t at = 0; at < tie.size(); at += each) serve_tie(&tie[at], &tie[at] + each);
+        const std::size_t* const end = order.rows[kNegative].data() + ends[i];
+        for (const auto each = whole_rows ? 1 : end - next; next != end; next += each) {
+            serve_tie(next, next + each);
+        }
     }
     return served;
 }

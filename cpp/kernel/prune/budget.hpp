@@ -29,7 +29,7 @@ public:
     double capacity() const;
 
     // Rows that tie at a period's cut share the places that are left. With `whole_rows`, the
-    // earlier ones of a class take them. `scores` is f32 or f64.
+    // earlier ones take them. `scores` is f32 or f64.
     ServedRows serve(const Column& scores, bool whole_rows) const;
 
     // For each period, whether these decisions flag more than the budget.

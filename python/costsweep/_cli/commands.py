@@ -22,6 +22,7 @@ from costsweep._cli.files.output import check_outputs, replacing, write_texts
 from costsweep._cli.files.reader import Wanted, any_of, reading
 from costsweep._cli.models import by_column, by_file, find_model, pooled
 from costsweep._cli.report import tables
+from costsweep._cli.report.nearby import map_nearby
 from costsweep._cli.scenario_args import ScenarioArgs, options_of
 from costsweep._cli.stored import read_policy
 from costsweep._cli.trial import Test
@@ -112,7 +113,8 @@ def compare(given: Namespace) -> str:
                 groups = tables.groups(
                     result, by, shared.evaluate(table.positive, best, by=by, **keywords).groups
                 )
-        page = report.of_comparison(result, sample, lower, _about(given), groups)
+        nearby = map_nearby(table.positive, scores, sample.sweep, result.metric, keywords)
+        page = report.of_comparison(result, sample, lower, _about(given), groups, nearby)
         write_texts({given.report: page})
     return _json(result.to_dict()) if given.json else str(result)
 

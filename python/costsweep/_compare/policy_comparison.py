@@ -92,9 +92,11 @@ class PolicyComparison(Result):
             text = f"{name!r} costs {amount(gap)} than {self.baseline!r}"
             text += ", in points of normalized cost" if base.cost is None else " on these rows"
         if low < high:
-            text += (
-                f" ({format_percent(self.confidence)} interval: {amount(low)} to {amount(high)})"
-            )
+            near, far = sorted((low, high), key=abs)
+            span = f"{amount(low)} to {amount(high)}"
+            if low * high > 0:
+                span = f"{format_amount(abs(near) * scale)} to {amount(far)}"
+            text += f" ({format_percent(self.confidence)} interval: {span})"
             text += "" if low > 0 or high < 0 else ", which could be chance"
         changes = {
             "recall": (

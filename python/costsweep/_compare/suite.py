@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from costsweep._compare.order import as_losses, check_baseline, named_models, round_off
+from costsweep._compare.datasets import for_each, models_in, read_folds, scenarios_of
+from costsweep._compare.order import as_losses, check_baseline, round_off
 from costsweep._compare.significance import friedman, holm, signed_ranks, wilcoxon
 from costsweep._compare.suite_comparison import SuiteComparison
 from costsweep._display.progress import progress
@@ -15,13 +16,8 @@ from costsweep._input.columns import Floats, plain
 from costsweep._input.models import ModelName, argument_name
 from costsweep._measure.metrics import metric_name, score_under
 from costsweep._resample.bootstrap import less_baseline
-from costsweep._spec.costs import cost_names, varies_by_row
 from costsweep._spec.scenario import (
-    Scenario,
     ScenarioLike,
-    as_scenario,
-    refuse_budget,
-    refuse_max_alerts,
 )
 from costsweep._support.errors import muted, prefixed
 from costsweep._support.imports import import_extra
@@ -29,8 +25,8 @@ from costsweep._support.tasks import Advance, run_batches, share_threads
 
 
 def compare_suite(
-    datasets: Mapping[Any, tuple[Any, Any]],
-    scenario: ScenarioLike | Mapping[Any, ScenarioLike | None] | None,
+    datasets: Mapping[Any, Any],
+    scenario: ScenarioLike | Mapping[Any, Any] | None,
     *,
     metric: str | None = None,
     baseline: str | int | None = None,
@@ -42,10 +38,12 @@ def compare_suite(
     Parameters
     ----------
     datasets : mapping
-        From each name to ``(y_true, scores)``, where ``scores`` holds every model by name.
+        From each name to ``(y_true, scores)``, where ``scores`` holds every model by name. Or to
+        a list of such pairs, one for each fold or seed, whose metrics are averaged. Never pass
+        folds as data sets of their own: they share rows, so the tests would be far too sure.
     scenario, pos_label
         One for all the data sets, or a mapping by their names. Per-row costs must be arrays, in
-        each data set's own scenario.
+        each data set's own scenario, or in a list of scenarios with one for each fold.
     metric : str, optional
         As in `select`. By default ``best_cost`` under `Costs`, else ``partial_voros``.
     baseline : str or int, optional
@@ -63,25 +61,31 @@ def compare_suite(
     (('new', 'old'), array([1., 2.]), array([0.03125,     nan]))
     """
     stats = import_extra("scipy.stats", "stats")
-    models = _models_in(datasets)
+    folds = read_folds(datasets)
+    models = models_in(folds)
     check_baseline(baseline, models)
-    scenarios = _scenarios(scenario, datasets)
-    labels = _for_each(pos_label, "pos_label", datasets)
-    metrics = {metric_name(metric, each) for each in scenarios.values()}
+    scenarios = scenarios_of(scenario, folds)
+    labels = for_each(pos_label, "pos_label", datasets)
+    metrics = {metric_name(metric, each) for own in scenarios.values() for each in own}
     if len(metrics) > 1:
         raise ValueError("The scenarios mix Costs and CostRange, so name the metric to rank by.")
     (metric,) = metrics
 
     columns, scales = [], []
-    with progress(len(models) * len(datasets), "Comparing") as advance:
-        for name, (y_true, scores) in datasets.items():
-            with prefixed(f"In the data set {name!r}"):
-                rows = Rows(y_true, scenarios[name].costs, None, labels[name], None, threads)
-                named = named_models(scores)
-                named = {model: named[model] for model in models}
-                resolved = resolve(scenarios[name], rows.totals())
-                columns.append(_score(rows.compact(), named, resolved, metric, threads, advance))
-                scales.append(_scale(metric, resolved))
+    with progress(len(models) * sum(map(len, folds.values())), "Comparing") as advance:
+        for name, own in folds.items():
+            of_folds, sizes = [], []
+            for (place, y_true, scores), stated in zip(own, scenarios[name], strict=True):
+                with prefixed(place):
+                    rows = Rows(y_true, stated.costs, None, labels[name], None, threads)
+                    named = {model: scores[model] for model in models}
+                    resolved = resolve(stated, rows.totals())
+                    of_folds.append(
+                        _score(rows.compact(), named, resolved, metric, threads, advance)
+                    )
+                    sizes.append(_scale(metric, resolved))
+            columns.append(np.mean(of_folds, axis=0))
+            scales.append(max(sizes))
 
     losses = np.column_stack(
         [as_losses(x, metric, scale) for x, scale in zip(columns, scales, strict=True)]
@@ -113,52 +117,6 @@ def compare_suite(
         np.insert(holm(pvalues), base, math.nan),
         *friedman(ranks),
     )
-
-
-def _models_in(datasets: Any) -> list[ModelName]:
-    if not isinstance(datasets, Mapping):
-        raise TypeError("datasets must map each name to a pair (y_true, scores).")
-    found = {}
-    for name, pair in datasets.items():
-        if not isinstance(pair, tuple | list) or len(pair) != 2:
-            raise TypeError(f"datasets[{name!r}] must be a pair (y_true, scores).")
-        with prefixed(f"In the data set {name!r}"):
-            found[name] = list(named_models(pair[1]))
-    models = list(dict.fromkeys(model for each in found.values() for model in each))
-    for name, each in found.items():
-        if missing := [model for model in models if model not in each]:
-            raise ValueError(
-                f"The data set {name!r} has no scores for {', '.join(map(repr, missing))}. Ranks "
-                "need every model on every data set: add them, or drop the model or the data set."
-            )
-    if len(models) < 2 or len(found) < 2:
-        raise ValueError(
-            f"A suite needs at least 2 models and 2 data sets, but has {len(models)} and "
-            f"{len(found)}. For one data set, use compare."
-        )
-    return models
-
-
-def _scenarios(given: Any, datasets: Mapping[Any, Any]) -> dict[Any, Scenario]:
-    scenarios = {name: as_scenario(x) for name, x in _for_each(given, "scenario", datasets).items()}
-    for scenario in scenarios.values():
-        refuse_max_alerts(scenario, "A suite")
-        refuse_budget(scenario, "A suite has no cost_data", "Use compare on each data set.")
-        shared = not isinstance(given, Mapping)
-        if cost_names(scenario.costs) or (shared and varies_by_row(scenario.costs)):
-            raise ValueError(
-                "In a suite, per-row costs must be arrays in each data set's own scenario. "
-                "Pass scenario as a mapping by the data sets' names."
-            )
-    return scenarios
-
-
-def _for_each(value: Any, argument: str, datasets: Mapping[Any, Any]) -> dict[Any, Any]:
-    if not isinstance(value, Mapping):
-        return dict.fromkeys(datasets, value)
-    if missing := [name for name in datasets if name not in value]:
-        raise ValueError(f"{argument} is a mapping, so it needs an entry for each of {missing}.")
-    return {name: value[name] for name in datasets}
 
 
 def _scale(metric: str, scenario: ResolvedScenario) -> float:

@@ -16,8 +16,8 @@ from costsweep._spec.scenario import Scenario, ScenarioLike, without_budget
 
 # Cost ratios this close choose practically the same thresholds.
 _AGREEMENT = 1.05
-# The WA paper saw WA stop tracking the cost once about 2% of the rows carried 60% of it.
-_FEW_ROWS, _MOST_COST = 0.02, 0.6
+# In the study of extreme costs, WA usually ranks badly once 2% of the rows carry this much.
+_FEW_ROWS, _MOST_COST = 0.02, 0.3
 # A distribution's support may hold every ratio, so its tails do not count.
 _MIDDLE = (0.05, 0.95)
 
@@ -47,7 +47,7 @@ class Diagnosis(Result):
     top_cost_share : float or None
         With per-row costs, the share of the error costs that the costliest 2% of rows carry.
     few_rows_dominate : bool
-        Whether that share reaches 60%, mostly through costs above their class's mean. Weighted
+        Whether that share reaches 30%, mostly through costs above their class's mean. Weighted
         Accuracy uses those means, and can then be far out. Without scores, False vouches for
         nothing: models may differ on just the costly rows.
     """

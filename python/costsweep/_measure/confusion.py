@@ -86,7 +86,9 @@ def _class_balance(m: Matrix, penalty: Floats | float) -> Floats:
 _COST_BLIND: dict[str, Callable[[Matrix], Floats]] = {
     "accuracy": _accuracy,
     "recall": _recall,
+    "sensitivity": _recall,
     "precision": _precision,
+    "ppv": _precision,
     "specificity": _specificity,
     "npv": lambda m: m.tn / m.ignored,
     "jaccard": lambda m: m.tp / (m.alerts + m.fn),

@@ -38,6 +38,10 @@ class Metric(NamedTuple):
                 warn_one_class(f"{self.words} is")
         return value
 
+    @property
+    def depends_on_limits(self) -> bool:
+        return self.obeys_limits or self is METRICS["partial_auc"]
+
     def goal(self, scenario: StatedScenario) -> Goal | None:
         return (scenario, self.measure.rule) if self.obeys_limits else None
 

@@ -66,5 +66,5 @@ def to_json_value(value: Any) -> Any:
 def _same(a: Any, b: Any) -> bool:
     """Equality under which NaN equals NaN."""
     if isinstance(a, np.ndarray) and isinstance(b, np.ndarray):
-        return np.array_equal(a, b, equal_nan=True)
+        return np.array_equal(a, b, equal_nan=a.dtype != object)
     return bool(np.all(a == b)) or (isinstance(a, float) and a != a and b != b)

@@ -2,12 +2,17 @@
 
 import bisect
 import math
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 from costsweep._display.numbers import format_threshold
 from costsweep._engine import Rule
 from costsweep._measure.point import OperatingPoint
 from costsweep._measure.sweep import Sweep
+from costsweep._plot import style
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 class Mark(NamedTuple):
@@ -31,6 +36,14 @@ def mark_of(
     if threshold == math.inf:
         return Mark(sweep.at(threshold), f"{word}: flag nobody")
     return Mark(sweep.at(threshold), f"{word} threshold: {written or shortest(sweep, threshold)}")
+
+
+def mark_best(ax: "Axes", sweeps: Sequence[Sweep], x: str, y: str) -> None:
+    """Each model's best point, by two of its members. Flagging nobody has no precision."""
+    if marks := [mark for sweep in sweeps if (mark := mark_of(sweep, None, None))]:
+        label = marks[0].label if len(sweeps) == 1 else "Each model's best threshold"
+        xs, ys = ([getattr(mark.point, name) for mark in marks] for name in (x, y))
+        ax.plot(xs, ys, "o", color=style.CHOSEN, label=label, zorder=3, clip_on=False)
 
 
 def shortest(sweep: Sweep, threshold: float) -> str:

@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from costsweep._engine import CostCurve
+from costsweep._engine import CostCurve, ResolvedScenario
 from costsweep._input.columns import Floats
 from costsweep._measure.evaluation import Evaluation
 from costsweep._measure.hull import Hull
 from costsweep._measure.point import OperatingPoint
 from costsweep._measure.sweep import Sweep
 from costsweep._plot import style
+from costsweep._plot.labels import label_of
 from costsweep._plot.layout import finish
-from costsweep._plot.marks import Mark, mark_of, shortest
+from costsweep._plot.marks import Mark, mark_best, mark_of, shortest
 from costsweep._plot.thinning import along
+from costsweep._spec.cost_range import CostRange
+from costsweep._spec.scenario import replace
 from costsweep._support.scalars import as_share
 
 if TYPE_CHECKING:
@@ -27,14 +31,17 @@ _SLIVER = 0.25
 _SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]])
 
 
-def roc(sweep: Sweep, *, t: float | None = None, ax: Axes | None = None) -> Axes:
+def roc(
+    sweep: Sweep | Mapping[Any, Sweep], *, t: float | None = None, ax: Axes | None = None
+) -> Axes:
     """ROC space: the curve, its feasible hull, the feasible region and the lesser area.
 
     An axis zooms in if the feasible region spans less than a quarter of it.
 
     Parameters
     ----------
-    sweep : Sweep
+    sweep : Sweep, or a mapping of them by name
+        Several, of the same rows and scenario, show each curve and its best threshold.
     t : float, optional
         The costs of the iso-cost line, from 0 to 1. By default it is the scenario's mean t.
         Per-row costs have no such line, so only their best threshold is then marked.
@@ -45,7 +52,40 @@ def roc(sweep: Sweep, *, t: float | None = None, ax: Axes | None = None) -> Axes
     >>> roc(sweep([1, 0, 1, 0], [0.9, 0.8, 0.7, 0.1], Scenario(max_alerts=3))).get_ylabel()
     'True positive rate'
     """
-    return draw_roc(sweep, ax, t=t)
+    return _draw_several(sweep, ax, t) if isinstance(sweep, Mapping) else draw_roc(sweep, ax, t=t)
+
+
+def _draw_several(given: Mapping[Any, Sweep], ax: Axes | None, t: float | None) -> Axes:
+    named = style.by_name(given, Sweep, "sweep")
+    sweeps = [sweep for _, sweep, _ in named]
+    scenario = style.shared_scenario(sweeps)
+    region = sweeps[0].evaluate().feasible_region
+    window = _window(region, None)
+    ax = _axes(ax, window)
+    if t is not None:
+        t = as_share(t, "t")
+        sweeps = [x.under(replace(x._scenario, costs=CostRange(t=(t, t)))) for x in sweeps]
+    mark_best(ax, sweeps, "fpr", "recall")
+    _grey_out(ax, scenario, region)
+    lines = [
+        _draw_curve(ax, x, window, lw=1.2, label=label_of(name), **look) for name, x, look in named
+    ]
+    return finish(ax, models=lines)
+
+
+def _axes(ax: Axes | None, window: Floats) -> Axes:
+    zoomed = [" (zoomed in)" if high - low < 1 else "" for low, high in window]
+    ax = style.axes(ax, f"False positive rate{zoomed[0]}", f"True positive rate{zoomed[1]}")
+    x_limits, y_limits = window + np.diff(window) * [-0.01, 0.01]
+    ax.set(xlim=x_limits, ylim=y_limits)
+    return ax
+
+
+def _grey_out(ax: Axes, scenario: ResolvedScenario, region: Floats) -> None:
+    if scenario.region_area < 1:
+        hole = region[::-1]  # clockwise, the region is a hole in the square
+        outline = np.concatenate([_SQUARE, hole, hole[:1]])
+        ax.fill(*outline.T, color=style.RULED_OUT, lw=0, label="Breaks a limit")
 
 
 def draw_roc(
@@ -63,19 +103,13 @@ def draw_roc(
     if t is not None and mark and recommended is None:
         mark = _best_at(sweep, found, t)
     window = _window(found.feasible_region, mark)
-    zoomed = [" (zoomed in)" if high - low < 1 else "" for low, high in window]
-    ax = style.axes(ax, f"False positive rate{zoomed[0]}", f"True positive rate{zoomed[1]}")
-    x_limits, y_limits = window + np.diff(window) * [-0.01, 0.01]
-    ax.set(xlim=x_limits, ylim=y_limits)
+    ax = _axes(ax, window)
     if mark:
         place = mark.point.fpr, mark.point.recall
         ax.plot(*place, "o", color=style.CHOSEN, label=mark.label, zorder=3, clip_on=False)
-    if scenario.region_area < 1:
-        # Clockwise, the region is a hole in the square.
-        hole = found.feasible_region[::-1]
-        outline = np.concatenate([_SQUARE, hole, hole[:1]])
-        ax.fill(*outline.T, color=style.RULED_OUT, lw=0, label="Breaks a limit")
-    _draw_curve(ax, sweep, window)
+    _grey_out(ax, scenario, found.feasible_region)
+    label = "Within the budget" if scenario.has_budget else "ROC curve"
+    _draw_curve(ax, sweep, window, color=style.INK, lw=0.8, label=label)
     # With per-row costs, a point's cost does not follow from where it lies.
     if t is not None or not scenario.has_row_costs:
         _draw_hulls(ax, found)
@@ -106,7 +140,7 @@ def _window(region: Floats, mark: Mark | None) -> Floats:
     return window.clip(0, 1)
 
 
-def _draw_curve(ax: Axes, sweep: Sweep, window: Floats) -> None:
+def _draw_curve(ax: Axes, sweep: Sweep, window: Floats, **look: Any) -> Any:
     tp, fp, scenario = sweep.tp, sweep.fp, sweep._resolved
     (left, right), (bottom, top) = window * [[scenario.negatives], [scenario.positives]]
 
@@ -117,13 +151,7 @@ def _draw_curve(ax: Axes, sweep: Sweep, window: Floats) -> None:
 
     shown = along(len(sweep), distance)
     fpr, tpr = fp[shown] / scenario.negatives, tp[shown] / scenario.positives
-    ax.plot(
-        fpr,
-        tpr,
-        color=style.INK,
-        lw=0.8,
-        label="Within the budget" if scenario.has_budget else "ROC curve",
-    )
+    return ax.plot(fpr, tpr, **look)[0]
 
 
 def _draw_hulls(ax: Axes, found: Evaluation) -> None:

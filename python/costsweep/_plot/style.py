@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from costsweep._engine import ResolvedScenario
@@ -48,9 +49,17 @@ CAPTIONS = {
         "How much of what the limits allow the model beats, as the costs vary: higher is better. "
         "Yellow marks the assumed costs."
     ),
+    "limit_map": (
+        "The best model under other limits. A number is its lead over the next best, and a deeper "
+        "colour is a greater lead. Small leads may be chance."
+    ),
     "mean_ranks": (
         "Each model's mean place over the data sets, where 1 is best. A hollow dot could differ "
         "from the baseline by chance."
+    ),
+    "precision_recall": (
+        "The share of alerts that are real, against the share of real cases found. Red marks the "
+        "chosen threshold, and anything in grey is ruled out by the limits."
     ),
     "reliability": (
         "How often cases with each score are real. Scores that can be read as probabilities follow "
@@ -62,7 +71,7 @@ CAPTIONS = {
     ),
 }
 
-_INITIALS = ("acd", "auc", "cba", "iam", "mcc", "msu", "npv", "voros", "wca", "wra")
+_INITIALS = ("acd", "auc", "cba", "iam", "mcc", "msu", "npv", "ppv", "voros", "wca", "wra")
 _NAMES = {
     "b_roc": "B-ROC",
     "best_cost": "least cost",
@@ -158,3 +167,16 @@ def scenario_with_both_classes(sweep: Sweep) -> ResolvedScenario:
     if not scenario.has_both_classes:
         raise ValueError("y_true holds only one class. This picture needs both.")
     return scenario
+
+
+def shared_scenario(sweeps: Sequence[Sweep]) -> ResolvedScenario:
+    first, *others = map(scenario_with_both_classes, sweeps)
+    same_rows = all(
+        math.isclose(x.positives, first.positives) and math.isclose(x.negatives, first.negatives)
+        for x in others
+    )
+    if not same_rows or any(x._scenario != sweeps[0]._scenario for x in sweeps):
+        raise ValueError(
+            "Models in one picture need sweeps of the same rows, under the same scenario."
+        )
+    return first

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import costsweep as cs
 from costsweep._cli.report import pictures, tables, words
+from costsweep._cli.report.nearby import Nearby
 from costsweep._cli.report.sample import Sample
 from costsweep._cli.report.verdict import Verdict
 from costsweep._decide import explain
@@ -82,6 +83,7 @@ def of_comparison(
     next_lower: float,
     about: About,
     groups: Grid | None = None,
+    nearby: Nearby | None = None,
 ) -> str:
     """``sample`` is the best model's."""
     model, best, sweep = result.model[0], result.best[0], sample.sweep
@@ -96,6 +98,9 @@ def of_comparison(
         *_counts(marked, sample),
         Section("The models", f"From {sample}.", tables.models(result)),
     ]
+    if nearby is not None:
+        sections.append(Section("Under other limits", f"From {sample}.", [nearby.sentence()]))
+        drawn += pictures.of_limits(nearby.found, nearby.stated)
     if groups is not None:
         blocks: list[Block] = [words.groups(model, marked, sweep._scenario.prevalence), groups]
         sections.append(Section("The groups", f"From {sample.origin.weighed(None)}.", blocks))

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import costsweep as cs
 from costsweep import plot
 from costsweep._display.numbers import format_threshold
+from costsweep._plot.limit_map import draw_limit_map
 from costsweep._plot.roc import draw_roc
 from costsweep._plot.style import CAPTIONS
 from costsweep._plot.thresholds import draw_best_threshold, draw_cost_by_threshold
@@ -51,6 +52,10 @@ def of_calibration(found: cs.Calibration | None) -> list[Picture]:
         if found is None
         else _pictures({"reliability": functools.partial(plot.reliability, found)}, "")
     )
+
+
+def of_limits(found: cs.LimitMap, stated: tuple[float, float]) -> list[Picture]:
+    return _pictures({"limit_map": functools.partial(draw_limit_map, found, stated=stated)}, "")
 
 
 def of_models(result: cs.Comparison) -> list[Picture]:

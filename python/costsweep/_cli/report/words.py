@@ -207,6 +207,8 @@ def assumptions(
             "Each period's cases are worked from the top once they are all in. Taking them as "
             "they arrive saves less."
         ),
+        scenario.per is not None
+        and "Cases that tie for a period's last places share them, so counts can be fractions.",
         sample.rank == "saving"
         and "A case's expected saving is its risk times what a miss would cost, less its chance of "
         "being harmless times what a false alarm would. The risks are fitted where the threshold "
