@@ -27,6 +27,7 @@ def drawings(names):
     found = cs.compare(y_true, scores, SCENARIO, resamples=20, seed=0)
     by_row = cs.compare(y_true, scores, cs.Costs(fp=1, fn=20 * noise), resamples=0)
     suite = cs.compare_suite(dict.fromkeys(range(6), (y_true, scores)), SCENARIO)
+    shares = np.linspace(0.02, 0.9, 20 if len(names) > 9 else 5)
     sweep, partial = sweeps[names[0]], functools.partial
     return {
         "roc": partial(plot.roc, sweep),
@@ -38,6 +39,15 @@ def drawings(names):
         "decision_curve": partial(plot.decision_curve, sweeps),
         "mean_ranks": partial(plot.mean_ranks, suite),
         "cost_bars": partial(plot.cost_curves, by_row),
+        "several_rocs": partial(plot.roc, sweeps),
+        "precision_recall": partial(plot.precision_recall, sweeps),
+        "reliability": partial(
+            plot.reliability, {x: cs.calibration(y_true, scores[x]) for x in names}
+        ),
+        "limit_map": partial(
+            plot.limit_map,
+            cs.limit_map(y_true, scores, None, min_precision=shares, max_alert_rate=shares),
+        ),
     }
 
 
@@ -69,6 +79,7 @@ def assert_tidy(figure):
     [
         *((FEW, x) for x in [*plot.__all__, "cost_bars"]),
         *((MANY, x) for x in ("cost_curves", "differences", "decision_curve", "cost_bars")),
+        *((MANY, x) for x in ("several_rocs", "precision_recall", "reliability", "limit_map")),
     ],
 )
 def test_one_picture(names, picture, layout):

@@ -5,6 +5,7 @@ import dataclasses
 import numpy as np
 import pytest
 from matplotlib.colors import to_hex, to_rgb
+from scipy import stats
 
 import costsweep as cs
 from cases import simulate
@@ -110,8 +111,13 @@ def test_grey_is_only_what_breaks_a_limit():
     y_true, scores = models()
     table = cs.sweep(y_true, scores["c"], LIMITED)
     found = cs.compare(y_true, scores, LIMITED, resamples=20, seed=0)
+    given = dict.fromkeys([plot.cost_curves, plot.differences], found)
+    given[plot.reliability] = cs.calibration(y_true, stats.rankdata(scores["c"]) / len(y_true))
+    given[plot.limit_map] = cs.limit_map(
+        y_true, scores, None, min_precision=0, max_alert_rate=[0.1, 1]
+    )
     for picture in (getattr(plot, x) for x in plot.__all__ if x != "mean_ranks"):
-        ax = draw(picture, found if picture in (plot.cost_curves, plot.differences) else table)
+        ax = draw(picture, given.get(picture, table))
         colours = [(x, x.get_color()) for x in ax.lines]
         colours += [(x, x.get_facecolor()) for x in ax.patches]
         grey = {x.get_label() for x, c in colours if np.ptp(to_rgb(c)) == 0 < to_rgb(c)[0] < 1}
