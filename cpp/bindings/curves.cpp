@@ -11,6 +11,7 @@
 #include "kernel/metrics/confidence.hpp"
 #include "kernel/metrics/hull_tree.hpp"
 #include "kernel/metrics/measures.hpp"
+#include "kernel/prune/bounds.hpp"
 #include "kernel/prune/mixed_cells.hpp"
 #include "kernel/prune/pruning_index.hpp"
 #include "kernel/sort/sort_rows.hpp"
@@ -126,8 +127,30 @@ CurvePointer with_robust_confidence(const CurvePointer& curve, const Resolved& s
                        }));
 }
 
-PartialSummary partial_summary(const ConfusionCurve& curve, const Resolved& scenario) {
-    return curve.partial_summary(evaluation_query(scenario));
+// The scenarios differ in their limits alone.
+PartialSummary partial_summary(const ConfusionCurve& curve,
+                               const std::vector<Resolved>& scenarios) {
+    std::vector<CurveQuery> queries;
+    for (const Resolved& scenario : scenarios) {
+        queries.push_back(evaluation_query(scenario));
+        queries.back().areas = queries.back().hull = queries.size() == 1;
+    }
+    return curve.partial_summary(queries);
+}
+
+std::vector<std::size_t> steps_for_goal(const Table& edges, py::handle fp_refunds,
+                                        py::handle fn_refunds, const Resolved& scenario,
+                                        std::optional<Rule> rule) {
+    if (edges.size() == 0) throw py::value_error("a table starts with the point that flags nobody");
+    const CurveQuery asked = query_for(scenario, rule);
+    if (!can_prune(asked)) throw py::value_error("pruning needs both classes");
+    const double* const of_negatives = items_of<double>(fp_refunds, edges.size());
+    const double* const of_positives = items_of<double>(fn_refunds, edges.size());
+    std::vector<ByClass> refunds;
+    for (std::size_t i = 0; of_negatives && of_positives && i < edges.size(); ++i) {
+        refunds.push_back(ByClass{of_negatives[i], of_positives[i]});
+    }
+    return steps_that_matter(asked, edges.points(), refunds);
 }
 
 RowOrder order_of(const BoundTargets& targets, py::handle scores, std::size_t threads) {
@@ -171,7 +194,7 @@ void bind_curves(py::module_& module) {
             },
             "served"_a.none(false), "totals"_a, "whole"_a, py::keep_alive<0, 1>(),
             py::keep_alive<0, 3>())
-        .def_static("merge", merge, "parts"_a, "totals"_a)
+        .def_static("merge", merge, "parts"_a, "totals"_a, "pruned"_a)
         .def(
             "with_hull_tree",
             [](const CurvePointer& curve, const Resolved& scenario) {
@@ -189,8 +212,11 @@ void bind_curves(py::module_& module) {
              "partial_area"_a = false, "hull"_a = false, "feasible_hull"_a = false, ReleaseGil())
         .def("best_point", best_point, "scenario"_a, "rule"_a, ReleaseGil())
         .def("evaluation_members", evaluation_members, "scenario"_a)
-        .def("partial_summary", partial_summary, "scenario"_a, ReleaseGil())
+        .def("partial_summary", partial_summary, "scenarios"_a, ReleaseGil())
         .def("work_for", work_for, "scenario"_a, "rule"_a, ReleaseGil());
+
+    module.def("steps_that_matter", steps_for_goal, "edges"_a, "fp_refunds"_a, "fn_refunds"_a,
+               "scenario"_a, "rule"_a);
 
     py::class_<RowOrder>(module, "RowOrder", py::is_final())
         .def(py::init(&order_of), "targets"_a, "scores"_a, "threads"_a)

@@ -64,13 +64,15 @@ Partition by_group(const Dense<std::int64_t>& group_of_row, std::uint32_t groups
 }
 
 // Each bucket gets an array of its own, so that it can be sent and freed by itself.
-std::vector<py::array> split(const Partition& partition, const py::array& values) {
+std::vector<py::array> split(const Partition& partition, const py::array& values,
+                             const std::optional<std::vector<std::size_t>>& buckets) {
     const Column column = column_from(values, partition.rows());
     std::vector<py::array> arrays;
-    std::vector<char*> starts;
-    for (const std::size_t size : partition.sizes()) {
+    std::vector<char*> starts(partition.sizes().size());
+    for (std::size_t i = 0; i < (buckets ? buckets->size() : starts.size()); ++i) {
+        const std::size_t bucket = buckets ? (*buckets)[i] : i, size = partition.sizes().at(bucket);
         arrays.emplace_back(values.dtype(), std::vector{static_cast<py::ssize_t>(size)});
-        starts.push_back(static_cast<char*>(arrays.back().mutable_data()));
+        starts[bucket] = static_cast<char*>(arrays.back().mutable_data());
     }
     without_gil([&] { partition.scatter(column, starts); });
     return arrays;
@@ -134,13 +136,19 @@ void bind_rows(py::module_& module) {
     using Sums = Partition::BucketTotals;
     py::class_<Sums>(module, "BucketTotals", py::is_final())
         .def_property_readonly("weight", [](const Sums& x) { return to_array(x.weight); })
-        .def_property_readonly("error_cost", [](const Sums& x) { return to_array(x.error_cost); });
+        .def_property_readonly("error_cost", [](const Sums& x) { return to_array(x.error_cost); })
+        .def_property_readonly("refunds", [](const Sums& x) { return to_array(x.refunds); });
 
     py::class_<Partition>(module, "Partition", py::is_final())
         .def_static("by_score_range", by_score_range, "targets"_a, "scores"_a, "cuts"_a)
         .def_static("by_group", by_group, "group_of_row"_a, "groups"_a)
         .def("__len__", [](const Partition& x) { return x.sizes().size(); })
-        .def("split", split, "values"_a)
+        .def_property_readonly(
+            "sizes",
+            [](const Partition& x) {
+                return to_array(std::vector<double>(x.sizes().begin(), x.sizes().end()));
+            })
+        .def("split", split, "values"_a, "buckets"_a = py::none())
         .def("totals", bucket_totals, "targets"_a);
 }
 

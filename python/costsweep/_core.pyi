@@ -75,7 +75,9 @@ class Partition:
     @staticmethod
     def by_group(group_of_row: _Array, groups: int) -> Partition: ...
     def __len__(self) -> int: ...
-    def split(self, values: _Array) -> list[_Array]: ...
+    @property
+    def sizes(self) -> _Floats: ...
+    def split(self, values: _Array, buckets: Sequence[int] | None = None) -> list[_Array]: ...
     def totals(self, targets: Targets) -> BucketTotals: ...
 
 @final
@@ -84,6 +86,9 @@ class BucketTotals:
     def weight(self) -> _Floats: ...
     @property
     def error_cost(self) -> _Floats: ...
+    @property
+    def refunds(self) -> _Floats:
+        """What the negative error costs come to, as a positive sum."""
 
 @final
 class RowOrder:
@@ -323,7 +328,7 @@ class ConfusionCurve:
     ) -> ConfusionCurve:
         """Its points are the served ones. Measures that ignore limits need ``whole``."""
     @staticmethod
-    def merge(parts: Sequence[PartialSummary], totals: Totals) -> ConfusionCurve:
+    def merge(parts: Sequence[PartialSummary], totals: Totals, pruned: bool) -> ConfusionCurve:
         """It has only some thresholds, which are enough for the parts' evaluation."""
     def with_hull_tree(self, scenario: ResolvedScenario) -> ConfusionCurve:
         """The same curve, which answers quickly under these costs and any limits."""
@@ -353,7 +358,7 @@ class ConfusionCurve:
     ) -> CurveAnswer: ...
     def best_point(self, scenario: ResolvedScenario, rule: Rule) -> Point | None: ...
     def evaluation_members(self, scenario: ResolvedScenario) -> dict[str, Any]: ...
-    def partial_summary(self, scenario: ResolvedScenario) -> PartialSummary: ...
+    def partial_summary(self, scenarios: Sequence[ResolvedScenario]) -> PartialSummary: ...
     def work_for(self, scenario: ResolvedScenario, rule: Rule | None) -> tuple[int, bool]:
         """How many thresholds a goal's query looks at, and whether it reads the rows again."""
 
@@ -374,6 +379,15 @@ class CurveAnswer:
 
 @final
 class PartialSummary: ...
+
+def steps_that_matter(
+    edges: Table,
+    fp_refunds: _Floats | None,
+    fn_refunds: _Floats | None,
+    scenario: ResolvedScenario,
+    rule: Rule | None,
+) -> list[int]:
+    """Those that could hold the best point by a rule, or else change Partial VOROS."""
 
 # Geometry. A slope is that of an iso-cost line, t / (1 - t).
 

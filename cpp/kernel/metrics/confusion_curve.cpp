@@ -38,7 +38,8 @@ private:
 };
 
 template <class Count>
-AnyCurve joined_points(const std::vector<PartialSummary>& parts, const Totals& totals) {
+AnyCurve joined_points(const std::vector<PartialSummary>& parts, const Totals& totals,
+                       bool pruned) {
     std::vector<Point<double>> points(1);
     for (const PartialSummary& part : parts) {
         points.insert(points.end(), part.points.begin(), part.points.end());
@@ -48,7 +49,7 @@ AnyCurve joined_points(const std::vector<PartialSummary>& parts, const Totals& t
         for (std::size_t i = 1; i < points.size(); ++i) {
             points[i].*count = std::max(points[i].*count, points[i - 1].*count);
         }
-        const double last = std::min(points.back().*count, total);
+        const double last = pruned ? total : std::min(points.back().*count, total);
         for (Point<double>& point : points) {
             if (point.*count >= last) point.*count = total;
         }
@@ -65,10 +66,11 @@ AnyCurve joined_points(const std::vector<PartialSummary>& parts, const Totals& t
 // The areas depend on points that the parts left out, so they are the sums of the parts' own.
 class MergedCurve final : public StoredCurve {
 public:
-    MergedCurve(const std::vector<PartialSummary>& parts, const Totals& totals)
-        : StoredCurve(totals.weighted ? joined_points<double>(parts, totals)
-                                      : joined_points<std::int64_t>(parts, totals),
-                      totals, 1) {
+    MergedCurve(const std::vector<PartialSummary>& parts, const Totals& totals, bool pruned)
+        : StoredCurve(totals.weighted ? joined_points<double>(parts, totals, pruned)
+                                      : joined_points<std::int64_t>(parts, totals, pruned),
+                      totals, 1),
+          pruned_(pruned) {
         for (const PartialSummary& part : parts) {
             auc_.add(part.auc);
             average_precision_.add(part.average_precision);
@@ -77,6 +79,8 @@ public:
 
     CurveAnswer answer(const CurveQuery& query) const override {
         if (query.partial_area) throw std::invalid_argument("a merged curve has no partial AUC");
+        if (pruned_ && (query.areas || query.hull))
+            throw std::invalid_argument("a pruned curve has no areas or whole hull");
         CurveAnswer found = StoredCurve::answer(query);
         found.auc = std::min(auc_.value(), 1.0);
         found.average_precision = std::min(average_precision_.value(), 1.0);
@@ -84,6 +88,7 @@ public:
     }
 
 private:
+    bool pruned_;
     CompensatedSum<double> auc_, average_precision_;
 };
 
@@ -100,11 +105,18 @@ CurveAnswer ConfusionCurve::answer(const CurveQuery& query) const {
     });
 }
 
-PartialSummary ConfusionCurve::partial_summary(const CurveQuery& query) const {
-    return with_summary(*this, query, [](const auto& summary) {
-        return PartialSummary{summary.points_found(), summary.areas.auc(),
-                              summary.areas.average_precision()};
-    });
+PartialSummary ConfusionCurve::partial_summary(const std::vector<CurveQuery>& queries) const {
+    PartialSummary found{};
+    for (const CurveQuery& query : queries) {
+        with_summary(*this, query, [&](const auto& summary) {
+            for (const auto& point : summary.points_found()) found.points.push_back(point);
+            if (!query.areas) return;
+            found.auc = summary.areas.auc();
+            found.average_precision = summary.areas.average_precision();
+        });
+    }
+    put_in_order(found.points);
+    return found;
 }
 
 Point<double> ConfusionCurve::at(double threshold) const {
@@ -118,8 +130,8 @@ std::shared_ptr<ConfusionCurve> curve_of(AnyCurve points, const Totals& totals,
 }
 
 std::shared_ptr<ConfusionCurve> merge(const std::vector<PartialSummary>& parts,
-                                      const Totals& totals) {
-    return std::make_shared<MergedCurve>(parts, totals);
+                                      const Totals& totals, bool pruned) {
+    return std::make_shared<MergedCurve>(parts, totals, pruned);
 }
 
 }  // namespace costsweep

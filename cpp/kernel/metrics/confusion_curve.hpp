@@ -38,8 +38,8 @@ public:
 
     virtual CurveAnswer answer(const CurveQuery& query) const;
 
-    // For a curve that covers one range of scores. The query is about the whole.
-    PartialSummary partial_summary(const CurveQuery& query) const;
+    // For a curve that covers one range of scores. The queries are about the whole.
+    PartialSummary partial_summary(const std::vector<CurveQuery>& queries) const;
 
     // What `score >= threshold` flags.
     Point<double> at(double threshold) const;
@@ -51,8 +51,9 @@ private:
 std::shared_ptr<ConfusionCurve> curve_of(AnyCurve points, const Totals& totals,
                                          std::size_t threads);
 
-// A short curve that answers the parts' query as the whole would. They come by falling score.
+// A short curve that answers the parts' queries as the whole would. They come by falling score.
+// If it is `pruned`, ranges that cannot matter to some best points and feasible hulls are missing.
 std::shared_ptr<ConfusionCurve> merge(const std::vector<PartialSummary>& parts,
-                                      const Totals& totals);
+                                      const Totals& totals, bool pruned);
 
 }  // namespace costsweep

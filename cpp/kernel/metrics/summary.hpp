@@ -17,6 +17,17 @@
 
 namespace costsweep {
 
+// By falling threshold, each once, and without "flag nobody".
+inline void put_in_order(std::vector<Point<double>>& points) {
+    using P = Point<double>;
+    const auto nobody = [](const P& point) { return point.threshold == P{}.threshold; };
+    const auto higher = [](const P& a, const P& b) { return a.threshold > b.threshold; };
+    const auto same = [](const P& a, const P& b) { return a.threshold == b.threshold; };
+    points.erase(std::remove_if(points.begin(), points.end(), nobody), points.end());
+    std::sort(points.begin(), points.end(), higher);
+    points.erase(std::unique(points.begin(), points.end(), same), points.end());
+}
+
 template <class Count>
 class Summary {
 public:
@@ -79,17 +90,11 @@ public:
     // The points that were found, by falling threshold and without "flag nobody". Joined to those
     // of a curve's other parts, they make a short curve with the same hulls and best point.
     std::vector<Point<double>> points_found() const {
-        using P = Point<double>;
-        std::vector<P> points = best.candidates();
+        std::vector<Point<double>> points = best.candidates();
         for (const auto& vertices : {hull.vertices(), feasible_hull.vertices()}) {
             points.insert(points.end(), vertices.begin(), vertices.end());
         }
-        const auto nobody = [](const P& point) { return point.threshold == P{}.threshold; };
-        const auto higher = [](const P& a, const P& b) { return a.threshold > b.threshold; };
-        const auto same = [](const P& a, const P& b) { return a.threshold == b.threshold; };
-        points.erase(std::remove_if(points.begin(), points.end(), nobody), points.end());
-        std::sort(points.begin(), points.end(), higher);
-        points.erase(std::unique(points.begin(), points.end(), same), points.end());
+        put_in_order(points);
         return points;
     }
 

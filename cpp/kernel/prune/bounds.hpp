@@ -86,4 +86,20 @@ void for_each_admitted(std::size_t begin, std::size_t end, const Admits& admits,
     }
 }
 
+// The steps between `edges` that can change the answer to a query that can be pruned, in order.
+// With per-row costs, `refunds` has those above each edge. Otherwise it is empty.
+template <class Count>
+std::vector<std::size_t> steps_that_matter(const CurveQuery& query,
+                                           const std::vector<Point<Count>>& edges,
+                                           const std::vector<ByClass>& refunds) {
+    const Bound bound(query, edges);
+    const auto admits = [&](std::size_t from, std::size_t to) {
+        return bound.admits(edges[from], edges[to],
+                            refunds.empty() ? ByClass{} : refunds[to] - refunds[from]);
+    };
+    std::vector<std::size_t> found;
+    for_each_admitted(0, edges.size() - 1, admits, [&](std::size_t i) { found.push_back(i); });
+    return found;
+}
+
 }  // namespace costsweep

@@ -122,14 +122,7 @@ struct CellCurve {
 
     // The places in `cells` of those that can change the answer, in order.
     std::vector<std::size_t> that_matter(const CurveQuery& query) const {
-        const Bound bound(query, edges);
-        const auto admits = [&](std::size_t from, std::size_t to) {
-            return bound.admits(edges[from], edges[to],
-                                Record::kCosted ? refunds[to] - refunds[from] : ByClass{});
-        };
-        std::vector<std::size_t> found;
-        for_each_admitted(0, cells.size(), admits, [&](std::size_t i) { found.push_back(i); });
-        return found;
+        return steps_that_matter(query, edges, refunds);
     }
 
 private:

@@ -28,11 +28,12 @@ template <std::size_t Bytes>
 void copy_rows(const Column column, const Buffer<std::uint32_t>& bucket_of_row,
                const std::vector<std::size_t>& sizes, char** arrays) {
     for (std::size_t bucket = 0; bucket < sizes.size(); ++bucket) {
-        prefault(arrays[bucket], sizes[bucket] * Bytes);
+        if (arrays[bucket]) prefault(arrays[bucket], sizes[bucket] * Bytes);
     }
     const std::uint32_t* const buckets = bucket_of_row.data();
     for (std::size_t row = 0, rows = bucket_of_row.size(); row < rows; ++row) {
         char* const next = arrays[buckets[row]];
+        if (!next) continue;
         arrays[buckets[row]] = next + Bytes;
         prefetch_for_write(next + 64);
         std::memcpy(next, column.address(row), Bytes);
@@ -74,13 +75,16 @@ Partition Partition::by_group(const std::int64_t* group_of_row, std::size_t rows
 }
 
 Partition::BucketTotals Partition::totals(const Targets& targets) const {
-    std::vector<CompensatedSum<double>> weight(sizes_.size()), error_cost(sizes_.size());
+    std::vector<CompensatedSum<double>> weight(sizes_.size()), error_cost(sizes_.size()),
+        refunds(sizes_.size());
     if (targets.weights || targets.costs) {
         read_tiles(targets, [&](std::size_t begin, const Tile& tile) {
             for (std::size_t i = 0; i < tile.size; ++i) {
                 const std::uint32_t bucket = bucket_of_row_.data()[begin + i];
                 if (targets.weights) weight[bucket].add(tile.weight[i]);
-                if (targets.costs) error_cost[bucket].add(tile.error_cost[i]);
+                if (!targets.costs) continue;
+                error_cost[bucket].add(tile.error_cost[i]);
+                if (tile.has_refunds) refunds[bucket].add(sum_of(tile.refund(i)));
             }
         });
     }
@@ -89,6 +93,7 @@ Partition::BucketTotals Partition::totals(const Targets& targets) const {
         totals.weight.push_back(targets.weights ? weight[bucket].value()
                                                 : static_cast<double>(sizes_[bucket]));
         totals.error_cost.push_back(error_cost[bucket].value());
+        totals.refunds.push_back(refunds[bucket].value());
     }
     return totals;
 }

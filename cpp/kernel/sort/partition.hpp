@@ -27,10 +27,11 @@ public:
     const std::vector<std::size_t>& sizes() const { return sizes_; }
 
     // Copies each row's value, as it is, to its bucket's array. Rows keep their order.
+    // Those whose array is null are left out.
     void scatter(const Column& column, std::vector<char*> arrays) const;
 
     struct BucketTotals {
-        std::vector<double> weight, error_cost;
+        std::vector<double> weight, error_cost, refunds;
     };
     // Throws BadValue.
     BucketTotals totals(const Targets& targets) const;

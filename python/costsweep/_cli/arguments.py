@@ -82,12 +82,6 @@ def make_parser() -> argparse.ArgumentParser:
         "--score", required=True, metavar="COL", action="append", help="the scores"
     )
 
-    evaluate.add_argument(
-        "--scheduler",
-        metavar="ADDRESS",
-        help="for Parquet larger than memory: a Dask scheduler's address, or local",
-    )
-
     compare = command("compare", "rank models, and say at which costs and how surely each wins")
     _add_rows(compare, "with one --score, each file is a model")
     _add_models(compare)
@@ -119,6 +113,13 @@ def make_parser() -> argparse.ArgumentParser:
         default="score",
         help="flag by score, or by expected saving (score)",
     )
+
+    for parser_on_dask in (evaluate, select):
+        parser_on_dask.add_argument(
+            "--scheduler",
+            metavar="ADDRESS",
+            help="for Parquet larger than memory: a Dask scheduler's address, or local",
+        )
 
     test = command("test", "judge stored policies and fixed thresholds on new rows")
     _add_rows(test, "their rows are pooled")

@@ -9,11 +9,13 @@ import numpy as np
 
 import costsweep as cs
 from costsweep._cli import report
+from costsweep._cli.cluster import on_scheduler
 from costsweep._cli.files.reader import Table, reading
 from costsweep._cli.models import by_column, pooled
 from costsweep._cli.report import words
 from costsweep._cli.report.verdict import Verdict, judge
 from costsweep._cli.scenario_args import ScenarioArgs, options_of
+from costsweep._dask.select import select as select_on_dask
 from costsweep._decide.saving import BySaving
 from costsweep._display.numbers import format_threshold
 from costsweep._display.tables import as_text, format_table, printable
@@ -65,15 +67,7 @@ class Selection:
 
     def text(self) -> str:
         """For the terminal, with the verdict first."""
-        facts = {
-            "Model": self._model,
-            "Threshold": format_threshold(self.policy.threshold, self._next_lower)
-            + " (flag nobody)" * (self.policy.threshold == math.inf)
-            + " (of expected saving)"
-            * (self.policy.rank == "saving" and self.policy.threshold < math.inf),
-            "Chosen on": self._valid.origin.weighed(self._stated.scenario.prevalence),
-            "Written to": self._given.output,
-        }
+        origin = self._valid.origin.weighed(self._stated.scenario.prevalence)
         if self.test is None:
             where = "the rows that it was chosen on, which flatter it (see --test)"
         else:
@@ -81,7 +75,7 @@ class Selection:
         sentences = words.held_out((self.test or self._valid).outcome, f"On {where}:")
         parts = [
             *([] if self.verdict is None else [_fill(self.verdict.sentence)]),
-            format_table({name: printable(fact) for name, fact in facts.items()}),
+            _facts(self.policy, self._next_lower, origin, self._given.output),
             "\n".join(map(_fill, sentences)),
         ]
         return "\n\n".join(parts)
@@ -143,6 +137,37 @@ class Selection:
         rows = rows_under(scenario, table.positive, pos_label=None, **keywords)
         by_saving = BySaving(rows, scenario, keywords["cost_data"])
         return {model: by_saving.rank(x, model)[1] for model, x in scores.items()}
+
+
+def select_on_scheduler(given: Namespace, stated: ScenarioArgs) -> tuple[cs.Policy, str]:
+    """The policy, and what to print."""
+    wanted, options = stated.wanted(given.score), options_of(given, given.pos_label)
+    with on_scheduler(given.scheduler, given.files, wanted, options) as table:
+        policy = select_on_dask(
+            table.positive,
+            by_column(table, given.score),
+            stated.scenario,
+            metric=given.metric,
+            sample_weight=table.weights,
+            cost_data=table.numbers,
+        )
+    policy = dataclasses.replace(policy, pos_label=table.labels.pos_label())
+    origin = stated.origin(given.files, len(table.positive), table.dropped)
+    just_below = math.nextafter(policy.threshold, -math.inf)  # so that every digit is printed
+    facts = _facts(policy, just_below, origin.weighed(stated.scenario.prevalence), given.output)
+    return policy, f"{facts}\n\nTo see what it flags and costs, run 'costsweep test' on other rows."
+
+
+def _facts(policy: cs.Policy, next_lower: float, origin: str, output: str) -> str:
+    facts = {
+        "Model": str(policy.model),
+        "Threshold": format_threshold(policy.threshold, next_lower)
+        + " (flag nobody)" * (policy.threshold == math.inf)
+        + " (of expected saving)" * (policy.rank == "saving" and policy.threshold < math.inf),
+        "Chosen on": origin,
+        "Written to": output,
+    }
+    return format_table({name: printable(fact) for name, fact in facts.items()})
 
 
 def _fill(sentence: str) -> str:

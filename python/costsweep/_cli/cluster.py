@@ -1,4 +1,4 @@
-"""``evaluate --scheduler``: Parquet files, read a few row groups at a time by Dask's workers."""
+"""``--scheduler``: Parquet files, read a few row groups at a time by Dask's workers."""
 
 import contextlib
 import logging
@@ -7,7 +7,6 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-import costsweep as cs
 from costsweep._cli.errors import UserError, quoted
 from costsweep._cli.files.formats import expand
 from costsweep._cli.files.labels import Labels
@@ -15,10 +14,8 @@ from costsweep._cli.files.options import Options
 from costsweep._cli.files.parquet import Parquet
 from costsweep._cli.files.reader import Table, Wanted, note_dropped, reading
 from costsweep._cli.files.staging import PARQUET, start_of
-from costsweep._dask.evaluate import merged_curve
 from costsweep._display.progress import progress
-from costsweep._engine import ConfusionCurve, next_lower
-from costsweep._measure.evaluation import make_evaluation
+from costsweep._engine import next_lower
 from costsweep._support.imports import import_extra
 
 _ROWS_A_PART = 1 << 21
@@ -35,24 +32,27 @@ class PartCounts(NamedTuple):
     labels: Labels
 
 
-class Found(NamedTuple):
-    result: cs.Evaluation
-    curve: ConfusionCurve  # of the thresholds that matter
-    rows: int
+class LazyTable(NamedTuple):
+    """Its columns are Dask arrays."""
+
+    positive: Any
+    numbers: dict[str, Any]
+    weights: Any
+    labels: Labels
     dropped: int
-    next_lower: float  # the greatest score below the best threshold, if that was asked for
+    tables: list[Any]  # each part's, delayed
+
+    def next_lower(self, name: str, threshold: float) -> float:
+        """The greatest score below a threshold. It takes one more pass over the files."""
+        dask = import_extra("dask", "dask")
+        below = (dask.delayed(_next_lower)(table, name, threshold) for table in self.tables)
+        return float(max(dask.compute(*below, traverse=False)))
 
 
-def evaluate_on_dask(
-    scheduler: str,
-    names: Sequence[str],
-    wanted: Wanted,
-    scenario: cs.Scenario,
-    options: Options,
-    *,
-    with_next_lower: bool,
-) -> Found:
-    """``with_next_lower`` takes one more pass over the files."""
+@contextlib.contextmanager
+def on_scheduler(
+    scheduler: str, names: Sequence[str], wanted: Wanted, options: Options
+) -> Iterator[LazyTable]:
     dask, arrays = import_extra("dask", "dask"), import_extra("dask.array", "dask")
     parts = _parts(names, wanted, options)
     with _connected(scheduler):
@@ -77,14 +77,7 @@ def evaluate_on_dask(
 
         numbers = {name: column(name) for name in wanted.numbers}
         weights = None if wanted.weight is None else numbers[wanted.weight]
-        scores = numbers[wanted.numbers[0]]
-        curve, resolved = merged_curve(column(None), scores, scenario, weights, None, numbers)
-        result, lower = make_evaluation(curve, resolved), math.nan
-        if with_next_lower and result.best is not None:
-            below = dask.delayed(_next_lower)
-            name, threshold = wanted.numbers[0], result.best.threshold
-            lower = max(dask.compute(*(below(x, name, threshold) for x in tables), traverse=False))
-    return Found(result, curve, usable, rows - usable, lower)
+        yield LazyTable(column(None), numbers, weights, labels, rows - usable, tables)
 
 
 def _parts(names: Sequence[str], wanted: Wanted, options: Options) -> list[Part]:

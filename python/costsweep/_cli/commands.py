@@ -11,8 +11,8 @@ import numpy as np
 
 import costsweep as cs
 from costsweep._cli import report
-from costsweep._cli.choose import Selection
-from costsweep._cli.cluster import evaluate_on_dask
+from costsweep._cli.choose import Selection, select_on_scheduler
+from costsweep._cli.cluster import on_scheduler
 from costsweep._cli.demo import run_demo
 from costsweep._cli.errors import UserError, quoted, tell
 from costsweep._cli.files.decisions import Decisions, format_of, write_decisions
@@ -27,8 +27,10 @@ from costsweep._cli.scenario_args import ScenarioArgs, options_of
 from costsweep._cli.stored import read_policy
 from costsweep._cli.trial import Test
 from costsweep._cli.unused import check_reading, check_resampling, check_select, check_title
+from costsweep._dask.evaluate import merged_curve
 from costsweep._display.tables import printable
 from costsweep._engine import next_lower
+from costsweep._measure.evaluation import make_evaluation
 from costsweep._measure.sweep import make_sweep
 from costsweep._spec.costs import cost_names
 from costsweep._spec.scenario import replace
@@ -48,14 +50,16 @@ def evaluate(given: Namespace) -> str:
     wanted, options = stated.wanted([model]), options_of(given, given.pos_label)
     has_report, lower = given.report is not None, math.nan
     if given.scheduler is not None:
-        result, curve, size, dropped, lower = evaluate_on_dask(
-            given.scheduler,
-            given.files,
-            wanted,
-            stated.scenario,
-            options,
-            with_next_lower=has_report,
-        )
+        with on_scheduler(given.scheduler, given.files, wanted, options) as lazy:
+            columns = lazy.positive, lazy.numbers[model], stated.scenario
+            curve, resolved = merged_curve(*columns, lazy.weights, None, lazy.numbers)
+            result, size, dropped = (
+                make_evaluation(curve, resolved),
+                len(lazy.positive),
+                lazy.dropped,
+            )
+            if has_report and result.best is not None:
+                lower = lazy.next_lower(model, result.best.threshold)
         origin = stated.origin(given.files, size, dropped)
         sample: report.Sample | None = report.Sample(
             origin, make_sweep(curve, stated.scenario, threads=1)
@@ -124,6 +128,10 @@ def select(given: Namespace) -> str:
     check_resampling(given)
     check_select(given)
     _check_files(given, [given.output, given.report], [*given.files, *tests])
+    if given.scheduler is not None:
+        policy, text = select_on_scheduler(given, stated)
+        write_texts({given.output: policy.to_json()})
+        return _json({"policy": policy.to_dict(), "held_out": None}) if given.json else text
     chosen = Selection(given, stated)
     texts = {given.output: chosen.policy.to_json()}
     if given.report is not None:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from costsweep._cli.cluster import LazyTable
 from costsweep._cli.errors import UserError, quoted
 from costsweep._cli.files.names import folded
 from costsweep._cli.files.reader import Reader, Table, Wanted, any_of, join
@@ -27,7 +28,7 @@ def pooled(reader: Reader, files: Sequence[str], wanted: Wanted) -> Table:
     return reader.complete(join(tables), files)
 
 
-def by_column(table: Table, scores: Sequence[str]) -> dict[str, Array]:
+def by_column(table: Table | LazyTable, scores: Sequence[str]) -> dict[str, Array]:
     if len(set(map(str.strip, scores))) < len(scores):
         raise UserError("--score names a column twice. Name each model once.")
     return {name: table.numbers[name] for name in scores}

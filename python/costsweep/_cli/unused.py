@@ -28,6 +28,8 @@ def check_resampling(given: Namespace) -> None:
 
 
 def check_select(given: Namespace) -> None:
+    if given.scheduler is not None:
+        _check_on_scheduler(given)
     limits = [name for name in LIMITS if getattr(given, name) is not None]
     if given.limit_confidence is not None and limits == ["max_alerts"] * bool(given.per):
         raise UserError("--limit-confidence needs a limit to keep, such as --max-alert-rate.")
@@ -38,6 +40,18 @@ def check_select(given: Namespace) -> None:
         )
     if given.metric is not None and len(given.score) == 1:
         _note("--metric", "it picks a model, and there is only one")
+
+
+def _check_on_scheduler(given: Namespace) -> None:
+    for name in ("test", "report"):
+        if getattr(given, name) is not None:
+            raise UserError(
+                f"With --scheduler, select only writes the policy. Drop --{name}, and then run "
+                "'costsweep test' on rows that fit in memory."
+            )
+    if given.limit_confidence is not None or given.rank == "saving":
+        flag = "--rank saving" if given.rank == "saving" else "--limit-confidence"
+        raise UserError(f"{flag} needs the rows in memory. Drop it, or drop --scheduler.")
 
 
 def check_title(given: Namespace) -> None:

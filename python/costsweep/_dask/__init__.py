@@ -1,1 +1,1 @@
-"""Evaluation of rows that no one process holds. `costsweep.dask` exports it."""
+"""Rows that no one process holds. `costsweep.dask` exports what can be done with them."""

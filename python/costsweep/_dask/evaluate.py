@@ -1,20 +1,14 @@
-"""Two passes over the partitions, and the merge of what they find."""
+"""Every measure of one model, from two passes over the partitions."""
 
-import functools
-import itertools
 from typing import Any
 
-import numpy as np
-
-from costsweep._dask.graph import Graph
-from costsweep._dask.inputs import Column, aligned_slices, as_columns
-from costsweep._dask.ranges import Job, Plan, cost_column, make_plan, scatter, summarize_ties
-from costsweep._dask.sample import sample_partitions
-from costsweep._dask.shuffle import shuffle_for
-from costsweep._engine import ConfusionCurve, PartialSummary, ResolvedScenario, resolve
+from costsweep._dask.graph import count_threads, new_graph
+from costsweep._dask.layout import whole_layout
+from costsweep._dask.ranges import merge_spans, sort_ranges
+from costsweep._dask.sample import sample_models
+from costsweep._engine import ConfusionCurve, ResolvedScenario, limits_of, resolve
 from costsweep._measure.evaluation import Evaluation, make_evaluation
-from costsweep._spec.costs import Costs, by_outcome, cost_names, look_up_cost
-from costsweep._spec.scenario import Scenario, ScenarioLike, as_scenario, refuse_budget, replace
+from costsweep._spec.scenario import Scenario, ScenarioLike, as_scenario
 
 
 def evaluate(
@@ -34,7 +28,8 @@ def evaluate(
     Parameters
     ----------
     y_true, y_score, sample_weight : Dask arrays or series
-        Rows are matched by position, so the partitions need not line up.
+        Rows are matched by position, so the partitions need not line up. After a join or a sort,
+        pass series of the one frame.
     scenario, pos_label
         As in `costsweep.evaluate`.
     cost_data : mapping or Dask data frame, optional
@@ -43,6 +38,7 @@ def evaluate(
     Examples
     --------
     >>> import dask.array as da
+    >>> from costsweep import Costs
     >>> y_true, y_score = da.from_array([0, 0, 1, 1], 2), da.from_array([0.1, 0.6, 0.5, 0.8], 2)
     >>> evaluate(y_true, y_score, Costs(fp=1, fn=5)).best.threshold
     0.5
@@ -60,55 +56,10 @@ def merged_curve(
     cost_data: Any,
 ) -> tuple[ConfusionCurve, ResolvedScenario]:
     """The curve has only some of the thresholds, among them the hulls' and the best."""
-    advice = "Evaluate some whole periods in memory, or give a pooled limit."
-    refuse_budget(scenario, "On Dask, rows are divided by score and not by period", advice)
-    given = {"y_true": y_true, "y_score": y_score}
-    if sample_weight is not None:
-        given["sample_weight"] = sample_weight
-    scenario, costs = _name_costs(scenario, cost_data)
-    columns, collections = as_columns(given | costs)
-    sizes, cuts = sample_partitions(Graph(collections), columns, pos_label)
-    job = Job(scenario, pos_label, cuts, sum(sizes["y_true"]))
-    plan, between_cuts = _sort_ranges(Graph(collections), job, columns, sizes)
-    resolved = resolve(scenario, plan.totals)
-    at_cuts = [summarize_ties(plan, resolved, 2 * i + 1, cut) for i, cut in enumerate(cuts)]
-    in_order = itertools.chain(*itertools.zip_longest(between_cuts, at_cuts))
-    return ConfusionCurve.merge([x for x in in_order if x is not None], plan.totals), resolved
-
-
-def _name_costs(scenario: Scenario, cost_data: Any) -> tuple[Scenario, dict[str, Any]]:
-    """Arrays of costs become named columns too, so that no task carries a whole one."""
-    columns = {cost_column(x): look_up_cost(x, cost_data) for x in cost_names(scenario.costs)}
-    if not isinstance(scenario.costs, Costs):
-        return scenario, columns
-    costs = by_outcome(scenario.costs)
-    for outcome, cost in costs.items():
-        if isinstance(cost, np.ndarray):
-            costs[outcome] = name = f"the {outcome} cost"
-            columns[cost_column(name)] = cost
-    return replace(scenario, costs=Costs(**costs)), columns
-
-
-def _sort_ranges(
-    graph: Graph, job: Job, columns: dict[str, Column], sizes: dict[str, list[int]]
-) -> tuple[Plan, list[PartialSummary | None]]:
-    """The other columns are cut to match the scores' partitions."""
-    partitions = [index for index, size in enumerate(sizes["y_score"]) if size]
-    ends = list(itertools.accumulate(filter(None, sizes["y_score"])))
-    by_column = [
-        aligned_slices(graph, column, sizes[name], ends) for name, column in columns.items()
-    ]
-    with shuffle_for(graph) as shuffle:
-        counts = []
-        for index, *parts in zip(partitions, *by_column, strict=True):
-            slices = {name: part[0] for name, part in zip(columns, parts, strict=True)}
-            blocks = graph.list_of(graph.list_of(part[1]) for part in parts)
-            counts.append(
-                shuffle.send(
-                    graph.task("scatter", functools.partial(scatter, job, index, slices), blocks)
-                )
-            )
-        plan = graph.task("plan", functools.partial(make_plan, job), graph.list_of(counts))
-        summaries = [shuffle.summarize(plan, 2 * i) for i in range(len(job.cuts) + 1)]
-        plan, *found = graph.compute(graph.task("result", list, graph.list_of([plan, *summaries])))
-    return plan, found
+    with new_graph() as graph:
+        others = scenario, sample_weight, pos_label, cost_data
+        (model,) = sample_models(graph, y_true, {"y_score": y_score}, *others)
+        layout = whole_layout(model, count_threads())
+        (spans,) = graph.compute([sort_ranges(graph, model, layout, [limits_of(scenario)])])
+    curve = merge_spans(layout, spans)
+    return curve, resolve(model.job.scenario, curve.totals)

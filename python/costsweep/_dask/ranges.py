@@ -1,136 +1,151 @@
-"""The second pass: rows are scattered into ranges of scores, and each range is sorted and walked.
+"""The last pass: rows move to the task of their range of scores, which sorts and walks them."""
 
-Even ranges lie between the cuts. Odd ones hold the ties at a cut, of which only totals travel.
-"""
-
+import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from costsweep._dask.inputs import BlockSlice, assemble, in_partition
+from costsweep._dask.graph import Graph
+from costsweep._dask.histogram import Histogram, add_histograms, histogram_of
+from costsweep._dask.layout import Layout
+from costsweep._dask.parts import Job, Part, divide
+from costsweep._dask.sample import SampledModel
+from costsweep._dask.shuffle import shuffle
 from costsweep._engine import (
     ConfusionCurve,
     Labels,
     PartialSummary,
-    Point,
-    ResolvedScenario,
-    Rows,
     Table,
     Targets,
-    Totals,
     check_weight,
     resolve,
 )
-from costsweep._input.columns import Array, Floats, as_numbers, as_scores
-from costsweep._input.labels import as_label_column
+from costsweep._input.columns import Array
 from costsweep._spec.costs import cost_names
-from costsweep._spec.scenario import Scenario
+
+# Small parts are scattered together, since a shuffle pays for each piece as for this many rows.
+_ROWS_A_PIECE, _MOST_ROWS_A_SCATTER = 1 << 14, 1 << 22
 
 # The columns of some rows of one class: "score", and perhaps "weight" and "error_cost".
 Bucket: TypeAlias = dict[str, Array]
-# A partition's negatives and positives in one range.
-Piece: TypeAlias = tuple[Bucket, Bucket]
-
-_READERS = {"y_true": as_label_column, "y_score": as_scores}
 
 
-class Job(NamedTuple):
-    scenario: Scenario  # whose per-row costs are all named
-    pos_label: Any
-    cuts: list[float]
-    rows: int
+class Piece(NamedTuple):
+    """What one task sends to another. With the sums at its span's edges, it needs no others'."""
+
+    sender: int
+    histogram: Histogram
+    buckets: dict[int, Bucket]  # by twice the range, plus the label
 
 
-class Counts(NamedTuple):
-    """Of one partition. Each array has a row for each range, and a column for each label."""
-
-    totals: Totals
-    weight: Floats
-    error_cost: Floats
+class SpanSummary(NamedTuple):
+    histogram: Histogram
+    ranges: list[PartialSummary]
 
 
-class Plan(NamedTuple):
-    scenario: Scenario
-    totals: Totals
-    above: list[Point]  # what the ranges before each flag, and lastly what all do
+def sort_ranges(
+    graph: Graph, model: SampledModel, layout: Layout, limit_sets: list[dict[str, float]]
+) -> Any:
+    """A reference to each span's summary, which is enough to answer under any of these limits."""
+    senders = []
+    for group in _in_groups(model.parts, _ROWS_A_PIECE * len(layout.spans)):
+        parts, blocks = zip(*group, strict=True)
+        senders.append(
+            (functools.partial(scatter, model.job, layout, parts), graph.list_of(blocks))
+        )
+    summarize = functools.partial(summarize_span, model.job, layout, limit_sets)
+    receivers = [functools.partial(summarize, span) for span in layout.spans]
+    return graph.list_of(shuffle(graph, senders, receivers))
 
 
-def cost_column(name: str) -> str:
-    return f"cost_data[{name!r}]"
+def merge_spans(layout: Layout, spans: Sequence[SpanSummary]) -> ConfusionCurve:
+    """The curve has only some of the thresholds, among them the best and the hulls'."""
+    ranges = [summary for span in spans for summary in span.ranges]
+    return ConfusionCurve.merge(ranges, spans[0].histogram.totals, layout.is_pruned)
 
 
-def scatter(
-    job: Job, index: int, slices: dict[str, list[BlockSlice]], blocks: list[list[Any]]
-) -> tuple[Counts, list[Piece]]:
-    """One partition's counts, and its piece of each even range."""
-    given = {
-        name: assemble(slices[name], parts, name, _READERS.get(name, as_numbers))
-        for name, parts in zip(slices, blocks, strict=True)
-    }
-    costs, weights = job.scenario.costs, given.get("sample_weight")
-    cost_data = {name: given[cost_column(name)] for name in cost_names(costs)}
-    with in_partition(index):
-        rows = Rows(given["y_true"], costs, weights, job.pos_label, cost_data, threads=1)
-        totals = rows.totals(of_a_part=True)
-        partition = rows.by_score_range(given["y_score"], job.cuts)
-    columns = {"score": given["y_score"]}
-    if weights is not None:
-        columns["weight"] = weights
-    if cost_data:
-        columns["error_cost"] = rows.targets.error_costs()
-    split = zip(*map(partition.split, columns.values()), strict=True)
-    buckets = [dict(zip(columns, arrays, strict=True)) for arrays in split]
-    sums = partition.totals(rows.targets)
-    counts = Counts(totals, sums.weight.reshape(-1, 2), sums.error_cost.reshape(-1, 2))
-    return counts, list(zip(buckets[::4], buckets[1::4], strict=True))
-
-
-def make_plan(job: Job, counts: Sequence[Counts]) -> Plan:
-    def running_total(parts: list[Floats]) -> Floats:
-        by_range = np.apply_along_axis(math.fsum, 0, np.array(parts))
-        return np.insert(np.cumsum(by_range, axis=0), 0, 0, axis=0)
-
-    weights = running_total([x.weight for x in counts])
-    costs = running_total([x.error_cost for x in counts])
-    above = [
-        Point(math.inf, tp=tp, fp=fp, fn_cost_avoided=avoided, fp_cost_incurred=incurred)
-        for (fp, tp), (incurred, avoided) in zip(weights, costs, strict=True)
+def scatter(job: Job, layout: Layout, parts: Sequence[Part], blocks: list[Any]) -> list[Piece]:
+    wanted = [2 * index + label for index in layout.moved for label in (0, 1)]
+    histograms, split = [], []
+    for part, each in zip(parts, blocks, strict=True):
+        divided = divide(job, layout.cuts, part, each)
+        columns = {"score": divided.scores}
+        if divided.rows.weights is not None:
+            columns["weight"] = divided.rows.weights
+        if cost_names(job.scenario.costs):
+            columns["error_cost"] = divided.rows.targets.error_costs()
+        arrays = zip(*(divided.partition.split(x, wanted) for x in columns.values()), strict=True)
+        split.append([dict(zip(columns, bucket, strict=True)) for bucket in arrays])
+        histograms.append(histogram_of(job, divided))
+    histogram = add_histograms(histograms)
+    buckets = dict(zip(wanted, map(_joined, zip(*split, strict=True)), strict=True))
+    return [
+        Piece(
+            parts[0].number,
+            histogram.at([*span, span.stop]),
+            {i: buckets[i] for i in range(2 * span.start, 2 * span.stop) if i in buckets},
+        )
+        for span in layout.spans
     ]
-    totals = Totals.merge([x.totals for x in counts], last=above[-1])
-    check_weight(totals, job.rows)
-    resolve(job.scenario, totals)  # so that a scenario that cannot apply fails before any sorting
-    return Plan(job.scenario, totals, above)
 
 
-def summarize_range(plan: Plan, index: int, pieces: Sequence[Piece]) -> PartialSummary | None:
-    """Of an even range, shifted by the counts above it."""
-    buckets = [piece[label] for label in (0, 1) for piece in pieces]
-    whole = {name: np.concatenate([bucket[name] for bucket in buckets]) for name in buckets[0]}
+def summarize_span(
+    job: Job, layout: Layout, limit_sets: list[dict[str, float]], span: range, pieces: list[Piece]
+) -> SpanSummary:
+    pieces = sorted(pieces, key=lambda piece: piece.sender)  # so that sums round alike each time
+    histogram = add_histograms([piece.histogram for piece in pieces])
+    check_weight(histogram.totals, job.rows)
+    resolved = resolve(job.scenario, histogram.totals)
+    scenarios, found = [resolved.with_limits(limits) for limits in limit_sets], []
+    for edge, index in enumerate(span):
+        if not np.any(histogram.above["rows"][edge + 1] - histogram.above["rows"][edge]):
+            continue
+        if index in layout.moved:
+            by_label = ([x.buckets[2 * index + label] for x in pieces] for label in (0, 1))
+            found.append(_sorted(histogram, edge, *by_label).partial_summary(scenarios))
+        elif index % 2 and np.any(histogram.weight[edge + 1] - histogram.weight[edge]):
+            found.append(_step(histogram, edge, layout.cuts[index // 2]).partial_summary(scenarios))
+    return SpanSummary(histogram, found)
+
+
+def _in_groups(parts: list[tuple[Part, Any]], rows: int) -> Iterator[list[tuple[Part, Any]]]:
+    group: list[tuple[Part, Any]] = []
+    size = 0
+    for part, blocks in parts:
+        if group and size + part.size > min(rows, _MOST_ROWS_A_SCATTER):
+            yield group
+            group, size = [], 0
+        group.append((part, blocks))
+        size += part.size
+    yield group
+
+
+def _joined(buckets: Sequence[Bucket]) -> Bucket:
+    if len(buckets) == 1:
+        return buckets[0]
+    return {name: np.concatenate([bucket[name] for bucket in buckets]) for name in buckets[0]}
+
+
+def _sorted(
+    histogram: Histogram, edge: int, negatives: list[Bucket], positives: list[Bucket]
+) -> ConfusionCurve:
+    """The curve of an even range, shifted by the counts above it."""
+    whole = _joined(negatives + positives)
     positive = np.zeros(len(whole["score"]), dtype=np.bool_)
-    positive[sum(len(negatives["score"]) for negatives, _ in pieces) :] = True
-    start, end = plan.above[index : index + 2]
-    if not len(positive):
-        _check_reaches(start.tp, start.fp, end)
-        return None
+    positive[sum(len(bucket["score"]) for bucket in negatives) :] = True
     costs = None
     if (errors := whole.get("error_cost")) is not None:
         costs = {"tp": np.zeros(()), "fp": errors, "fn": errors, "tn": np.zeros(())}
     targets = Targets(Labels(positive), whole.get("weight"), costs)
-    curve = ConfusionCurve.from_scores(targets, whole["score"], threads=1, above=start)
-    _check_reaches(curve.totals.positives, curve.totals.negatives, end)
-    return curve.partial_summary(resolve(plan.scenario, plan.totals))
+    return ConfusionCurve.from_scores(targets, whole["score"], 1, above=histogram.point(edge))
 
 
-def summarize_ties(
-    plan: Plan, scenario: ResolvedScenario, index: int, score: float
-) -> PartialSummary | None:
-    """Of an odd range, which is one step of the curve."""
-    start, end = plan.above[index : index + 2]
-    if start.tp == end.tp and start.fp == end.fp:
-        return None
-    kind = np.float64 if plan.totals.weighted else np.int64
+def _step(histogram: Histogram, edge: int, score: float) -> ConfusionCurve:
+    """The curve of an odd range."""
+    start, end = histogram.point(edge), histogram.point(edge + 1)
+    kind = np.float64 if histogram.totals.weighted else np.int64
     step = Table(
         thresholds=np.array([math.inf, score]),
         tp=np.array([start.tp, end.tp], dtype=kind),
@@ -138,12 +153,4 @@ def summarize_ties(
         fn_cost_avoided=np.array([start.fn_cost_avoided, end.fn_cost_avoided]),
         fp_cost_incurred=np.array([start.fp_cost_incurred, end.fp_cost_incurred]),
     )
-    return ConfusionCurve.from_counts(step, plan.totals).partial_summary(scenario)
-
-
-def _check_reaches(tp: float, fp: float, planned: Point) -> None:
-    """A lost partition is computed again, and may not come out the same."""
-    if not np.allclose([tp, fp], [planned.tp, planned.fp], rtol=1e-11, atol=0):
-        raise ValueError(
-            "The input changed while it was being read. Persist it, or store it first."
-        )
+    return ConfusionCurve.from_counts(step, histogram.totals)

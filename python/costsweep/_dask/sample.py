@@ -1,13 +1,16 @@
 """The first pass: each block's size, the labels, and a sample from which to cut the scores."""
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from costsweep._dask.graph import Graph, count_threads
-from costsweep._dask.inputs import Column, block_of, in_partition, unpack
+from costsweep._dask.columns import Column, as_columns
+from costsweep._dask.graph import Graph
+from costsweep._dask.parts import Job, Part, block_of, cost_column, in_partition, make_parts, unpack
+from costsweep._decide.precision import PRECISIONS, precision_of
 from costsweep._input.columns import (
     Array,
     Floats,
@@ -17,58 +20,121 @@ from costsweep._input.columns import (
     check_size,
 )
 from costsweep._input.labels import as_label_column, check_labels, distinct_labels
+from costsweep._spec.costs import Costs, by_outcome, cost_names, look_up_cost
+from costsweep._spec.scenario import Scenario, refuse_budget, replace
 
-# A worker needs about twice a range's bytes to sort it.
-_FEWEST_ROWS_A_RANGE, _MOST_ROWS_A_RANGE, _FEWEST_RANGES = 1 << 15, 1 << 22, 4
-_ROWS_WORTH_A_THREAD = 1 << 20
-_ROWS_A_SAMPLE, _MOST_SAMPLES_A_BLOCK = 64, 4096
-
-
-class FirstPass(NamedTuple):
-    sizes: dict[str, list[int]]
-    cuts: list[float]  # falling
+# A sample has about this many scores in all, within these bounds on the rows that each stands for.
+_SAMPLES, _FEWEST_ROWS_A_SAMPLE, _MOST_ROWS_A_SAMPLE = 1 << 15, 64, 8192
 
 
 class PartitionSample(NamedTuple):
     size: int
     seen: Any = ()  # labels, or a sample of scores
+    precision: str = PRECISIONS[0]
 
 
-def sample_partitions(graph: Graph, columns: dict[str, Column], pos_label: Any) -> FirstPass:
-    wanted = [name for name, x in columns.items() if name in ("y_true", "y_score") or not x.sizes]
-    tasks = [
-        graph.list_of(
-            graph.task(
-                "sample", _look_at, block_of(graph, columns[name], i), columns[name].field, name, i
-            )
-            for i in range(len(columns[name].blocks))
-        )
-        for name in wanted
-    ]
-    found = dict(
-        zip(wanted, graph.compute(graph.task("samples", list, graph.list_of(tasks))), strict=True)
-    )
+class SampledModel(NamedTuple):
+    """One model's rows, ready for more passes."""
+
+    job: Job
+    parts: list[tuple[Part, Any]]
+    samples: list[PartitionSample]
+
+    @property
+    def precision(self) -> str:
+        return max((sample.precision for sample in self.samples), key=PRECISIONS.index)
+
+    def cuts(self, ranges: int) -> list[float]:
+        """Falling quantiles. A score that alone would fill a range is always among them."""
+        scores: Floats = np.concatenate([x.seen for x in self.samples], dtype=np.float64)
+        weights = np.concatenate([np.full(len(x.seen), x.size / len(x.seen)) for x in self.samples])
+        levels = np.linspace(0, 1, ranges + 1)[1:-1]
+        cuts = np.quantile(scores, levels, weights=weights, method="inverted_cdf")
+        return (np.unique(cuts)[::-1] + 0.0).tolist()  # type: ignore[no-any-return]
+
+
+def sample_models(
+    graph: Graph,
+    y_true: Any,
+    scores: dict[str, Any],
+    scenario: Scenario,
+    sample_weight: Any,
+    pos_label: Any,
+    cost_data: Any,
+) -> list[SampledModel]:
+    """``scores`` are by the names that errors give them."""
+    advice = "Use some whole periods in memory, or give a pooled limit."
+    refuse_budget(scenario, "On Dask, rows are divided by score and not by period", advice)
+    scenario, costs = _name_costs(scenario, cost_data)
+    weights = {} if sample_weight is None else {"sample_weight": sample_weight}
+    columns = as_columns(graph, {"y_true": y_true} | scores | weights | costs)
+    found = _sample_blocks(graph, columns, scores)
     sizes = {name: x.sizes or [each.size for each in found[name]] for name, x in columns.items()}
+    rows = sum(sizes["y_true"])
     for name, each in sizes.items():
-        check_size(sum(sizes["y_true"]), name, sum(each))
-    check_not_empty(sum(sizes["y_true"]))
+        check_size(rows, name, sum(each))
+    check_not_empty(rows)
     _check_labels(found["y_true"], pos_label)
-    return FirstPass(sizes, _cuts([each for each in found["y_score"] if each.size]))
+
+    def model(name: str) -> SampledModel:
+        sized = {x: columns[x]._replace(sizes=sizes[x]) for x in ("y_true", name, *weights, *costs)}
+        samples = [sample for sample in found[name] if sample.size]
+        return SampledModel(
+            Job(scenario, pos_label, rows, name), make_parts(graph, sized, name), samples
+        )
+
+    return list(map(model, scores))
 
 
-def _look_at(block: Any, field: int | None, name: str, index: int) -> PartitionSample:
+def _name_costs(scenario: Scenario, cost_data: Any) -> tuple[Scenario, dict[str, Any]]:
+    """Arrays of costs become named columns too, so that no task carries a whole one."""
+    columns = {cost_column(x): look_up_cost(x, cost_data) for x in cost_names(scenario.costs)}
+    if not isinstance(scenario.costs, Costs):
+        return scenario, columns
+    costs = by_outcome(scenario.costs)
+    for outcome, cost in costs.items():
+        if isinstance(cost, np.ndarray):
+            costs[outcome] = name = f"the {outcome} cost"
+            columns[cost_column(name)] = cost
+    return replace(scenario, costs=Costs(**costs)), columns
+
+
+def _sample_blocks(
+    graph: Graph, columns: dict[str, Column], scores: dict[str, Any]
+) -> dict[str, list[PartitionSample]]:
+    tasks = {}
+    for name, column in columns.items():
+        if name in scores:
+            look = functools.partial(_sample_scores, name, _SAMPLES / len(column.blocks))
+        elif name == "y_true" or not column.sizes:
+            look = functools.partial(_measure, name)
+        else:
+            continue
+        tasks[name] = graph.list_of(
+            graph.task("sample", _look_at, look, block_of(graph, column, i), column.field, i)
+            for i in range(len(column.blocks))
+        )
+    return dict(zip(tasks, graph.compute(tasks.values()), strict=True))
+
+
+def _look_at(look: Any, block: Any, field: int | None, index: int) -> PartitionSample:
     values = unpack(block, field)
-    if not len(values) or name not in ("y_true", "y_score"):
-        return PartitionSample(len(values))
     with in_partition(index):
-        if name == "y_true":
-            return PartitionSample(len(values), _labels_in(as_label_column(values, name)))
-        scores = as_scores(values, name)
-        size = min(math.ceil(len(scores) / _ROWS_A_SAMPLE), _MOST_SAMPLES_A_BLOCK)
-        sample = scores[np.random.default_rng(index).integers(len(scores), size=size)]
-        if not np.isfinite(sample).all():  # any other bad score shows in the second pass
-            check_finite(scores, name)
-    return PartitionSample(len(scores), sample)
+        return look(values, index) if len(values) else PartitionSample(0)
+
+
+def _sample_scores(name: str, wanted: float, values: Any, seed: int) -> PartitionSample:
+    scores = as_scores(values, name)
+    size = min(max(wanted, len(scores) / _MOST_ROWS_A_SAMPLE), len(scores) / _FEWEST_ROWS_A_SAMPLE)
+    sample = scores[np.random.default_rng(seed).integers(len(scores), size=math.ceil(size))]
+    if not np.isfinite(sample).all():  # any other bad score shows in the next pass
+        check_finite(scores, name)
+    return PartitionSample(len(scores), sample, precision_of(values, name))
+
+
+def _measure(name: str, values: Any, _: int) -> PartitionSample:
+    labels = _labels_in(as_label_column(values, name)) if name == "y_true" else ()
+    return PartitionSample(len(values), labels)
 
 
 def _labels_in(column: Array) -> list[Any]:
@@ -88,20 +154,3 @@ def _check_labels(samples: Sequence[PartitionSample], pos_label: Any) -> None:
             latest = index
     with in_partition(latest):
         check_labels(np.array(list(labels), dtype=object), pos_label)
-
-
-def _count_ranges(rows: int, threads: int) -> int:
-    """Few, since each adds a task for every partition; but as many for each thread."""
-    needed = math.ceil(rows / _MOST_ROWS_A_RANGE)
-    even = min(threads * math.ceil(needed / threads), rows // _ROWS_WORTH_A_THREAD)
-    return max(needed, even, min(_FEWEST_RANGES, math.ceil(rows / _FEWEST_ROWS_A_RANGE)))
-
-
-def _cuts(samples: Sequence[PartitionSample]) -> list[float]:
-    """Quantiles of the sample. A score that alone would fill a range is always among them."""
-    rows = sum(sample.size for sample in samples)
-    scores: Floats = np.concatenate([sample.seen for sample in samples], dtype=np.float64)
-    weights = np.concatenate([np.full(len(x.seen), x.size / len(x.seen)) for x in samples])
-    levels = np.linspace(0, 1, _count_ranges(rows, count_threads()) + 1)[1:-1]
-    cuts = np.quantile(scores, levels, weights=weights, method="inverted_cdf")
-    return (np.unique(cuts)[::-1] + 0.0).tolist()  # type: ignore[no-any-return]

@@ -1,82 +1,59 @@
-"""Getting each partition's pieces to the tasks that sort the ranges."""
+"""A piece from each of some tasks to each of some others, as the rows of a Dask data frame."""
 
-import contextlib
-import operator
-import os
-import shutil
-import tempfile
-from collections.abc import Iterator, Sequence
-from typing import Any
+import functools
+import pickle
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
 
 from costsweep._dask.graph import Graph, current_client
-from costsweep._dask.ranges import Counts, Piece, Plan, summarize_range
-from costsweep._engine import PartialSummary
 from costsweep._support.imports import import_extra
 
+# Up to here, a task for each piece is quicker than the peer-to-peer shuffle, which uses disks.
+_MOST_PIECES_AS_TASKS = 128
 
-class ThroughWorkers:
-    """Each piece is a task's result, which a cluster moves, spills, and remakes if it is lost."""
-
-    def __init__(self, graph: Graph) -> None:
-        self._graph = graph
-        self._scattered: list[Any] = []
-
-    def send(self, scattered: Any) -> Any:
-        """Takes a partition's counts and pieces, and gives the counts."""
-        self._scattered.append(scattered)
-        return self._graph.task("counts", operator.itemgetter(0), scattered)
-
-    def summarize(self, plan: Any, index: int) -> Any:
-        graph = self._graph
-        pieces = (
-            graph.task("piece", _piece, scattered, index // 2) for scattered in self._scattered
-        )
-        return graph.task("sort", summarize_range, plan, index, graph.list_of(pieces))
+# Makes a piece for each receiver from its argument.
+Sender: TypeAlias = Callable[[Any], list[Any]]
+Receiver: TypeAlias = Callable[[list[Any]], Any]
 
 
-class ThroughDisk:
-    """Local schedulers never spill, so the pieces wait in partd, Dask's store for shuffles."""
-
-    def __init__(self, graph: Graph, store: Any) -> None:
-        self._graph, self._store, self._sent = graph, store, 0
-
-    def send(self, scattered: Any) -> Any:
-        self._sent += 1
-        return self._graph.task("store", _store, self._store, self._sent, scattered)
-
-    def summarize(self, plan: Any, index: int) -> Any:
-        return self._graph.task("sort", _summarize_stored, plan, index, self._store)
-
-
-@contextlib.contextmanager
-def shuffle_for(graph: Graph) -> Iterator[ThroughWorkers | ThroughDisk]:
-    if current_client() is not None:
-        yield ThroughWorkers(graph)
-        return
-    partd = import_extra("partd", "dask")
-    parent = import_extra("dask", "dask").config.get("temporary-directory", None)
-    folder = tempfile.mkdtemp(prefix="costsweep-", dir=parent)
-    store = partd.Pickle(partd.File(folder))
-    try:
-        yield ThroughDisk(graph, store)
-    finally:
-        with store.partd.lock:  # after an error, other threads may still be storing pieces
-            shutil.rmtree(folder)
+def shuffle(
+    graph: Graph, senders: Sequence[tuple[Sender, Any]], receivers: Sequence[Receiver]
+) -> list[Any]:
+    """References to what the receivers return. Each gets its pieces in any order."""
+    if len(receivers) == 1:
+        pieces = (graph.task("scatter", functools.partial(_only, send), x) for send, x in senders)
+        return [graph.task("sort", receivers[0], graph.list_of(pieces))]
+    sent = [graph.task("scatter", functools.partial(_pack, send), x).key for send, x in senders]
+    # The tasks are already in our graph. Given them too, Dask would hash all that they hold.
+    frame = import_extra("dask.dataframe", "dask").from_graph(
+        {}, _frame([]), (None,) * (len(sent) + 1), sent, "costsweep-pieces"
+    )
+    method = "tasks" if len(senders) * len(receivers) <= _MOST_PIECES_AS_TASKS else "p2p"
+    moved = frame.set_index(
+        "receiver",
+        divisions=list(range(len(receivers) + 1)),
+        shuffle_method="disk" if current_client() is None else method,
+    )
+    (keys,) = graph.add_frames([moved])
+    return [
+        graph.task("sort", functools.partial(_unpack, receive), graph.result_of(key))
+        for receive, key in zip(receivers, keys, strict=True)
+    ]
 
 
-def _piece(scattered: tuple[Counts, Sequence[Piece]], index: int) -> Piece:
-    return scattered[1][index]
+def _only(send: Sender, argument: Any) -> Any:
+    return send(argument)[0]
 
 
-def _store(store: Any, partition: int, scattered: tuple[Counts, Sequence[Piece]]) -> Counts:
-    counts, pieces = scattered
-    with store.partd.lock:
-        if os.path.isdir(store.partd.path):
-            store.append({i: [(partition, piece)] for i, piece in enumerate(pieces)}, lock=False)
-    return counts
+def _frame(pieces: list[bytes]) -> Any:
+    pandas = import_extra("pandas", "dask")
+    receivers = pandas.Series(range(len(pieces)), dtype="int64")
+    return pandas.DataFrame({"receiver": receivers, "piece": pandas.Series(pieces, dtype=object)})
 
 
-def _summarize_stored(plan: Plan, index: int, store: Any) -> PartialSummary | None:
-    # The plan waits for every partition, so all the pieces are there.
-    stored = sorted(store.get(index // 2, lock=False), key=operator.itemgetter(0))
-    return summarize_range(plan, index, [piece for _, piece in stored])
+def _pack(send: Sender, argument: Any) -> Any:
+    return _frame([pickle.dumps(piece, pickle.HIGHEST_PROTOCOL) for piece in send(argument)])
+
+
+def _unpack(receive: Receiver, frame: Any) -> Any:
+    return receive([pickle.loads(piece) for piece in frame["piece"]])

@@ -33,6 +33,7 @@ from costsweep._core import (
     Totals,
     cheapest_thresholds,
     next_lower,
+    steps_that_matter,
 )
 from costsweep._core import Scenario as StatedScenario
 from costsweep._engine.budget import (
@@ -92,4 +93,5 @@ __all__ = [
     "served_whole",
     "split_any",
     "stated",
+    "steps_that_matter",
 ]

@@ -113,8 +113,10 @@ class Rows:
     def order(self, y_score: Any, name: str = "y_score") -> _core.RowOrder:
         return self._with_scores(_core.RowOrder, y_score, name, self.threads)
 
-    def by_score_range(self, y_score: Any, cuts: list[float]) -> _core.Partition:
-        return self._with_scores(_core.Partition.by_score_range, y_score, "y_score", cuts)
+    def by_score_range(
+        self, y_score: Any, cuts: list[float], name: str = "y_score"
+    ) -> _core.Partition:
+        return self._with_scores(_core.Partition.by_score_range, y_score, name, cuts)
 
     def count(self, y_pred: Any) -> tuple[_core.Point, _core.Totals]:
         """What some decisions flag, and of what."""
