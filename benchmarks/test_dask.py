@@ -4,18 +4,18 @@ import json
 import statistics
 import subprocess
 import sys
-import time
+import timeit
 from pathlib import Path
 
-import cloudpickle
 import dask.array as da
+import dask.dataframe as dd
 import numpy as np
+import pandas as pd
 import pytest
 from distributed import Client, LocalCluster, wait
 
 import costsweep as cs
 import costsweep.dask
-import workloads
 from workloads import SCENARIO, predictions
 
 TABLE = "Dask, 2 workers of 1 GiB"
@@ -35,52 +35,46 @@ def sent_bytes(dask_worker):
     return dask_worker.transfer_outgoing_bytes_total + shuffled
 
 
-def seconds(job):
-    start = time.perf_counter()
-    job()
-    return time.perf_counter() - start
+def median_seconds(job, rounds):
+    return statistics.median(timeit.repeat(job, number=1, repeat=rounds))
 
 
 def generated(rows, partitions):
-    """The main case, made afresh on each reading."""
-    cloudpickle.register_pickle_by_value(workloads)  # the workers cannot import it
-    size = rows // partitions
-    both = da.map_blocks(
-        lambda block_id=None: predictions(size, seed=block_id[0]),
-        chunks=((size,) * partitions,),
-        meta=np.zeros(0),
-    )
-    kinds = np.int64, np.float64
-    return [both.map_blocks(lambda x, i=i: x[i], meta=np.zeros(0, kinds[i])) for i in (0, 1)]
+    """Labels and logits like the main case's. Each reading makes them afresh."""
+
+    def partition(seed):
+        rng, size = np.random.default_rng(seed), rows // partitions
+        y_true, y_score = rng.random(size, np.float32) < 0.1, rng.standard_normal(size)
+        y_score[y_true] += 1.5
+        return pd.DataFrame({"label": y_true, "score": y_score}, copy=False)
+
+    frame = dd.from_map(partition, range(partitions), meta={"label": bool, "score": float})
+    return frame.label, frame.score
 
 
 def measure(address, call, rows, partitions, in_memory):
     with Client(address) as client:
-        columns, rounds = generated(rows, partitions), 9 if in_memory else 1
-        times, ratios = [], []
+        cs.dask.evaluate(*generated(10**6, 8))  # so that the workers have imported everything
         if in_memory:
+            whole, rounds = predictions(rows), 9
+            columns = [da.from_array(x, rows // partitions, name=False) for x in whole]
             wait(columns := client.persist(columns))
-            whole = [column.compute() for column in columns]
             assert cs.dask.evaluate(*columns, SCENARIO).best == cs.evaluate(*whole, SCENARIO).best
             assert cs.dask.select(*columns, SCENARIO) == cs.select(*whole, SCENARIO)
+        else:
+            columns, rounds = generated(rows, partitions), 1
 
         def counts():
             tasks = client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.n_tasks)
             return np.array([tasks, sum(client.run(sent_bytes).values())])
 
         before = counts()
-        for _ in range(rounds):
-            times.append(seconds(lambda: getattr(cs.dask, call)(*columns, SCENARIO)))
-            if in_memory:
-                ratios.append(times[-1] / seconds(lambda: cs.evaluate(*whole, SCENARIO)))
+        taken = median_seconds(lambda: getattr(cs.dask, call)(*columns, SCENARIO), rounds)
         tasks, sent = (counts() - before) / rounds
-        found = {
-            "seconds": statistics.median(times),
-            "tasks": tasks,
-            "bytes moved a row": sent / rows,
-        }
+        found = {"seconds": taken, "tasks": tasks, "bytes moved a row": sent / rows}
         if in_memory:
-            return found | {"over evaluate in memory": statistics.median(ratios)}
+            baseline = median_seconds(lambda: cs.evaluate(*whole, SCENARIO, threads=2), rounds)
+            return found | {"over evaluate in memory": taken / baseline}
         return found | {"client MiB": peak_mib(), "worker MiB": max(client.run(peak_mib).values())}
 
 

@@ -68,10 +68,12 @@ def test_awkward_scores_give_the_same_answer_from_bounded_ranges(monkeypatch, sh
 @pytest.mark.usefixtures("instruction_set")
 @pytest.mark.parametrize("cuts", [0, 1, 31, 32, 300], ids="{} cuts".format)
 @pytest.mark.parametrize("kind", [np.float32, np.float64])
-def test_rows_are_split_by_range_and_class(cuts, kind):
+@pytest.mark.parametrize("spread", [np.positive, np.exp, lambda x: x**21, lambda x: 1 + x / 8192])
+def test_rows_are_split_by_range_and_class(cuts, kind, spread):
     y_true, y_score = simulate(3001, "logits")
-    scores = y_score.round(2).astype(kind)
+    scores = spread(y_score.round(2)).astype(kind)
     falling = np.sort(np.random.default_rng(0).permutation(np.unique(scores))[:cuts])[::-1]
+    assert len(falling) == cuts
     buckets = 2 * np.sum((scores[:, None] < falling) * 1 + (scores[:, None] <= falling), 1) + y_true
     columns = scores, *(np.arange(6002).astype(x)[::2] for x in (np.uint8, np.int16, np.int64))
     partition = Rows(y_true).by_score_range(scores, falling.tolist())

@@ -3,26 +3,60 @@
 #include <algorithm>
 #include <cstring>
 #include <limits>
+#include <numeric>
+#include <utility>
 
+#include "kernel/sort/grid.hpp"
 #include "kernel/support/numbers.hpp"
 
 namespace costsweep {
 namespace {
 
-// A binary search with no branches, a step at a time for a whole tile, so that loads overlap.
-// The cuts are padded to a power of two with at least one NaN, which no score is below or equal to.
-void search(const TileOf<double>& scores, const std::vector<double>& padded,
-            TileOf<std::int64_t>& ranges) {
-    const double* const cuts = padded.data();
-    for (auto step = static_cast<std::int64_t>(padded.size() / 2); step > 0; step /= 2) {
+// Finds each score's range among falling cuts. A grid leaves few cuts in doubt, and a binary search
+// with no branches settles those, a step at a time for a whole tile, so that loads overlap.
+class CutSearch {
+public:
+    explicit CutSearch(std::vector<double> cuts)
+        : cuts_(std::move(cuts)),
+          grid_(bits_of(cuts_), std::clamp<std::size_t>(8 * cuts_.size(), 64, 1 << 15)),
+          cuts_above_(grid_.size() + 1) {
+        for (const double cut : cuts_) ++cuts_above_[grid_.cell(ordered_bits(cut)) + 1];
+        window_ = 1 << bit_width(*std::max_element(cuts_above_.begin(), cuts_above_.end()));
+        std::partial_sum(cuts_above_.begin(), cuts_above_.end(), cuts_above_.begin());
+        cuts_.resize(cuts_.size() + window_, kNaN);  // which no score is below or equal to
+    }
+
+    // The scores must be finite, to the end of the tile.
+    void find(const TileOf<double>& scores, TileOf<Cell>& ranges) const {
+        grid_.locate(column_of(scores), 0, kTileRows, ranges);
+        const double* const cuts = cuts_.data();
+        const Cell* const above = cuts_above_.data();
+        for (std::size_t i = 0; i < kTileRows; ++i) ranges[i] = above[ranges[i]];
+        for (Cell step = window_ / 2; step > 0; step /= 2) {
+            for (std::size_t i = 0; i < kTileRows; ++i) {
+                ranges[i] += step * (scores[i] < cuts[ranges[i] + step - 1]);
+            }
+        }
         for (std::size_t i = 0; i < kTileRows; ++i) {
-            ranges[i] += step * (scores[i] < cuts[ranges[i] + step - 1]);
+            ranges[i] = 2 * ranges[i] + (scores[i] == cuts[ranges[i]]);
         }
     }
-    for (std::size_t i = 0; i < kTileRows; ++i) {
-        ranges[i] = 2 * ranges[i] + (scores[i] == cuts[ranges[i]]);
+
+private:
+    static std::vector<std::int64_t> bits_of(const std::vector<double>& cuts) {
+        std::vector<std::int64_t> bits;
+        for (const double cut : cuts) bits.push_back(ordered_bits(cut));
+        return bits;
     }
-}
+    static Column column_of(const TileOf<double>& scores) {
+        return {reinterpret_cast<const char*>(scores.data()), sizeof(double), Type::f64};
+    }
+
+    std::vector<double> cuts_;
+    Grid<double> grid_;
+    std::vector<Cell> cuts_above_;  // each cell
+    Cell window_;                   // a power of two that exceeds the cuts in any one cell
+};
 
 template <std::size_t Bytes>
 void copy_rows(const Column column, const Buffer<std::uint32_t>& bucket_of_row,
@@ -49,13 +83,13 @@ Partition Partition::by_score_range(const Targets& targets, const Column& scores
         throw std::invalid_argument("the cuts must fall");
     }
     Partition partition(targets.size, 4 * cuts.size() + 2);
-    cuts.resize(std::size_t{1} << bit_width(cuts.size()), kNaN);
+    const CutSearch search(std::move(cuts));
     TileOf<double> values{};
     read_tiles({targets.size, targets.labels, {}, {}}, [&](std::size_t begin, const Tile& tile) {
         read_numbers(scores, begin, tile.size, std::numeric_limits<double>::lowest(),
                      values.data());
-        TileOf<std::int64_t> ranges{};
-        search(values, cuts, ranges);
+        TileOf<Cell> ranges;
+        search.find(values, ranges);
         for (std::size_t i = 0, size = tile.size; i < size; ++i) {
             partition.assign(begin + i, 2 * ranges[i] + tile.positive[i]);
         }

@@ -46,9 +46,10 @@ class Graph:
         """The same for series and frames. Only now is the number of their blocks settled."""
         config = import_extra("dask.config", "dask")
         with _CONFIGURING, config.set({"temporary-directory": self._folder}):
-            optimized = optimize_frames(frames)
+            # Dask fuses the steps of a collection only if it is alone.
+            optimized = frames[0].optimize() if len(frames) == 1 else optimize_frames(frames)
             self.tasks |= optimized.__dask_graph__()
-        return list(optimized.__dask_keys__())
+        return [optimized.__dask_keys__()] if len(frames) == 1 else optimized.__dask_keys__()
 
     def compute(self, references: Iterable[Any]) -> list[Any]:
         """On the user's scheduler: their ``Client`` if they have one, or else threads."""
