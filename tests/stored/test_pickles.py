@@ -60,6 +60,14 @@ def test_policies(load, fresh, name, retuned_cost):
     assert "0.65 or more" in held_out.explain()
 
 
+@pytest.mark.parametrize("path", sorted(HERE.glob("pickles/*/saving_policy.pickle")))
+def test_a_policy_with_risks_and_a_budget(path, fresh):
+    policy, rows = joblib.load(path), GIVEN.AMOUNTS | GIVEN.DAYS
+    assert policy == fresh["saving_policy"]
+    flagged = policy.predict(SCORES, cost_data=rows)
+    assert np.bincount(GIVEN.DAYS["day"][flagged]).max() == 4
+
+
 def test_a_schedule(load):
     assert load("range_policy").threshold_for(cs.Costs(fp=1, fn=8)) == 0.4
 

@@ -28,6 +28,8 @@ EVERY_LIMIT = cs.Scenario(
     max_fpr=0.8,
     prevalence=0.25,
 )
+BUDGET = cs.Scenario(cs.Costs(fp=2, fn="amount"), max_alerts=4, per="day")
+DAYS = {"day": np.arange(40) // 10}
 ACTIONS = [
     cs.Action("pass", cost_if_negative=0, cost_if_positive=20),
     cs.Action("review", cost_if_negative=2, cost_if_positive=7),
@@ -46,6 +48,9 @@ def make_objects():
         "actions": ACTIONS,
         "range_policy": cs.select(LABELS, {"new": SCORES}, LIMITED, **fraud),
         "row_cost_policy": cs.select(LABELS, SCORES, EVERY_LIMIT, cost_data=AMOUNTS, **fraud),
+        "saving_policy": cs.select(
+            LABELS, SCORES, BUDGET, rank="saving", cost_data=AMOUNTS | DAYS, **fraud
+        ),
         "ladder": cs.action_ladder(LABELS, SCORES, ACTIONS, **fraud),
         "scorer": make_scorer(LIMITED, **fraud),
         "decision_scorer": make_scorer(FIXED, metric="cost", **fraud),
