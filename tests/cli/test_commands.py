@@ -3,6 +3,7 @@ import csv
 import json
 import os
 import re
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -192,12 +193,25 @@ class TestApply:
         ]
 
     def test_a_spreadsheet_finds_no_formula(self, run):
-        cells = ["=1+1", "+cmd|x", "-2+3", "@SUM(A1)", "\t=1", " =1", "-1,5", "+2e-3", "a=b"]
+        cells = [
+            "=1+1",
+            "+cmd|x",
+            "-2+3",
+            "@SUM(A1)",
+            "\t=1",
+            " =1",
+            "+E1",
+            "-$E1",
+            "+1 E1",
+            "-1,5",
+            "+2e-3",
+            "a=b",
+        ]
         Path("in.csv").write_text(";=x;p\n" + "".join(f'1;"{cell}";-0,5\n' for cell in cells))
         run("apply policy.json in.csv --output o.csv")
         header, *rows = csv.reader(Path("o.csv").read_text().splitlines(), delimiter=";")
         assert header == ["", "'=x", "p", "flagged"]
-        assert [row[1] for row in rows] == [f"'{cell}" for cell in cells[:6]] + cells[6:]
+        assert [row[1] for row in rows] == [f"'{cell}" for cell in cells[:9]] + cells[9:]
         assert {row[2] for row in rows} == {"-0,5"}
 
     @pytest.mark.parametrize(("content", "flagged"), [("p\n0,5\n0,25\n", 1), ("p\n0.5\n\n1\n", 2)])
@@ -362,3 +376,18 @@ def test_ctrl_c_in_a_query_ends_quietly(valid):
     )
     found = in_a_process(setup, "evaluate", *ROWS.split(), "new", timeout=60)
     assert (found.returncode, found.stdout, found.stderr) == (130, "", "")
+
+
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+def test_a_signal_leaves_no_draft_or_copy(run, name):
+    Path("policy.json").write_text(cs.Policy.at(0.5).to_json())
+    Path("scratch").mkdir()
+    setup = (
+        "import os, signal, tempfile; from costsweep._cli import commands; "
+        f"tempfile.tempdir = 'scratch'; signal.signal(signal.{name}, signal.SIG_DFL); "
+        f"commands.write_decisions = lambda *_: os.kill(os.getpid(), signal.{name})"
+    )
+    line = "apply policy.json - --score p --output o.csv"
+    found = in_a_process(setup, *line.split(), input="p\n0.7\n")
+    assert (found.returncode, found.stderr) == (128 + signal.Signals[name], "")
+    assert sorted(map(str, Path().rglob("*"))) == ["policy.json", "scratch"]

@@ -4,17 +4,25 @@ import io
 import os
 import sys
 import warnings
+from argparse import Namespace
 from collections.abc import Sequence
 
 from costsweep._cli.arguments import make_parser
 from costsweep._cli.commands import COMMANDS
 from costsweep._cli.errors import UserError, in_flags, tell
+from costsweep._cli.signals import stopping_signals
 
-_USER_ERROR, _INTERRUPTED, _BROKEN_PIPE = 2, 130, 141
+_USER_ERROR, _SIGNALLED, _INTERRUPTED, _BROKEN_PIPE = 2, 128, 130, 141
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     given = make_parser().parse_args(arguments)
+    with stopping_signals() as arrived:
+        status = _run(given)
+    return _SIGNALLED + arrived[0] if arrived else status
+
+
+def _run(given: Namespace) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     given.warnings = []  # a report repeats them, since its reader never sees the terminal
@@ -46,7 +54,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _describe(error: Exception) -> str:
     if isinstance(error, MemoryError):
-        return "The rows do not fit in memory. For Parquet files, try evaluate --scheduler local."
+        return (
+            "The rows do not fit in memory. On Parquet, evaluate and select take --scheduler local."
+        )
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
     return in_flags(error) if isinstance(error, ValueError) else str(error)

@@ -84,7 +84,7 @@ def compare(given: Namespace) -> str:
     stated = ScenarioArgs(given)
     check_resampling(given)
     _check_files(given, [given.report], given.files)
-    wanted = stated.wanted(given.score, given.by, given.clusters)
+    wanted = stated.wanted(given.score, given.clusters, given.by)
     is_pooled = len(given.score) > 1 or len(given.files) == 1
     with reading(options_of(given, given.pos_label)) as reader:
         if is_pooled:
@@ -183,7 +183,7 @@ def apply(given: Namespace) -> str:
         unusable = any_of([columns.blank, missing])
         kept = np.ones(columns.size, dtype=np.bool_) if unusable is None else ~unusable
         scores = np.where(kept, columns.numbers[score], 0)
-        needed = {name: columns.texts[source.column(name)].codes[kept] for name in periods}
+        needed = {name: columns.texts[source.column(name)].by_row()[kept] for name in periods}
         needed |= {name: columns.numbers[source.column(name)][kept] for name in costs}
         flagged = np.zeros_like(kept)
         flagged[kept] = policy.predict(scores[kept], cost_data=needed)

@@ -25,7 +25,18 @@ def pooled(reader: Reader, files: Sequence[str], wanted: Wanted) -> Table:
             "The files have the same labels, row for row, but were pooled as different rows. "
             "If each holds a model, use compare with one --score."
         )
-    return reader.complete(join(tables), files)
+    table = reader.complete(join(tables), files)
+    for name in wanted.scores:
+        _warn_if_confidence(table.numbers[name], f"the column {quoted(name)}")
+    return table
+
+
+def _warn_if_confidence(scores: Array, name: str) -> None:
+    if 0.5 <= scores.min() < scores.max() <= 1:
+        warn(
+            f"Every score in {name} is from 0.5 to 1, so it may be the probability of the "
+            "predicted class. If so, use that of the positive class instead."
+        )
 
 
 def by_column(table: Table | LazyTable, scores: Sequence[str]) -> dict[str, Array]:
@@ -46,6 +57,7 @@ def by_file(reader: Reader, files: Sequence[str], wanted: Wanted) -> tuple[Table
     first = reader.complete(tables[0]._replace(missing=missing), files)
     tables = [table if missing is None else table.take(~missing) for table in tables]
     for file, table in zip(files, tables, strict=True):
+        _warn_if_confidence(table.numbers[wanted.numbers[0]], file)
         for name, ours, theirs in _shared_columns(first, table, wanted):
             if not np.array_equal(ours, theirs):
                 row = np.argmax(ours != theirs)

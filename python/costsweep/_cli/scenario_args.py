@@ -37,11 +37,13 @@ class ScenarioArgs:
                 )
         self.scenario = cs.Scenario(**parts)
 
-    def wanted(self, scores: list[str], *groups: str | None) -> Wanted:
+    def wanted(
+        self, scores: list[str], clusters: str | None = None, by: str | None = None
+    ) -> Wanted:
         weight = self._given.sample_weight
         numbers = [*scores, *cost_names(self.scenario.costs), *([] if weight is None else [weight])]
-        named = [group for group in (*groups, self.scenario.per) if group is not None]
-        return Wanted(self._given.label, numbers, named, weight, self._amounts)
+        named = [group for group in (by, clusters, self.scenario.per) if group is not None]
+        return Wanted(self._given.label, numbers, named, weight, self._amounts, scores, by)
 
     def keywords(self, table: Table) -> dict[str, Any]:
         """What the library needs besides labels, scores and the scenario."""

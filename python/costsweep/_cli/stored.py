@@ -2,13 +2,17 @@
 
 import costsweep as cs
 from costsweep._cli.errors import UserError
-
-_LARGEST_POLICY = 1 << 24
+from costsweep._cli.files.options import LARGEST_POLICY
 
 
 def read_policy(name: str) -> cs.Policy:
     with open(name, "rb") as file:
-        text = file.read(_LARGEST_POLICY)
+        text = file.read(LARGEST_POLICY + 1)
+    if len(text) > LARGEST_POLICY:
+        raise UserError(
+            f"{name} is beyond the limit of {LARGEST_POLICY >> 20} MiB for a policy. Check that it "
+            "is the file that select wrote."
+        )
     try:
         return cs.Policy.from_json(text)
     except ValueError as error:

@@ -43,11 +43,13 @@ class Test:
         if len(self._policies) < len(given.threshold) + len(stored):
             raise UserError("--threshold states a rule twice. Give each once.")
         columns = [str(policy.model) for policy in self._policies.values()]
-        columns += [
+        costs = [
             x for p in stored.values() if p.rank == "saving" for x in cost_names(p.scenario.costs)
         ]
+        wanted = stated.wanted(columns, given.clusters, given.by)
+        wanted = wanted._replace(numbers=[*wanted.numbers, *costs])
         with reading(options_of(given, _positive_label(given, stored))) as reader:
-            table = pooled(reader, given.files, stated.wanted(columns, given.by, given.clusters))
+            table = pooled(reader, given.files, wanted)
         self._given, self._table, self._keywords = given, table, stated.keywords(table)
         self._origin = stated.origin(given.files, len(table.positive), reader.dropped)
         self._applied = replace(scenario, prevalence=None) if given.as_observed else scenario

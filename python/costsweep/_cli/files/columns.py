@@ -1,5 +1,6 @@
 """A file's columns as arrays: in one quick pass if they are plain, and else with more care."""
 
+import sys
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -25,18 +26,26 @@ class Coded(NamedTuple):
     codes: Array
     texts: list[str]
 
+    def by_row(self) -> Array:
+        return np.array(self.texts, dtype=object)[self.codes]
+
 
 class Columns:
     """The chosen columns of one file, by index, with an entry for each row of its relation.
 
     ``missing`` has a mask for each column that lacks a value anywhere, and ``blank`` marks the rows
-    that are only spacing.
+    that are only spacing. In the ``free`` column of text, no value counts as missing.
     """
 
     def __init__(
-        self, source: Source, numbers: Sequence[int], texts: Sequence[int], decimal: str | None
+        self,
+        source: Source,
+        numbers: Sequence[int],
+        texts: Sequence[int],
+        decimal: str | None,
+        free: int | None = None,
     ) -> None:
-        self.source, self._given = source, decimal
+        self.source, self._given, self._free = source, decimal, free
         self._likely = decimal or source.likely_decimal(numbers)
         self._chosen = sorted({*numbers, *texts})
         self.blank: Array | None = None
@@ -98,7 +107,8 @@ class Columns:
     def _text(self, column: int, quick: Array, spellings: list[str]) -> Coded:
         if not np.ma.is_masked(quick) and np.ma.getdata(quick).max(initial=0) < len(spellings):
             return Coded(np.ma.getdata(quick), spellings)
-        text = f"CASE WHEN NOT {is_missing('raw')} THEN {trimmed('raw')} END"
+        missing = "false" if column == self._free else is_missing("raw")
+        text = f"CASE WHEN NOT {missing} THEN {trimmed('raw')} END"
         cells = self._cells()
         self.source.database.execute(
             f"CREATE OR REPLACE TEMP TABLE texts AS SELECT raw, {text} AS text "
@@ -109,10 +119,13 @@ class Columns:
             f"SELECT texts.rowid FROM {cells} JOIN texts ON c{column} IS NOT DISTINCT FROM raw "
             "ORDER BY cells.rowid"
         )
-        self._note_missing(column, (np.array(texts, dtype=object) == "")[codes])
+        if column != self._free:
+            self._note_missing(column, (np.array(texts, dtype=object) == "")[codes])
         return Coded(codes, texts)
 
     def _number(self, column: int, quick: Array) -> Array:
+        if self.source.type_of(column).startswith("DECIMAL"):
+            self._refuse_merged_decimals(column)
         decimal = self._decimal_for(column, self._likely)
         in_doubt = self._in_doubt and not decimal
         if not in_doubt and not np.ma.is_masked(quick):
@@ -148,6 +161,21 @@ class Columns:
             raise UserError(
                 f"{self.place(found[0], column)}: {quoted(found[1])} has more digits than float64 "
                 "holds, so distinct values could merge. Rescale or rank the column."
+            )
+
+    def _refuse_merged_decimals(self, column: int) -> None:
+        digits = int(self.source.type_of(column).removeprefix("DECIMAL(").partition(",")[0])
+        if digits <= sys.float_info.dig:
+            return
+        least, greatest = f"min(c{column})", f"max(c{column})"
+        query = (
+            f"SELECT {least}, {greatest} FROM {{}} GROUP BY {self._quick_number(column)} "
+            f"HAVING {least} < {greatest} ORDER BY 1 LIMIT 1"
+        )
+        if found := self.source.read(query.format, lambda result: result.fetchall()):
+            raise UserError(
+                f"{self.source.shown}, column {quoted(self.source.names[column])}: float64 cannot "
+                f"tell {found[0][0]} from {found[0][1]}. Round, rescale or rank the column."
             )
 
     def _note_missing(self, column: int, mask: Array) -> None:

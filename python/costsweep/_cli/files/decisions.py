@@ -23,7 +23,7 @@ _KINDS = {
 }
 # What a spreadsheet would run as a formula, unless it is only a signed number.
 _FORMULA = r"^[\t\r\n]|^\s*[-+=@]"
-_SIGNED_NUMBER = r" *[-+][$€£¥₹]?[0-9., ']*([eE][-+]?[0-9]+)? ?[%$€£¥₹]? *"
+_SIGNED_NUMBER = r" *[-+][$€£¥₹]?[0-9., ']*([0-9]\.?[eE][-+]?[0-9]+)? ?[%$€£¥₹]? *"
 
 
 class Format(NamedTuple):

@@ -13,9 +13,9 @@ from costsweep._cli.files.options import Options
 from costsweep._cli.files.parquet import Parquet
 from costsweep._cli.files.source import Source
 from costsweep._cli.files.staging import PARQUET, ZIP, marked_encoding, stage, start_of, tidy
+from costsweep._cli.files.unsupported import refuse_logged_table, refuse_unsupported_file
 from costsweep._cli.files.workbook import open_workbook
 
-_OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
 _JSON = re.compile(rb'\s*(\[\s*)?\{\s*["}]')
 
 
@@ -23,6 +23,7 @@ def expand(name: str) -> list[str]:
     """A folder stands for its Parquet files, without the hidden ones that writers leave."""
     if name == "-" or not Path(name).is_dir():
         return [name]
+    refuse_logged_table(name)
     found = [
         str(path)
         for path in sorted(Path(name).rglob("*"))
@@ -46,8 +47,7 @@ def open_source(
         return Parquet(database, path, shown)
     if start == ZIP:
         return open_workbook(database, path, shown, wanted, options)
-    if start == _OLD_WORKBOOK:
-        raise UserError(f"{shown} is an xls file, or has a password. Save it as plain xlsx or CSV.")
+    refuse_unsupported_file(start_of(path, 32), shown)
     if encoding := marked_encoding(path) or options.encoding:
         path = tidy(path, shown, scratch, encoding)
     if found := _JSON.match(start_of(path, 4096).removeprefix(codecs.BOM_UTF8)):

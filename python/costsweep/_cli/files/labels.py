@@ -27,7 +27,7 @@ def meaning(text: str) -> Label:
         number = float(text.replace(",", "."))
     except ValueError:
         return _TRUTHS.get(text, text)
-    return number if math.isfinite(number) else text
+    return number if math.isfinite(number) and "_" not in text else text
 
 
 class Labels:

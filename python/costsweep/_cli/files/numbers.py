@@ -39,7 +39,8 @@ def plain_number(text: str, decimal: str) -> str:
     """SQL for a number with no frills, which is quick. It is null for any other."""
     if decimal == "comma":
         text = f"CASE WHEN NOT contains({text}, '.') THEN replace({text}, ',', '.') END"
-    return f"TRY_CAST({text} AS DOUBLE)"
+    # DuckDB would read 1_0 as 10.
+    return f"CASE WHEN NOT contains({text}, '_') THEN TRY_CAST({text} AS DOUBLE) END"
 
 
 def written_numbers(

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from costsweep._cli.errors import UserError, quoted, tell
-from costsweep._cli.files.columns import Columns
+from costsweep._cli.files.columns import Coded, Columns
 from costsweep._cli.files.formats import expand, open_source
 from costsweep._cli.files.labels import Labels
-from costsweep._cli.files.names import matches
+from costsweep._cli.files.names import folded, matches
 from costsweep._cli.files.options import Options
 from costsweep._cli.files.source import Source
 from costsweep._cli.files.sql import connect
@@ -29,6 +29,8 @@ class Wanted(NamedTuple):
     groups: Sequence[str] = ()
     weight: str | None = None  # one of the numbers, which must not be negative
     amounts: Sequence[str] = ()  # costs that were taken for numbers, and so must name no column
+    scores: Sequence[str] = ()  # those of the numbers that come from models
+    by: str | None = None  # one of the groups, whose names are words and may be blank
 
     @property
     def names(self) -> list[str]:
@@ -56,6 +58,7 @@ class Reader:
         self._database, self._scratch, self._options = database, scratch, options
         self.labels = Labels(options.pos_label)
         self.dropped = 0
+        self._group_names: dict[str, str] = {"": "(blank)"}
 
     def open(self, file: str, wanted: Wanted) -> Source:
         source = open_source(self._database, self._scratch, file, wanted.names, self._options)
@@ -66,7 +69,9 @@ class Reader:
         """Stops at a missing value, unless such rows are to be dropped."""
         texts = [*([] if wanted.label is None else [wanted.label]), *wanted.groups]
         indexes = [list(map(source.column, names)) for names in (texts, wanted.numbers)]
-        columns = Columns(source, indexes[1], indexes[0], self._options.decimal)
+        by = None if wanted.by is None else source.column(wanted.by)
+        free = by if indexes[0].count(by) == 1 else None  # type: ignore[arg-type]
+        columns = Columns(source, indexes[1], indexes[0], self._options.decimal, free)
         if columns.missing and not self._options.drop_missing:
             row, column = min((int(np.argmax(x)), column) for column, x in columns.missing.items())
             cell = columns.cell(row, column)
@@ -103,7 +108,13 @@ class Reader:
 
     def table(self, source: Source, wanted: Wanted) -> Table:
         assert wanted.label is not None
-        columns, label = self.columns(source, wanted), source.column(wanted.label)
+        label = source.column(wanted.label)
+        if label in map(source.column, wanted.scores):
+            raise UserError(
+                f"The column {quoted(source.names[label])} of {source.shown} is both the label and "
+                "a score, which would look perfect. Name the model's own column."
+            )
+        columns = self.columns(source, wanted)
         positive = self.labels.positives(
             columns.texts[label],
             f"the column {quoted(source.names[label])} of {source.shown}",
@@ -111,11 +122,20 @@ class Reader:
         )
         numbers = {name: columns.numbers[source.column(name)] for name in wanted.numbers}
         coded = {name: columns.texts[source.column(name)] for name in wanted.groups}
-        groups = {name: np.array(x.texts, dtype=object)[x.codes] for name, x in coded.items()}
+        if wanted.by is not None and wanted.groups.count(wanted.by) == 1:
+            coded[wanted.by] = self._spelled_alike(coded[wanted.by])
+        groups = {name: x.by_row() for name, x in coded.items()}
         if wanted.weight is not None:
             _refuse_negative(columns, source.column(wanted.weight))
         table = Table(positive, numbers, groups, any_of(list(columns.missing.values())))
         return table if columns.blank is None else table.take(~columns.blank)
+
+    def _spelled_alike(self, groups: Coded) -> Coded:
+        """Names that differ only as labels may all take the commonest spelling."""
+        rows = np.bincount(groups.codes, minlength=len(groups.texts))
+        for _, text in sorted(zip(-rows, groups.texts, strict=True)):
+            self._group_names.setdefault(folded(text), text)
+        return groups._replace(texts=[self._group_names[folded(x)] for x in groups.texts])
 
 
 @contextlib.contextmanager

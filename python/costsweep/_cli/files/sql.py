@@ -1,12 +1,11 @@
 """The database that reads the files. Text reaches SQL only through `literal` and `identifier`."""
 
 import contextlib
-import signal
-import threading
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from costsweep._cli.signals import on_stopping
 from costsweep._support.imports import import_extra
 from costsweep._support.threads import available_cpus
 
@@ -23,30 +22,9 @@ def connect(scratch: Path, threads: int | None) -> Iterator[Any]:
     # This one moves a TRY_CAST into the CSV reader, where it raises instead of giving null.
     if database.execute("FROM duckdb_optimizers() WHERE name = 'type_pushdown'").fetchall():
         database.execute("SET disabled_optimizers = 'type_pushdown'")
-    with database, _stopped_by_ctrl_c(database):
+    # Left to itself, DuckDB would first wait for its other threads to finish their work.
+    with database, on_stopping(database.interrupt):
         yield database
-
-
-@contextlib.contextmanager
-def _stopped_by_ctrl_c(database: Any) -> Iterator[None]:
-    """Left to itself, DuckDB first waits for its other threads to finish their work."""
-
-    def stop(*_: object) -> None:
-        database.interrupt()
-        raise KeyboardInterrupt
-
-    usual = signal.default_int_handler
-    if (
-        threading.current_thread() is not threading.main_thread()
-        or signal.getsignal(signal.SIGINT) is not usual
-    ):
-        yield
-        return
-    signal.signal(signal.SIGINT, stop)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, usual)
 
 
 def database_error() -> type[Exception]:
