@@ -38,6 +38,33 @@ void DrawnSums::write(const Times* times, Sum* sums) const {
     }
 }
 
+template <class Times>
+double DrawnSums::total(const Times* times) const {
+    if (in_sequence_) {
+        return add_all([first = times + units_[0]](std::size_t row) { return first[row]; });
+    }
+    return add_all([=, units = units_.data()](std::size_t row) { return times[units[row]]; });
+}
+
+// With several sums side by side, no addition waits for the one before.
+template <class TimesOf>
+double DrawnSums::add_all(TimesOf times_of) const {
+    constexpr std::size_t kLanes = 8;
+    const double* const values = values_->data();
+    const auto term = [&](std::size_t i) { return static_cast<double>(times_of(i)) * values[i]; };
+    double total = 0;
+    for (std::size_t i = 0, rows = flagged_.back(); i < rows;) {
+        const std::size_t end = std::min(rows, i + kBlock);
+        double lanes[kLanes] = {};
+        for (; i + kLanes <= end; i += kLanes) {
+            for (std::size_t lane = 0; lane < kLanes; ++lane) lanes[lane] += term(i + lane);
+        }
+        for (; i < end; ++i) lanes[0] += term(i);
+        total += std::accumulate(lanes, lanes + kLanes, 0.0);
+    }
+    return total;
+}
+
 // Summing a block and then looking the thresholds up in it has no branch to mispredict.
 template <class TimesOf, class Sum>
 void DrawnSums::add_up(TimesOf times_of, Sum* sums) const {
@@ -80,5 +107,8 @@ template void DrawnSums::write(const std::uint16_t*, std::int64_t*) const;
 template void DrawnSums::write(const std::uint16_t*, double*) const;
 template void DrawnSums::write(const std::int64_t*, std::int64_t*) const;
 template void DrawnSums::write(const std::int64_t*, double*) const;
+template double DrawnSums::total(const std::uint8_t*) const;
+template double DrawnSums::total(const std::uint16_t*) const;
+template double DrawnSums::total(const std::int64_t*) const;
 
 }  // namespace costsweep

@@ -35,15 +35,13 @@ public:
 
     // For rows with values and a single threshold.
     template <class Times>
-    double total(const Times* times) const {
-        double sum;
-        write(times, &sum);
-        return sum;
-    }
+    double total(const Times* times) const;
 
 private:
     template <class TimesOf, class Sum>
     void add_up(TimesOf times_of, Sum* sums) const;
+    template <class TimesOf>
+    double add_all(TimesOf times_of) const;
 
     std::vector<std::uint32_t> units_;
     std::optional<std::vector<double>> values_;
