@@ -183,7 +183,9 @@ def apply(given: Namespace) -> str:
         unusable = any_of([columns.blank, missing])
         kept = np.ones(columns.size, dtype=np.bool_) if unusable is None else ~unusable
         scores = np.where(kept, columns.numbers[score], 0)
-        needed = {name: columns.texts[source.column(name)].by_row()[kept] for name in periods}
+        needed = {
+            name: columns.texts[source.column(name)].distinct_codes()[kept] for name in periods
+        }
         needed |= {name: columns.numbers[source.column(name)][kept] for name in costs}
         flagged = np.zeros_like(kept)
         flagged[kept] = policy.predict(scores[kept], cost_data=needed)

@@ -26,8 +26,9 @@ class Coded(NamedTuple):
     codes: Array
     texts: list[str]
 
-    def by_row(self) -> Array:
-        return np.array(self.texts, dtype=object)[self.codes]
+    def distinct_codes(self) -> Array:
+        """Equal for equal texts, which ``codes`` are not if cells differ in stray spaces."""
+        return np.unique(np.array(self.texts, dtype=object), return_inverse=True)[1][self.codes]
 
 
 class Columns:

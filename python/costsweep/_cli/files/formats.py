@@ -23,10 +23,11 @@ def expand(name: str) -> list[str]:
     """A folder stands for its Parquet files, without the hidden ones that writers leave."""
     if name == "-" or not Path(name).is_dir():
         return [name]
-    refuse_logged_table(name)
+    contents = sorted(Path(name).rglob("*"))
+    refuse_logged_table(name, contents)
     found = [
         str(path)
-        for path in sorted(Path(name).rglob("*"))
+        for path in contents
         if path.is_file()
         and not any(part.startswith((".", "_")) for part in path.relative_to(name).parts)
         and (path.suffix.lower() in (".parquet", ".parq", ".pq") or start_of(path) == PARQUET)

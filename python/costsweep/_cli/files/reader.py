@@ -124,7 +124,7 @@ class Reader:
         coded = {name: columns.texts[source.column(name)] for name in wanted.groups}
         if wanted.by is not None and wanted.groups.count(wanted.by) == 1:
             coded[wanted.by] = self._spelled_alike(coded[wanted.by])
-        groups = {name: x.by_row() for name, x in coded.items()}
+        groups = {name: np.array(x.texts, dtype=object)[x.codes] for name, x in coded.items()}
         if wanted.weight is not None:
             _refuse_negative(columns, source.column(wanted.weight))
         table = Table(positive, numbers, groups, any_of(list(columns.missing.values())))

@@ -1,6 +1,7 @@
 """Formats that are known but not read, so that an error can say what to do with them."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from costsweep._cli.errors import UserError
@@ -30,10 +31,10 @@ def refuse_unsupported_file(start: bytes, shown: str) -> None:
             raise UserError(f"{shown} is {what}")
 
 
-def refuse_logged_table(folder: str) -> None:
+def refuse_logged_table(folder: str, contents: Sequence[Path]) -> None:
     """Only its log says which of its Parquet files are current."""
     for pattern, kind in _BY_LOG.items():
-        if any(Path(folder).rglob(pattern)):
+        if any(path.match(pattern) for path in contents):
             raise UserError(
                 f"{folder} holds {kind} table, whose files include overwritten and deleted rows. "
                 "Export its current rows as plain Parquet."
