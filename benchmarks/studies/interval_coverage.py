@@ -9,9 +9,10 @@ import numpy as np
 import costsweep as cs
 from common import print_table
 
-POPULATION = 20_000_000
+POPULATION, DAY = 20_000_000, 400  # rows
 RANGE = cs.Scenario(cs.CostRange(fn_to_fp=(6, 9)), min_precision=0.15, max_alert_rate=0.5)
 FIXED, PER_ROW = cs.Costs(fp=1, fn=9), cs.Costs(fp=5, fn="amount")
+DAILY = cs.Scenario(FIXED, max_alerts=40, per="day")
 # On whole scores, a threshold of 1 flags 21.19% of the population, with a precision of 32.63%, a
 # recall of 69.15% and an FPR of 15.87%. These limits only just allow it, or only just forbid it.
 JUST_ALLOWED = cs.Scenario(RANGE.costs, max_alert_rate=0.213)
@@ -44,7 +45,8 @@ class Setting(NamedTuple):
         }
         if self.step:
             scores = {model: np.floor(score / self.step) for model, score in scores.items()}
-        return Sample(y_true, scores, {"cost_data": {"amount": rng.lognormal(2, self.tail, rows)}})
+        columns = {"amount": rng.lognormal(2, self.tail, rows), "day": np.arange(rows) // DAY}
+        return Sample(y_true, scores, {"cost_data": columns})
 
     def measure(self, data, policy, **resampling):
         """The estimate, and the ends of its interval."""
@@ -118,6 +120,9 @@ SETTINGS = [
     Setting("partial_voros", RANGE, 40_000, "drawn by cells"),
     Setting("best_cost", FIXED, 40_000, "drawn by cells"),
     Setting("frozen cost", FIXED, 40_000, "drawn by cells"),
+    Setting("best_cost", PER_ROW, 40_000, "per-row costs, drawn by cells"),
+    Setting("frozen cost", PER_ROW, 40_000, "per-row costs, drawn by cells"),
+    *(Setting("frozen cost", DAILY, n * DAY, f"a budget on each of {n} days") for n in (3, 7, 30)),
 ]
 
 
