@@ -87,6 +87,12 @@ py::array alerts_at(const ScoredRows& rows, double threshold) {
     return filled_array<std::uint8_t>(rows.targets.size, write).view("bool");
 }
 
+py::array served_at(const ScoredRows& rows, double threshold) {
+    if (!rows.ruled) throw py::value_error("ask this under a rule");
+    return to_array(
+        without_gil([&] { return rows.ruled->increments.served(threshold, rows.targets.size); }));
+}
+
 py::array over_budget(const ScoredRows& rows, double threshold) {
     const auto find = [&] { return rows.ruled->rule->over_budget(rows.scores, threshold); };
     if (rows.ruled && !rows.ruled->rows.empty()) throw py::value_error("ask this of all the rows");
@@ -135,6 +141,7 @@ void bind_rules(py::module_& module) {
         .def("frozen_at", &ScoredRows::frozen_at, "threshold"_a, ReleaseGil(),
              py::keep_alive<0, 1>())
         .def("alerts_at", alerts_at, "threshold"_a)
+        .def("served_at", served_at, "threshold"_a)
         .def("over_budget", over_budget, "threshold"_a)
         .def("episode_outcomes", episode_outcomes, "threshold"_a)
         .def("periods", periods_of)

@@ -118,6 +118,11 @@ void bind_scenario(py::module_& module) {
     py::class_<Resolved> resolved(module, "ResolvedScenario", py::is_final());
     py::class_<Scenario>(module, "Scenario", py::is_final())
         .def(py::init(&make_scenario), "costs"_a, "limits"_a, "prevalence"_a, "alerting"_a)
+        .def("where_mistakes_may_pay",
+             [](Scenario x) {
+                 x.costs = PerRowCosts{true};
+                 return x;
+             })
         .def("resolve", resolve, "totals"_a, "stated_size"_a = py::none(),
              "stated_odds"_a = py::none());
 

@@ -11,10 +11,13 @@ from costsweep._compare.policies import compare_policies
 from costsweep._compare.policy_comparison import PolicyComparison
 from costsweep._compare.suite import compare_suite
 from costsweep._compare.suite_comparison import SuiteComparison
+from costsweep._decide.action_ladder import action_ladder
+from costsweep._decide.actions import Action
 from costsweep._decide.calibration import Calibration, calibration
 from costsweep._decide.diagnose import Diagnosis, diagnose
 from costsweep._decide.held_out import HeldOut
-from costsweep._decide.ladder import Action, Ladder, action_ladder
+from costsweep._decide.ladder import Ladder
+from costsweep._decide.ladder_outcome import LadderOutcome
 from costsweep._decide.policy import Policy
 from costsweep._decide.reweight import reweight
 from costsweep._decide.select import select
@@ -58,6 +61,7 @@ __all__ = [
     "InfeasibleError",
     "Interval",
     "Ladder",
+    "LadderOutcome",
     "LimitMap",
     "OperatingPoint",
     "Policy",

@@ -132,6 +132,7 @@ class ScoredRows:
     def frozen_at(self, threshold: float) -> ScoredRows:
         """The same alerts at this threshold, which becomes 1. Every other score becomes 0."""
     def alerts_at(self, threshold: float) -> NDArray[np.bool_]: ...
+    def served_at(self, threshold: float) -> NDArray[np.float64]: ...  # of each row's weight
     def next_lower(self, threshold: float) -> float: ...
     def over_budget(self, threshold: float) -> NDArray[np.bool_]: ...  # by period
     def episode_outcomes(self, threshold: float) -> NDArray[np.int64]:
@@ -288,6 +289,8 @@ class Scenario:
         prevalence: float | None,
         alerting: Alerting,
     ) -> None: ...
+    def where_mistakes_may_pay(self) -> Scenario:
+        """With per-row costs whose class means may have any sign."""
     def resolve(
         self, totals: Totals, stated_size: float | None = None, stated_odds: float | None = None
     ) -> ResolvedScenario: ...

@@ -111,7 +111,7 @@ ByClass ResolvedScenario::checked_error_cost() const {
         return fixed->error_cost() * weight();
     }
     check_total_cost(sum_of(totals_.absolute_error_cost * scale()) + std::abs(base_cost()));
-    check_mean_error_costs(totals_);
+    if (!std::get<PerRowCosts>(scenario_.costs).may_pay) check_mean_error_costs(totals_);
     const ByClass sums = totals_.error_cost;
     return ByClass{std::max(+sums[kNegative], 0.0), std::max(+sums[kPositive], 0.0)} * scale();
 }

@@ -15,7 +15,10 @@
 namespace costsweep {
 
 // The costs are in the Targets.
-struct PerRowCosts {};
+struct PerRowCosts {
+    // Whether a class's mistakes may pay on the whole. Only total costs then have a meaning.
+    bool may_pay = false;
+};
 
 // Whether there is an alerting rule and, if so, whether a row can get a share of an alert.
 enum class Alerting { plain, whole_alerts, shared_alerts };

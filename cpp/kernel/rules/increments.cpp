@@ -18,12 +18,16 @@ Targets Increments::as_rows() const {
     return rows;
 }
 
-void Increments::write_alerts(double threshold, std::size_t rows, std::uint8_t* out) const {
-    std::vector<double> shares(rows);
+std::vector<double> Increments::served(double threshold, std::size_t rows) const {
+    std::vector<double> weights(rows);
     for (const Item& item : items_) {
-        if (item.score >= threshold) shares[item.row] += item.weight;
+        if (item.score >= threshold) weights[item.row] += item.weight;
     }
-    for (std::size_t row = 0; row < rows; ++row) out[row] = shares[row] > 0;
+    return weights;
+}
+
+void Increments::write_alerts(double threshold, std::size_t rows, std::uint8_t* out) const {
+    for (const double weight : served(threshold, rows)) *out++ = weight > 0;
 }
 
 RowOrder Increments::order(std::size_t threads) const {

@@ -38,7 +38,8 @@ public:
     const std::vector<Item>& items() const { return items_; }
     bool may_fall() const { return may_fall_; }
 
-    // Writes 1 for each row whose increments come to anything at this threshold, and else 0.
+    // What each row's increments come to at this threshold. Then 1 if that is anything, and else 0.
+    std::vector<double> served(double threshold, std::size_t rows) const;
     void write_alerts(double threshold, std::size_t rows, std::uint8_t* out) const;
 
     RowOrder order(std::size_t threads) const;

@@ -1,4 +1,4 @@
-"""The apply command: a policy's decision on each row of a file."""
+"""The apply command: a policy's or a ladder's decision on each row of a file."""
 
 import contextlib
 from argparse import Namespace
@@ -6,67 +6,108 @@ from typing import Any
 
 import numpy as np
 
+import costsweep as cs
 from costsweep._cli.scenario_args import cost_data, options_of, to_decide
+from costsweep._decide.actions import named_costs
 from costsweep._engine import Groups
-from costsweep._files.arrow import arrow
+from costsweep._files.arrow import arrow, to_numpy
 from costsweep._files.decisions import Decisions, Format, write_decisions
 from costsweep._files.errors import UserError, quoted
 from costsweep._files.names import matches
 from costsweep._files.output import replacing
 from costsweep._files.reader import Reader, reading
-from costsweep._files.source import EmptyFile
-from costsweep._files.stored import read_policy
-from costsweep._files.table import Table, Wanted, stacked
+from costsweep._files.source import EmptyFile, Source
+from costsweep._files.stored import read_stored, score_column
+from costsweep._files.table import Role, Table, Wanted, stacked
+from costsweep._input.columns import Array
 from costsweep._input.times import Times
-from costsweep._spec.costs import cost_names
 
 
-def apply_policy(given: Namespace, form: Format) -> tuple[int, int, int]:
-    """How many rows it wrote, flagged and dropped."""
-    policy = read_policy(given.policy)
-    if given.score is None and policy.model is None:
-        raise UserError("The policy does not name its model. Name the column, with --score.")
-    score = str(policy.model) if given.score is None else given.score
-    costs = cost_names(policy.scenario.costs) if policy.rank == "saving" else []
-    wanted = to_decide(policy.scenario, [score], costs)
+def apply_stored(given: Namespace, form: Format) -> dict[str, Any]:
+    """How many rows it wrote, how many got what, and how many it dropped."""
+    stored = read_stored(given.policy)
+    score = score_column(stored, given.score)
+    if isinstance(stored, cs.Ladder):
+        wanted, name = to_decide(stored._limits, [score], named_costs(stored._offered)), "action"
+    else:
+        wanted, name = to_decide(stored.scenario, [score], stored._ranking_costs), "flagged"
+    name = name if given.decision is None else given.decision
     if given.earlier and not wanted.keys:
         raise UserError("--earlier carries budgets and snoozes, and this policy has neither.")
     with reading(options_of(given, None)) as reader:
         source = reader.open(given.file, wanted)
-        if matches(given.decision, source.names):
-            raise UserError(
-                f"{source.shown} already has a column {quoted(given.decision)}. "
-                "Name the new one with --decision."
-            )
+        _check_new_names(source, name, given)
         table, blank = reader.table(source, wanted)
         kept = np.ones_like(table.positive) if blank is None else ~blank
         if (dropped := reader.rows_to_drop([table], wanted)) is not None:
             kept[kept.copy()] = ~dropped
-        before = _earlier_alerts(reader, given, wanted)
+        before = _earlier_alerts(reader, given.earlier, stored, name, wanted)
         table, earlier = _read_together(reader, table, wanted, dropped, before)
-        own = table.numbers[score]
-        scores, flagged = np.zeros(len(kept), own.dtype), np.zeros_like(kept)
-        scores[kept] = own
-        flagged[kept] = policy.predict(own, cost_data=cost_data(table), earlier=earlier)
-        decisions = Decisions(given.decision, flagged, kept, source.column(score), scores)
+        scores, columns = table.numbers[score], cost_data(table)
+        added = {name: stored.predict(scores, cost_data=columns, earlier=earlier)}
+        if given.priority is not None:
+            added[given.priority] = _priority(stored, scores, columns)
         with replacing(given.output) as draft:
+            decisions = Decisions.of(kept, added, source.column(score), scores)
             write_decisions(source, decisions, draft, form)
-    return len(own), int(flagged.sum()), reader.dropped
+    if isinstance(stored, cs.Ladder):
+        counts: Any = {"actions": {x: int((added[name] == x).sum()) for x in stored.actions}}
+    else:
+        counts = {"flagged": int(added[name].sum())}
+    return {"rows": len(scores), **counts, "dropped": reader.dropped}
 
 
-def _earlier_alerts(reader: Reader, given: Namespace, wanted: Wanted) -> Table | None:
-    of_alerts = Wanted(given.decision, [], wanted.keys, deciding=[given.decision])
+def _check_new_names(source: Source, decision: str, given: Namespace) -> None:
+    taken = list(source.names)
+    for name, flag in ((decision, "--decision"), (given.priority, "--priority")):
+        if name is None:
+            continue
+        if matches(name, taken):
+            raise UserError(
+                f"{source.shown} already has a column {quoted(name)}, or is to get one. "
+                f"Name the new one with {flag}."
+            )
+        taken.append(name)
+
+
+def _priority(stored: cs.Policy | cs.Ladder, scores: Array, columns: dict[str, Any]) -> Any:
+    if isinstance(stored, cs.Policy):
+        return stored.priority(scores, cost_data=columns).astype(np.float64)
+    savings = stored._fallbacks(scores, columns)[1]
+    if savings is None:
+        raise UserError("--priority orders a limited action's queue, and this ladder has none.")
+    return savings
+
+
+def _earlier_alerts(
+    reader: Reader, files: list[str], stored: cs.Policy | cs.Ladder, name: str, wanted: Wanted
+) -> Table | None:
+    if isinstance(stored, cs.Ladder):
+        of_alerts = Wanted(None, [], [*wanted.keys, (Role.ID, name)], deciding=[name])
+    else:
+        of_alerts = Wanted(name, [], wanted.keys, deciding=[name])
     with contextlib.suppress(EmptyFile):
-        if given.earlier:
-            table = stacked(reader.each(given.earlier, of_alerts))
+        if files:
+            table = stacked(reader.each(files, of_alerts))
             reader.rows_to_drop([table], of_alerts)
             # In CSV, what looked like a formula was written with a mark before it.
-            keys = {
-                name: arrow("compute").replace_substring_regex(x, "^'([-+=@])", r"\1")
-                for name, x in table.take(table.positive).keys.items()
-            }
-            return Table(table.positive[table.positive], {}, keys, {})
+            unmarked = arrow("compute").replace_substring_regex
+            keys = {x: unmarked(texts, "^'([-+=@])", r"\1") for x, texts in table.keys.items()}
+            alerts = table.positive
+            if isinstance(stored, cs.Ladder):
+                alerts = _had_limited_action(stored, keys.pop(name))
+            return Table(alerts, {}, keys, {}).take(alerts)
     return None
+
+
+def _had_limited_action(ladder: cs.Ladder, actions: Any) -> Any:
+    names = [x.strip() for x in ladder.actions]
+    if others := set(actions.unique().to_pylist()) - set(names):
+        raise UserError(
+            f"--earlier has the action {quoted(min(others))}, which this ladder does not take. "
+            "Pass what apply wrote with the same ladder."
+        )
+    return to_numpy(arrow("compute").equal(actions, names[ladder._limited or 0]))
 
 
 def _read_together(

@@ -7,6 +7,7 @@ import textwrap
 from typing import Any, NoReturn
 
 from costsweep import __version__
+from costsweep._decide.dialects import DIALECTS
 from costsweep._engine import LIMITS
 from costsweep._files.errors import flag_of, tell
 from costsweep._files.numbers import written_number
@@ -46,6 +47,7 @@ _EXAMPLES = {
         "apply policy.json today.csv --output decided.csv",
         "apply policy.json noon.csv --earlier decided_morning.csv --output decided_noon.csv",
     ],
+    "sql": ["sql policy.json --table payments --dialect postgres"],
 }
 
 
@@ -141,16 +143,22 @@ def make_parser() -> argparse.ArgumentParser:
     )
 
     apply = command("apply", "add a policy's decision to each row of a file")
-    apply.add_argument("policy", metavar="POLICY.json", help="as select wrote it")
+    sql = command("sql", "write a query that makes a policy's decisions in a database")
+    for each in (apply, sql):
+        each.add_argument("policy", metavar="POLICY.json", help="as select wrote it, or a ladder")
+        each.add_argument("--score", metavar="COL", help="the scores (the policy's model)")
+    sql.add_argument("--table", required=True, metavar="NAME", help="or SCHEMA.NAME")
+    sql.add_argument(
+        "--dialect", default="duckdb", metavar="NAME", help=f"{', '.join(DIALECTS)} (duckdb)"
+    )
     apply.add_argument("file", metavar="FILE", help=_FILES)
     apply.add_argument(
         "--output", required=True, metavar="FILE", help=".csv, .tsv, .jsonl or .parquet"
     )
-    apply.add_argument("--score", metavar="COL", help="the scores (the policy's model)")
+    apply.add_argument("--decision", metavar="COL", help="the new column (flagged, or action)")
     apply.add_argument(
-        "--decision", default="flagged", metavar="COL", help="the new column (flagged)"
+        "--priority", metavar="COL", help="also write the score or saving to sort a queue by"
     )
-
     apply.add_argument(
         "--earlier",
         metavar="FILE",

@@ -166,7 +166,8 @@ def _facts(policy: cs.Policy, next_lower: float, origin: str, output: str) -> st
         "Model": str(policy.model),
         "Threshold": format_threshold(policy.threshold, next_lower)
         + " (flag nobody)" * (policy.threshold == math.inf)
-        + " (of expected saving)" * (policy.rank == "saving" and policy.threshold < math.inf),
+        + " (of expected saving: money, not a score)"
+        * (policy.rank == "saving" and policy.threshold < math.inf),
         "Chosen on": origin,
         "Written to": output,
     }

@@ -9,7 +9,7 @@ from typing import Any
 
 import costsweep as cs
 from costsweep import _report as report
-from costsweep._cli.apply import apply_policy
+from costsweep._cli.apply import apply_stored
 from costsweep._cli.choose import Selection, select_on_scheduler
 from costsweep._cli.demo import run_demo
 from costsweep._cli.scenario_args import ScenarioArgs, options_of
@@ -25,6 +25,7 @@ from costsweep._files.models import by_column, by_file, find_model, pooled
 from costsweep._files.on_dask import on_scheduler
 from costsweep._files.output import check_outputs, write_texts
 from costsweep._files.reader import reading
+from costsweep._files.stored import read_stored, score_column
 from costsweep._measure.evaluation import make_evaluation
 from costsweep._measure.sweep import make_sweep
 from costsweep._spec.scenario import refuse_rule
@@ -151,10 +152,20 @@ def apply(given: Namespace) -> str:
     if given.file != "-" and Path(given.file).is_dir():
         raise UserError(f"{given.file} is a folder, and apply takes one file.")
     _check_files(given, [given.output], [given.file, *given.earlier], [given.policy])
-    rows, alerts, dropped = apply_policy(given, form)
+    counts = apply_stored(given, form)
     if given.json:
-        return _json({"rows": rows, "flagged": alerts, "dropped": dropped})
-    return f"Flagged {alerts:,} of {rows:,} rows, and wrote them all to {printable(given.output)}."
+        return _json(counts)
+    done = f"Flagged {counts.get('flagged', 0):,} of {counts['rows']:,} rows"
+    if "actions" in counts:
+        each = ", ".join(f"{name!r} for {x:,}" for name, x in counts["actions"].items())
+        done = f"Chose {each} of {counts['rows']:,} rows"
+    return f"{done}, and wrote them all to {printable(given.output)}."
+
+
+def sql(given: Namespace) -> str:
+    stored = read_stored(given.policy)
+    score = score_column(stored, given.score)
+    return stored.to_sql(given.table, score=score, dialect=given.dialect)
 
 
 def _check_files(
@@ -183,5 +194,5 @@ def _json(members: dict[str, Any]) -> str:
 
 
 COMMANDS: dict[str, Callable[[Namespace], str]] = {
-    command.__name__: command for command in (demo, evaluate, compare, select, test, apply)
+    command.__name__: command for command in (demo, evaluate, compare, select, test, apply, sql)
 }

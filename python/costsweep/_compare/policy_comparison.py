@@ -78,7 +78,9 @@ class PolicyComparison(Result):
     def _findings(self) -> list[str]:
         found = [self._against(i) for i, name in enumerate(self.policy) if name != self.baseline]
         for name, outcome in self.held_out.items():
-            found += [f"{name!r} breaks {x}." for x in breaches(outcome.point, outcome._context)]
+            found += [
+                f"{name!r} breaks {x}." for x in breaches(outcome.point, outcome._context.limits)
+            ]
         return found
 
     def _against(self, i: int) -> str:

@@ -20,6 +20,7 @@ from costsweep._measure.point import OperatingPoint
 from costsweep._spec.rule import AlertRule
 
 CASES = 10_000
+IN_MONEY = "That threshold is money, and not a score."
 # The limits that a change in the share of real cases can break.
 OF_PREVALENCE = ("min_precision", "max_alerts", "max_alert_rate")
 
@@ -142,9 +143,9 @@ def _rule(point: OperatingPoint, context: Context) -> str:
     score = noun if context.model is None else f"{noun} from {context.model!r}"
     threshold = format_threshold(point.threshold, context.next_lower, frozen=True)
     rule = f"The policy flags a case when {score} is {threshold} or more"
-    if float(threshold) == point.threshold:
-        return f"{rule}."
-    return f"{rule} (rounded down, which changes no decision on these rows)."
+    if float(threshold) != point.threshold:
+        rule += " (rounded down, which changes no decision on these rows)"
+    return f"{rule}.{f' {IN_MONEY}' * (context.rank == 'saving')}"
 
 
 def _as_they_are(context: Context, prevalence: float) -> list[str]:
@@ -196,26 +197,26 @@ def _rough_percent(share: float) -> str:
 def _binding(point: OperatingPoint, context: Context) -> str:
     if not context.binding:
         return "No limit binds the threshold."
-    phrases = (limit_phrase(name, _share(name, point, context)) for name in context.binding)
+    phrases = (limit_phrase(name, _share(name, point, context.limits)) for name in context.binding)
     return f"The threshold is held back by {listing(list(dict.fromkeys(phrases)))}."
 
 
-def breaches(point: OperatingPoint, context: Context) -> list[str]:
+def breaches(point: OperatingPoint, limits: dict[str, float]) -> list[str]:
     """Each broken limit, with what was found. A count and a share can come to the same limit."""
     found = (
-        describe_breach(name, _share(name, point, context), getattr(point, LIMITS[name].measure))
+        describe_breach(name, _share(name, point, limits), getattr(point, LIMITS[name].measure))
         for name in point.violated
     )
     return list(dict.fromkeys(found))
 
 
 def _verdict(rows: str, point: OperatingPoint, context: Context) -> str:
-    broken = " ".join(f"{rows} break {x}." for x in breaches(point, context))
+    broken = " ".join(f"{rows} break {x}." for x in breaches(point, context.limits))
     return broken or f"{rows} meet every limit."
 
 
-def _share(name: str, point: OperatingPoint, context: Context) -> float:
-    return context.limits[name] / (_size(point) if LIMITS[name].is_count else 1)
+def _share(name: str, point: OperatingPoint, limits: dict[str, float]) -> float:
+    return limits[name] / (_size(point) if LIMITS[name].is_count else 1)
 
 
 def _size(point: OperatingPoint) -> float:

@@ -70,8 +70,9 @@ class HeldOut(Outcome):
         return {"group": list(names), **outcome_columns(parts)}
 
     def __repr__(self) -> str:
+        money = " (its threshold is money, not a score)" * (self._context.rank == "saving")
         return (
-            f"HeldOut(point={self.point!r}, "
+            f"HeldOut(point={self.point!r}{money}, "
             f"retuned_normalized_cost={self.retuned_normalized_cost:.6g}, "
             f"retuned_violated={self.retuned_violated})"
         )

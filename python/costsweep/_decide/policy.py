@@ -11,10 +11,12 @@ from numpy.typing import ArrayLike
 
 from costsweep._decide.held_out import HeldOut
 from costsweep._decide.judge import Contender, Terms, judge
-from costsweep._decide.policy_json import Validation, read_policy, write_policy, write_scenario
-from costsweep._decide.ranked import Ranked, rank_scores, warn_if_rescaled
+from costsweep._decide.policy_json import Validation, read_policy, write_policy
+from costsweep._decide.ranked import Ranked, one_row, rank_scores, warn_if_rescaled
 from costsweep._decide.risks import Risks
 from costsweep._decide.schedule import Step, look_up
+from costsweep._decide.sql import DecisionQuery
+from costsweep._decide.stored import write_scenario
 from costsweep._engine import TOLERANCE, Rows, ratio_distribution, rows_under
 from costsweep._input.columns import Alignment, pandas_index, plain
 from costsweep._input.labels import positive_label
@@ -22,13 +24,12 @@ from costsweep._input.models import ModelName, argument_name, as_model_name, sco
 from costsweep._measure.result import Result, to_json_value
 from costsweep._resample.options import read_resampling
 from costsweep._spec.cost_range import CostRange
-from costsweep._spec.costs import Costs, cost_names, fixed_costs, look_up_cost, refuse_array_costs
+from costsweep._spec.costs import Costs, cost_names, fixed_costs, refuse_array_costs
 from costsweep._spec.scenario import (
     Scenario,
     ScenarioLike,
     as_scenario,
     replace,
-    rule_columns,
     rule_of,
 )
 from costsweep._support.docstrings import documented
@@ -46,7 +47,8 @@ class Policy(Result):
     model : str, int or None
         The model's name. None if its scores came without one.
     threshold : float
-        ``inf`` flags nobody. If the rank is by saving, it is in money.
+        ``inf`` flags nobody. If the rank is by saving, it is money, and must be compared with
+        `priority` and not with a score.
     rank : {"score", "saving"}
         What is set against the threshold: the score, or what flagging the row is expected to save.
     scenario : Scenario
@@ -130,11 +132,35 @@ class Policy(Result):
         """
         column = scores_of(self.model, scores)
         if is_number(column):
-            row = self._one_row(cost_data, earlier)
+            row = one_row(rule_of(self.scenario), self._ranking_costs, cost_data, earlier)
             return bool(self.predict(np.atleast_1d(column), cost_data=row, earlier=earlier)[0])
         ranked = self._ranked(column, cost_data)
         rows = Alignment("scores", len(ranked.values), pandas_index(column))
         return ranked.alerts(self.threshold, rule_of(self.scenario), cost_data, earlier, rows)
+
+    def priority(self, scores: Any, *, cost_data: Any = None) -> Any:
+        """What is compared with ``threshold``: each row's score, or its expected saving.
+
+        Sort a queue by it, greatest first.
+
+        Parameters
+        ----------
+        scores : array-like, mapping or data frame
+            The model's scores, or several models' by name, or a single score.
+        cost_data : mapping or data frame, optional
+            If the rank is by saving, the columns that the costs name.
+
+        Returns
+        -------
+        ndarray or float
+            A score is rounded to the precision in which the policy compares it.
+        """
+        column = scores_of(self.model, scores)
+        if is_number(column):
+            row = one_row(None, self._ranking_costs, cost_data, None)
+            return self.priority(np.atleast_1d(column), cost_data=row)[0]
+        ranked = self._ranked(column, cost_data)
+        return ranked.values.astype(ranked.precision)
 
     def threshold_for(self, costs: Costs | CostRange) -> float:
         """The threshold to use once the costs are known. They must be ones it was chosen for.
@@ -223,6 +249,30 @@ class Policy(Result):
         )
         return judge([self._contender(rows, scores, cost_data)], rows, groups, terms)[0].outcome
 
+    @documented()
+    def to_sql(
+        self, table: str | tuple[str, ...], *, score: str | None = None, dialect: str = "duckdb"
+    ) -> str:
+        """A query that makes `predict`'s decisions. It needs the ``sql`` extra.
+
+        Parameters
+        ----------
+        $table
+        score : str, optional
+            The column of scores. By default it is the model's name.
+        $dialect
+
+        Returns
+        -------
+        str
+            One ``SELECT`` of the table's columns and ``flagged``.
+        """
+        if score is None and self.model is None:
+            raise ValueError("The policy does not name its model. Name the column, with score=.")
+        score, rule = str(self.model) if score is None else score, rule_of(self.scenario)
+        query = DecisionQuery(table, score, self._ranking_costs, rule, self._precision, dialect)
+        return query.of_policy(self.threshold, self._risks, self.scenario.costs)
+
     def to_dict(self) -> dict[str, Any]:
         """The members as strict JSON values."""
         members = {**self._members(), "scenario": write_scenario(self.scenario)}
@@ -249,8 +299,9 @@ class Policy(Result):
         return cls(**read_policy(text))
 
     def __repr__(self) -> str:
-        shown = ", ".join(f"{x}={getattr(self, x)!r}" for x in ("model", "threshold", "scenario"))
-        return f"Policy({shown}{'' if self.rank == 'score' else f', rank={self.rank!r}'})"
+        money, rank = (" (money, not a score)", ", rank='saving'") if self._risks else ("", "")
+        threshold = f"threshold={self.threshold!r}{money}"
+        return f"Policy(model={self.model!r}, {threshold}, scenario={self.scenario!r}{rank})"
 
     def _decides_by(self) -> object:
         # One that was stored with no precision warns wherever one of float64 would differ from it.
@@ -259,7 +310,7 @@ class Policy(Result):
     def _ranked(self, column: Any, cost_data: Any) -> Ranked:
         ranked = rank_scores(column, argument_name(self.model), self._precision, [self.threshold])
         if self._validation and self._validation.scores and self.threshold < math.inf:
-            warn_if_rescaled(ranked.values, *self._validation.scores)
+            warn_if_rescaled(ranked.values, self._validation.scores)
         if self._risks is None:
             return ranked
         assert isinstance(self.scenario.costs, Costs)
@@ -284,17 +335,10 @@ class Policy(Result):
             rows.odds if has_costs and self.schedule else None,
         )
 
-    def _one_row(self, cost_data: Any, earlier: Any) -> dict[str, Any]:
-        if (rule := rule_of(self.scenario)) and earlier is None:
-            raise ValueError(
-                f"Under {rule.name}, a decision depends on the other scores of its {rule.unit}. "
-                "Pass them all together, or pass the alerts so far as earlier."
-            )
-        names = rule_columns(self.scenario) + cost_names(self.scenario.costs) * (
-            self.rank == "saving"
-        )
-        cells = {name: look_up_cost(name, cost_data, "The scenario names") for name in names}
-        return {name: x if np.ndim(x) else np.atleast_1d(x) for name, x in cells.items()}
+    @property
+    def _ranking_costs(self) -> list[str]:
+        """The columns of costs that it needs in order to decide."""
+        return cost_names(self.scenario.costs) * (self.rank == "saving")
 
     def _ratio_of(self, costs: Costs | CostRange) -> float:
         if not isinstance(costs, Costs | CostRange):

@@ -12,6 +12,8 @@ import numpy as np
 
 from costsweep._engine import next_lower, raise_alerts
 from costsweep._input.columns import Array, are_decisions, as_column, as_finite_scores, as_scores
+from costsweep._spec.costs import look_up_cost
+from costsweep._spec.rule import AlertRule
 from costsweep._support.errors import warn
 
 PRECISIONS = ("float16", "float32", "float64")
@@ -51,13 +53,28 @@ def rank_scores(
     return Ranked(_rounded_scores(scores, precision), precision)
 
 
+def one_row(
+    rule: AlertRule | None, costs: list[str], cost_data: Any, earlier: Any
+) -> dict[str, Any]:
+    """The ``cost_data`` of a single score, as columns."""
+    if rule and earlier is None:
+        raise ValueError(
+            f"Under {rule.name}, a decision depends on the other scores of its {rule.unit}. "
+            "Pass them all together, or pass the alerts so far as earlier."
+        )
+    names = [*(rule.columns if rule else ()), *costs]
+    cells = {name: look_up_cost(name, cost_data, "The scenario names") for name in names}
+    return {name: x if np.ndim(x) else np.atleast_1d(x) for name, x in cells.items()}
+
+
 def scale_of(scores: Any, name: str) -> Scale:
     values = as_scores(scores, name)
     return Scale(precision_of(scores, name), float(values.min()), float(values.max()))
 
 
-def warn_if_rescaled(scores: Array, least: float, greatest: float) -> None:
+def warn_if_rescaled(scores: Array, ends: tuple[float, ...], kind: str = "policy") -> None:
     """If the scores lie far from the ends of those that a policy was chosen on."""
+    least, greatest = ends
     span = greatest - least
     if not (len(scores) and 0 < span < math.inf):
         return
@@ -76,7 +93,7 @@ def warn_if_rescaled(scores: Array, least: float, greatest: float) -> None:
     if is_far:
         low, high = everything.min(), everything.max()
         warn(
-            f"These scores run from {low:.4g} to {high:.4g}, but the policy was chosen on scores "
+            f"These scores run from {low:.4g} to {high:.4g}, but the {kind} was chosen on scores "
             f"from {least:.4g} to {greatest:.4g}. Check that they are the same model's, on the "
             "same scale."
         )
@@ -99,6 +116,17 @@ def _rounded_scores(scores: Array, precision: str) -> Array:
 def rounded_threshold(threshold: float, precision: str) -> float:
     with np.errstate(over="ignore", under="ignore"):
         return float(np.dtype(precision).type(threshold))
+
+
+def least_that_reaches(threshold: float, precision: str) -> float:
+    """The least float64 score that is at or above the threshold, once both are rounded."""
+    rounded, kind = rounded_threshold(threshold, precision), np.dtype(precision).type
+    if precision == "float64" or math.isinf(rounded):
+        return rounded
+    with np.errstate(over="ignore", under="ignore"):
+        halfway = (rounded + float(np.nextafter(kind(rounded), kind(-math.inf)))) / 2
+    is_reached = math.isinf(halfway) or rounded_threshold(halfway, precision) == rounded
+    return halfway if is_reached else math.nextafter(halfway, math.inf)
 
 
 def _warn_if_widened(scores: Array, threshold: float, precision: str) -> None:

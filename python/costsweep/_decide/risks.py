@@ -72,11 +72,10 @@ class Risks(NamedTuple):
                 check_finite(values, name)
             raise
 
+    def knots(self, precision: str) -> list[float]:
+        """The least scores, as they are compared in this precision. Lines need finite ends."""
+        most = float(np.finfo(precision).max) if self.joined else np.inf
+        return [rounded_threshold(min(max(x, -most), most), precision) for x in self.least_scores]
+
     def _steps(self, precision: str) -> RiskSteps:
-        largest = (
-            float(np.finfo(precision).max) if self.joined else np.inf
-        )  # lines need finite ends
-        rounded = (
-            rounded_threshold(min(max(x, -largest), largest), precision) for x in self.least_scores
-        )
-        return RiskSteps(list(rounded), self.risks, self.joined)
+        return RiskSteps(self.knots(precision), self.risks, self.joined)

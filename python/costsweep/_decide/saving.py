@@ -26,27 +26,33 @@ class BySaving:
         self._rows, self._costs, self._cost_data = rows.counts_only(), scenario.costs, cost_data
         self._weighing = Scenario(prevalence=scenario.prevalence)
         self._rows.totals()  # checks the labels
-        positive = self._rows.positive()
-        for name in dict.fromkeys(cost_names(scenario.costs)):
-            column = as_costs(look_up_cost(name, cost_data), name)
-            if _gives_label_away(column, positive):
-                warn(
-                    f"The column {name!r} is the same throughout one class and not in the other, "
-                    "so it seems to be filled in once the label is known. Ranking by saving then "
-                    "looks far better than it will be. Use costs that are known beforehand."
-                )
+        warn_if_labels_leak(cost_names(scenario.costs), cost_data, self._rows.positive())
 
     def rank(self, y_score: Any, name: str) -> tuple[Risks, Floats]:
         """One model's risks, at any stated prevalence, and each row's expected saving."""
-        curve = self._rows.curve(y_score, name)
-        resolved, table = resolve(self._weighing, curve.totals), curve.table()
-        above = table.tp[1:] * resolved.positive_scale + table.fp[1:] * resolved.negative_scale
-        edges, precision = hull_edges(curve, resolved), precision_of(y_score, name)
-        risks = Risks.centred(edges, table.thresholds[1:], above, precision)
+        risks = fit_risks(self._rows, y_score, name, self._weighing)
         scores = as_scores(y_score, name)
         rows = Alignment(name, len(scores))  # whose order the labels' rows have checked
         with muted():
             return risks, risks.savings(scores, "float64", self._costs, self._cost_data, rows)
+
+
+def fit_risks(rows: Rows, y_score: Any, name: str, weighing: Scenario) -> Risks:
+    curve = rows.curve(y_score, name)
+    resolved, table = resolve(weighing, curve.totals), curve.table()
+    above = table.tp[1:] * resolved.positive_scale + table.fp[1:] * resolved.negative_scale
+    edges, precision = hull_edges(curve, resolved), precision_of(y_score, name)
+    return Risks.centred(edges, table.thresholds[1:], above, precision)
+
+
+def warn_if_labels_leak(names: list[str], cost_data: Any, positive: Array) -> None:
+    for name in dict.fromkeys(names):
+        if _gives_label_away(as_costs(look_up_cost(name, cost_data), name), positive):
+            warn(
+                f"The column {name!r} is the same throughout one class and not in the other, "
+                "so it seems to be filled in once the label is known. Ranking by saving then "
+                "looks far better than it will be. Use costs that are known beforehand."
+            )
 
 
 def ranked_by(rank: str, rows: Rows, scenario: Scenario, cost_data: Any) -> BySaving | None:

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from costsweep._files.arrow import Typed, arrow, register
 from costsweep._files.errors import UserError
 from costsweep._files.json_lines import JsonLines
@@ -36,11 +38,26 @@ class Format(NamedTuple):
 class Decisions(NamedTuple):
     """With an entry for each row of the source's relation."""
 
-    name: str
-    flagged: Array
     kept: Array
+    added: dict[str, Array]  # the new columns, by name
     score_column: int
     scores: Array
+
+    @classmethod
+    def of(cls, kept: Array, added: dict[str, Array], column: int, scores: Array) -> "Decisions":
+        """From arrays with an entry for each row that is kept."""
+
+        def spread(values: Array) -> Array:
+            whole = np.zeros(len(kept), values.dtype)
+            whole[kept] = values
+            return whole
+
+        return cls(kept, {name: spread(x) for name, x in added.items()}, column, spread(scores))
+
+    @property
+    def cells(self) -> list[str]:
+        """What SQL calls the new columns."""
+        return [f"added{i}" for i in range(len(self.added))]
 
 
 def format_of(name: str) -> Format:
@@ -58,8 +75,9 @@ def write_decisions(source: Source, decisions: Decisions, path: Path, form: Form
     if form.kind == "parquet" and isinstance(source, Typed) and source.suits_arrow():
         _copy_batches(source, decisions, path)
         return
-    arrays = {"flagged": decisions.flagged, "kept": decisions.kept, "score": decisions.scores}
-    source.database.register("decisions", arrays)
+    arrays = dict(zip(decisions.cells, decisions.added.values(), strict=True))
+    arrays |= {"kept": decisions.kept, "score": decisions.scores}
+    source.database.register("decisions", arrow().table(arrays))
     cells, joined = [f"c{i}" for i in range(len(source.names))], "POSITIONAL JOIN decisions"
     if form.kind != "parquet":
         if texts := source.exact_texts(in_json=form.kind == "json"):
@@ -103,13 +121,15 @@ def _copy_batches(source: Typed, decisions: Decisions, path: Path) -> None:
     if is_text and (of_pandas := batches.schema.pandas_metadata):  # or pandas would make it text
         others = [x for x in of_pandas["columns"] if x.get("field_name") != names[score]]
         notes |= {b"pandas": json.dumps(of_pandas | {"columns": others})}
-    schema = arrow().schema([*fields, (decisions.name, arrow().bool_())], notes)
+    fields += [(name, arrow().from_numpy_dtype(x.dtype)) for name, x in decisions.added.items()]
+    schema = arrow().schema(fields, notes)
     with arrow("parquet").ParquetWriter(path, schema) as writer:
         for batch in batches:
             rows, columns = slice(start, start + len(batch)), batch.columns
             if is_text:
                 columns[score] = decisions.scores[rows]
-            decided = arrow().record_batch([*columns, decisions.flagged[rows]], schema=schema)
+            columns += [x[rows] for x in decisions.added.values()]
+            decided = arrow().record_batch(columns, schema=schema)
             kept = decisions.kept[rows]
             writer.write_batch(decided if kept.all() else decided.filter(kept))
             start = rows.stop
@@ -119,12 +139,13 @@ def _as_text(
     source: Source, decisions: Decisions, cells: list[str], rows: str, form: Format
 ) -> tuple[str, str]:
     # The header goes as a row, since its names may be empty or the same.
-    header = ", ".join(map(literal, (*source.names, decisions.name)))
-    body = ", ".join(f"{cell}::VARCHAR" for cell in (*cells, "flagged"))
+    header = ", ".join(map(literal, (*source.names, *decisions.added)))
+    cells = [*cells, *decisions.cells]
+    body = ", ".join(f"{cell}::VARCHAR" for cell in cells)
     lists = f"SELECT [{header}] AS cells UNION ALL SELECT [{body}] FROM {rows}"
     # One guard serves all columns. With one each, planning would outgrow the work.
     guarded = f"SELECT [{_inert('x')} FOR x IN cells] AS cells FROM ({lists})"
-    query = f"SELECT {', '.join(f'cells[{i + 1}]' for i in range(len(cells) + 1))} FROM ({guarded})"
+    query = f"SELECT {', '.join(f'cells[{i + 1}]' for i in range(len(cells)))} FROM ({guarded})"
     separator = "\t" if form.kind == "tsv" else ";" if source.separator == ";" else ","
     return query, f"FORMAT csv, HEADER false, DELIMITER '{separator}'"
 
@@ -145,9 +166,10 @@ def _as_json(
         return _typed(source, decisions, finite, rows), "FORMAT json"
     # Adding to each object's text keeps its types and digits as they were.
     body = r"regexp_replace(regexp_replace(json, '\s*\}\s*$', ''), '\n\s*', '', 'g')"
-    key = literal(f", {json.dumps(decisions.name)}: ")
+    for name, cell in zip(decisions.added, decisions.cells, strict=True):
+        body += f" || {literal(f', {json.dumps(name)}: ')} || to_json({cell})"
     return (
-        f"SELECT {body} || {key} || flagged || '}}' FROM {rows}",
+        f"SELECT {body} || '}}' FROM {rows}",
         "FORMAT csv, HEADER false, QUOTE '', ESCAPE ''",
     )
 
@@ -174,7 +196,8 @@ def _typed(source: Source, decisions: Decisions, cells: list[str], rows: str) ->
     cells, score = list(cells), decisions.score_column
     if score < len(cells) and source.type_of(score) == "VARCHAR":
         cells[score] = "score"
-    pairs = zip([*cells, "flagged"], _distinct([*source.names, decisions.name]), strict=True)
+    names = _distinct([*source.names, *decisions.added])
+    pairs = zip([*cells, *decisions.cells], names, strict=True)
     named = (f"{cell} AS {identifier(name)}" for cell, name in pairs)
     return f"SELECT {', '.join(named)} FROM (SELECT * FROM {rows})"
 

@@ -19,7 +19,7 @@ from costsweep._support.scalars import as_float, is_number
 
 Length: TypeAlias = dt.timedelta | float
 
-_FIRST_MONDAY = dt.timedelta(days=4)  # from the start of 1970
+FIRST_MONDAY = dt.timedelta(days=4)  # from the start of 1970
 _UNITS = {"week": 604_800, "day": 86_400, "hour": 3600, "minute": 60, "second": 1}
 
 
@@ -63,8 +63,8 @@ class Times(NamedTuple):
             self.ticks if self.clock is None else self.clock.view(np.int64),
             self.in_ticks(length),
         )
-        if self.values.dtype.kind == "M" and _FIRST_MONDAY % length:  # type: ignore[operator]
-            clock = clock - int(self.in_ticks(_FIRST_MONDAY))
+        if self.values.dtype.kind == "M" and FIRST_MONDAY % length:  # type: ignore[operator]
+            clock = clock - int(self.in_ticks(FIRST_MONDAY))
         if clock.dtype.kind == "i" and size % 1 == 0 and size < 2**63:
             return clock // int(size)
         return np.asarray(np.floor(clock / size) + 0.0)

@@ -18,7 +18,7 @@ class Verdict(NamedTuple):
 def judge(outcome: cs.HeldOut, test: str) -> Verdict:
     """It fails if it breaks a limit, or if a permitted policy that needs no model costs less."""
     point, context = outcome.point, outcome._context
-    faults = [f"It broke {x}." for x in breaches(point, context)]
+    faults = [f"It broke {x}." for x in breaches(point, context.limits)]
     blankets = {"flagging nobody": context.nobody}
     if not (context.rule and context.rule.is_ranked):  # which takes a model
         blankets[no_threshold(context.rule)] = context.everybody

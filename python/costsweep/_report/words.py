@@ -99,12 +99,12 @@ def recommendation(
         return f"Flag nobody: on these cases, no threshold that does better {sure}."
     if point.threshold == math.inf:
         return "Flag nobody: within these costs and limits, no threshold does better."
-    return f"Flag {_whom(model, point.threshold, next_lower, rank)}."
+    return f"Flag {_whom(model, point.threshold, next_lower, rank)}"
 
 
 def failure(policy: cs.Policy, next_lower: float, origin: Origin) -> str:
     whom = _whom(policy.model, policy.threshold, next_lower, policy.rank)
-    return f"The policy, which was chosen on {origin}, was to flag {whom}."
+    return f"The policy, which was chosen on {origin}, was to flag {whom}"
 
 
 def outcome(point: cs.OperatingPoint | None, sample: Sample) -> list[str]:
@@ -228,11 +228,12 @@ def assumptions(
 
 
 def _whom(model: object, threshold: float, next_lower: float, rank: str) -> str:
+    """It ends a sentence."""
     if threshold == math.inf:
-        return "nobody"
+        return "nobody."
     shown = format_threshold(threshold, next_lower)
-    noun = "expected saving" if rank == "saving" else "score"
-    return f"a case when its {noun} from \u201c{model}\u201d is {shown} or more"
+    noun, note = ("expected saving", f" {explain.IN_MONEY}") if rank == "saving" else ("score", "")
+    return f"a case when its {noun} from \u201c{model}\u201d is {shown} or more.{note}"
 
 
 def _described(sample: Sample) -> str:

@@ -65,6 +65,14 @@ cost_data : mapping or data frame, optional
 threads : int, optional
     The most threads to use. By default it is the CPUs that this process may use, up to
     ``OMP_NUM_THREADS``. It changes no bit of the result.""",
+    "table": """
+table : str or tuple of str
+    The table or view, which has the columns that the costs and the rule name. Dots between plain
+    names separate its schema. A tuple gives the parts as they are.""",
+    "dialect": """
+dialect : str
+    ``duckdb``, ``postgres`` or ``sqlite``, on which the queries are tested; or ``bigquery``,
+    ``databricks``, ``mysql``, ``redshift``, ``snowflake``, ``spark``, ``trino`` or ``tsql``.""",
     "sweep": """
 sweep : Sweep
     A model's thresholds, from `costsweep.sweep`.""",
