@@ -26,11 +26,12 @@ class Query:
         """Returns what later steps call the columns. Only the first step may read the inputs."""
         carried = ["*"]
         if not self._steps and self._way == "row":
-            carried = [f"{self._source} AS {self._own('row')}"]
+            carried = [f"COALESCE({self._source}.*) AS {self._own('row')}"]
         elif not self._steps and self._way == "join":
             carried = [f"{column} AS {key}" for key, column in self._keys.items()]
         names = list(map(self._own, columns))
-        self._add(name, [*carried, *map("{} AS {}".format, columns.values(), names)])
+        # Ours come first, so that they keep their names even if the table has the same.
+        self._add(name, [*map("{} AS {}".format, columns.values(), names), *carried])
         self._added += names
         return names
 
@@ -72,7 +73,7 @@ class Query:
         self._steps.append(f"{self._last} AS ({BREAK}{indented(select)}{BREAK})")
 
     def _own(self, name: str) -> str:
-        name = f"cs_{name}"
+        name = f"cs__{name}"
         while name in self._taken:
             name += "_"
         return name
