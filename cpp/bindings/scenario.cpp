@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "bindings/table.hpp"
+#include "kernel/metrics/audit.hpp"
 #include "kernel/metrics/table_columns.hpp"
 
 namespace costsweep {
@@ -25,8 +26,8 @@ LimitValues limit_values(const py::dict& given) {
 }
 
 Scenario make_scenario(py::handle costs, const py::dict& limits, std::optional<double> prevalence,
-                       Alerting alerting) {
-    Scenario scenario{PerRowCosts{}, limit_values(limits), prevalence, alerting};
+                       Alerting alerting, std::optional<AtEnds<double>> ends) {
+    Scenario scenario{PerRowCosts{}, limit_values(limits), prevalence, alerting, ends};
     if (py::isinstance<CostRange>(costs)) {
         scenario.costs = costs.cast<const CostRange&>();
     } else if (!costs.is_none()) {
@@ -40,6 +41,17 @@ Resolved resolve(const Scenario& scenario, const Totals& totals, std::optional<d
     return {scenario, totals, {stated_size, stated_odds}};
 }
 
+std::vector<Resolved> at_ends(const Resolved& scenario) {
+    const auto& ends = scenario.stated().prevalence_ends;
+    if (!ends) return {scenario};
+    return {scenario.at_prevalence((*ends)[0]), scenario.at_prevalence((*ends)[1])};
+}
+
+std::optional<Resolved> at_middle(const Resolved& scenario) {
+    if (!scenario.stated().prevalence_ends) return std::nullopt;
+    return scenario.at_prevalence(*scenario.stated().prevalence);
+}
+
 py::object count_of(double count, const Resolved& scenario) {
     if (scenario.has_whole_counts()) return py::int_(static_cast<std::int64_t>(count));
     return py::float_(count);
@@ -50,6 +62,24 @@ Dense<T> table_column(const Resolved& scenario, const Table& table, std::size_t 
     return table.with_columns([&](const auto& points) {
         const TableColumns columns{scenario, points, table.size(), threads};
         return filled_array<T>(columns.size, [&](T* out) { (columns.*write)(out); });
+    });
+}
+
+// A row of nine counts for each group, and for each of them a row of the members of Known.
+Dense<double> known_of_groups(const Dense<std::int64_t>& counts, const py::dict& limits,
+                              double tail) {
+    const LimitValues values = limit_values(limits);
+    const auto groups = static_cast<std::size_t>(counts.size()) / 9;
+    return filled_array<double>(7 * groups, [&, x = counts.data()](double* out) mutable {
+        for (std::size_t i = 0; i < groups; ++i, x += 9) {
+            const Known known = what_is_known(
+                {{x[0], x[1], x[2]}, {x[3], x[4], x[5]}, {x[6], x[7], x[8]}}, values, tail);
+            for (const double member : {known.estimate, known.least, known.most,
+                                        1.0 * known.is_sampled, 1.0 * known.is_contradicted,
+                                        1.0 * known.broken_at_best, 1.0 * known.broken_at_worst}) {
+                *out++ = member;
+            }
+        }
     });
 }
 
@@ -66,6 +96,7 @@ void bind_limits(py::module_& module) {
     py::dict limits;
     for (const Limit& limit : kLimits) limits[limit.name] = Limit(limit);
     module.attr("LIMITS") = limits;
+    module.def("what_is_known", known_of_groups, "counts"_a, "limits"_a, "tail"_a);
 }
 
 }  // namespace
@@ -117,7 +148,8 @@ void bind_scenario(py::module_& module) {
 
     py::class_<Resolved> resolved(module, "ResolvedScenario", py::is_final());
     py::class_<Scenario>(module, "Scenario", py::is_final())
-        .def(py::init(&make_scenario), "costs"_a, "limits"_a, "prevalence"_a, "alerting"_a)
+        .def(py::init(&make_scenario), "costs"_a, "limits"_a, "prevalence"_a, "alerting"_a,
+             "prevalence_ends"_a)
         .def("where_mistakes_may_pay",
              [](Scenario x) {
                  x.costs = PerRowCosts{true};
@@ -167,6 +199,8 @@ void bind_scenario(py::module_& module) {
                 return x.with_limits(limit_values(limits));
             },
             "limits"_a)
+        .def_property_readonly("at_ends", at_ends)
+        .def_property_readonly("at_middle", at_middle)
         .def("without_rule", &Resolved::without_rule, "totals"_a)
         .def("for_resample", &Resolved::for_resample, "totals"_a)
         .def(

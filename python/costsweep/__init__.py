@@ -18,6 +18,7 @@ from costsweep._decide.diagnose import Diagnosis, diagnose
 from costsweep._decide.held_out import HeldOut
 from costsweep._decide.ladder import Ladder
 from costsweep._decide.ladder_outcome import LadderOutcome
+from costsweep._decide.monitoring import Monitoring
 from costsweep._decide.policy import Policy
 from costsweep._decide.reweight import reweight
 from costsweep._decide.select import select
@@ -63,6 +64,7 @@ __all__ = [
     "Ladder",
     "LadderOutcome",
     "LimitMap",
+    "Monitoring",
     "OperatingPoint",
     "Policy",
     "PolicyComparison",

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstddef>
 #include <iterator>
+#include <optional>
 
 #include "kernel/curve/curve.hpp"
 #include "kernel/support/numbers.hpp"
@@ -100,38 +101,55 @@ inline HalfPlanes half_planes(const LimitValues& values, const Classes& classes,
 
 enum class Coverage { none, some, all };
 
+// For the two ends of a range of prevalence.
+template <class T>
+using AtEnds = std::array<T, 2>;
+
+// Under a range of prevalence, a limit must hold at both ends. If two points on a rising curve
+// break one limit, they still break it at the same end.
 class Limits {
 public:
     // An alerting rule's capacity shapes the region as a limit on a count does, and always holds.
-    Limits(const LimitValues& values, const Classes& classes, double capacity)
+    Limits(const LimitValues& values, const Classes& classes, double capacity,
+           const std::optional<AtEnds<ByClass>>& end_scales = {})
         : values_(values),
           classes_(classes),
-          planes_(half_planes(values, classes, kTolerance)),
+          end_scales_(end_scales),
+          planes_(at_ends(values, kTolerance)),
           capacity_(capacity) {}
+
+    Limits with_values(const LimitValues& values) const {
+        return {values, classes_, capacity_, end_scales_};
+    }
 
     const Classes& classes() const { return classes_; }
     const LimitValues& values() const { return values_; }
     bool is_set(std::size_t i) const { return values_[i] != kLimits[i].unlimited(); }
     double capacity() const { return capacity_; }
 
-    HalfPlanes exact() const {
+    // Without a range, only the first counts.
+    AtEnds<HalfPlanes> exact() const {
         LimitValues values = values_;
         for (std::size_t i = 0; i < values.size(); ++i) {
             if (kLimits[i].kind == Limit::greatest_count)
                 values[i] = std::min(values[i], capacity_);
         }
-        return half_planes(values, classes_, 0);
+        return at_ends(values, 0);
     }
+    std::size_t ends() const { return end_scales_ ? 2 : 1; }
 
     // Bit i is set if limit i is broken.
     template <class Count>
     unsigned violated(Count tp, Count fp) const {
-        unsigned broken = 0;
-        for (std::size_t i = 0; i < planes_.size(); ++i) {
-            broken |= unsigned{!planes_[i].holds(static_cast<double>(tp), static_cast<double>(fp))}
-                      << i;
-        }
-        return broken;
+        const auto at = [x = static_cast<double>(tp),
+                         y = static_cast<double>(fp)](const HalfPlanes& planes) {
+            unsigned broken = 0;
+            for (std::size_t i = 0; i < planes.size(); ++i) {
+                broken |= unsigned{!planes[i].holds(x, y)} << i;
+            }
+            return broken;
+        };
+        return at(planes_[0]) | (end_scales_ ? at(planes_[1]) : 0);
     }
 
     // How many of the points in a box are feasible; `some` means "test each".
@@ -145,9 +163,16 @@ public:
     }
 
 private:
+    AtEnds<HalfPlanes> at_ends(const LimitValues& values, double tolerance) const {
+        if (!end_scales_) return {half_planes(values, classes_, tolerance), {}};
+        return {half_planes(values, {classes_.weight, (*end_scales_)[0]}, tolerance),
+                half_planes(values, {classes_.weight, (*end_scales_)[1]}, tolerance)};
+    }
+
     LimitValues values_;
     Classes classes_;
-    HalfPlanes planes_;
+    std::optional<AtEnds<ByClass>> end_scales_;
+    AtEnds<HalfPlanes> planes_;
     double capacity_;
 };
 

@@ -41,8 +41,8 @@ void Polygon::append(Rates corner) {
 Polygon feasible_region(const Limits& limits) {
     const ByClass weight = limits.classes().weight;
     Polygon region = Polygon::unit_square();
-    for (const HalfPlane& limit : limits.exact()) {
-        if (std::isinf(limit.bound)) continue;
+    const auto cut_by = [&](const HalfPlane& limit) {
+        if (std::isinf(limit.bound)) return;
         // A corner within the tolerance of a limit is on it, so limits that meet leave no sliver.
         region = region.cut([&](Rates corner) {
             const double by_tp = limit.per_tp * weight[kPositive] * corner.tpr;
@@ -50,6 +50,10 @@ Polygon feasible_region(const Limits& limits) {
             const double depth = limit.bound - by_tp - by_fp;
             return std::abs(depth) <= kTolerance * (std::abs(by_tp) + std::abs(by_fp)) ? 0 : depth;
         });
+    };
+    const AtEnds<HalfPlanes> planes = limits.exact();
+    for (std::size_t end = 0; end < limits.ends(); ++end) {
+        for (const HalfPlane& limit : planes[end]) cut_by(limit);
     }
     return region;
 }

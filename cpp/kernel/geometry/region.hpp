@@ -53,7 +53,7 @@ public:
 private:
     static Rates crossing(Rates a, double a_depth, Rates b, double b_depth);
 
-    std::array<Rates, 16> corners_;  // a cut adds at most one to the square's four
+    std::array<Rates, 20> corners_;  // a cut adds at most one to the square's four
     std::size_t size_ = 0;
 };
 

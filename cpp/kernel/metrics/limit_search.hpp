@@ -22,7 +22,8 @@ public:
     LimitSearch(std::size_t index, const ResolvedScenario& scenario, double tail, double trials)
         : limit_(kLimits[index]),
           weight_(scenario.totals().weight),
-          plane_(scenario.limits().exact()[index]),
+          planes_{scenario.limits().exact()[0][index], scenario.limits().exact()[1][index]},
+          ends_(scenario.limits().ends()),
           by_class_(scenario.has_prevalence() && (limit_.among & kPositives) &&
                     (limit_.among & kNegatives)),
           level_(tail),
@@ -48,7 +49,7 @@ public:
     }
 
     // Whether more true positives make the limit harder to meet. More false ones never help.
-    bool tp_counts_against() const { return plane_.per_tp > 0; }
+    bool tp_counts_against() const { return planes_[0].per_tp > 0; }
 
     // The next thresholds, which all have this verdict.
     void add(ThresholdRange range, Verdict verdict) {
@@ -68,7 +69,10 @@ public:
 private:
     template <class Evidence>
     bool passes(const Evidence& evidence, const Level& level) const {
-        if (by_class_) return passes_by_class(evidence, level);
+        if (by_class_) {
+            return passes_by_class(planes_[0], evidence, level) &&
+                   (ends_ == 1 || passes_by_class(planes_[1], evidence, level));
+        }
         const bool is_minimum = limit_.kind == Limit::least_share;
         const unsigned against = is_minimum ? limit_.among & ~limit_.counted : limit_.counted;
         return evidence.certifies(evidence.binomial(against, limit_.among), most_, level);
@@ -76,17 +80,18 @@ private:
 
     // Under a prevalence, each class's rate is bounded apart. Their margins add as errors do.
     template <class Evidence>
-    bool passes_by_class(const Evidence& evidence, const Level& level) const {
+    bool passes_by_class(const HalfPlane& plane, const Evidence& evidence,
+                         const Level& level) const {
         const auto margin = [&](double per_row, unsigned of_class, double weight) {
             const unsigned against = of_class & (per_row < 0 ? ~unsigned{kAlerts} : kAlerts);
             const Binomial rate = evidence.binomial(against, of_class);
             return per_row * weight * (rate.upper_bound(level) - rate.count / rate.trials);
         };
-        const double a = margin(plane_.per_tp, kPositives, weight_[kPositive]),
-                     b = margin(plane_.per_fp, kNegatives, weight_[kNegative]);
+        const double a = margin(plane.per_tp, kPositives, weight_[kPositive]),
+                     b = margin(plane.per_fp, kNegatives, weight_[kNegative]);
         const double both =
             std::sqrt(std::max(0.0, a * a + b * b + 2 * evidence.correlation() * a * b));
-        return plane_.per_tp * evidence.tp + plane_.per_fp * evidence.fp + both <= plane_.bound;
+        return plane.per_tp * evidence.tp + plane.per_fp * evidence.fp + both <= plane.bound;
     }
 
     void end_run() {
@@ -96,7 +101,8 @@ private:
 
     Limit limit_;
     ByClass weight_;
-    HalfPlane plane_;
+    AtEnds<HalfPlane> planes_;
+    std::size_t ends_;
     bool by_class_;
     Level level_, strict_level_;
     double most_;  // the greatest share of the outcomes that count against the limit

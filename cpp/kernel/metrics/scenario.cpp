@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdio>
 #include <stdexcept>
+#include <string>
 
 namespace costsweep {
 namespace {
@@ -47,6 +48,12 @@ void check_mean_error_costs(const Totals& totals) {
     }
 }
 
+std::optional<AtEnds<ByClass>> end_scales(const Scenario& scenario, const Totals& totals) {
+    const auto& ends = scenario.prevalence_ends;
+    if (!ends) return std::nullopt;
+    return AtEnds<ByClass>{class_scale(totals, (*ends)[0]), class_scale(totals, (*ends)[1])};
+}
+
 double ratio_or_nan(double part, double whole) { return whole != 0 ? part / whole : kNaN; }
 double ratio_or_zero(double part, double whole) { return whole != 0 ? part / whole : 0; }
 
@@ -67,14 +74,35 @@ ResolvedScenario::ResolvedScenario(const Scenario& scenario, const Totals& total
       totals_(totals),
       stated_odds_(stated.odds),
       limits_(scenario_.limits, {totals.weight, class_scale(totals, scenario.prevalence)},
-              capacity_under(scenario.alerting, totals)),
+              capacity_under(scenario.alerting, totals), end_scales(scenario, totals)),
       error_cost_(has_currency() ? checked_error_cost() : ByClass{kNaN, kNaN}),
-      mean_t_(has_currency() ? nullptr : std::make_shared<std::atomic<double>>(-1)) {}
+      mean_t_(has_currency() ? nullptr : std::make_shared<std::atomic<double>>(-1)) {
+    check_range_under_rule();
+}
+
+void ResolvedScenario::check_range_under_rule() const {
+    if (!scenario_.prevalence_ends || scenario_.alerting == Alerting::plain) return;
+    for (std::size_t i = 0; i < std::size(kLimits); ++i) {
+        if (!limits_.is_set(i)) continue;
+        throw std::domain_error(
+            std::string("A budget serves other rows at each prevalence, so ") + kLimits[i].name +
+            " cannot be kept over a range. Give one prevalence, and then test the policy at each "
+            "end.");
+    }
+}
+
+ResolvedScenario ResolvedScenario::at_prevalence(double prevalence) const {
+    Scenario scenario = scenario_;
+    scenario.prevalence = prevalence;
+    scenario.prevalence_ends.reset();
+    return {scenario, totals_, {{}, stated_odds_}};
+}
 
 ResolvedScenario ResolvedScenario::with_limits(const LimitValues& values) const {
     ResolvedScenario other = *this;
     other.scenario_.limits = values;
-    other.limits_ = Limits(values, limits_.classes(), limits_.capacity());
+    other.limits_ = limits_.with_values(values);
+    other.check_range_under_rule();
     return other;
 }
 

@@ -28,6 +28,7 @@ struct Scenario {
     LimitValues limits;
     std::optional<double> prevalence;
     Alerting alerting;
+    std::optional<AtEnds<double>> prevalence_ends;  // of a range, whose middle is `prevalence`
 };
 
 // If a scenario was stated for other rows: their total weight, of which a limit on a count stays
@@ -56,6 +57,9 @@ public:
     ResolvedScenario(const Scenario& scenario, const Totals& totals, StatedFor stated = {});
 
     ResolvedScenario with_limits(const LimitValues& values) const;
+
+    // With one prevalence in place of a range, for the same counts.
+    ResolvedScenario at_prevalence(double prevalence) const;
 
     // For the totals of the same rows without their alerting rule.
     ResolvedScenario without_rule(const Totals& totals) const;
@@ -96,6 +100,7 @@ public:
     OperatingPoint operating_point(const Point<double>& point) const;
 
 private:
+    void check_range_under_rule() const;
     ByClass checked_error_cost() const;
     double mean_t(const CostRange& range) const;
     Objective weigh_classes(ByClass error_cost) const;

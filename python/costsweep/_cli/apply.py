@@ -34,6 +34,12 @@ def apply_stored(given: Namespace, form: Format) -> dict[str, Any]:
     name = name if given.decision is None else given.decision
     if given.earlier and not wanted.keys:
         raise UserError("--earlier carries budgets and snoozes, and this policy has neither.")
+    if given.audit is not None and isinstance(stored, cs.Ladder):
+        raise UserError("--audit is for monitor, which takes a policy, and this is a ladder.")
+    if given.audit is not None and not 0 < given.audit <= 1:
+        raise UserError(f"--audit takes a share above 0, such as 0.02 or 2%, not {given.audit:g}.")
+    if given.seed is not None and given.audit is None:
+        raise UserError("--seed is for the audit's draw. Add --audit, or drop it.")
     with reading(options_of(given, None)) as reader:
         source = reader.open(given.file, wanted)
         _check_new_names(source, name, given)
@@ -44,9 +50,13 @@ def apply_stored(given: Namespace, form: Format) -> dict[str, Any]:
         before = _earlier_alerts(reader, given.earlier, stored, name, wanted)
         table, earlier = _read_together(reader, table, wanted, dropped, before)
         scores, columns = table.numbers[score], cost_data(table)
-        added = {name: stored.predict(scores, cost_data=columns, earlier=earlier)}
+        beside = {"cost_data": columns, "earlier": earlier}
+        added = {name: stored.predict(scores, **beside)}
         if given.priority is not None:
             added[given.priority] = _priority(stored, scores, columns)
+        if given.audit is not None:
+            assert isinstance(stored, cs.Policy)
+            added["audit"] = stored.audit(scores, given.audit, seed=given.seed, **beside)
         with replacing(given.output) as draft:
             decisions = Decisions.of(kept, added, source.column(score), scores)
             write_decisions(source, decisions, draft, form)
@@ -54,20 +64,24 @@ def apply_stored(given: Namespace, form: Format) -> dict[str, Any]:
         counts: Any = {"actions": {x: int((added[name] == x).sum()) for x in stored.actions}}
     else:
         counts = {"flagged": int(added[name].sum())}
+    if given.audit is not None:
+        counts["audit"] = int(added["audit"].sum())
     return {"rows": len(scores), **counts, "dropped": reader.dropped}
 
 
 def _check_new_names(source: Source, decision: str, given: Namespace) -> None:
     taken = list(source.names)
-    for name, flag in ((decision, "--decision"), (given.priority, "--priority")):
-        if name is None:
-            continue
-        if matches(name, taken):
+    new = [
+        (None if given.audit is None else "audit", "Rename that one, since --audit writes it"),
+        (decision, "Name the new one with --decision"),
+        (given.priority, "Name the new one with --priority"),
+    ]
+    for name, advice in new:
+        if name is not None and matches(name, taken):
             raise UserError(
-                f"{source.shown} already has a column {quoted(name)}, or is to get one. "
-                f"Name the new one with {flag}."
+                f"{source.shown} already has a column {quoted(name)}, or is to get one. {advice}."
             )
-        taken.append(name)
+        taken += filter(None, [name])
 
 
 def _priority(stored: cs.Policy | cs.Ladder, scores: Array, columns: dict[str, Any]) -> Any:

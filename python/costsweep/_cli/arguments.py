@@ -43,8 +43,13 @@ _EXAMPLES = {
         "test march.csv --label fraud --policy policy.json --threshold old=0.5 --report out.html",
         "test year.csv --label sick --threshold news=5 --fp-cost 1 --fn-cost 9 --by ward",
     ],
+    "monitor": [
+        "monitor march.csv --policy policy.json --label fraud --audited audit --by week",
+        "monitor decided.csv --policy policy.json --join checked.csv --on id --label fraud",
+    ],
     "apply": [
         "apply policy.json today.csv --output decided.csv",
+        "apply policy.json today.csv --audit 2% --priority saving --output decided.csv",
         "apply policy.json noon.csv --earlier decided_morning.csv --output decided_noon.csv",
     ],
     "sql": ["sql policy.json --table payments --dialect postgres"],
@@ -142,10 +147,24 @@ def make_parser() -> argparse.ArgumentParser:
         "--as-observed", action="store_true", help="do not reweight the rows to the prevalence"
     )
 
+    monitor = command("monitor", "watch a policy in use, when only some rows have labels")
+    _add_rows(monitor, "their rows are pooled", weights=False)
+    monitor.add_argument(
+        "--policy", required=True, action=_Once, metavar="POLICY.json", help="as select wrote it"
+    )
+    monitor.add_argument(
+        "--audited", action=_Once, metavar="COL", help="true for the rows that apply --audit drew"
+    )
+    monitor.add_argument(
+        "--by", action=_Once, metavar="COL", help="also judge each month, or each site"
+    )
+    _add_report(monitor)
+
     apply = command("apply", "add a policy's decision to each row of a file")
     sql = command("sql", "write a query that makes a policy's decisions in a database")
     for each in (apply, sql):
         each.add_argument("policy", metavar="POLICY.json", help="as select wrote it, or a ladder")
+    for each in (monitor, apply, sql):
         each.add_argument("--score", metavar="COL", help="the scores (the policy's model)")
     sql.add_argument("--table", required=True, metavar="NAME", help="or SCHEMA.NAME")
     sql.add_argument(
@@ -160,6 +179,13 @@ def make_parser() -> argparse.ArgumentParser:
         "--priority", metavar="COL", help="also write the score or saving to sort a queue by"
     )
     apply.add_argument(
+        "--audit",
+        type=number,
+        metavar="RATE",
+        help="also write a column audit, true for this share of the unflagged rows, at random",
+    )
+    apply.add_argument("--seed", type=int, metavar="N", help="to repeat that draw")
+    apply.add_argument(
         "--earlier",
         metavar="FILE",
         help="an earlier output, whose alerts have used places and started snoozes",
@@ -172,7 +198,7 @@ def make_parser() -> argparse.ArgumentParser:
         _add_scenario(each)
     for each in (compare, select, test):
         _add_resampling(each)
-    for each in (evaluate, compare, select, test, apply):
+    for each in (evaluate, compare, select, test, monitor, apply):
         each.add_argument("--json", action="store_true", help="print strict JSON, and nothing else")
         _add_reading(each)
     return parser
@@ -186,6 +212,10 @@ def number(text: str) -> float:
     with contextlib.suppress(ValueError):
         return float(above) / float(below) if slash else float(above)
     return written_number(text)
+
+
+def prevalence(text: str) -> float | tuple[float, ...]:
+    return tuple(map(number, text.split(":"))) if ":" in text else number(text)
 
 
 def encoding(name: str) -> str:
@@ -205,7 +235,7 @@ def _help(description: str, examples: list[str]) -> dict[str, Any]:
     }
 
 
-def _add_rows(parser: argparse.ArgumentParser, several: str) -> None:
+def _add_rows(parser: argparse.ArgumentParser, several: str, *, weights: bool = True) -> None:
     parser.add_argument("files", nargs="+", metavar="FILE", help=f"{_FILES}. If several, {several}")
     parser.add_argument("--label", metavar="COL", help="the true classes")
     parser.add_argument("--pos-label", metavar="VALUE", help="the positive class (1, true or yes)")
@@ -226,7 +256,10 @@ def _add_rows(parser: argparse.ArgumentParser, several: str) -> None:
     parser.add_argument(
         "--unmatched", choices=["negative"], help="--join lists only events, and needs no --label"
     )
-    parser.add_argument("--sample-weight", metavar="COL", help="how many rows each row counts as")
+    if weights:
+        parser.add_argument(
+            "--sample-weight", metavar="COL", help="how many rows each row counts as"
+        )
 
 
 def _add_models(parser: argparse.ArgumentParser) -> None:
@@ -278,8 +311,8 @@ def _add_scenario(parser: argparse.ArgumentParser) -> None:
         limits.add_argument(flag_of(name), help=limit.description, **kind)
     for name, keyword in RULE_KEYWORDS.items():
         limits.add_argument(flag_of(name), action=_Once, metavar=keyword.metavar, help=keyword.help)
-    meaning = "the share of positives where the model will run"
-    limits.add_argument("--prevalence", type=number, metavar="SHARE", help=meaning)
+    meaning = "the share of positives where the model will run, or a range for the limits"
+    limits.add_argument("--prevalence", type=prevalence, metavar="SHARE|LOW:HIGH", help=meaning)
 
 
 def _add_resampling(parser: argparse.ArgumentParser) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 
 import costsweep as cs
 from costsweep import _report as report
-from costsweep._cli.scenario_args import ScenarioArgs, options_of
+from costsweep._cli.scenario_args import ScenarioArgs, options_of, origin_of
 from costsweep._dask.select import select as select_on_dask
 from costsweep._display.numbers import format_threshold
 from costsweep._display.tables import as_text, format_table, printable
@@ -46,7 +46,7 @@ class Selection:
             wanted = stated.wanted(given.score, clusters)
             join = None if None in (given.join, given.test) else Join(reader, wanted)
             table = pooled(reader, given.files, wanted, join)
-            origin = stated.origin(given.files, len(table.positive), reader.dropped)
+            origin = origin_of(given, given.files, len(table.positive), reader.dropped)
             policy = cs.select(
                 table.positive,
                 by_column(table.numbers, given.score),
@@ -127,7 +127,9 @@ class Selection:
             **stated.resampling(table),
             **stated.keywords(table),
         )
-        return Judged(table, stated.origin([self._given.test], len(scores), dropped), outcome)
+        return Judged(
+            table, origin_of(self._given, [self._given.test], len(scores), dropped), outcome
+        )
 
     def _test_scenario(self) -> cs.Scenario:
         scenario = self._stated.scenario
@@ -155,7 +157,7 @@ def select_on_scheduler(given: Namespace) -> tuple[cs.Policy, str]:
             cost_data=table.numbers,
         )
     policy = dataclasses.replace(policy, pos_label=table.labels.pos_label())
-    origin = stated.origin(given.files, len(table.positive), table.dropped)
+    origin = origin_of(given, given.files, len(table.positive), table.dropped)
     just_below = math.nextafter(policy.threshold, -math.inf)  # so that every digit is printed
     facts = _facts(policy, just_below, origin.weighed(stated.scenario.prevalence), given.output)
     return policy, f"{facts}\n\nTo see what it flags and costs, run 'costsweep test' on other rows."

@@ -12,11 +12,12 @@ from costsweep import _report as report
 from costsweep._cli.apply import apply_stored
 from costsweep._cli.choose import Selection, select_on_scheduler
 from costsweep._cli.demo import run_demo
-from costsweep._cli.scenario_args import ScenarioArgs, options_of
+from costsweep._cli.monitor import monitor_files
+from costsweep._cli.scenario_args import ScenarioArgs, options_of, origin_of
 from costsweep._cli.trial import Test
 from costsweep._cli.unused import check_join, check_resampling, check_select, check_title
 from costsweep._dask.evaluate import merged_curve
-from costsweep._display.tables import printable
+from costsweep._display.tables import as_text, printable
 from costsweep._engine import next_lower
 from costsweep._files.decisions import format_of
 from costsweep._files.errors import UserError, tell
@@ -28,6 +29,7 @@ from costsweep._files.reader import reading
 from costsweep._files.stored import read_stored, score_column
 from costsweep._measure.evaluation import make_evaluation
 from costsweep._measure.sweep import make_sweep
+from costsweep._report.verdict import judge_monitoring
 from costsweep._spec.scenario import refuse_rule
 
 
@@ -55,7 +57,7 @@ def evaluate(given: Namespace) -> str:
             )
             if has_report and result.best is not None:
                 lower = lazy.next_lower(model, result.best.threshold)
-        origin = stated.origin(given.files, size, dropped)
+        origin = origin_of(given, given.files, size, dropped)
         sample: report.Sample | None = report.Sample(
             origin, make_sweep(curve, stated.scenario, threads=1)
         )
@@ -64,7 +66,7 @@ def evaluate(given: Namespace) -> str:
             stated = ScenarioArgs(given, reader)
             table, dropped = pooled(reader, given.files, stated.wanted([model])), reader.dropped
         rows, size = (table.positive, table.numbers[model], stated.scenario), len(table.positive)
-        origin, keywords = stated.origin(given.files, size, dropped), stated.keywords(table)
+        origin, keywords = origin_of(given, given.files, size, dropped), stated.keywords(table)
         sample = report.Sample.of(origin, *rows, keywords) if has_report else None
         result = cs.evaluate(*rows, **keywords) if sample is None else sample.sweep.evaluate()
         if has_report and result.best is not None:
@@ -100,7 +102,7 @@ def compare(given: Namespace) -> str:
         **stated.keywords(table),
     )
     if given.report is not None:
-        origin = stated.origin(given.files, len(table.positive), reader.dropped)
+        origin = origin_of(given, given.files, len(table.positive), reader.dropped)
         rows = table.positive, scores, stated.scenario, stated.keywords(table)
         page = report.of_compared_rows(
             result,
@@ -147,6 +149,19 @@ def test(given: Namespace) -> str:
     return _json(tested.members()) if given.json else tested.text()
 
 
+def monitor(given: Namespace) -> str:
+    _check_files(given, [given.report], given.files, [given.policy])
+    found, origin = monitor_files(given)
+    verdict = judge_monitoring(found, str(origin))
+    if given.report is not None:
+        page = report.of_monitoring(found, origin, verdict, given.by, _about(given))
+        write_texts({given.report: page})
+    if given.json and verdict.failed:
+        tell("warning", verdict.sentence)
+    text = f"{as_text([printable(verdict.sentence)])}\n\n{found.explain()}"
+    return _json(found.to_dict()) if given.json else text
+
+
 def apply(given: Namespace) -> str:
     form = format_of(given.output)
     if given.file != "-" and Path(given.file).is_dir():
@@ -156,6 +171,8 @@ def apply(given: Namespace) -> str:
     if given.json:
         return _json(counts)
     done = f"Flagged {counts.get('flagged', 0):,} of {counts['rows']:,} rows"
+    if "audit" in counts:
+        done += f", drew {counts['audit']:,} of the others to audit"
     if "actions" in counts:
         each = ", ".join(f"{name!r} for {x:,}" for name, x in counts["actions"].items())
         done = f"Chose {each} of {counts['rows']:,} rows"
@@ -194,5 +211,6 @@ def _json(members: dict[str, Any]) -> str:
 
 
 COMMANDS: dict[str, Callable[[Namespace], str]] = {
-    command.__name__: command for command in (demo, evaluate, compare, select, test, apply, sql)
+    command.__name__: command
+    for command in (demo, evaluate, compare, select, test, monitor, apply, sql)
 }

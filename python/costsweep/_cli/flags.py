@@ -7,6 +7,7 @@ from costsweep._files.errors import flag_of
 
 _PHRASES = {
     "y_true": "The label column",
+    "Policy.monitor": "'costsweep monitor'",
     "a CostRange": "a range",
     "State Costs": "Give --fp-cost and --fn-cost",
     "per=timedelta(days=1)": "--per 1d",
@@ -17,7 +18,8 @@ _PHRASES = {
 _FLAGS = re.compile(
     rf"(?<![\w'-])({'|'.join(LIMITS)}|limit_confidence|fn_to_fp|fp_to_fn|sample_weight"
     r"|(?:metric|prevalence|rank|resamples|queue|time)(?==)|clusters(?= splits| out)"
-    r"|(?:per|time|episode|snooze)(?= needs| must)|(?<=needs )(?:per|time|episode)"
+    r"|(?:per|time|episode|snooze)(?= needs| must)"
+    r"|prevalence(?= must| runs)|(?<=needs )(?:per|time|episode)"
     r"|(?<=but )(?:per|snooze))(?:='(saving|arrival)'|(=)|\b)"
 )
 

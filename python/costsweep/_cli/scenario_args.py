@@ -109,16 +109,6 @@ class ScenarioArgs:
         resamples = _RESAMPLES if given.resamples is None else given.resamples
         return {"resamples": resamples, "seed": given.seed or 0, "clusters": self.clusters(table)}
 
-    def origin(self, files: Sequence[str], rows: int, dropped: int) -> Origin:
-        """Folders are left out of the names, unless they tell two of the command's files apart."""
-        given = self._given
-        every = {*given.files, *filter(None, [getattr(given, "test", None)])}
-        are_distinct = len({Path(name).name for name in every}) == len(every)
-        names = [Path(name).name or name if are_distinct else name for name in files]
-        shown = ["standard input" if name == "-" else name for name in names]
-        joined = None if given.join is None else Path(given.join).name
-        return Origin(shown, rows, dropped, given.label, given.sample_weight, label_file=joined)
-
     def _is_column(self, text: str) -> bool:
         given = self._given
         named = [x for x in (given.label, given.time, *getattr(given, "score", ())) if x]
@@ -146,6 +136,16 @@ def to_decide(scenario: cs.Scenario, scores: Sequence[str], costs: Sequence[str]
 def cost_data(table: Table) -> dict[str, Any]:
     keys = sorted(table.keys.items(), key=lambda item: item[0][0].value)
     return {name: x for (_, name), x in keys} | table.numbers
+
+
+def origin_of(given: Namespace, files: Sequence[str], rows: int, dropped: int) -> Origin:
+    """Folders are left out of the names, unless they tell two of the command's files apart."""
+    every = {*given.files, *filter(None, [getattr(given, "test", None)])}
+    are_distinct = len({Path(name).name for name in every}) == len(every)
+    names = [Path(name).name or name if are_distinct else name for name in files]
+    shown = ["standard input" if name == "-" else name for name in names]
+    joined, weight = given.join and Path(given.join).name, getattr(given, "sample_weight", None)
+    return Origin(shown, rows, dropped, given.label, weight, label_file=joined)
 
 
 def options_of(given: Namespace, pos_label: str | None) -> Options:

@@ -7,7 +7,7 @@ from typing import Any
 import costsweep as cs
 from costsweep import _report as report
 from costsweep._cli.arguments import number
-from costsweep._cli.scenario_args import ScenarioArgs, options_of
+from costsweep._cli.scenario_args import ScenarioArgs, options_of, origin_of
 from costsweep._compare.policies import compare_on
 from costsweep._decide import explain
 from costsweep._decide.judge import Terms
@@ -46,7 +46,7 @@ class Test:
             wanted = stated.wanted(columns, given.clusters, given.by, costs)
             table = pooled(reader, given.files, wanted)
         self._given, self._table, self._keywords = given, table, stated.keywords(table)
-        self._origin = stated.origin(given.files, len(table.positive), reader.dropped)
+        self._origin = origin_of(given, given.files, len(table.positive), reader.dropped)
         self._applied = replace(scenario, prevalence=None) if given.as_observed else scenario
         rows = rows_under(
             self._applied, table.positive, pos_label=None, **self._keywords

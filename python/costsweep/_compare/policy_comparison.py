@@ -79,7 +79,8 @@ class PolicyComparison(Result):
         found = [self._against(i) for i, name in enumerate(self.policy) if name != self.baseline]
         for name, outcome in self.held_out.items():
             found += [
-                f"{name!r} breaks {x}." for x in breaches(outcome.point, outcome._context.limits)
+                f"{name!r} breaks {x}."
+                for x in breaches(outcome.point, outcome._context.limits, outcome._context.ends)
             ]
         return found
 

@@ -99,6 +99,7 @@ def summarize_span(
     check_weight(histogram.totals, job.rows)
     resolved = resolve(job.scenario, histogram.totals)
     scenarios, found = [resolved.with_limits(limits) for limits in limit_sets], []
+    scenarios += filter(None, [resolved.at_middle])
     for edge, index in enumerate(span):
         if not np.any(histogram.above["rows"][edge + 1] - histogram.above["rows"][edge]):
             continue

@@ -133,6 +133,8 @@ def _goals(
 ) -> Iterator[tuple[ResolvedScenario, Rule | None]]:
     """What choosing a policy asks of a curve. A rule of None asks for the costs' whole range."""
     yield from ((scenario.with_limits(limits), Rule.COST) for limits in limit_sets)
+    if scenario.at_middle:
+        yield scenario.at_middle, Rule.COST
     if not scenario.has_currency:
         yield scenario, None
     if metric is not None:

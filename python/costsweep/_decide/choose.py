@@ -34,6 +34,7 @@ class Candidate(NamedTuple):
     curve: ConfusionCurve
     scenario: ResolvedScenario
     risks: Risks | None = None  # if its rows are ranked by saving
+    at_middle: ConfusionCurve | None = None  # if it differs, for a range of prevalence's middle
 
 
 def resolve_for_policy(scenario: Scenario, totals: Totals) -> ResolvedScenario:
@@ -54,7 +55,7 @@ def choose_policy(
 ) -> Policy:
     """``metric`` is None for a lone model."""
     limits = limits_of(scenario)
-    model, curve, resolved, risks = _leader(candidates, scenario, metric, confidence)
+    model, curve, resolved, risks, at_middle = _leader(candidates, scenario, metric, confidence)
     best = curve.best_point(resolved, rule)
     assert best is not None  # the model was chosen among the feasible ones
     threshold = best.threshold
@@ -62,7 +63,9 @@ def choose_policy(
     precision, *ends = scale_of(model)
     cheapest = None if rule is Rule.COST else curve.best_point(resolved, Rule.COST)
     totals = resolved.positives, resolved.negatives
-    validation = Validation(*totals, binding, tuple(ends), cheapest and cheapest.threshold)
+    middle = resolved.at_middle and (at_middle or curve).best_point(resolved.at_middle, rule)
+    others = (x.threshold if x else None for x in (cheapest, middle))
+    validation = Validation(*totals, binding, tuple(ends), *others)
     schedule = None
     if isinstance(scenario.costs, CostRange):
         hull = curve.query(resolved, feasible_hull=True, within_costs=True).feasible_hull
@@ -88,7 +91,7 @@ def _leader(
     """Only the leader's sorted rows are kept, however many models there are."""
     leader, lead, conflicts = None, 0.0, []
     for candidate in candidates:
-        model, curve, resolved, _ = candidate
+        model, curve, resolved, *_ = candidate
         if not is_feasible(curve, resolved, limits_of(scenario)):
             whose = "" if model is None else f" of {model!r}"
             conflict = describe_conflict(curve, resolved, rule_of(scenario))

@@ -3,7 +3,12 @@
 import math
 
 from costsweep._decide.outcome import Context, Outcome
-from costsweep._display.assumptions import describe_no_costs, describe_reweighting
+from costsweep._display.assumptions import (
+    describe_no_costs,
+    describe_prevalence,
+    describe_range,
+    describe_reweighting,
+)
 from costsweep._display.limits import describe_breach, limit_phrase
 from costsweep._display.numbers import (
     format_amount,
@@ -17,6 +22,7 @@ from costsweep._display.numbers import (
 from costsweep._display.tables import listing
 from costsweep._engine import LIMITS
 from costsweep._measure.point import OperatingPoint
+from costsweep._spec.prevalence import Prevalence, middle_of
 from costsweep._spec.rule import AlertRule
 
 CASES = 10_000
@@ -43,10 +49,10 @@ def sentences(outcome: Outcome) -> list[str]:
     rows = "The reweighted rows" if context.observed else "These rows"
     if context.limits:
         binding = [_binding(point, context)] * context.was_selected
-        parts.append(" ".join([*binding, _verdict(rows, point, context)]))
+        parts.append(" ".join([*binding, _verdict(rows, point, context.limits, context.ends)]))
     else:
         parts.append(f"There are no{' other' * bool(context.periods)} limits.")
-    return [*parts, *_drift(outcome), *_margins(outcome)]
+    return [*parts, *_cost_of_range(point, context), *_drift(outcome), *_margins(outcome)]
 
 
 def describe_counts(outcome: Outcome) -> list[str]:
@@ -64,6 +70,24 @@ def _budget(outcome: Outcome) -> list[str]:
         f"{context.rule.describe_budget(context.rank)} More cases than that reached the threshold "
         f"in {over:,} of the {context.periods:,} periods"
         + (", and the rest went unflagged." if over else ".")
+    ]
+
+
+def _cost_of_range(point: OperatingPoint, context: Context) -> list[str]:
+    if not (context.ends and context.limits and (other := context.at_middle)):
+        return []
+    alone = f"chosen for {format_percent(middle_of(context.ends))} alone"
+    if (other.tp, other.fp) == (point.tp, point.fp):
+        return [f"The margin for that range costs nothing: a threshold {alone} flags the same."]
+    if point.total_cost is None or other.total_cost is None:
+        extra = 100 * (point.normalized_cost - other.normalized_cost)
+        amount = f"{abs(extra):.3g} percentage points of the worst cost"
+    else:
+        extra = point.total_cost - other.total_cost
+        amount = f"{format_amount(abs(extra))} in all"
+    return [
+        f"On these rows, the margin for that range {'saves' if extra < 0 else 'costs'} {amount}, "
+        f"against the threshold that would be {alone}."
     ]
 
 
@@ -148,16 +172,16 @@ def _rule(point: OperatingPoint, context: Context) -> str:
     return f"{rule}.{f' {IN_MONEY}' * (context.rank == 'saving')}"
 
 
-def _as_they_are(context: Context, prevalence: float) -> list[str]:
+def _as_they_are(context: Context, prevalence: Prevalence) -> list[str]:
     if not context.observed:
-        stated = format_percent(prevalence)
+        stated = describe_prevalence(prevalence)
         return [f"The rows are taken as they are, and not at the stated {stated} of real cases."]
     point, nobody, everybody = context.observed
     reweighting = describe_reweighting((point.tp + point.fn) / _size(point), prevalence)
     return [
         f"First, the rows as they are. {describe_alerts(point)}",
         describe_cost(point, nobody, everybody, context.rule),
-        *([_verdict("As they are, these rows", point, context)] if context.limits else []),
+        *([_verdict("As they are, these rows", point, context.limits)] if context.limits else []),
         f"{reweighting} The figures that follow are for the reweighted rows.",
     ]
 
@@ -201,18 +225,37 @@ def _binding(point: OperatingPoint, context: Context) -> str:
     return f"The threshold is held back by {listing(list(dict.fromkeys(phrases)))}."
 
 
-def breaches(point: OperatingPoint, limits: dict[str, float]) -> list[str]:
+def breaches(
+    point: OperatingPoint, limits: dict[str, float], ends: tuple[float, float] | None = None
+) -> list[str]:
     """Each broken limit, with what was found. A count and a share can come to the same limit."""
-    found = (
-        describe_breach(name, _share(name, point, limits), getattr(point, LIMITS[name].measure))
-        for name in point.violated
-    )
-    return list(dict.fromkeys(found))
+
+    def breach(name: str) -> str:
+        limit, where = LIMITS[name], ""
+        found = getattr(point, limit.measure)
+        if ends and name in OF_PREVALENCE:
+            worst = min if limit.is_minimum else max
+            found, end = worst((_at_prevalence(point, x)[limit.measure], x) for x in ends)
+            where = f" when real cases are {format_percent(end)} of all"
+        return describe_breach(name, _share(name, point, limits), found) + where
+
+    return list(dict.fromkeys(map(breach, point.violated)))
 
 
-def _verdict(rows: str, point: OperatingPoint, context: Context) -> str:
-    broken = " ".join(f"{rows} break {x}." for x in breaches(point, context.limits))
-    return broken or f"{rows} meet every limit."
+def _at_prevalence(point: OperatingPoint, share: float) -> dict[str, float]:
+    rate = share * point.recall + (1 - share) * point.fpr
+    return {"alert_rate": rate, "precision": share * point.recall / (rate or math.nan)}
+
+
+def _verdict(
+    rows: str,
+    point: OperatingPoint,
+    limits: dict[str, float],
+    ends: tuple[float, float] | None = None,
+) -> str:
+    broken = " ".join(f"{rows} break {x}." for x in breaches(point, limits, ends))
+    throughout = f" while real cases are {describe_range(ends)} of all" if ends else ""
+    return broken or f"{rows} meet every limit{throughout}."
 
 
 def _share(name: str, point: OperatingPoint, limits: dict[str, float]) -> float:

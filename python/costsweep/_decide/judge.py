@@ -192,7 +192,9 @@ def _with_intervals(outcome: HeldOut, intervals: PointIntervals) -> HeldOut:
 def _outcome(entry: _Entry, terms: Terms) -> tuple[HeldOut, ResolvedScenario]:
     policy, scenario = entry.policy, terms.scenario
     cuts = [policy.ranked.threshold(x.threshold) for x in policy.schedule or ()]
-    curve = entry.model.curve_at([policy.cut, *cuts])
+    middle = policy.validation and policy.validation.at_middle
+    middles = [policy.ranked.threshold(middle)] if isinstance(middle, float) else []
+    curve = entry.model.curve_at([policy.cut, *cuts, *middles])
     resolved = _resolve(curve.totals, terms)
     point, nobody, everybody = _three_points(entry, curve, resolved)
     observed: tuple[OperatingPoint, ...] = ()
@@ -227,6 +229,7 @@ def _outcome(entry: _Entry, terms: Terms) -> tuple[HeldOut, ResolvedScenario]:
         periods=len(over_budget),
         was_selected=chosen_on is not None,
         drawn=terms.resampling.drawn,
+        at_middle=make_point(curve.at(*middles), resolved) if middles and chosen_on else None,
     )
     outcome = HeldOut(
         point,

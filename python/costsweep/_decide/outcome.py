@@ -10,6 +10,7 @@ from costsweep._input.models import ModelName
 from costsweep._measure.point import OperatingPoint
 from costsweep._measure.result import Result
 from costsweep._resample.interval import Interval
+from costsweep._spec.prevalence import Prevalence, ends_of
 from costsweep._spec.rule import AlertRule
 from costsweep._spec.scenario import Scenario, rule_of
 
@@ -25,7 +26,7 @@ class Context(NamedTuple):
     next_lower: float = math.nan  # the greatest score below the threshold
     weighted: bool = False
     assumed_odds: float | None = None  # the validation rows' N / P, if no costs were stated
-    prevalence: float | None = None  # the scenario's, whether or not it was applied
+    prevalence: Prevalence | None = None  # the scenario's, whether or not it was applied
     # If it was applied: the policy, flagging nobody and flagging everybody, without it.
     observed: tuple[OperatingPoint, ...] = ()
     rank: str = "score"
@@ -33,6 +34,13 @@ class Context(NamedTuple):
     periods: int = 0
     was_selected: bool = True  # and not set by hand
     drawn: str | None = None  # what a resample takes whole, under a rule
+    # Under a range of prevalence, the point that was chosen for its middle alone.
+    at_middle: OperatingPoint | None = None
+
+    @property
+    def ends(self) -> tuple[float, float] | None:
+        """Of a range of prevalence, if it was applied."""
+        return ends_of(self.prevalence) if self.observed else None
 
     @property
     def rule(self) -> AlertRule | None:

@@ -11,6 +11,8 @@ from numpy.typing import ArrayLike
 
 from costsweep._decide.held_out import HeldOut
 from costsweep._decide.judge import Contender, Terms, judge
+from costsweep._decide.monitor import draw_audit, monitor_alerts
+from costsweep._decide.monitoring import Monitoring
 from costsweep._decide.policy_json import Validation, read_policy, write_policy
 from costsweep._decide.ranked import Ranked, one_row, rank_scores, warn_if_rescaled
 from costsweep._decide.risks import Risks
@@ -18,7 +20,7 @@ from costsweep._decide.schedule import Step, look_up
 from costsweep._decide.sql import DecisionQuery
 from costsweep._decide.stored import write_scenario
 from costsweep._engine import TOLERANCE, Rows, ratio_distribution, rows_under
-from costsweep._input.columns import Alignment, pandas_index, plain
+from costsweep._input.columns import Alignment, as_column, pandas_index, plain
 from costsweep._input.labels import positive_label
 from costsweep._input.models import ModelName, argument_name, as_model_name, scores_of
 from costsweep._measure.result import Result, to_json_value
@@ -29,6 +31,7 @@ from costsweep._spec.scenario import (
     Scenario,
     ScenarioLike,
     as_scenario,
+    refuse_rule,
     replace,
     rule_of,
 )
@@ -248,6 +251,88 @@ class Policy(Result):
             self.scenario, as_observed, resampling, threads, *self._stated_for(self.scenario)
         )
         return judge([self._contender(rows, scores, cost_data)], rows, groups, terms)[0].outcome
+
+    def audit(
+        self,
+        scores: Any,
+        rate: float,
+        *,
+        seed: int | np.random.Generator | None = None,
+        cost_data: Any = None,
+        earlier: Any = None,
+    ) -> Any:
+        """Draw the unflagged rows to label, so that `monitor` can estimate the misses.
+
+        Each has the same chance, so batches that were drawn at one rate can be pooled.
+
+        Parameters
+        ----------
+        scores : array-like, mapping or data frame
+            As for `predict`.
+        rate : float
+            The chance that an unflagged row is drawn, such as 0.02.
+        seed : int or Generator, optional
+            To repeat a draw. One number draws the same positions, so give each batch its own.
+        cost_data, earlier : mapping or data frame, optional
+            As for `predict`.
+
+        Returns
+        -------
+        ndarray or bool
+            True for the rows to label, none of which is flagged.
+        """
+        refuse_rule(self.scenario, "An audit", only_with="episode")
+        return draw_audit(self.predict(scores, cost_data=cost_data, earlier=earlier), rate, seed)
+
+    @documented()
+    def monitor(
+        self,
+        y_true: ArrayLike,
+        scores: Any,
+        *,
+        audited: ArrayLike | None = None,
+        by: ArrayLike | None = None,
+        confidence: float = 0.95,
+        pos_label: Any = None,
+        cost_data: Any = None,
+    ) -> Monitoring:
+        """What can be told of a policy in use, from rows of which only some have labels.
+
+        It decides on all the rows first, so pass them all. They are taken as they are, whatever
+        the scenario's ``prevalence``. A pooled ``max_alerts`` applies as in `evaluate`.
+
+        Parameters
+        ----------
+        y_true : array-like
+            The labels. None, NaN, a null, a masked value and empty text are no label.
+        scores : array-like, mapping or data frame
+            The model's scores, or several models' by name.
+        audited : array-like of bool, optional
+            The rows that `audit` drew, whether or not they got a label. They must be a random
+            sample of the unflagged rows, and so not those that drew complaints.
+        by : array-like, optional
+            A group for each row, such as its month or its site. Each is also judged by itself.
+        confidence : float
+            The least chance that an audit's interval holds the true misses among these rows.
+        pos_label : str, number or bool, optional
+            The positive label. By default it is the policy's.
+        $cost_data
+
+        Returns
+        -------
+        Monitoring
+            The figures and their bounds. Its ``explain()`` puts them in words.
+        """
+        refuse_rule(self.scenario, "An audit", only_with="episode")
+        column = scores_of(self.model, scores)
+        as_column(column, argument_name(self.model))  # which a single score is not
+        flagged = self.predict(column, cost_data=cost_data)
+        rows = Alignment(argument_name(self.model), len(flagged), pandas_index(column))
+        pos_label = self.pos_label if pos_label is None else pos_label
+        given = y_true, audited, by, confidence, pos_label, cost_data
+        return monitor_alerts(
+            flagged, rows, self.scenario, self._stated_for(self.scenario)[0], *given
+        )
 
     @documented()
     def to_sql(

@@ -31,7 +31,7 @@ _V1_VALIDATION = ("positives", "negatives", "binding")
 # What version 2 adds.
 _V2_POLICY = ("rank", "risks", "precision")
 # And version 3, besides the keywords of rules.
-_V3_POLICY, _V3_VALIDATION = ("risks_joined",), ("scores", "cheapest")
+_V3_POLICY, _V3_VALIDATION = ("risks_joined",), ("scores", "cheapest", "at_middle")
 
 
 class Validation(NamedTuple):
@@ -42,6 +42,7 @@ class Validation(NamedTuple):
     binding: tuple[str, ...]  # the limits that held the threshold back
     scores: tuple[float, ...] | None = None  # the least and the greatest
     cheapest: float | None = None  # the threshold of least cost, if another rule chose
+    at_middle: float | None = None  # the threshold for the middle of a range of prevalence alone
 
     @property
     def odds(self) -> float:
@@ -125,8 +126,10 @@ def _read_validation(stored: Any, scenario: Scenario) -> Validation | None:
         "binding is not a list of the scenario's limits",
     )
     ends = None if stored["scores"] is None else read_rows([stored["scores"]], 2, "scores")[0]
-    cheapest = None if stored["cheapest"] is None else read_number(stored["cheapest"], "cheapest")
-    return Validation(positives, negatives, tuple(binding), ends, cheapest)
+    others = (
+        stored[x] if stored[x] is None else read_number(stored[x], x) for x in _V3_VALIDATION[1:]
+    )
+    return Validation(positives, negatives, tuple(binding), ends, *others)
 
 
 def _read_schedule(stored: Any, scenario: Scenario, validation: Validation | None) -> Any:

@@ -106,9 +106,13 @@ def select(
         risks, y_score = ranking.rank(given, name) if ranking else (None, given)
         curve = rows.index(y_score, name, goal) if goal else rows.curve(y_score, name)
         resolved = resolve_for_policy(scenario, curve.totals)
-        if confidence is not None:
-            curve = confidence.restrict(curve, resolved, rows, y_score)
-        return Candidate(model, curve, resolved, risks)
+        if confidence is None:
+            return Candidate(model, curve, resolved, risks)
+        own, at_middle = (
+            x and confidence.restrict(curve, x, rows, y_score)
+            for x in (resolved, resolved.at_middle)
+        )
+        return Candidate(model, own or curve, resolved, risks, at_middle)
 
     return choose_policy(
         map(candidate, models),

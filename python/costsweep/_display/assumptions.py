@@ -6,6 +6,7 @@ from costsweep._display.numbers import format_amount, format_percent
 from costsweep._display.tables import listing
 from costsweep._spec.cost_range import CostRange, stated_form
 from costsweep._spec.costs import Costs, by_outcome
+from costsweep._spec.prevalence import Prevalence, ends_of, middle_of
 from costsweep._spec.scenario import Scenario, as_scenario
 
 _OUTCOMES = {"fn": "a miss", "fp": "a false alarm", "tp": "a true alarm", "tn": "a true all-clear"}
@@ -25,10 +26,19 @@ def describe_no_costs(odds: float, *, chosen: bool = True) -> str:
     )
 
 
-def describe_reweighting(observed: float, prevalence: float) -> str:
+def describe_prevalence(prevalence: Prevalence) -> str:
+    middle, ends = format_percent(middle_of(prevalence)), ends_of(prevalence)
+    return f"{middle} (the middle of {describe_range(ends)})" if ends else middle
+
+
+def describe_range(ends: tuple[float, float]) -> str:
+    return " to ".join(map(format_percent, ends))
+
+
+def describe_reweighting(observed: float, prevalence: Prevalence) -> str:
     return (
         f"The rows, of which {format_percent(observed)} are real cases, were reweighted to the "
-        f"stated {format_percent(prevalence)}."
+        f"stated {describe_prevalence(prevalence)}."
     )
 
 

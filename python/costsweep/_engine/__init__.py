@@ -35,6 +35,7 @@ from costsweep._core import (
     cheapest_thresholds,
     next_lower,
     steps_that_matter,
+    what_is_known,
 )
 from costsweep._core import Scenario as StatedScenario
 from costsweep._engine.alerts import raise_alerts

@@ -30,6 +30,7 @@ from costsweep._input.labels import (
     equals,
 )
 from costsweep._spec.costs import OF_POSITIVES, OUTCOMES, Costs, cost_columns, varies_by_row
+from costsweep._spec.prevalence import middle_of
 from costsweep._spec.scenario import Scenario, ScenarioLike, as_scenario, rule_of
 from costsweep._support.threads import thread_limit
 
@@ -282,7 +283,7 @@ def rows_under(
     if (rule := rule_of(scenario)) is None:
         return rows
     columns = read_columns(rule, cost_data, rows.aligned.add)
-    ruled = rows.under(columns._replace(prevalence=scenario.prevalence))
+    ruled = rows.under(columns._replace(prevalence=middle_of(scenario.prevalence)))
     if rows.weights is not None:
         columns.check_weights(rows.weights)
     return ruled

@@ -9,6 +9,7 @@ from costsweep import _core
 from costsweep._spec.cost_range import CostRange, stated_form
 from costsweep._spec.costs import fixed_costs
 from costsweep._spec.distributions import quantile_function
+from costsweep._spec.prevalence import ends_of, middle_of
 from costsweep._spec.scenario import Scenario, pooled_alerts, rule_of
 
 _FORMS = {form.name.lower(): form for form in _core.RatioForm}
@@ -44,7 +45,8 @@ def stated(scenario: Scenario) -> _core.Scenario:
         alerting = (
             _core.Alerting.SHARED_ALERTS if rule.time is None else _core.Alerting.WHOLE_ALERTS
         )
-    made = _core.Scenario(costs, limits_of(scenario), scenario.prevalence, alerting)
+    middle, ends = middle_of(scenario.prevalence), ends_of(scenario.prevalence)
+    made = _core.Scenario(costs, limits_of(scenario), middle, alerting, ends)
     object.__setattr__(scenario, "_in_kernel", made)
     return made
 

@@ -10,7 +10,12 @@ import numpy as np
 from costsweep._engine import as_groups
 from costsweep._files.arrow import arrow, stacked_texts, to_numpy
 from costsweep._files.errors import UserError, quoted, tell
-from costsweep._files.missing import changes_alerts, check_dropping, harm_of_dropping
+from costsweep._files.missing import (
+    PARTLY_LABELLED,
+    changes_alerts,
+    check_dropping,
+    harm_of_dropping,
+)
 from costsweep._files.names import matches
 from costsweep._files.reader import Reader
 from costsweep._files.source import Source
@@ -25,6 +30,7 @@ class Join:
     def __init__(self, reader: Reader, wanted: Wanted) -> None:
         self._reader, self._file, self._on = reader, str(reader.options.join), reader.options.on
         self._of_events = reader.options.unmatched is not None
+        self._is_partial = None in wanted.optional  # a row with no partner then has no label
         self._sources = [source for _, source in reader.sources([self._file], wanted)]
         self._tables: dict[frozenset[str], Table] = {}
         self._labels = self._labelled(wanted, frozenset())
@@ -71,6 +77,9 @@ class Join:
         if not self._used.all():
             finding = self._unpaired(self._labels, ~self._used, self._file, "among the predictions")
             finding += f" They have {self._example}."
+            if self._is_partial:
+                warn(f"{finding} Those labels were not used. Pass every row that the policy saw.")
+                return
             harm = harm_of_dropping(~self._used, self._labels.positive)
             self._drop(
                 finding,
@@ -116,7 +125,9 @@ class Join:
             partners < 0,
         )
         gaps = {name: np.where(is_lone, 0, x) for name, x in other.gaps.items()}
-        for name in lacking if self._of_events else ():
+        if self._is_partial and not self._of_events:
+            gaps[None] = np.where(is_lone, 1, gaps.get(None, 0))
+        for name in lacking if self._of_events or self._is_partial else ():
             fault = f"Only {self._file} has the column {quoted(name)}, and some rows are not in it."
             marks = self._reader.mark_gaps(is_lone, functools.partial(_constant, fault))
             gaps[name] = np.maximum(marks, gaps.get(name, 0))
@@ -138,13 +149,15 @@ class Join:
         finding += f" That file has {_shown(self._labels, self._on, np.argmax(is_free))}."
         if is_lone.all():
             raise UserError(f"{finding} Check --on.")
-        if self._of_events:
+        if self._of_events or self._is_partial:
             is_lone = codes < 0
             if not is_lone.any():
                 return ~is_lone
             finding = self._unpaired(table, is_lone, shown, "for lack of a key")
         elif self._labels.positive.all():
             finding += f" If {self._file} lists only events, pass --unmatched negative."
+        else:
+            finding += PARTLY_LABELLED
         if wanted.deciding:
             raise changes_alerts(finding)
         self._drop(finding, harm_of_dropping(is_lone, table.positive), is_lone, shown)

@@ -21,6 +21,7 @@ from costsweep._input.times import Times
 # A comma before three digits may separate thousands.
 _NUMBER = re.compile(r"[-+]?(\d+(\.\d*|,(?!\d{3}$)\d+)?|\.\d+)(e[-+]?\d{1,3})?")
 _ISO = re.compile(r"^(\d{4}-\d\d-\d\d)[ T](\d\d:\d\d:\d\d)(\.\d+)?(Z|[+-]\d\d)?:?(\d\d)?$")
+BLANK_NAME = "(blank)"
 _BLANK, _NUMBERS, _TIMES, _TEXT = range(4)  # in the order of their groups
 
 
@@ -75,7 +76,7 @@ class Key:
         meanings = self._meanings(distinct, spellings)
         names: dict[Any, str] = {}
         for _, text, meaning in sorted(zip(-np.bincount(of_row), spellings, meanings, strict=True)):
-            names.setdefault(meaning, text or "(blank)")
+            names.setdefault(meaning, text or BLANK_NAME)
         places = {folded(x): i for i, x in enumerate(self._categories)}
         order = sorted(
             names,

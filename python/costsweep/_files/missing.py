@@ -14,6 +14,9 @@ from costsweep._input.columns import Array
 from costsweep._support.errors import warn
 
 _FEW_ROWS, _FEW_SHARE = 2, 0.05
+PARTLY_LABELLED = (
+    " If only some rows were checked, as for a policy in use, run 'costsweep monitor'."
+)
 _CAUSES = {
     r"\*[\d.]+": "Weka puts a * on the predicted class's probability. Remove every *.",
     r"[cds]|continuous|discrete|string": "It may be one of the two rows of types and roles that "
@@ -49,7 +52,7 @@ def rows_to_drop(
 ) -> Array | None:
     """Those that lack a value which they need, if they may be dropped."""
     of_class = dict(wanted.of_class)
-    masks = {name: gaps > 0 for name, gaps in table.gaps.items()}
+    masks = {name: gaps > 0 for name, gaps in table.gaps.items() if name not in wanted.optional}
     masks |= {x: masks[x] & (table.positive == of_class[x]) for x in of_class.keys() & masks}
     masks = {name: mask for name, mask in masks.items() if mask.any()}
     if (dropped := any_of(list(masks.values()))) is None:
@@ -59,6 +62,7 @@ def rows_to_drop(
     row = int(np.argmax(decided if decided.any() else dropped))
     name = next(name for name, mask in masks.items() if mask[row])
     finding = describe(int(table.gaps[name][row]))
+    finding += PARTLY_LABELLED * (name is None and bool(wanted.scores))
     if decided.any():
         raise changes_alerts(finding)
     harm = harm_of_dropping(dropped, table.positive if wanted.label else None)

@@ -32,6 +32,7 @@ class Wanted(NamedTuple):
     scores: Sequence[str] = ()  # those of the numbers that come from models
     of_class: Sequence[tuple[str, bool]] = ()  # costs that only positives, or negatives, incur
     deciding: Sequence[str] = ()  # under a rule, a row that has these can change others' alerts
+    optional: Collection[str | None] = ()  # rows may lack these, and None stands for the label
 
     @property
     def names(self) -> list[str]:

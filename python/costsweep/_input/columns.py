@@ -16,6 +16,10 @@ Floats: TypeAlias = NDArray[np.float64]
 
 _SCORE_TYPES = np.dtype(np.float64), np.dtype(np.float32)
 _CHUNK = 1 << 16
+SOME_LABELS = (
+    "Fill it in. If only some rows were checked, such as a policy's alerts, dropping the others "
+    "would bias the result: use Policy.monitor."
+)
 # These need no data frame library.
 _PLAIN = np.ndarray, list, tuple, range, str, int, float, np.generic
 
@@ -205,7 +209,8 @@ def is_missing(value: Any) -> bool:
 
 
 def missing_value(name: str, row: int, found: object) -> ValueError:
-    return ValueError(f"{name} has {found} at row {row}. Drop that row or fill it in.")
+    advice = SOME_LABELS if name == "y_true" else "Drop that row or fill it in."
+    return ValueError(f"{name} has {found} at row {row}. {advice}")
 
 
 def check_finite(array: Array, name: str) -> None:

@@ -49,6 +49,8 @@ def compare_text(values: Any, pos_label: Any) -> TextLabels | None:
 def check_labels(column: Array, pos_label: Any) -> list[Any]:
     """The one or two labels that the column holds, or an error that says what is wrong."""
     found = distinct_labels(column, "y_true")
+    if len(found) > 2 and "" in found:
+        raise missing_value("y_true", int(np.argmax(equals(column, ""))), "empty text")
     if len(found) > 2:
         raise ValueError(
             f"y_true holds {_listing(found)}, but must hold two classes. Reduce it to two, such "

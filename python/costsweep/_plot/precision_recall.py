@@ -64,16 +64,20 @@ def precision_recall(sweeps: Sweep | Mapping[Any, Sweep], *, ax: Axes | None = N
 
 
 def _grey_out(ax: Axes, scenario: ResolvedScenario) -> None:
-    """Each limit sets a least precision at each recall."""
+    """The limits set a least precision at each recall."""
     limits = scenario.limits
     recall = np.union1d(np.geomspace(1e-6, 1, 600), np.linspace(1e-6, 1, 600))
     recall = np.union1d(recall, np.nextafter(limits["min_recall"], [0, 1]).clip(1e-6, 1))
-    found, least = recall * scenario.positives, np.full(len(recall), limits["min_precision"])
+    fpr = np.full(len(recall), limits["max_fpr"] if limits["max_fpr"] < 1 else np.inf)
     alerts = min(limits["max_alerts"], limits["max_alert_rate"] * scenario.size, scenario.capacity)
-    if alerts < scenario.size:
-        least = np.maximum(least, found / np.maximum(alerts, found))
-    if limits["max_fpr"] < 1:
-        least = np.maximum(least, found / (found + limits["max_fpr"] * scenario.negatives))
+    for end in scenario.at_ends:
+        found, negatives = recall * end.positives, end.negatives or 1
+        if limits["min_precision"]:
+            fpr = np.minimum(fpr, found * (1 / limits["min_precision"] - 1) / negatives)
+        if alerts < scenario.size:
+            fpr = np.minimum(fpr, np.maximum(alerts - found, 0) / negatives)
+    found = recall * (scenario.positives or 1)
+    least = found / (found + fpr * (scenario.negatives or 1))
     least[recall < limits["min_recall"]] = 1
     if least.any():
         ax.fill_between(recall, least, color=style.RULED_OUT, lw=0, label="Breaks a limit")

@@ -1,8 +1,9 @@
 """One self-contained page, for someone who will not read the code."""
 
 from costsweep._report.comparison import of_compared_rows
+from costsweep._report.monitoring import of_monitoring
+from costsweep._report.page import About
 from costsweep._report.pages import (
-    About,
     Choice,
     Trial,
     of_comparison,

@@ -9,7 +9,8 @@ from costsweep._engine import next_lower, rows_under
 from costsweep._input.columns import Array
 from costsweep._report import tables
 from costsweep._report.nearby import map_nearby
-from costsweep._report.pages import About, of_comparison
+from costsweep._report.page import About
+from costsweep._report.pages import of_comparison
 from costsweep._report.sample import Origin, Sample
 from costsweep._spec.scenario import replace
 from costsweep._support.errors import muted

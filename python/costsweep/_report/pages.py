@@ -2,32 +2,18 @@
 
 import dataclasses
 from collections.abc import Sequence
-from importlib import resources
 from typing import Any, NamedTuple
 
 import costsweep as cs
 from costsweep._decide import explain
-from costsweep._display.tables import Block, Grid, as_html
+from costsweep._display.tables import Block, Grid
 from costsweep._report import pictures, tables, words
 from costsweep._report.nearby import Nearby
+from costsweep._report.page import About, Section, render
 from costsweep._report.sample import Sample
 from costsweep._report.verdict import Verdict
-from costsweep._support.imports import import_extra
 
 _OF_A_POINT = ("accuracy", "precision")
-
-
-class About(NamedTuple):
-    """What a page takes from the command line."""
-
-    title: str | None
-    warnings: Sequence[str]
-
-
-class Section(NamedTuple):
-    heading: str
-    source: str
-    blocks: Sequence[Block]
 
 
 class Trial(NamedTuple):
@@ -245,15 +231,6 @@ def _page(*, about: About, title: str, terms: Sequence[str], pictured: Sample, *
         terms = [*terms, "brier"]
     if pictured.by_episode:
         terms = ["episodes" if term == "precision" else term for term in terms]
-    template = resources.files(__package__).joinpath("page.html").read_text("utf-8")
-    environment = import_extra("jinja2", "cli").Environment(autoescape=True, trim_blocks=True)
-    page: str = environment.from_string(template).render(
-        warnings=list(dict.fromkeys(map(words.in_words, about.warnings))),
-        title=about.title or title,
-        pictured=pictured,
-        meanings=[words.MEANINGS[term] for term in dict.fromkeys(terms) if term in words.MEANINGS],
-        as_html=as_html,
-        version=cs.__version__,
-        **parts,
-    )
-    return page
+    meanings = [words.MEANINGS[term] for term in dict.fromkeys(terms) if term in words.MEANINGS]
+    in_money = pictured.rank == "saving"
+    return render(about, title, meanings=meanings, pictured=pictured, in_money=in_money, **parts)

@@ -11,6 +11,7 @@ import costsweep as cs
 from costsweep import plot
 from costsweep._display.numbers import format_threshold
 from costsweep._plot.limit_map import draw_limit_map
+from costsweep._plot.monitoring import MEASURES, draw_groups
 from costsweep._plot.roc import draw_roc
 from costsweep._plot.style import CAPTIONS
 from costsweep._plot.thresholds import draw_best_threshold, draw_cost_by_threshold
@@ -69,6 +70,15 @@ def of_limits(found: cs.LimitMap, stated: tuple[float, float]) -> list[Picture]:
 def of_models(result: cs.Comparison) -> list[Picture]:
     kinds = (plot.cost_curves, plot.differences)
     return _pictures({draw.__name__: functools.partial(draw, result) for draw in kinds}, "")
+
+
+def of_groups(found: cs.Monitoring, by: str) -> list[Picture]:
+    drawn = (
+        (_draw(functools.partial(draw_groups, found, measure, by)), words)
+        for measure, words in MEASURES.items()
+        if measure != "total_saving" or found.total_saving
+    )
+    return [Picture(x, f"{words}, for each \u201c{by}\u201d.") for x, words in drawn if x]
 
 
 def _pictures(drawings: Mapping[str, Callable[..., Any]], remark: str) -> list[Picture]:

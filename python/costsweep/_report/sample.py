@@ -5,9 +5,10 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import costsweep as cs
-from costsweep._display.numbers import format_percent
+from costsweep._display.assumptions import describe_prevalence
 from costsweep._display.tables import listing
 from costsweep._input.columns import Array, are_decisions
+from costsweep._spec.prevalence import Prevalence
 from costsweep._spec.scenario import replace, rule_of
 from costsweep._support.errors import muted
 
@@ -34,13 +35,15 @@ class Origin(NamedTuple):
         rows = f"{self.rows:,} row{'s' * (self.rows != 1)}"
         return f"{self.name} ({rows if self.is_pooled else f'the same {rows} in each'})"
 
-    def weighed(self, prevalence: float | None) -> str:
+    def weighed(self, prevalence: Prevalence | None) -> str:
         """The files and their rows, with any weights that the figures carry."""
         clauses = [str(self)]
         if self.weight is not None:
             clauses.append(f"weighted by \u201c{self.weight}\u201d")
         if prevalence is not None:
-            clauses.append(f"reweighted so that {format_percent(prevalence)} of cases are real")
+            clauses.append(
+                f"reweighted so that {describe_prevalence(prevalence)} of cases are real"
+            )
         return ", ".join(clauses)
 
 

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import costsweep as cs
 from costsweep._decide.explain import breaches, no_threshold
-from costsweep._display.tables import listing
+from costsweep._display.limits import describe_broken
+from costsweep._display.tables import listing, short_listing
 from costsweep._engine import TOLERANCE
 
 
@@ -18,7 +19,7 @@ class Verdict(NamedTuple):
 def judge(outcome: cs.HeldOut, test: str) -> Verdict:
     """It fails if it breaks a limit, or if a permitted policy that needs no model costs less."""
     point, context = outcome.point, outcome._context
-    faults = [f"It broke {x}." for x in breaches(point, context.limits)]
+    faults = [f"It broke {x}." for x in breaches(point, context.limits, context.ends)]
     blankets = {"flagging nobody": context.nobody}
     if not (context.rule and context.rule.is_ranked):  # which takes a model
         blankets[no_threshold(context.rule)] = context.everybody
@@ -48,6 +49,24 @@ def judge_several(result: cs.PolicyComparison, test: str) -> Verdict:
     verb = "costs" if len(equal) == 1 else "cost"
     among = "" if len(passed) == len(verdicts) else "Of the policies that pass their test, "
     return Verdict(False, f"{among}{listing(equal)} {verb} least on {test}.", passed[0])
+
+
+def judge_monitoring(found: cs.Monitoring, rows: str) -> Verdict:
+    """It fails only on what the labels show."""
+    faults = [f"broke its limit on {describe_broken(found.violated)}"] * bool(found.violated)
+    if found.total_saving and found.total_saving.high < 0:
+        faults.append("cost more than flagging nobody")
+    broken = [str(name) for name, x in found.groups.items() if x.violated]
+    in_groups = f" A limit broke in {short_listing(broken, 5)}." if broken else ""
+    if faults:
+        return Verdict(True, f"On {rows}, the policy {listing(faults)}.{in_groups}")
+    if found.undecided:
+        doubt = f"kept its limit on {describe_broken(found.undecided)}"
+        return Verdict(
+            False, f"On {rows}, the labels cannot tell if the policy {doubt}.{in_groups}"
+        )
+    kept = f"kept its limits{' overall' * bool(broken)}" if found._terms.limits else "had no limits"
+    return Verdict(False, f"On {rows}, the policy {kept}.{in_groups}")
 
 
 def _costs_less(a: cs.OperatingPoint, b: cs.OperatingPoint) -> bool:

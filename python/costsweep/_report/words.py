@@ -6,7 +6,13 @@ import re
 import costsweep as cs
 from costsweep._decide import explain
 from costsweep._decide.explain import describe_alerts, describe_cost
-from costsweep._display.assumptions import describe_costs, describe_no_costs, states_no_costs
+from costsweep._display.assumptions import (
+    describe_costs,
+    describe_no_costs,
+    describe_prevalence,
+    describe_range,
+    states_no_costs,
+)
 from costsweep._display.limits import describe_limits
 from costsweep._display.numbers import format_amount, format_percent, format_threshold
 from costsweep._display.tables import listing
@@ -14,6 +20,7 @@ from costsweep._engine import LIMITS, limits_of
 from costsweep._measure.metrics import METRICS
 from costsweep._plot import style
 from costsweep._report.sample import Origin, Sample
+from costsweep._spec.prevalence import Prevalence, ends_of
 from costsweep._spec.scenario import rule_of
 
 METRIC_NAMES = {name: style.in_words(name) for name in METRICS}  # as the pictures have them
@@ -161,7 +168,7 @@ def rivals(policy: cs.Policy, limit_confidence: float | None) -> str:
     )
 
 
-def groups(model: object, threshold: float | None, prevalence: float | None) -> str:
+def groups(model: object, threshold: float | None, prevalence: Prevalence | None) -> str:
     shared = "" if threshold is None else " at the recommended threshold, and then"
     reweighted = " and it were reweighted to the stated share of real cases" * bool(prevalence)
     return (
@@ -197,11 +204,12 @@ def assumptions(
 ) -> list[str]:
     scenario, origin = sample.sweep._scenario, sample.origin
     limits = describe_limits(limits_of(scenario))
-    rule = rule_of(scenario)
+    rule, ends = rule_of(scenario), ends_of(scenario.prevalence)
+    throughout = f", while real cases are {describe_range(ends)} of all" if ends else ""
     facts = [
         describe_costs(scenario.costs),
         *([rule.describe(sample.rank), *rule.caveats()] if rule else ()),
-        f"The limits are {limits}."
+        f"The limits are {limits}{throughout}."
         if limits
         else f"There are no{' other' * bool(rule and rule.per)} limits on alerts.",
         sample.rank == "saving"
@@ -242,7 +250,7 @@ def _described(sample: Sample) -> str:
     real = format_percent(totals.positives / (totals.positives + totals.negatives), digits=3)
     text = f"{origin.weighed(None)}, where {real} of cases are real."
     if prevalence is not None:
-        text += f" Those rows were reweighted so that {format_percent(prevalence)} are."
+        text += f" Those rows were reweighted so that {describe_prevalence(prevalence)} are."
     if origin.dropped:
         text += f" Rows left out for a missing or unreadable value: {origin.dropped:,}."
     return text

@@ -47,7 +47,8 @@ class Jumps:
         if metric.obeys_limits and scenario.has_both_classes and limits_in_force(scenario):
             found = (
                 Jump(threshold, limit, _jump_size(metric, curve, scenario, limit, share))
-                for threshold, limit, share in _tied_near_limits(curve, scenario, units)
+                for end in scenario.at_ends
+                for threshold, limit, share in _tied_near_limits(curve, end, units)
             )
             self._jumps = sorted((x for x in found if x.size > 0), key=lambda x: -x.size)
             del self._jumps[_MOST_JUMPS:]

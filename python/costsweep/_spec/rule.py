@@ -53,6 +53,10 @@ REFUSALS = {
         "A booster tells its metric nothing of times or episodes",
         "Call a costsweep.Evaluator of the one validation set from a metric of your own.",
     ),
+    "An audit": (
+        "An audit draws rows, and whether an episode was missed takes all its rows' labels",
+        "Label some whole episodes at random, and pass those to evaluate or 'costsweep test'.",
+    ),
     "diagnose": ("diagnose weighs rows, whatever the scores", "Pass the costs alone, for rows."),
 }
 

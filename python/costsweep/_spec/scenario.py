@@ -10,6 +10,7 @@ import numpy as np
 from costsweep._input.times import Length
 from costsweep._spec.cost_range import CostRange
 from costsweep._spec.costs import Costs, cost_names
+from costsweep._spec.prevalence import Prevalence, as_prevalence
 from costsweep._spec.rule import REFUSALS, RULE_KEYWORDS, AlertRule, read_keywords
 from costsweep._support.scalars import as_share
 
@@ -43,8 +44,9 @@ class Scenario(_Cached):
         The least share of positives that must be flagged.
     max_fpr : float, optional
         The greatest share of negatives that may be flagged.
-    prevalence : float, optional
-        The share of positives where the model will run. Each class is reweighted to match.
+    prevalence : float or (float, float), optional
+        The share of positives where the model will run. Each class is reweighted to match. For a
+        range, the limits must hold throughout it, and all else is at its middle.
     per : str, timedelta or float, optional
         The periods that each get ``max_alerts``: a column of ``cost_data``, such as ``"day"``, or a
         length into which ``time`` is cut. A length is a number if the times are numbers.
@@ -71,7 +73,7 @@ class Scenario(_Cached):
     max_alert_rate: float | None
     min_recall: float | None
     max_fpr: float | None
-    prevalence: float | None
+    prevalence: Prevalence | None
     per: str | Length | None = None  # from here on, the defaults let older pickles load
     time: str | None = None
     queue: str = "ranked"
@@ -87,7 +89,7 @@ class Scenario(_Cached):
         max_alert_rate: float | None = None,
         min_recall: float | None = None,
         max_fpr: float | None = None,
-        prevalence: float | None = None,
+        prevalence: Prevalence | None = None,
         per: str | Length | None = None,
         time: str | None = None,
         queue: str = "ranked",
@@ -102,8 +104,7 @@ class Scenario(_Cached):
             "min_recall": min_recall,
             "max_fpr": max_fpr,
         }
-        if prevalence is not None:
-            prevalence = as_share(prevalence, "prevalence", ends=False)
+        prevalence = as_prevalence(prevalence)
         rule = read_keywords(
             max_alerts, per=per, time=time, queue=queue, episode=episode, snooze=snooze
         )

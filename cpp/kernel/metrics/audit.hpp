@@ -1,0 +1,34 @@
+// What is known of a policy's counts when only some rows have labels.
+#pragma once
+
+#include <cstdint>
+
+#include "kernel/geometry/limits.hpp"
+
+namespace costsweep {
+
+struct Tally {
+    std::int64_t negative, positive, unlabelled;
+
+    std::int64_t size() const { return negative + positive + unlabelled; }
+};
+
+// The audited rows are a random sample of those that were not flagged. The others are not.
+struct PartlyLabelled {
+    Tally others, audited, alerts;
+};
+
+struct Known {
+    // The misses. The estimate is NaN if nothing supports one.
+    double estimate, least, most;
+    // Whether the audit narrowed those ends, and whether the other labels contradict it.
+    bool is_sampled, is_contradicted;
+    // A bit for each of kLimits that is broken at the best end, and at the worst.
+    unsigned broken_at_best, broken_at_worst;
+};
+
+// Each end of the misses is wrong with a chance of at most `tail`. A limit on a count is given as
+// a share of the rows.
+Known what_is_known(const PartlyLabelled& rows, LimitValues limits, double tail);
+
+}  // namespace costsweep

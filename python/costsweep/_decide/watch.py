@@ -1,0 +1,146 @@
+"""What a policy's alerts came to, on rows of which only some have labels."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from costsweep._engine import LIMITS, Groups, what_is_known
+from costsweep._input.columns import Alignment, Array, Floats, check_finite
+from costsweep._input.gaps import NEGATIVE, POSITIVE, UNLABELLED
+from costsweep._resample.interval import Interval
+from costsweep._spec.costs import OF_POSITIVES, OUTCOMES, Costs, cost_columns
+from costsweep._spec.scenario import Scenario
+
+# The kinds of row. Each is counted by its label, so that a group has nine counts.
+OTHERS, AUDITED, ALERTS = range(3)
+
+
+class Terms(NamedTuple):
+    """What the rows are judged under."""
+
+    scenario: Scenario
+    limits: dict[str, float]  # each as a share
+    confidence: float
+
+
+class Known(NamedTuple):
+    """What the labels show of one group."""
+
+    counts: list[list[int]]  # by kind of row, and then by label
+    saving: list[float] | None  # the least and the most
+    estimate: float  # from here on, as the kernel's audit.hpp has them
+    least: float
+    most: float
+    is_sampled: float
+    is_contradicted: float
+    broken_at_best: float
+    broken_at_worst: float
+
+    def size(self, *kinds: int) -> int:
+        return sum(sum(self.counts[kind]) for kind in kinds)
+
+    def members(self, confidence: float) -> dict[str, Any]:
+        """Those of a `Monitoring`."""
+        alerts, (_, sure, unlabelled) = self.size(ALERTS), self.counts[ALERTS]
+        level, most = confidence if self.is_sampled else 1.0, sure + unlabelled
+        # Where one end has no real case, any real case at all would give the other end's recall.
+        low, high = _share(sure, self.most), _share(most, self.least)
+        low, high = high if math.isnan(low) else low, low if math.isnan(high) else high
+        recall = low if low == high else math.nan if unlabelled else _share(sure, self.estimate)
+        violated = _names(self.broken_at_best)
+        return {
+            "alerts": alerts,
+            "unlabelled_alerts": unlabelled,
+            "precision": _bounded(_share(sure, alerts - sure), _share(most, alerts - most)),
+            "total_saving": self.saving and _bounded(*self.saving),
+            "misses": Interval(self.estimate, self.least, self.most, level),
+            "recall": Interval(recall, low, high, level),
+            "violated": violated,
+            "undecided": tuple(x for x in _names(self.broken_at_worst) if x not in violated),
+        }
+
+
+def find_known(counts: Array, savings: Floats | None, terms: Terms) -> list[Known]:
+    found = what_is_known(counts.ravel(), terms.limits, (1 - terms.confidence) / 2)
+    money = [None] * len(counts) if savings is None else savings.tolist()
+    rows = zip(counts.tolist(), money, found.reshape(len(counts), -1).tolist(), strict=True)
+    return [Known(own, saving, *members) for own, saving, members in rows]
+
+
+def tally(labels: Array, flagged: Array, audited: Array | None, groups: Groups | None) -> Array:
+    """The counts of all the rows, and then of each group."""
+    kinds = flagged * np.uint8(ALERTS)
+    cells = labels + 3 * (kinds if audited is None else np.maximum(kinds, audited))
+    if groups is None:
+        return np.array([np.count_nonzero(cells == x) for x in range(9)]).reshape(1, 3, 3)
+    counts = np.bincount(9 * groups.of_row + cells, minlength=9 * len(groups.names))
+    return _with_total(counts.reshape(-1, 3, 3))
+
+
+def bound_savings(
+    costs: Costs,
+    cost_data: Any,
+    rows: Alignment,
+    labels: Array,
+    flagged: Array,
+    groups: Groups | None,
+) -> Floats:
+    """Likewise, the least and the most that the alerts saved. No other row needs its costs."""
+    alerts = np.flatnonzero(flagged)
+    own, values = labels[alerts], {}
+    for outcome, (name, column, index) in zip(
+        OUTCOMES, cost_columns(costs, cost_data), strict=True
+    ):
+        if column.ndim:
+            rows.add(name, len(column), index)
+        values[outcome] = (column[alerts] if column.ndim else column).astype(np.float64)
+        is_used = own != (NEGATIVE if outcome in OF_POSITIVES else POSITIVE)
+        if len(lacking := alerts[is_used & ~np.isfinite(values[outcome])]):
+            check_finite(np.where(np.arange(len(column)) == lacking[0], column, 0), name)
+    if_real, if_not = values["fn"] - values["tp"], values["tn"] - values["fp"]
+    labelled = np.where(own == POSITIVE, if_real, if_not)
+    ends = (np.where(own == UNLABELLED, x(if_real, if_not), labelled) for x in (np.fmin, np.fmax))
+    if groups is None:
+        return np.array([[x.sum() for x in ends]])
+    sums = (np.bincount(groups.of_row[alerts], x, len(groups.names)) for x in ends)
+    return _with_total(np.column_stack(list(sums)).astype(np.float64))
+
+
+def audit_needed(known: Known, limit: str, terms: Terms) -> int | None:
+    """About how many audited rows would decide a limit, if they found real cases at the rate so
+    far. None if not even all the rows would."""
+    (others, audited, alerts), size = known.counts, known.size(OTHERS, AUDITED)
+    rate = audited[POSITIVE] / max(1, audited[NEGATIVE] + audited[POSITIVE])
+    rate = max(rate, (others[POSITIVE] + audited[POSITIVE]) / max(1, size))
+    sizes = np.unique(
+        np.geomspace(known.size(AUDITED) + 1, size + 1, 200).astype(int).clip(0, size)
+    )
+    counts = np.zeros((len(sizes), 3, 3), np.int64)
+    counts[:, ALERTS], counts[:, OTHERS, UNLABELLED] = alerts, size - sizes
+    counts[:, AUDITED, POSITIVE] = np.rint(rate * sizes)
+    counts[:, AUDITED, NEGATIVE] = sizes - counts[:, AUDITED, POSITIVE]
+    needed = None
+    for drawn, each in reversed(
+        [*zip(sizes.tolist(), find_known(counts, None, terms), strict=True)]
+    ):
+        if limit in each.members(terms.confidence)["undecided"]:
+            break
+        needed = drawn
+    return needed
+
+
+def _with_total(of_groups: Array) -> Array:
+    return np.concatenate([of_groups.sum(axis=0, keepdims=True), of_groups])
+
+
+def _share(part: float, rest: float) -> float:
+    return part / (part + rest) if part + rest else math.nan
+
+
+def _bounded(low: float, high: float) -> Interval:
+    return Interval(low if low == high else math.nan, low, high, 1.0)
+
+
+def _names(bits: float) -> tuple[str, ...]:
+    return tuple(name for i, name in enumerate(LIMITS) if int(bits) >> i & 1) if bits else ()
