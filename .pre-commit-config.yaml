@@ -17,6 +17,16 @@ repos:
         entry: clang-format --dry-run --Werror
         language: system
         types: [c++]
+      - id: deno-lint
+        name: deno lint
+        entry: deno lint
+        language: system
+        types: [javascript]
+      - id: deno-format
+        name: deno fmt
+        entry: deno fmt --check --line-width 100
+        language: system
+        types: [javascript]
       - id: layers
         name: import layers
         entry: lint-imports --no-cache

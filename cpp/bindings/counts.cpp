@@ -59,6 +59,14 @@ Table table_at(const Table& table, const Dense<double>& thresholds) {
     });
 }
 
+py::dict cost_sums(const Totals& x) {
+    const auto pair = [](ByClass sums) {
+        return py::make_tuple(+sums[kNegative], +sums[kPositive]);
+    };
+    return py::dict("base"_a = pair(x.base_cost), "error"_a = pair(x.error_cost),
+                    "absolute"_a = pair(x.absolute_error_cost));
+}
+
 }  // namespace
 
 void bind_counts(py::module_& module) {
@@ -82,6 +90,7 @@ void bind_counts(py::module_& module) {
         .def_property_readonly("has_usable_weight", has_usable_weight)
         .def_property_readonly("negatives", [](const Totals& x) { return x.weight[kNegative]; })
         .def_property_readonly("positives", [](const Totals& x) { return x.weight[kPositive]; })
+        .def_property_readonly("cost_sums", cost_sums)
         .def(pickled_as_bytes<Totals>());
 
     using Object = py::object;

@@ -6,6 +6,7 @@
 
 #include "bindings/table.hpp"
 #include "kernel/bootstrap/robust_confidence.hpp"
+#include "kernel/curve/contenders.hpp"
 #include "kernel/curve/table.hpp"
 #include "kernel/metrics/confidence.hpp"
 #include "kernel/metrics/hull_tree.hpp"
@@ -64,6 +65,14 @@ Table table_of(const Curve<Count>& points, std::size_t threads) {
     const CurveColumns<Count> columns = table.columns<Count>();
     without_gil([&] { tabulate(points, columns, threads); });
     return table;
+}
+
+Table contenders_of(const ConfusionCurve& curve, std::size_t spread, std::size_t most) {
+    const auto of = [&](const auto& points) {
+        const auto kept = without_gil([&] { return contenders(*points, spread, most); });
+        return Table::of(kept, false, points->has_row_costs());
+    };
+    return std::visit(of, without_gil([&] { return curve.points(); }));
 }
 
 Table whole_table(const ConfusionCurve& curve) {
@@ -201,6 +210,7 @@ void bind_curves(py::module_& module) {
         .def_property_readonly("totals", &ConfusionCurve::totals)
         .def("without_rule", &ConfusionCurve::without_rule, ReleaseGil(), py::keep_alive<0, 1>())
         .def("table", whole_table)
+        .def("contenders", contenders_of, "spread"_a, "most"_a)
         .def("at", &ConfusionCurve::at, "threshold"_a, ReleaseGil())
         .def("query", query, "scenario"_a, py::kw_only(), "areas"_a = false,
              "partial_area"_a = false, "hull"_a = false, "feasible_hull"_a = false,

@@ -23,6 +23,7 @@ from costsweep._decide.policy import Policy
 from costsweep._decide.reweight import reweight
 from costsweep._decide.select import select
 from costsweep._decide.thresholds import bayes_threshold, binormal_threshold
+from costsweep._explore.explore import Explorer, explore
 from costsweep._measure.evaluation import Evaluation
 from costsweep._measure.evaluator import Evaluator
 from costsweep._measure.expected_profit import empc_score, empcs_score
@@ -58,6 +59,7 @@ __all__ = [
     "Diagnosis",
     "Evaluation",
     "Evaluator",
+    "Explorer",
     "HeldOut",
     "InfeasibleError",
     "Interval",
@@ -87,6 +89,7 @@ __all__ = [
     "empc_score",
     "empcs_score",
     "evaluate",
+    "explore",
     "h_measure_score",
     "limit_map",
     "net_benefit",

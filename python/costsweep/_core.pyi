@@ -199,6 +199,9 @@ class Totals:
     def positives(self) -> float: ...
     @property
     def has_usable_weight(self) -> bool: ...
+    @property
+    def cost_sums(self) -> dict[str, tuple[float, float]]:
+        """The per-row costs of the negatives and of the positives: base, error and absolute."""
 
 @final
 class Table:
@@ -396,6 +399,8 @@ class ConfusionCurve:
     def totals(self) -> Totals: ...
     def without_rule(self) -> ConfusionCurve | None:
         """Under a rule, the rows' plain curve, which alone has the areas and the whole hull."""
+    def contenders(self, spread: int, most: int) -> Table:
+        """The points that could be the cheapest, and some to draw. It stops beyond ``most``."""
     def table(self) -> Table: ...
     def at(self, threshold: float) -> Point: ...
     def query(

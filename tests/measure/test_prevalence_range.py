@@ -144,7 +144,7 @@ def test_intervals_groups_and_maps_keep_the_range():
         max_alert_rate=[1],
     )
     assert np.ravel(grid.values).tolist() == [best]
-    assert cs.Evaluator(y_true, scenario).evaluate(y_score).best.cost == best
+    assert cs.Evaluator(y_true, scenario, metric="best_cost")(y_score) == best
 
 
 def test_a_budget_takes_a_range_unless_another_limit_would_rest_on_it():

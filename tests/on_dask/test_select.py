@@ -92,6 +92,7 @@ SCENARIOS = {
     "any costs": cs.Scenario(max_alerts=9000),
     "known costs": cs.Scenario(cs.Costs(fp=1, fn=9), max_fpr=0.05),
     "per-row costs with refunds": PER_ROW,
+    "drift": cs.Scenario(cs.Costs(fp=1, fn=9), max_alert_rate=0.1, prevalence=(0.03, 0.3)),
     "a conflict": cs.Scenario(cs.Costs(fp=1, fn=9), min_recall=0.9, min_precision=0.6, max_fpr=0.9),
 }
 

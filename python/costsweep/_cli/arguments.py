@@ -39,6 +39,9 @@ _EXAMPLES = {
         "select payments.csv --label fraud --score p --fp-cost 5 --fn-cost amount \\\n"
         "      --max-alerts 30 --per 1d --time at --queue arrival --output policy.json",
     ],
+    "explore": [
+        "explore valid.csv --label sick --score old new --fn-to-fp 6 9 --output committee.html"
+    ],
     "test": [
         "test march.csv --label fraud --policy policy.json --threshold old=0.5 --report out.html",
         "test year.csv --label sick --threshold news=5 --fp-cost 1 --fn-cost 9 --by ward",
@@ -129,6 +132,14 @@ def make_parser() -> argparse.ArgumentParser:
             metavar="ADDRESS",
             help="for Parquet larger than memory: a Dask scheduler's address, or local",
         )
+
+    explore = command("explore", "write a page on which people move the costs and limits")
+    _add_rows(explore, "their rows are pooled")
+    _add_models(explore, metric=False)
+    explore.add_argument("--output", required=True, metavar="OUT.html", help="the page to write")
+    explore.add_argument("--title", metavar="TEXT", help="its title")
+    _add_scenario(explore)
+    _add_reading(explore)
 
     test = command("test", "judge stored policies and fixed thresholds on new rows")
     _add_rows(test, "their rows are pooled")
@@ -262,7 +273,7 @@ def _add_rows(parser: argparse.ArgumentParser, several: str, *, weights: bool = 
         )
 
 
-def _add_models(parser: argparse.ArgumentParser) -> None:
+def _add_models(parser: argparse.ArgumentParser, *, metric: bool = True) -> None:
     parser.add_argument(
         "--score",
         required=True,
@@ -277,12 +288,9 @@ def _add_models(parser: argparse.ArgumentParser) -> None:
         default="score",
         help="flag by score, or by expected saving (score)",
     )
-    parser.add_argument(
-        "--metric",
-        choices=METRICS,
-        metavar="M",
-        help=f"{', '.join(METRICS)} (best_cost with known costs, else partial_voros)",
-    )
+    if metric:
+        meaning = f"{', '.join(METRICS)} (best_cost with known costs, else partial_voros)"
+        parser.add_argument("--metric", choices=METRICS, metavar="M", help=meaning)
 
 
 def _add_report(parser: argparse.ArgumentParser) -> None:

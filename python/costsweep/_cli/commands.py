@@ -13,12 +13,13 @@ from costsweep._cli.apply import apply_stored
 from costsweep._cli.choose import Selection, select_on_scheduler
 from costsweep._cli.demo import run_demo
 from costsweep._cli.monitor import monitor_files
-from costsweep._cli.scenario_args import ScenarioArgs, options_of, origin_of
+from costsweep._cli.scenario_args import ScenarioArgs, options_of, origin_of, reading_flags
 from costsweep._cli.trial import Test
 from costsweep._cli.unused import check_join, check_resampling, check_select, check_title
 from costsweep._dask.evaluate import merged_curve
 from costsweep._display.tables import as_text, printable
 from costsweep._engine import next_lower
+from costsweep._explore.explore import explorer_page
 from costsweep._files.decisions import format_of
 from costsweep._files.errors import UserError, tell
 from costsweep._files.formats import expand, refuse_logged_parts
@@ -138,6 +139,17 @@ def select(given: Namespace) -> str:
     return _json({"policy": chosen.policy.to_dict(), "held_out": held_out})
 
 
+def explore(given: Namespace) -> str:
+    _check_files(given, [given.output], given.files)
+    with reading(options_of(given, given.pos_label)) as reader:
+        stated = ScenarioArgs(given, reader)
+        table = pooled(reader, given.files, stated.wanted(given.score))
+    rows = table.positive, by_column(table.numbers, given.score), stated.scenario
+    options = {"title": given.title, "rank": given.rank, "reading": reading_flags(given)}
+    write_texts({given.output: explorer_page(*rows, **options, **stated.keywords(table))})
+    return f"Wrote {printable(given.output)}. It holds scores of real cases, so share it with care."
+
+
 def test(given: Namespace) -> str:
     check_resampling(given)
     _check_files(given, [given.report], given.files, given.policy)
@@ -212,5 +224,5 @@ def _json(members: dict[str, Any]) -> str:
 
 COMMANDS: dict[str, Callable[[Namespace], str]] = {
     command.__name__: command
-    for command in (demo, evaluate, compare, select, test, monitor, apply, sql)
+    for command in (demo, evaluate, compare, select, explore, test, monitor, apply, sql)
 }

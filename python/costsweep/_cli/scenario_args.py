@@ -153,6 +153,16 @@ def options_of(given: Namespace, pos_label: str | None) -> Options:
     return Options(**stated)._replace(pos_label=pos_label)
 
 
+def reading_flags(given: Namespace) -> list[str]:
+    """The arguments with which another command would read the same rows."""
+    flags = list(given.files)
+    for name in ("label", "sample_weight", *Options._fields):
+        value = getattr(given, name)
+        for x in value if isinstance(value, list) else filter(None, [value]):
+            flags.append(flag_of(name) if x is True else f"{flag_of(name)}={x}")
+    return flags
+
+
 def _length(text: str) -> timedelta | float | None:
     if found := re.fullmatch(rf"(\d*\.?\d+) ?({'|'.join(_SECONDS)})", text.strip(), re.IGNORECASE):
         # 1M would be a month to pandas.

@@ -46,7 +46,7 @@ def _check_on_scheduler(given: Namespace) -> None:
 
 
 def check_title(given: Namespace) -> None:
-    if getattr(given, "title", None) is not None and given.report is None:
+    if getattr(given, "title", None) is not None and getattr(given, "report", "") is None:
         raise UserError("--title is for the page. Add --report, or drop it.")
 
 

@@ -1,0 +1,41 @@
+// The points of a curve that could be the cheapest under some limits and prevalence.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <vector>
+
+#include "kernel/curve/curve.hpp"
+
+namespace costsweep {
+
+// Alerts never fall. So a point with no more TP than an earlier one has no fewer FP, and can win
+// only by its per-row costs. About `spread` others are kept too, to draw the curve from, and so is
+// the last. It gives up once it has more than `most`.
+template <class Count>
+std::vector<Point<double>> contenders(const Curve<Count>& curve, std::size_t spread,
+                                      std::size_t most) {
+    std::vector<Point<double>> kept(1);
+    Point<Count> record, last;
+    const std::size_t stride = curve.size() / std::max<std::size_t>(spread, 1) + 1;
+    std::size_t skipped = 0;
+    for (std::size_t segment = 0; segment < curve.segments() && kept.size() <= most; ++segment) {
+        curve.walk(segment, [&](const Batch<Count>& batch) {
+            for (std::size_t i = 1; i <= batch.size; ++i) {
+                const bool may_win = batch.tp[i] > record.tp ||
+                                     (batch.fn_cost_avoided &&
+                                      (batch.fn_cost_avoided[i] > record.fn_cost_avoided ||
+                                       batch.fp_cost_incurred[i] < record.fp_cost_incurred));
+                if (!may_win && ++skipped < stride) continue;
+                if (may_win) record = batch[i];
+                kept.push_back(point_cast<double>(batch[i]));
+                skipped = 0;
+            }
+            last = batch[batch.size];
+        });
+    }
+    if (skipped > 0) kept.push_back(point_cast<double>(last));
+    return kept;
+}
+
+}  // namespace costsweep
