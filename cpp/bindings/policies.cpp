@@ -1,8 +1,9 @@
-// Scores as risks.
+// Scores as risks, and a policy's alerts on rows that lack labels.
 #include <cstdint>
 #include <vector>
 
 #include "bindings/arrays.hpp"
+#include "kernel/metrics/audit.hpp"
 #include "kernel/metrics/risks.hpp"
 
 namespace costsweep {
@@ -19,18 +20,45 @@ Dense<double> risks(const RiskSteps& steps, const py::array& scores) {
     return filled_array<double>(rows, [&](double* out) { steps.write_risks(column, rows, out); });
 }
 
+RowCosts costs_by_outcome(const py::dict& by, std::size_t rows) {
+    const auto cost = [&](const char* outcome) { return column_from(by[outcome], rows); };
+    return {cost("tp"), cost("fp"), cost("fn"), cost("tn")};
+}
+
 Dense<double> savings(const RiskSteps& steps, const py::array& scores, const py::dict& by) {
     const auto rows = static_cast<std::size_t>(scores.size());
     const Column column = scores_from(scores, rows);
-    const auto cost = [&](const char* outcome) { return column_from(by[outcome], rows); };
-    const RowCosts costs{cost("tp"), cost("fp"), cost("fn"), cost("tn")};
+    const RowCosts costs = costs_by_outcome(by, rows);
     return filled_array<double>(
         rows, [&](double* out) { steps.write_savings(column, costs, rows, out); });
+}
+
+py::tuple tally_groups(const py::array& labels, py::handle flagged, py::handle audited,
+                       py::handle groups, std::size_t count, const py::dict& costs) {
+    const auto size = static_cast<std::size_t>(labels.size());
+    const WatchedRows rows{
+        size,
+        items_of<std::uint8_t>(labels, size),
+        items_of<std::uint8_t>(flagged, size),
+        items_of<std::uint8_t>(audited, size),
+        items_of<std::int64_t>(groups, size),
+        count,
+        costs.empty() ? std::nullopt : std::optional(costs_by_outcome(costs, size))};
+    std::vector<std::int64_t> counts;
+    std::vector<double> money;
+    for (const GroupSums& sums : without_gil([&] { return sum_groups(rows); })) {
+        counts.insert(counts.end(), sums.counts.begin(), sums.counts.end());
+        money.insert(money.end(), {sums.least_saving.value(), sums.most_saving.value()});
+    }
+    return py::make_tuple(to_array(counts), to_array(money));
 }
 
 }  // namespace
 
 void bind_policies(py::module_& module) {
+    module.def("tally_groups", tally_groups, "labels"_a, "flagged"_a, "audited"_a, "groups"_a,
+               "count"_a, "costs"_a);
+
     py::class_<ScoreSums>(module, "ScoreSums", py::is_final())
         .def(py::init(&score_sums), "targets"_a, "scores"_a)
         .def_readonly("squared_error", &ScoreSums::squared_error)

@@ -355,6 +355,16 @@ class ResolvedScenario:
     def weighted_accuracy_column(self, table: Table, threads: int) -> _Floats: ...
     def feasible_column(self, table: Table, threads: int) -> NDArray[np.bool_]: ...
 
+def tally_groups(
+    labels: _Array,
+    flagged: _Array,
+    audited: _Array | None,
+    groups: _Array | None,
+    count: int,
+    costs: dict[str, _Array],
+) -> tuple[NDArray[np.int64], _Floats]:
+    """From bytes: each group's nine counts, and the least and most that its alerts saved."""
+
 def what_is_known(counts: NDArray[np.int64], limits: Mapping[str, float], tail: float) -> _Floats:
     """Nine counts for each group give seven members for each. ``audit.hpp`` names them."""
 

@@ -1,7 +1,11 @@
 #include "kernel/metrics/audit.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
+#include <utility>
+
+#include "kernel/support/simd.hpp"
 
 namespace costsweep {
 namespace {
@@ -63,7 +67,78 @@ void bound_misses(const PartlyLabelled& rows, double tail, Known& known) {
     known.most = static_cast<double>(most);
 }
 
+GroupSums& sums_of(std::size_t row, const WatchedRows& rows, std::vector<GroupSums>& sums) {
+    return sums.at(rows.groups ? static_cast<std::size_t>(rows.groups[row]) : 0);
+}
+
+void count_tile(const WatchedRows& rows, std::size_t begin, std::size_t size,
+                std::vector<GroupSums>& sums) {
+    const std::uint8_t *const labels = rows.labels + begin, *const flagged = rows.flagged + begin;
+    const std::uint8_t* const audited = rows.audited ? rows.audited + begin : flagged;
+    TileOf<std::uint8_t> cells;
+    for (std::size_t i = 0; i < size; ++i) {
+        const int kind = (flagged[i] != 0) + ((flagged[i] | audited[i]) != 0);
+        cells[i] = static_cast<std::uint8_t>(3 * kind + std::min<int>(labels[i], 2));
+    }
+    if (rows.groups) {
+        for (std::size_t i = 0; i < size; ++i) ++sums_of(begin + i, rows, sums).counts[cells[i]];
+        return;
+    }
+    // Most rows would wait on one counter, so each count is a vector sum instead.
+    for (std::uint8_t cell = 0; cell < 9; ++cell) {
+        std::uint16_t count = 0;
+        for (std::size_t i = 0; i < size; ++i) {
+            count = static_cast<std::uint16_t>(count + (cells[i] == cell));
+        }
+        sums.at(0).counts[cell] += count;
+    }
+}
+
+void price_tile(const WatchedRows& rows, std::size_t begin, std::size_t size,
+                std::vector<GroupSums>& sums) {
+    TileOf<double> tp, fp, fn, tn;
+    const auto read = [&](const Column& cost, TileOf<double>& to) {
+        try_reading(cost, begin, cost.stride ? size : 1, -kInfinity, to.data());
+        return
+            [&to, mask = cost.stride ? ~std::size_t{0} : 0](std::size_t i) { return to[i & mask]; };
+    };
+    const auto tp_of = read(rows.costs->tp, tp), fp_of = read(rows.costs->fp, fp);
+    const auto fn_of = read(rows.costs->fn, fn), tn_of = read(rows.costs->tn, tn);
+    TileOf<std::uint16_t> alerts;
+    std::size_t count = 0;
+    for (std::size_t i = 0; i < size; ++i) {
+        alerts[count] = static_cast<std::uint16_t>(i);
+        count += rows.flagged[begin + i] != 0;
+    }
+    double least = 0, most = 0;
+    for (std::size_t k = 0; k < count; ++k) {
+        const std::size_t i = alerts[k];
+        const double if_real = fn_of(i) - tp_of(i), if_not = tn_of(i) - fp_of(i);
+        const double one = choose(rows.labels[begin + i] == kNegative, if_not, if_real);
+        const double other = choose(rows.labels[begin + i] == kPositive, if_real, if_not);
+        if (!std::isfinite(one + other)) throw BadValue();
+        least += std::min(one, other);
+        most += std::max(one, other);
+        if (!rows.groups && k + 1 < count) continue;
+        GroupSums& own = sums_of(begin + i, rows, sums);
+        own.least_saving.add(std::exchange(least, 0));
+        own.most_saving.add(std::exchange(most, 0));
+    }
+}
+
 }  // namespace
+
+std::vector<GroupSums> sum_groups(const WatchedRows& rows) {
+    std::vector<GroupSums> sums(rows.group_count);
+    for (std::size_t begin = 0; begin < rows.size; begin += kTileRows) {
+        const std::size_t size = std::min(kTileRows, rows.size - begin);
+        vectorized([&] {
+            count_tile(rows, begin, size, sums);
+            if (rows.costs) price_tile(rows, begin, size, sums);
+        });
+    }
+    return sums;
+}
 
 Known what_is_known(const PartlyLabelled& rows, LimitValues limits, double tail) {
     Known known{};

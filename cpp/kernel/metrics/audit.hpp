@@ -1,9 +1,14 @@
 // What is known of a policy's counts when only some rows have labels.
 #pragma once
 
+#include <array>
+#include <cstddef>
 #include <cstdint>
+#include <optional>
+#include <vector>
 
 #include "kernel/geometry/limits.hpp"
+#include "kernel/input/targets.hpp"
 
 namespace costsweep {
 
@@ -17,6 +22,23 @@ struct Tally {
 struct PartlyLabelled {
     Tally others, audited, alerts;
 };
+
+// Each label is kNegative, kPositive or 2 for none. `audited` and `groups` may be null.
+struct WatchedRows {
+    std::size_t size;
+    const std::uint8_t *labels, *flagged, *audited;
+    const std::int64_t* groups;
+    std::size_t group_count;
+    std::optional<RowCosts> costs;
+};
+
+struct GroupSums {
+    std::array<std::int64_t, 9> counts{};  // in the order of PartlyLabelled
+    CompensatedSum<double> least_saving, most_saving;
+};
+
+// Only an alert needs its costs, and only for a label that it may have. Throws BadValue.
+std::vector<GroupSums> sum_groups(const WatchedRows& rows);
 
 struct Known {
     // The misses. The estimate is NaN if nothing supports one.

@@ -144,9 +144,16 @@ def explore(given: Namespace) -> str:
     with reading(options_of(given, given.pos_label)) as reader:
         stated = ScenarioArgs(given, reader)
         table = pooled(reader, given.files, stated.wanted(given.score))
-    rows = table.positive, by_column(table.numbers, given.score), stated.scenario
-    options = {"title": given.title, "rank": given.rank, "reading": reading_flags(given)}
-    write_texts({given.output: explorer_page(*rows, **options, **stated.keywords(table))})
+    page = explorer_page(
+        table.positive,
+        by_column(table.numbers, given.score),
+        stated.scenario,
+        given.title,
+        given.rank,
+        reading=reading_flags(given),
+        **stated.keywords(table),
+    )
+    write_texts({given.output: page})
     return f"Wrote {printable(given.output)}. It holds scores of real cases, so share it with care."
 
 

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from costsweep._decide.monitoring import Monitoring, make_monitoring
-from costsweep._decide.watch import Terms, bound_savings, find_known, tally
+from costsweep._decide.watch import Terms, find_known, tally
 from costsweep._engine import LIMITS, as_groups, limits_of
 from costsweep._input.columns import Alignment, Array, check_not_empty, pandas_index
 from costsweep._input.gaps import read_marks, read_partial_labels
-from costsweep._spec.costs import Costs
+from costsweep._spec.costs import Costs, aligned_costs
 from costsweep._spec.scenario import Scenario
 from costsweep._support.errors import warn
 from costsweep._support.scalars import as_share
@@ -29,7 +29,7 @@ def monitor_alerts(
 ) -> Monitoring:
     """A limit on a count keeps its share of ``stated_size``, or else of all these rows."""
     confidence = as_share(confidence, "confidence", ends=False)
-    labels, marks, groups, savings = read_partial_labels(y_true, pos_label), None, None, None
+    labels, marks, groups, costs = read_partial_labels(y_true, pos_label), None, None, {}
     rows.add("y_true", len(labels), pandas_index(y_true))
     check_not_empty(len(labels))
     if audited is not None:
@@ -39,13 +39,13 @@ def monitor_alerts(
         groups = as_groups(by, "by")
         rows.add("by", len(groups.of_row), pandas_index(by))
     if isinstance(scenario.costs, Costs):
-        savings = bound_savings(scenario.costs, cost_data, rows, labels, flagged, groups)
+        costs = aligned_costs(scenario.costs, cost_data, rows)
     size = stated_size or len(labels)
     shares = {
         name: x / size if LIMITS[name].is_count else x for name, x in limits_of(scenario).items()
     }
     terms = Terms(scenario, shares, confidence)
-    whole, *parts = find_known(tally(labels, flagged, marks, groups), savings, terms)
+    whole, *parts = find_known(*tally(labels, flagged, marks, groups, costs), terms)
     if whole.is_contradicted:
         warn(
             "The labels outside the audit contradict it, so it was not used. Check that audited "

@@ -7,7 +7,7 @@ import numpy as np
 from costsweep._decide.ranked import rounded_threshold
 from costsweep._engine import RiskSteps, Table
 from costsweep._input.columns import Alignment, Array, Floats, check_finite
-from costsweep._spec.costs import OUTCOMES, Costs, cost_columns
+from costsweep._spec.costs import Costs, aligned_costs
 
 # Risks move this share of the way to the prevalence, which leaves room above 0 and below 1.
 _SHRINKAGE = 1e-3
@@ -60,15 +60,12 @@ class Risks(NamedTuple):
     def savings(
         self, scores: Array, precision: str, costs: Costs, cost_data: Any, rows: Alignment
     ) -> Floats:
-        columns = cost_columns(costs, cost_data)
-        for name, values, index in columns:
-            if values.ndim:
-                rows.add(name, len(values), index)
-        by_outcome = {x: column.values for x, column in zip(OUTCOMES, columns, strict=True)}
+        columns = aligned_costs(costs, cost_data, rows)
+        by_outcome = {x: column.values for x, column in columns.items()}
         try:
             return self._steps(precision).savings(scores, by_outcome)
         except ValueError:
-            for name, values, _ in columns:
+            for name, values, _ in columns.values():
                 check_finite(values, name)
             raise
 

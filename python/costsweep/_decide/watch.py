@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from costsweep._engine import LIMITS, Groups, what_is_known
-from costsweep._input.columns import Alignment, Array, Floats, check_finite
+from costsweep._engine import LIMITS, BadValue, Groups, tally_groups, what_is_known
+from costsweep._input.columns import Array, Floats, check_finite
 from costsweep._input.gaps import NEGATIVE, POSITIVE, UNLABELLED
 from costsweep._resample.interval import Interval
-from costsweep._spec.costs import OF_POSITIVES, OUTCOMES, Costs, cost_columns
+from costsweep._spec.costs import OF_POSITIVES, CostColumn
 from costsweep._spec.scenario import Scenario
 
 # The kinds of row. Each is counted by its label, so that a group has nine counts.
@@ -68,43 +68,29 @@ def find_known(counts: Array, savings: Floats | None, terms: Terms) -> list[Know
     return [Known(own, saving, *members) for own, saving, members in rows]
 
 
-def tally(labels: Array, flagged: Array, audited: Array | None, groups: Groups | None) -> Array:
-    """The counts of all the rows, and then of each group."""
-    kinds = flagged * np.uint8(ALERTS)
-    cells = labels + 3 * (kinds if audited is None else np.maximum(kinds, audited))
-    if groups is None:
-        return np.array([np.count_nonzero(cells == x) for x in range(9)]).reshape(1, 3, 3)
-    counts = np.bincount(9 * groups.of_row + cells, minlength=9 * len(groups.names))
-    return _with_total(counts.reshape(-1, 3, 3))
-
-
-def bound_savings(
-    costs: Costs,
-    cost_data: Any,
-    rows: Alignment,
+def tally(
     labels: Array,
     flagged: Array,
+    audited: Array | None,
     groups: Groups | None,
-) -> Floats:
-    """Likewise, the least and the most that the alerts saved. No other row needs its costs."""
-    alerts = np.flatnonzero(flagged)
-    own, values = labels[alerts], {}
-    for outcome, (name, column, index) in zip(
-        OUTCOMES, cost_columns(costs, cost_data), strict=True
-    ):
-        if column.ndim:
-            rows.add(name, len(column), index)
-        values[outcome] = (column[alerts] if column.ndim else column).astype(np.float64)
-        is_used = own != (NEGATIVE if outcome in OF_POSITIVES else POSITIVE)
-        if len(lacking := alerts[is_used & ~np.isfinite(values[outcome])]):
-            check_finite(np.where(np.arange(len(column)) == lacking[0], column, 0), name)
-    if_real, if_not = values["fn"] - values["tp"], values["tn"] - values["fp"]
-    labelled = np.where(own == POSITIVE, if_real, if_not)
-    ends = (np.where(own == UNLABELLED, x(if_real, if_not), labelled) for x in (np.fmin, np.fmax))
-    if groups is None:
-        return np.array([[x.sum() for x in ends]])
-    sums = (np.bincount(groups.of_row[alerts], x, len(groups.names)) for x in ends)
-    return _with_total(np.column_stack(list(sums)).astype(np.float64))
+    costs: dict[str, CostColumn],
+) -> tuple[Array, Floats | None]:
+    """The counts and the ends of the saving: of all the rows, and then of each group."""
+    marks = None if audited is None else np.ascontiguousarray(audited).view(np.uint8)
+    of_row, count = (groups.of_row, len(groups.names)) if groups else (None, 1)
+    values = {outcome: column.values for outcome, column in costs.items()}
+    try:
+        sums: list[Array] = [
+            *tally_groups(labels, flagged.view(np.uint8), marks, of_row, count, values)
+        ]
+    except BadValue:
+        for outcome, column in costs.items():
+            other = NEGATIVE if outcome in OF_POSITIVES else POSITIVE
+            check_finite(np.where(flagged & (labels != other), column.values, 0), column.name)
+        raise ValueError("A cost is too large for float64. Use a larger unit of cost.") from None
+    sums = [x.reshape(count, -1) for x in sums]
+    counts, savings = (np.vstack([x.sum(axis=0), x]) for x in sums) if groups else sums
+    return counts.reshape(-1, 3, 3), savings if costs else None
 
 
 def audit_needed(known: Known, limit: str, terms: Terms) -> int | None:
@@ -128,10 +114,6 @@ def audit_needed(known: Known, limit: str, terms: Terms) -> int | None:
             break
         needed = drawn
     return needed
-
-
-def _with_total(of_groups: Array) -> Array:
-    return np.concatenate([of_groups.sum(axis=0, keepdims=True), of_groups])
 
 
 def _share(part: float, rest: float) -> float:

@@ -7,6 +7,7 @@ curve answers queries under that. `_core.pyi` describes the kernel's classes.
 from costsweep._core import (
     LIMITS,
     TOLERANCE,
+    BadValue,
     ConfusionCurve,
     CostCurve,
     CostDistribution,
@@ -35,6 +36,7 @@ from costsweep._core import (
     cheapest_thresholds,
     next_lower,
     steps_that_matter,
+    tally_groups,
     what_is_known,
 )
 from costsweep._core import Scenario as StatedScenario

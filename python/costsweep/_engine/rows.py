@@ -29,7 +29,7 @@ from costsweep._input.labels import (
     compare_text,
     equals,
 )
-from costsweep._spec.costs import OF_POSITIVES, OUTCOMES, Costs, cost_columns, varies_by_row
+from costsweep._spec.costs import OF_POSITIVES, Costs, aligned_costs, varies_by_row
 from costsweep._spec.prevalence import middle_of
 from costsweep._spec.scenario import Scenario, ScenarioLike, as_scenario, rule_of
 from costsweep._support.threads import thread_limit
@@ -75,12 +75,11 @@ class Rows:
             self.aligned.add("sample_weight", len(self.weights), pandas_index(sample_weight))
         self._costs = None
         if isinstance(costs, Costs) and varies_by_row(costs):
-            columns = cost_columns(costs, cost_data)
-            self._costs = {x: column.values for x, column in zip(OUTCOMES, columns, strict=True)}
-            for outcome, (name, values, index) in zip(OUTCOMES, columns, strict=True):
-                if values.ndim:
-                    self.aligned.add(name, len(values), index)
-                    self._cost_names[outcome] = name
+            columns = aligned_costs(costs, cost_data, self.aligned)
+            self._costs = {x: column.values for x, column in columns.items()}
+            self._cost_names = {
+                x: column.name for x, column in columns.items() if column.values.ndim
+            }
 
         check_not_empty(self.size)
         self.threads = thread_limit(threads, self.size)

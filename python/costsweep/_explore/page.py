@@ -28,9 +28,9 @@ _SCRIPTS = ("search.js", "words.js", "charts.js", "controls.js")
 _LABELS = {
     "fn_to_fp": "Cost of a miss, in false alarms",
     "min_precision": "Least share of alerts that are real",
-    "max_alert_rate": "Most {cases} flagged",
+    "max_alert_rate": "Greatest share of {cases} flagged",
     "min_recall": "Least share of real {units} found",
-    "max_fpr": "Most of the other {cases} flagged",
+    "max_fpr": "Greatest false positive rate",
     "prevalence": "Share of cases that are real",
 }
 

@@ -89,7 +89,7 @@ function describeRunnerUp({ results, winner, runnerUp }, scenario) {
 function describeReweighting(state, data) {
   if (state.prevalence === null) return "";
   const [low, high = low] = [state.prevalence].flat();
-  const range = high === low ? "" : ` The limits hold from ${percent(low)} to ${percent(high)}.`;
+  const range = high === low ? "" : ` The limits apply from ${percent(low)} to ${percent(high)}.`;
   const own = percent(data.positives / (data.positives + data.negatives), 3);
   return `The cases, of which ${own} are real, are reweighted so that ` +
     `${percent((low + high) / 2, 4)} are.${range}`;

@@ -39,14 +39,19 @@ def read_marks(values: Any, name: str) -> Array:
 
 
 def _states(column: Array, pos_label: Any) -> Array:
-    has_label, positive = _is_present(column), positive_label(pos_label)
-    if len(labels := column[has_label]):
-        check_labels(labels, pos_label)
-    return _coded(has_label, equals(column, positive))
+    has_label, is_positive = _is_present(column), equals(column, positive_label(pos_label))
+    # One row of each class shows all that there is to check, unless there is a third.
+    others = has_label & ~is_positive
+    firsts = [row for x in (is_positive, others) if len(x) and x[row := int(np.argmax(x))]]
+    if firsts:
+        has_third = others[firsts[-1]] and (others & ~equals(column, column[firsts[-1]])).any()
+        check_labels(column[has_label if has_third else firsts], pos_label)
+    return _coded(has_label, is_positive)
 
 
 def _coded(has_label: Array, is_positive: Array) -> Array:
-    return np.asarray(np.uint8(UNLABELLED) * ~has_label + is_positive, np.uint8)
+    lacking = (~has_label).view(np.uint8)
+    return np.asarray(lacking + lacking + is_positive.view(np.uint8))
 
 
 def _is_present(column: Array) -> Array:

@@ -9,7 +9,14 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from costsweep._input.columns import Array, as_costs, check_finite, column_names, pandas_index
+from costsweep._input.columns import (
+    Alignment,
+    Array,
+    as_costs,
+    check_finite,
+    column_names,
+    pandas_index,
+)
 from costsweep._support.scalars import as_finite, is_number
 
 Cost: TypeAlias = float | str | Array
@@ -155,6 +162,15 @@ def cost_columns(costs: Costs, cost_data: Any) -> list[CostColumn]:
         else:
             name = f"the {outcome} cost"
             columns.append(CostColumn(name, np.asarray(cost), costs._indexes[name]))
+    return columns
+
+
+def aligned_costs(costs: Costs, cost_data: Any, rows: Alignment) -> dict[str, CostColumn]:
+    """The same by outcome, checked to line up with the rows."""
+    columns = dict(zip(OUTCOMES, cost_columns(costs, cost_data), strict=True))
+    for name, values, index in columns.values():
+        if values.ndim:
+            rows.add(name, len(values), index)
     return columns
 
 
