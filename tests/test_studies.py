@@ -10,6 +10,7 @@ import churn
 import costsweep as cs
 import credit
 import decision_theory
+import drift
 import extreme_costs
 import ranking
 import wrong_measure
@@ -75,3 +76,9 @@ def test_two_normal_classes(miss):
     assert best.threshold == pytest.approx(10 + math.log(4 / miss), abs=2e-4)
     accurate = cs.best_point(**rows, scenario=cs.Costs(fp=1, fn=miss), rule="accuracy")
     assert accurate.threshold == pytest.approx(10 + math.log(4), abs=2e-4)
+
+
+def test_drift_breaks_a_confident_limit_more_often_than_one_kept_over_a_range():
+    steady, drifting = (drift.outcomes(step, runs=150)[:, 0] for step in drift.STEPS)
+    assert steady[1] > 0.9 > 0.8 > drifting[1]
+    assert drifting[3] > 0.9

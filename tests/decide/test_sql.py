@@ -162,6 +162,17 @@ def test_a_column_with_one_of_the_querys_own_names_changes_no_decision(database,
     assert [row[-1] for row in sorted(found.fetchall())] == [False, True, False]
 
 
+def test_postgresql_plans_each_sum_once():
+    stream = simulated("arrival", costs=PER_ROW)
+    columns = {"p": stream.y_score.astype(np.float32), **stream.columns}
+    policy = cs.select(stream.y_true, columns["p"], PER_ROW, rank="saving", cost_data=columns)
+    query = policy.to_sql("rows", score="p", dialect="postgres")
+    with connected("postgres") as database:
+        database.put("rows", columns)
+        plan = database.connection.execute(f"EXPLAIN VERBOSE {query}").fetchall()
+    assert str(plan).count("WHEN") <= 2 * query.count("WHEN")
+
+
 def test_a_stored_policy_of_version_2_decides_by_its_steps(database):
     path = Path(__file__).parents[1] / "stored/policies/version_2_saving.json"
     columns = {"new": np.array([0.9, 0.7, 0.7, 0.6, 0.9, 0.9, 0.9]), "day": np.array([*"aaaabbb"])}

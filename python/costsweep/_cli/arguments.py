@@ -123,7 +123,8 @@ def make_parser() -> argparse.ArgumentParser:
         "--limit-confidence",
         type=number,
         metavar="C",
-        help="keep the limits on new rows with this chance, such as 0.95. It heeds --clusters",
+        help="keep the limits on like rows with this chance, such as 0.95. It heeds --clusters. "
+        "It does not allow for drift: for that, give --prevalence a range",
     )
 
     for parser_on_dask in (evaluate, select):

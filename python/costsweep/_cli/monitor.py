@@ -8,7 +8,7 @@ import numpy as np
 import costsweep as cs
 from costsweep import _report as report
 from costsweep._cli.scenario_args import cost_data, options_of, origin_of, to_decide
-from costsweep._files.errors import UserError, quoted
+from costsweep._files.errors import UserError, quoted, tell
 from costsweep._files.keys import BLANK_NAME
 from costsweep._files.labels import meaning
 from costsweep._files.models import pooled
@@ -35,6 +35,8 @@ def monitor_files(given: Namespace) -> tuple[cs.Monitoring, report.Origin]:
     )
     stored = None if policy.pos_label is None or given.label is None else str(policy.pos_label)
     with reading(options_of(given, given.pos_label or stored)) as reader:
+        if given.audited is None and reader.has_column("audit", given.files[0], wanted.names):
+            tell("note", "The column 'audit' is not used. To estimate the misses, pass --audited.")
         table = pooled(reader, given.files, wanted)
     found = policy.monitor(
         np.where(table.gaps.get(None, 0), np.nan, table.positive),

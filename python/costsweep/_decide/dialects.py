@@ -21,12 +21,16 @@ class Traits(NamedTuple):
     is_float32: str | None = None  # a test of a column's type
     numbers_rows: bool = False  # in the order in which it reads them
     has_booleans: bool = True
+    # Whether it would paste a step's sums into every use of them, unless told to keep the step.
+    inlines_steps: bool = False
 
 
 DIALECTS = {
     "duckdb": Traits("except", "TYPEOF({}) = 'FLOAT'", numbers_rows=True),
-    "postgres": Traits("row", "PG_TYPEOF({}) = CAST('real' AS REGTYPE)", numbers_rows=True),
-    "sqlite": Traits("join", numbers_rows=True),
+    "postgres": Traits(
+        "row", "PG_TYPEOF({}) = CAST('real' AS REGTYPE)", numbers_rows=True, inlines_steps=True
+    ),
+    "sqlite": Traits("join", numbers_rows=True, inlines_steps=True),
     "bigquery": Traits("except"),
     "databricks": Traits("except", "TYPEOF({}) = 'float'"),
     "mysql": Traits("join"),

@@ -44,8 +44,8 @@ def limits(known: Known, terms: Terms) -> list[str]:
             )
         elif name in found["undecided"]:
             doubts.append(
-                f"Whether it kept {limit_phrase(name, share)} cannot be told: the labels allow "
-                f"{_span(low, high, _percent)}. {_remedy(known, name, terms)}"
+                f"Whether it kept {limit_phrase(name, share)} cannot be told: the figure is "
+                f"{_span(low, high, _percent)}{sure}. {_remedy(known, name, terms)}"
             )
         else:
             held.append(limit_phrase(name, share) + sure)
@@ -134,9 +134,10 @@ def _remedy(known: Known, limit: str, terms: Terms) -> str:
         return "Label the alerts that have no label."
     rows = min(size, int(Context(2, ROUND_CEILING).plus(Decimal(needed))))
     audit = f"an audit of about {rows:,} unflagged cases ({format_percent(rows / size, 2)})"
-    if known.counts[AUDITED][POSITIVE]:
-        return f"If real cases turn up as often as so far, {audit} would tell."
-    return f"To tell takes {audit} at the least."
+    first = "First label every audited case. " * bool(known.counts[AUDITED][UNLABELLED])
+    if round(known.rate_so_far * needed):
+        return f"{first}If real cases turn up as often as so far, {audit} would tell."
+    return f"{first}To tell takes {audit} if none of them is real, and more if some are."
 
 
 def _spans(known: Known, terms: Terms) -> dict[str, tuple[float, float]]:

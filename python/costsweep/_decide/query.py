@@ -70,7 +70,8 @@ class Query:
 
     def _add(self, name: str, columns: list[str], rest: str = "") -> None:
         select, self._last = _select(columns, self._last) + rest, self._own(name)
-        self._steps.append(f"{self._last} AS ({BREAK}{indented(select)}{BREAK})")
+        kept = " MATERIALIZED" * self._dialect.traits.inlines_steps
+        self._steps.append(f"{self._last} AS{kept} ({BREAK}{indented(select)}{BREAK})")
 
     def _own(self, name: str) -> str:
         name = f"cs__{name}"

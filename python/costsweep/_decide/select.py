@@ -56,7 +56,9 @@ def select(
     $rank
     limit_confidence : float, optional
         Leave enough margin that the limits hold on the population with this probability, such as
-        0.95. It allows for the choice among the models. Whole weights count rows, and other
+        0.95. The population must be that of these rows: if the share of positives drifts, the
+        limits hold far less often, so give the scenario a range of ``prevalence``.
+        It allows for the choice among the models. Whole weights count rows, and other
         weights are sampling weights.
     clusters : array-like, optional
         For ``limit_confidence``: a name for each row, the same for rows that belong together,

@@ -86,7 +86,9 @@ class DecisionQuery:
             for i, x in enumerate(costs)
         ]
         columns = {"cheapest": case(zip(tests, (text(x.name) for x in expected), strict=True))}
-        about = "Adds action to each row: the one of least expected cost, at its score's risk."
+        about = (
+            "Adds action to each row: the one of least expected cost, at the risk for its score."
+        )
         if limited is None:
             return self._finish(about, "action", lambda _, x: x, None, *step("choices", columns))
         columns["saving"] = f"{case(zip(tests, costs, strict=True))} - {own}"
@@ -200,11 +202,15 @@ def _is_once(rule: AlertRule) -> bool:
 
 def _describe(rule: AlertRule) -> str:
     best = "highest" if rule.is_ranked else "first"
-    words = f" Of an episode's rows that qualify, only the {best} counts." * _is_once(rule)
+    words = f" Of the rows of an episode that qualify, only the {best} counts." * _is_once(rule)
     if rule.budget is not None:
-        most = "its rota's number" if isinstance(rule.budget, str) else f"{rule.budget // 1:.0f}"
+        most = (
+            "the number on its rota" if isinstance(rule.budget, str) else f"{rule.budget // 1:.0f}"
+        )
         words += f" Each period serves the {best} that qualify, up to {most}."
-        words += " A time with a zone is cut in the session's." * (not isinstance(rule.per, str))
+        words += " A time with a zone is cut in that of the session." * (
+            not isinstance(rule.per, str)
+        )
     return words
 
 

@@ -40,6 +40,13 @@ class Known(NamedTuple):
     def size(self, *kinds: int) -> int:
         return sum(sum(self.counts[kind]) for kind in kinds)
 
+    @property
+    def rate_so_far(self) -> float:
+        """Of real cases among the unflagged: the audit's, or more if other labels show more."""
+        others, audit = self.counts[OTHERS], self.counts[AUDITED]
+        at_least = (others[POSITIVE] + audit[POSITIVE]) / max(1, self.size(OTHERS, AUDITED))
+        return max(at_least, audit[POSITIVE] / max(1, audit[NEGATIVE] + audit[POSITIVE]))
+
     def members(self, confidence: float) -> dict[str, Any]:
         """Those of a `Monitoring`."""
         alerts, (_, sure, unlabelled) = self.size(ALERTS), self.counts[ALERTS]
@@ -96,15 +103,13 @@ def tally(
 def audit_needed(known: Known, limit: str, terms: Terms) -> int | None:
     """About how many audited rows would decide a limit, if they found real cases at the rate so
     far. None if not even all the rows would."""
-    (others, audited, alerts), size = known.counts, known.size(OTHERS, AUDITED)
-    rate = audited[POSITIVE] / max(1, audited[NEGATIVE] + audited[POSITIVE])
-    rate = max(rate, (others[POSITIVE] + audited[POSITIVE]) / max(1, size))
+    alerts, size = known.counts[ALERTS], known.size(OTHERS, AUDITED)
     sizes = np.unique(
         np.geomspace(known.size(AUDITED) + 1, size + 1, 200).astype(int).clip(0, size)
     )
     counts = np.zeros((len(sizes), 3, 3), np.int64)
     counts[:, ALERTS], counts[:, OTHERS, UNLABELLED] = alerts, size - sizes
-    counts[:, AUDITED, POSITIVE] = np.rint(rate * sizes)
+    counts[:, AUDITED, POSITIVE] = np.rint(known.rate_so_far * sizes)
     counts[:, AUDITED, NEGATIVE] = sizes - counts[:, AUDITED, POSITIVE]
     needed = None
     for drawn, each in reversed(

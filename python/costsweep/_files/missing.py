@@ -15,7 +15,7 @@ from costsweep._support.errors import warn
 
 _FEW_ROWS, _FEW_SHARE = 2, 0.05
 PARTLY_LABELLED = (
-    " If only some rows were checked, as for a policy in use, run 'costsweep monitor'."
+    " If only some rows were checked, run 'costsweep monitor', which takes a row with no label."
 )
 _CAUSES = {
     r"\*[\d.]+": "Weka puts a * on the predicted class's probability. Remove every *.",

@@ -31,11 +31,13 @@ def draw_groups(found: Monitoring, measure: str, by: str, *, ax: Axes | None = N
         value = low = high = np.array(rates)
     else:
         value, low, high = (found.columns()[measure + x][1:] for x in ("", "_low", "_high"))
+    if measure == "recall":  # an audit that found nothing supports a bound, and no estimate
+        value = np.where((value == 1) & (low < 1), np.nan, value)
     ax = style.axes(ax, str(label_of(by)), MEASURES[measure])
     places, colour = np.arange(len(value)), style.MODELS[0]
     if np.any(high > low):
         width = min(8, 150 / len(places))
-        ax.vlines(places, low, high, colour, lw=width, alpha=0.35, label="What the labels allow")
+        ax.vlines(places, low, high, colour, lw=width, alpha=0.35, label="Range")
     if not np.isnan(value).all():
         kind = "Estimate" if np.any((high > low) & ~np.isnan(value)) else "Exact"
         ax.plot(places, value, "o", color=colour, ms=min(5, 1 + 150 / len(places)), label=kind)
