@@ -46,12 +46,16 @@ plugins:
 
 nav:
   - Start: index.md
-  - Manual:
-      - Guide: guide.md
-      - streams.md
+  - Guide: guide.md
+  - Jobs:
+      - choose.md
+      - threshold.md
+      - Streams: streams.md
+      - deploy.md
+      - watch.md
+      - benchmark.md
+  - Reference:
       - measures.md
-      - comparing.md
-      - policies.md
       - gallery.md
       - command.md
       - files.md

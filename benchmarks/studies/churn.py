@@ -1,4 +1,17 @@
-"""The Weighted Accuracy paper's churn study."""
+"""The Weighted Accuracy paper's churn study.
+
+It reads Churn and MonthlyCharges, R, from telco_scores.csv: IBM's Telco churn sample, in its own
+order. A false alarm costs an offer M, and a miss max(0, R/4 - M).
+
+As in the authors' code, a share p of 200 rows is positive, and the mean costs give misses the
+weight w. A measure's figure is its Spearman correlation with minus the total cost, over one random
+prediction of each size, averaged over 100 labellings. An undefined measure counts as 0. Cells with
+w = 1 - p are noisy, by up to 0.07: every random prediction there has the same mean cost.
+
+EWA is Weighted Accuracy under a Beta distribution with the moments of the rows' own weights. On
+decisions, the authors' two H measures are Weighted Accuracy at the mean weight of that distribution
+("informed") and of Beta(2, 2).
+"""
 
 import numpy as np
 from matplotlib.figure import Figure

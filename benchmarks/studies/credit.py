@@ -1,4 +1,8 @@
-"""The Weighted Accuracy paper's credit scoring study, on Give Me Some Credit."""
+"""The Weighted Accuracy paper's credit scoring study, on Give Me Some Credit.
+
+The method is the churn study's. A miss loses part of a credit line, and a false alarm that
+customer's profit, less what lending to an average one would bring.
+"""
 
 import functools
 

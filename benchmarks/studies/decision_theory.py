@@ -1,4 +1,10 @@
-"""What it costs to choose a threshold by accuracy, in two cases with exact answers."""
+"""What it costs to choose a threshold by accuracy, in two cases with exact answers.
+
+In the first, a trait is uniform on [0, 1] and the chance of illness is gamma times it, so a
+vaccine's best threshold is 2 / (11 gamma). For gamma below 1/2, accuracy treats nobody. In the
+second, the classes are normal, and the best threshold falls by ln 2 each time that a miss doubles
+in cost.
+"""
 
 import numpy as np
 from matplotlib.figure import Figure

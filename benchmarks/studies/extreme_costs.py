@@ -1,4 +1,9 @@
-"""The Weighted Accuracy paper's study of a few very costly rows, and when `diagnose` warns."""
+"""The Weighted Accuracy paper's study of a few very costly rows, and when `diagnose` warns.
+
+It scales up the churn study's highest charges, and files each labelling under what diagnose reports
+for it. At p, w = 0.2, 0.9 we get 0.092 for the paper's 0.918: the authors' solver for M uses the
+unscaled mean charge there, which makes their w about 0.96.
+"""
 
 import itertools
 

@@ -1,4 +1,9 @@
-"""How often 95% intervals hold the population's value. It is slow: pass fewer runs to try it."""
+"""How often 95% intervals hold the population's value. It is slow: pass fewer runs to try it.
+
+The scores are normal. A per-row cost of a miss is lognormal, with a sigma of 0.5 or, if heavy-
+tailed, 1.5. "Whole" and "quarter" scores are rounded down to those steps, so that many rows share a
+level. "Frozen" is a policy's threshold on new rows.
+"""
 
 import sys
 from concurrent.futures import ProcessPoolExecutor

@@ -1,4 +1,10 @@
-"""How often a policy's limits hold on the population, and what the margin costs."""
+"""How often a policy's limits hold on the population, and what the margin costs.
+
+The scores are normal, and the costs press hard against each limit. The pair of limits binds at one
+threshold, where the margin is wider than needed. Only flagging nobody meets the useless model's
+limit. A patient's 48 rows share a label and half of their noise, and the sampling weights are
+lognormal. A run that raises InfeasibleError breaks no limit, and counts as holding.
+"""
 
 import contextlib
 import warnings

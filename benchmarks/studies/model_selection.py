@@ -2,6 +2,10 @@
 
 The data is not the paper's: it is three models' predictions of high income, reweighted to a
 prevalence of 10% so that positives are rare, as they are among hospital alerts.
+
+It reads target and prediction from mljar_income_MODEL.csv, from MLJAR's examples. It selects on
+half of the rows, and follows the schedule on the other half. XGBoost is far ahead, so the choice
+matters only between the other two.
 """
 
 import warnings

@@ -1,4 +1,8 @@
-"""Training with reweight, against plain and class-balanced training, on Telco churn."""
+"""Training with reweight, against plain and class-balanced training, on Telco churn.
+
+It fits on MonthlyCharges and Contract from telco_scores.csv, and gives the out-of-fold cost a row
+when a false alarm costs 1. Balancing works only near a ratio of N/P, which is 2.8 here.
+"""
 
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier

@@ -1,4 +1,9 @@
-"""The Weighted Accuracy paper's study of the money lost by selecting on the wrong measure."""
+"""The Weighted Accuracy paper's study of the money lost by selecting on the wrong measure.
+
+Each measure picks from 100 candidates under the churn costs. Candidate r has r·N false alarms and
+r²·P true ones. The loss is the pick's total cost less the cheapest candidate's, over draws of the
+customers that each misses.
+"""
 
 import numpy as np
 

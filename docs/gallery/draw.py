@@ -1,9 +1,12 @@
 """Draws the gallery's pictures from simulated data: python docs/gallery/draw.py"""
 
+import shutil
+import tempfile
 from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
+from playwright.sync_api import sync_playwright
 
 import costsweep as cs
 from costsweep import plot
@@ -57,6 +60,20 @@ def draw_why(path):
     figure.savefig(path, dpi=100, bbox_inches="tight")
 
 
+def draw_explorer(path):
+    """It needs Chromium on the PATH."""
+    y_true, scores = demo.simulate()
+    scores = {model: x.round(4) for model, x in scores.items()}
+    title = "Which early warning should the wards use?"
+    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
+        cs.explore(y_true, scores, demo.SCENARIO, title=title).save(file := Path(folder, "x.html"))
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport={"width": 1200, "height": 780})
+        page.goto(file.as_uri())
+        page.wait_for_timeout(2000)
+        page.screenshot(path=path)
+
+
 def main(folder):
     y_true, scores = simulate(20_000, seed=0)
     sweeps = {model: cs.sweep(y_true, y_score, SCENARIO) for model, y_score in scores.items()}
@@ -97,3 +114,4 @@ def main(folder):
 if __name__ == "__main__":
     main(Path(__file__).parent)
     draw_why(Path(__file__).parents[1] / "why.png")
+    draw_explorer(Path(__file__).parents[1] / "explorer.png")

@@ -34,7 +34,8 @@ def finish(
 ) -> Axes:
     """Add a legend of ``keys`` and then ``models``, and name the ``rows``, top first.
 
-    The keys are by default all else that has a label.
+    The keys are by default all else that has a label. With no layout engine, the subplots' margins
+    move as under ``tight_layout``. Where that does not apply, the axes shrink instead.
     """
     if keys is None:
         keys = [x for x in ax.get_legend_handles_labels()[0] if x not in models]

@@ -218,7 +218,7 @@ def assumptions(
         "was chosen.",
         limit_confidence
         and "The threshold leaves a margin, so that the limits hold on new cases with "
-        f"{format_percent(limit_confidence)} confidence. That allows for chance, and not for drift.",
+        f"{format_percent(limit_confidence)} confidence. That does not allow for drift.",
         f"The {'threshold was chosen' if test else 'figures rest'} on {_described(sample)}",
         test and f"It was tested on {_described(test)}",
         test
