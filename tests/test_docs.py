@@ -55,9 +55,8 @@ def test_docstring(name):
 
 def public_callables():
     for name, value in PUBLIC.items():
-        if not hasattr(value, "to_dict") and not (
-            inspect.isclass(value) and issubclass(value, Exception)
-        ):
+        is_result = hasattr(value, "to_dict") or value.__doc__.startswith("The result of")
+        if not is_result and not (inspect.isclass(value) and issubclass(value, Exception)):
             yield pytest.param(value, id=name)
         for member in vars(value) if inspect.isclass(value) else ():
             method = getattr(value, member)

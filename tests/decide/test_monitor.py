@@ -241,6 +241,22 @@ def test_an_audit_draws_at_its_rate_even_with_the_seed_that_made_the_rows():
     assert (policy.audit(0.5, 1), policy.audit(1.5, 1)) == (True, False)
 
 
+def test_an_audit_that_is_not_random_is_warned_of():
+    (y_true, scores), policy, months = month(), cs.Policy.at(2), np.arange(20_000) // 5000
+    near_misses = (scores > 1.7) & (scores < 2)
+    with pytest.warns(UserWarning, match="scores are unlike those of the other unflagged rows"):
+        policy.monitor(y_true, scores, audited=near_misses)
+    with pytest.warns(UserWarning, match="audited at different rates"):
+        policy.monitor(
+            y_true, scores, audited=policy.audit(scores, 0.02, seed=0) & (months > 0), by=months
+        )
+    for seed in range(200):
+        audited = policy.audit(scores, [0.001, 0.05, 0.99][seed % 3], seed=seed)
+        policy.monitor(
+            hidden(y_true, ~audited), scores, audited=audited, by=np.arange(20_000) // 20
+        )
+
+
 def test_bad_arguments_are_refused():
     policy, episodes = cs.Policy.at(1), cs.Policy.at(1, cs.Scenario(time="at", episode="stay"))
     faults = {

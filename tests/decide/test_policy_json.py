@@ -43,6 +43,13 @@ def test_a_version_3_policy_keeps_its_rule():
     assert json.loads(policy.to_json()) == json.loads(text)
 
 
+def test_a_version_3_policy_keeps_its_range_of_prevalence():
+    text = (STORED / "version_3_drift.json").read_text()
+    policy = cs.Policy.from_json(text)
+    assert (policy.scenario.prevalence, policy.threshold) == ((0.1, 0.5), 0.65)
+    assert json.loads(policy.to_json()) == json.loads(text)
+
+
 @pytest.mark.parametrize("snooze", [None, 0, 2.5, math.inf, timedelta(days=9999, microseconds=1)])
 def test_lengths_round_trip(snooze):
     policy = cs.Policy.at(1, cs.Scenario(time="at", episode="stay", snooze=snooze))

@@ -87,6 +87,18 @@ def test_a_policy_with_risks_and_a_budget(path):
     assert np.bincount(GIVEN.DAYS["day"][flagged]).max() == 4
 
 
+@pytest.mark.parametrize("name", ["stream_policy", "drift_policy", "limited_ladder"])
+def test_what_the_third_release_added(fresh, name):
+    paths = sorted(HERE.glob(f"pickles/*/{name}.pickle"))
+    assert paths
+    for stored in map(joblib.load, paths):
+        assert stored == fresh[name] == type(stored).from_json(stored.to_json())
+        found, expected = (
+            x.evaluate(LABELS, SCORES, cost_data=GIVEN.ARRIVALS) for x in (stored, fresh[name])
+        )
+        assert found == expected
+
+
 def test_a_schedule(load):
     assert load("range_policy").threshold_for(cs.Costs(fp=1, fn=8)) == 0.4
 

@@ -2,6 +2,7 @@
 
 import pickle
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -35,6 +36,13 @@ ACTIONS = [
     cs.Action("review", cost_if_negative=2, cost_if_positive=7),
     cs.Action("block", cost_if_negative=8, cost_if_positive=5),
 ]
+QUEUE = cs.Scenario(max_alerts=2, per=10, time="time", queue="arrival")
+ARRIVALS = AMOUNTS | {"time": np.arange(40), "card": np.arange(40) // 4}
+LIMITED_ACTIONS = [
+    replace(ACTIONS[0], cost_if_positive="amount"),
+    replace(ACTIONS[1], limits=QUEUE),
+    ACTIONS[2],
+]
 
 
 def make_objects():
@@ -53,6 +61,19 @@ def make_objects():
         ),
         "calibration": cs.calibration(LABELS, SCORES, **fraud),
         "ladder": cs.action_ladder(LABELS, SCORES, ACTIONS, **fraud),
+        "stream_policy": cs.select(
+            LABELS,
+            SCORES,
+            replace(QUEUE, costs=FIXED, episode="card", snooze=2),
+            cost_data=ARRIVALS,
+            **fraud,
+        ),
+        "drift_policy": cs.select(
+            LABELS, SCORES, cs.Scenario(FIXED, min_precision=0.5, prevalence=(0.1, 0.5)), **fraud
+        ),
+        "limited_ladder": cs.action_ladder(
+            LABELS, SCORES, LIMITED_ACTIONS, cost_data=ARRIVALS, **fraud
+        ),
         "scorer": make_scorer(LIMITED, **fraud),
         "decision_scorer": make_scorer(FIXED, metric="cost", **fraud),
         "classifier": CostTunedClassifier(GaussianNB(), FIXED, cv=2, **fraud).fit(X, LABELS),

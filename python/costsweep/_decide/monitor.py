@@ -1,9 +1,8 @@
-"""From a policy's decisions and some labels to a `Monitoring`, and the audit that it needs."""
+"""From a policy's decisions and some labels to a `Monitoring`."""
 
 from typing import Any
 
-import numpy as np
-
+from costsweep._decide.audit import warn_if_audit_follows_scores, warn_if_audit_is_uneven
 from costsweep._decide.monitoring import Monitoring, make_monitoring
 from costsweep._decide.watch import Terms, find_known, tally
 from costsweep._engine import LIMITS, as_groups, limits_of
@@ -16,10 +15,12 @@ from costsweep._support.scalars import as_share
 
 
 def monitor_alerts(
+    priorities: Array,
     flagged: Array,
     rows: Alignment,
     scenario: Scenario,
     stated_size: float | None,
+    *,
     y_true: Any,
     audited: Any,
     by: Any,
@@ -35,6 +36,7 @@ def monitor_alerts(
     if audited is not None:
         marks = read_marks(audited, "audited")
         rows.add("audited", len(marks), pandas_index(audited))
+        warn_if_audit_follows_scores(priorities, flagged, marks)
     if by is not None:
         groups = as_groups(by, "by")
         rows.add("by", len(groups.of_row), pandas_index(by))
@@ -45,7 +47,10 @@ def monitor_alerts(
         name: x / size if LIMITS[name].is_count else x for name, x in limits_of(scenario).items()
     }
     terms = Terms(scenario, shares, confidence)
-    whole, *parts = find_known(*tally(labels, flagged, marks, groups, costs), terms)
+    counts, savings = tally(labels, flagged, marks, groups, costs)
+    whole, *parts = find_known(counts, savings, terms)
+    if parts:
+        warn_if_audit_is_uneven(counts[1:])
     if whole.is_contradicted:
         warn(
             "The labels outside the audit contradict it, so it was not used. Check that audited "
@@ -54,19 +59,3 @@ def monitor_alerts(
     return make_monitoring(
         whole, terms, tuple(zip(groups.names, parts, strict=True)) if groups else ()
     )
-
-
-def draw_audit(flagged: Any, rate: float, seed: Any) -> Any:
-    """Each row has a draw of its own, so a flagged row moves no other's."""
-    if not (rate := as_share(rate, "rate")):
-        raise ValueError("rate must be above 0, such as 0.02 to audit 2% of the unflagged rows.")
-    if isinstance(flagged, bool) and not isinstance(seed, np.random.Generator | None):
-        raise ValueError(
-            "With one seed, every single score would get the same draw. Pass a Generator as the "
-            "seed, or none."
-        )
-    if seed is not None and not isinstance(seed, np.random.Generator):
-        # The same seed may have split or simulated these rows, and would then draw those again.
-        seed = np.random.SeedSequence(seed, spawn_key=tuple(b"audit"))
-    drawn = (np.random.default_rng(seed).random(np.shape(flagged)) < rate) & np.logical_not(flagged)
-    return drawn if drawn.ndim else bool(drawn)

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from costsweep._decide.audit import draw_audit
 from costsweep._decide.held_out import HeldOut
 from costsweep._decide.judge import Contender, Terms, judge
-from costsweep._decide.monitor import draw_audit, monitor_alerts
+from costsweep._decide.monitor import monitor_alerts
 from costsweep._decide.monitoring import Monitoring
 from costsweep._decide.policy_json import Validation, read_policy, write_policy
 from costsweep._decide.ranked import Ranked, one_row, rank_scores, warn_if_rescaled
@@ -20,7 +21,7 @@ from costsweep._decide.schedule import Step, look_up
 from costsweep._decide.sql import DecisionQuery
 from costsweep._decide.stored import write_scenario
 from costsweep._engine import TOLERANCE, Rows, ratio_distribution, rows_under
-from costsweep._input.columns import Alignment, as_column, pandas_index, plain
+from costsweep._input.columns import Alignment, pandas_index, plain
 from costsweep._input.labels import positive_label
 from costsweep._input.models import ModelName, argument_name, as_model_name, scores_of
 from costsweep._measure.result import Result, to_json_value
@@ -325,13 +326,21 @@ class Policy(Result):
         """
         refuse_rule(self.scenario, "An audit", only_with="episode")
         column = scores_of(self.model, scores)
-        as_column(column, argument_name(self.model))  # which a single score is not
-        flagged = self.predict(column, cost_data=cost_data)
-        rows = Alignment(argument_name(self.model), len(flagged), pandas_index(column))
-        pos_label = self.pos_label if pos_label is None else pos_label
-        given = y_true, audited, by, confidence, pos_label, cost_data
+        ranked = self._ranked(column, cost_data)
+        rows = Alignment(argument_name(self.model), len(ranked.values), pandas_index(column))
+        flagged = ranked.alerts(self.threshold, rule_of(self.scenario), cost_data, None, rows)
         return monitor_alerts(
-            flagged, rows, self.scenario, self._stated_for(self.scenario)[0], *given
+            ranked.values,
+            flagged,
+            rows,
+            self.scenario,
+            self._stated_for(self.scenario)[0],
+            y_true=y_true,
+            audited=audited,
+            by=by,
+            confidence=confidence,
+            pos_label=self.pos_label if pos_label is None else pos_label,
+            cost_data=cost_data,
         )
 
     @documented()

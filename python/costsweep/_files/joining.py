@@ -156,11 +156,10 @@ class Join:
             finding = self._unpaired(table, is_lone, shown, "for lack of a key")
         elif self._labels.positive.all():
             finding += f" If {self._file} lists only events, pass --unmatched negative."
-        else:
-            finding += PARTLY_LABELLED
+        hint = PARTLY_LABELLED * (not (self._of_events or self._is_partial))
         if wanted.deciding:
-            raise changes_alerts(finding)
-        self._drop(finding, harm_of_dropping(is_lone, table.positive), is_lone, shown)
+            raise changes_alerts(finding, hint)
+        self._drop(finding, harm_of_dropping(is_lone, table.positive), is_lone, shown, hint)
         self._reader.dropped += int(is_lone.sum())
         return ~is_lone
 
@@ -171,9 +170,11 @@ class Join:
             f"no partner {where}, such as {_shown(table, self._on, np.argmax(is_lone))}."
         )
 
-    def _drop(self, finding: str, harm: str | None, is_lone: Array, file: str) -> None:
+    def _drop(
+        self, finding: str, harm: str | None, is_lone: Array, file: str, hint: str = ""
+    ) -> None:
         count = int(is_lone.sum())
-        check_dropping(finding, harm, self._reader.options.drop_missing)
+        check_dropping(finding, harm, self._reader.options.drop_missing, hint=hint)
         tell(
             "note",
             f"dropped {count:,} of the {len(is_lone):,} rows of {file} for having no partner.",

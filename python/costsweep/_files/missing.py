@@ -15,7 +15,7 @@ from costsweep._support.errors import warn
 
 _FEW_ROWS, _FEW_SHARE = 2, 0.05
 PARTLY_LABELLED = (
-    " If only some rows were checked, run 'costsweep monitor', which takes a row with no label."
+    " If only some rows were checked, as for a policy in use, run 'costsweep monitor'."
 )
 _CAUSES = {
     r"\*[\d.]+": "Weka puts a * on the predicted class's probability. Remove every *.",
@@ -62,15 +62,14 @@ def rows_to_drop(
     row = int(np.argmax(decided if decided.any() else dropped))
     name = next(name for name, mask in masks.items() if mask[row])
     finding = describe(int(table.gaps[name][row]))
-    finding += PARTLY_LABELLED * (name is None and bool(wanted.scores))
+    hint = PARTLY_LABELLED * (name is None and bool(wanted.scores))
     if decided.any():
-        raise changes_alerts(finding)
+        raise changes_alerts(finding, hint)
     harm = harm_of_dropping(dropped, table.positive if wanted.label else None)
     if any(x in of_class for x in masks):
         harm = "lose rows of only one class"
-    check_dropping(
-        finding, harm, drop, "--drop-missing" if name in wanted.scores else "Dropping them"
-    )
+    act = "--drop-missing" if name in wanted.scores else "Dropping them"
+    check_dropping(finding, harm, drop, act, hint)
     return dropped
 
 
@@ -84,20 +83,22 @@ def harm_of_dropping(dropped: Array, positive: Array | None) -> str | None:
     return None if is_few else f"lose {dropped.mean():.0%} of the rows"
 
 
-def check_dropping(finding: str, harm: str | None, drop: bool, act: str = "Dropping them") -> None:
+def check_dropping(
+    finding: str, harm: str | None, drop: bool, act: str = "Dropping them", hint: str = ""
+) -> None:
     if not drop:
         advice = (
             f"Mend such rows. {act} would {harm}" if harm else "Mend it, or pass --drop-missing"
         )
-        raise UserError(f"{finding} {advice}.")
+        raise UserError(f"{finding} {advice}.{hint}")
     if harm:
-        warn(f"{finding} To drop such rows is to {harm}, so the result may be biased.")
+        warn(f"{finding} To drop such rows is to {harm}, so the result may be biased.{hint}")
 
 
-def changes_alerts(finding: str) -> UserError:
+def changes_alerts(finding: str, hint: str) -> UserError:
     return UserError(
         f"{finding} Such a row can take a place or start a snooze, so leaving it out would change "
-        "other rows' alerts. Mend it, or keep to periods or episodes that lack nothing."
+        f"other rows' alerts. Mend it, or keep to periods or episodes that lack nothing.{hint}"
     )
 
 
