@@ -33,6 +33,16 @@ Dense<double> savings(const RiskSteps& steps, const py::array& scores, const py:
         rows, [&](double* out) { steps.write_savings(column, costs, rows, out); });
 }
 
+py::object labels_with_gaps(const py::array& labels) {
+    const auto rows = static_cast<std::size_t>(labels.size());
+    const Column column = column_from(labels, rows);
+    bool are_usual = column.type == Type::f64;
+    const auto codes = filled_array<std::uint8_t>(rows, [&](std::uint8_t* out) {
+        are_usual = are_usual && read_labels_with_gaps(column, rows, out);
+    });
+    return are_usual ? py::object(codes) : py::none();
+}
+
 py::tuple tally_groups(const py::array& labels, py::handle flagged, py::handle audited,
                        py::handle groups, std::size_t count, const py::dict& costs) {
     const auto size = static_cast<std::size_t>(labels.size());
@@ -56,6 +66,7 @@ py::tuple tally_groups(const py::array& labels, py::handle flagged, py::handle a
 }  // namespace
 
 void bind_policies(py::module_& module) {
+    module.def("labels_with_gaps", labels_with_gaps, "labels"_a);
     module.def("tally_groups", tally_groups, "labels"_a, "flagged"_a, "audited"_a, "groups"_a,
                "count"_a, "costs"_a);
 

@@ -355,6 +355,9 @@ class ResolvedScenario:
     def weighted_accuracy_column(self, table: Table, threads: int) -> _Floats: ...
     def feasible_column(self, table: Table, threads: int) -> NDArray[np.bool_]: ...
 
+def labels_with_gaps(labels: _Array) -> _Array | None:
+    """0, 1 or 2 for each float64 that is 0, 1 or NaN. None if there is any other."""
+
 def tally_groups(
     labels: _Array,
     flagged: _Array,

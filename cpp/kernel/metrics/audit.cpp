@@ -128,6 +128,24 @@ void price_tile(const WatchedRows& rows, std::size_t begin, std::size_t size,
 
 }  // namespace
 
+bool read_labels_with_gaps(const Column& column, std::size_t rows, std::uint8_t* out) {
+    return vectorized([=] {
+        std::uint32_t seen = 0;
+        TileOf<std::uint64_t> codes;  // as wide as the labels, or the loop is not vectorized
+        for (std::size_t begin = 0; begin < rows; begin += kTileRows) {
+            const std::size_t size = std::min(kTileRows, rows - begin);
+            column.scan<double>(begin, size, [&](std::size_t i, double x) {
+                codes[i] = 4 - 4 * std::uint64_t{x == 0} - 3 * std::uint64_t{x == 1} -
+                           2 * std::uint64_t{x != x};
+            });
+            std::uint8_t* const to = out + begin;
+            for (std::size_t i = 0; i < size; ++i) to[i] = static_cast<std::uint8_t>(codes[i]);
+            for (std::size_t i = 0; i < size; ++i) seen |= to[i];
+        }
+        return seen < 4;
+    });
+}
+
 std::vector<GroupSums> sum_groups(const WatchedRows& rows) {
     std::vector<GroupSums> sums(rows.group_count);
     for (std::size_t begin = 0; begin < rows.size; begin += kTileRows) {

@@ -23,6 +23,9 @@ struct PartlyLabelled {
     Tally others, audited, alerts;
 };
 
+// From float64s that are 0, 1 or NaN, to the labels below. False if there is any other.
+bool read_labels_with_gaps(const Column& column, std::size_t rows, std::uint8_t* out);
+
 // Each label is kNegative, kPositive or 2 for none. `audited` and `groups` may be null.
 struct WatchedRows {
     std::size_t size;

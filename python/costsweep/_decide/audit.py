@@ -32,14 +32,11 @@ def draw_audit(flagged: Any, rate: float, seed: Any) -> Any:
 
 def warn_if_audit_follows_scores(values: Array, flagged: Array, audited: Array) -> None:
     """As when people check the rows just under the threshold. It is Smirnov's test, on a sample."""
-    rng = np.random.default_rng(0)
-    marked, every = np.flatnonzero(audited), len(values)
-    drawn, others = (
-        rng.choice(rows, min(size, _ROWS_TO_COMPARE), replace=False)
-        for rows, size in ((marked, len(marked)), (every, every))
-    )
-    a = np.sort(values[drawn[~flagged[drawn]]])
-    b = np.sort(values[others[~(flagged[others] | audited[others])]])
+    rows = slice(None, None, int(np.count_nonzero(audited)) // _ROWS_TO_COMPARE | 1)
+    values, flagged, audited = values[rows], flagged[rows], audited[rows]
+    a = np.sort(values[audited > flagged])
+    some = np.random.default_rng(0).choice(len(values), min(len(values), _ROWS_TO_COMPARE), False)
+    b = np.sort(values[some[~(audited[some] | flagged[some])]])
     if not (len(a) and len(b)):
         return
     both = np.concatenate([a, b])

@@ -6,8 +6,8 @@ from costsweep._decide.audit import warn_if_audit_follows_scores, warn_if_audit_
 from costsweep._decide.monitoring import Monitoring, make_monitoring
 from costsweep._decide.watch import Terms, find_known, tally
 from costsweep._engine import LIMITS, as_groups, limits_of
+from costsweep._engine.gaps import read_marks, read_partial_labels
 from costsweep._input.columns import Alignment, Array, check_not_empty, pandas_index
-from costsweep._input.gaps import read_marks, read_partial_labels
 from costsweep._spec.costs import Costs, aligned_costs
 from costsweep._spec.scenario import Scenario
 from costsweep._support.errors import warn

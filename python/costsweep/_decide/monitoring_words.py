@@ -10,7 +10,7 @@ from costsweep._display.limits import describe_breach, describe_broken, limit_ph
 from costsweep._display.numbers import format_amount, format_count, format_percent
 from costsweep._display.tables import Grid, listing
 from costsweep._engine import LIMITS
-from costsweep._input.gaps import POSITIVE, UNLABELLED
+from costsweep._engine.gaps import POSITIVE, UNLABELLED
 from costsweep._resample.interval import Interval
 from costsweep._spec.scenario import rule_of
 

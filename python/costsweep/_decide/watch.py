@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from costsweep._engine import LIMITS, BadValue, Groups, tally_groups, what_is_known
+from costsweep._engine.gaps import NEGATIVE, POSITIVE, UNLABELLED
 from costsweep._input.columns import Array, Floats, check_finite
-from costsweep._input.gaps import NEGATIVE, POSITIVE, UNLABELLED
 from costsweep._resample.interval import Interval
 from costsweep._spec.costs import OF_POSITIVES, CostColumn
 from costsweep._spec.scenario import Scenario

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from costsweep import _core
 from costsweep._input.columns import Array, as_column_with_gaps, as_text_series
 from costsweep._input.labels import check_labels, equals, positive_label
 
@@ -39,19 +40,17 @@ def read_marks(values: Any, name: str) -> Array:
 
 
 def _states(column: Array, pos_label: Any) -> Array:
-    has_label, is_positive = _is_present(column), equals(column, positive_label(pos_label))
-    # One row of each class shows all that there is to check, unless there is a third.
-    others = has_label & ~is_positive
-    firsts = [row for x in (is_positive, others) if len(x) and x[row := int(np.argmax(x))]]
-    if firsts:
-        has_third = others[firsts[-1]] and (others & ~equals(column, column[firsts[-1]])).any()
-        check_labels(column[has_label if has_third else firsts], pos_label)
-    return _coded(has_label, is_positive)
+    positive = positive_label(pos_label)
+    is_usual = column.dtype == np.float64 and positive == 1
+    if is_usual and (states := _core.labels_with_gaps(column)) is not None:
+        return states
+    if len(labels := column[has_label := _is_present(column)]):
+        check_labels(labels, pos_label)
+    return _coded(has_label, equals(column, positive))
 
 
 def _coded(has_label: Array, is_positive: Array) -> Array:
-    lacking = (~has_label).view(np.uint8)
-    return np.asarray(lacking + lacking + is_positive.view(np.uint8))
+    return np.asarray(np.uint8(UNLABELLED) * ~has_label + is_positive, np.uint8)
 
 
 def _is_present(column: Array) -> Array:
