@@ -67,7 +67,7 @@ class Dialect:
         return self._sql(self._exp.cast(self._exp.var(value), kind))
 
     def all_but(self, names: list[str]) -> str:
-        return self._sql(self._exp.Star(except_=list(map(self._exp.var, names))))
+        return self._sql(self._exp.maybe_parse(f"* EXCEPT ({', '.join(names)})"))
 
     def is_finite(self, column: str) -> str:
         """NaN is above every number, where there is one. SQLite would cast any text to 0."""
