@@ -17,7 +17,7 @@ from costsweep._spec.scenario import rule_of
 
 def sentences(known: Known, terms: Terms) -> list[str]:
     found, rule = known.members(terms.confidence), rule_of(terms.scenario)
-    parts = [_alerts(known, found), _misses(known, found), *limits(known, terms)]
+    parts = [_alerts(known, found), _misses(known, found), *_limits(known, terms)]
     if rule:
         parts.insert(0, rule.describe_budget(None))
     if terms.scenario.prevalence is not None:
@@ -25,7 +25,7 @@ def sentences(known: Known, terms: Terms) -> list[str]:
     return parts
 
 
-def limits(known: Known, terms: Terms) -> list[str]:
+def _limits(known: Known, terms: Terms) -> list[str]:
     """Those that broke, those that cannot be told, and those that held."""
     if not terms.limits:
         return [f"There are no{' other' * bool(terms.scenario.per)} limits."]
@@ -39,9 +39,8 @@ def limits(known: Known, terms: Terms) -> list[str]:
         if name in found["violated"]:
             breach = describe_breach(name, share, high if limit.is_minimum else low)
             bound = " at best" * (low != high)
-            broken.append(
-                f"{f'{sure[1:].capitalize()}, it' if sure else 'It'} broke {breach}{bound}."
-            )
+            opening = f"{sure.strip().capitalize()}, it" if sure else "It"
+            broken.append(f"{opening} broke {breach}{bound}.")
         elif name in found["undecided"]:
             doubts.append(
                 f"Whether it kept {limit_phrase(name, share)} cannot be told: the figure is "

@@ -64,6 +64,7 @@ def write_page(
         "costs": costs,
         "rowCosts": totals.cost_sums if resolved.has_row_costs else None,
         "hasCurrency": resolved.has_currency,
+        "hasBudget": scenario.per is not None,
         "hasEpisodes": scenario.episode is not None,
         "rank": rank,
         "recipes": recipes,

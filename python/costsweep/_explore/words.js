@@ -107,7 +107,7 @@ export function describe(found, scenario, state, data) {
   const held = limits
     ? `The choice is held back by ${them}. Without ${many ? "them" : "it"}, the cost would be ` +
       `${amount(found.gain)} less.`
-    : "No limit holds the choice back.";
+    : `No limit holds the choice back${data.hasBudget ? ", beyond each period's budget" : ""}.`;
   return [
     describeChoice(found.winner, data),
     `${describeCounts(found.winner, scenario, data)} ${describeCost(found, scenario, data)}`,
