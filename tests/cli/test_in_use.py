@@ -125,7 +125,7 @@ def test_the_report_draws_each_group_and_keeps_names_as_text(run, rows):
     decided["week"] = "<b>$" + decided.week.astype(str)
     decided.to_csv("march.csv", index=False)
     shown = run(f"{MONITOR} march.csv --audited audit --by week --report page.html").out
-    page = Path("page.html").read_text()
+    page = Path("page.html").read_text("utf-8")
     assert (page.count("<img"), page.count("<b>")) == (4, 0)
     text = " ".join(html.unescape(re.sub("<.*?>", " ", page)).split())
     for part in (text, " ".join(shown.split())):
@@ -148,5 +148,5 @@ def test_flags_that_cannot_apply_are_refused(run, rows):
 def test_a_range_of_prevalence(run, rows):
     more = "--min-precision 0.4 --prevalence 4%:12% --test all.csv --report page.html"
     assert choose(run, more).scenario.prevalence == (0.04, 0.12)
-    assert "the margin for that range costs" in Path("page.html").read_text()
+    assert "the margin for that range costs" in Path("page.html").read_text("utf-8")
     assert "--prevalence runs from" in run(f"evaluate all.csv {COSTS} --prevalence .2:.1").error
