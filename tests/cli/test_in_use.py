@@ -142,6 +142,7 @@ def test_flags_that_cannot_apply_are_refused(run, rows):
     assert "needs true or false" in run(f"{MONITOR} march.csv --audited week").error
     choose(run, "--time at --episode week --snooze 6h")
     assert "cannot apply episodes" in run(f"{MONITOR} march.csv").error
+    assert "cannot apply episodes" in run(f"{apply} new.csv --audit 0.1").error
     assert "cannot apply a snooze" in run("sql policy.json --table t").error
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import costsweep as cs
 from costsweep._cli.scenario_args import cost_data, options_of, to_decide
 from costsweep._decide.actions import named_costs
+from costsweep._decide.audit import draw_audit
 from costsweep._engine import Groups
 from costsweep._files.arrow import arrow, to_numpy
 from costsweep._files.decisions import Decisions, Format, write_decisions
@@ -21,6 +22,7 @@ from costsweep._files.stored import read_stored, score_column
 from costsweep._files.table import Role, Table, Wanted, stacked
 from costsweep._input.columns import Array
 from costsweep._input.times import Times
+from costsweep._spec.scenario import refuse_rule
 
 
 def apply_stored(given: Namespace, form: Format) -> dict[str, Any]:
@@ -50,13 +52,13 @@ def apply_stored(given: Namespace, form: Format) -> dict[str, Any]:
         before = _earlier_alerts(reader, given.earlier, stored, name, wanted)
         table, earlier = _read_together(reader, table, wanted, dropped, before)
         scores, columns = table.numbers[score], cost_data(table)
-        beside = {"cost_data": columns, "earlier": earlier}
-        added = {name: stored.predict(scores, **beside)}
+        added = {name: stored.predict(scores, cost_data=columns, earlier=earlier)}
         if given.priority is not None:
             added[given.priority] = _priority(stored, scores, columns)
         if given.audit is not None:
             assert isinstance(stored, cs.Policy)
-            added["audit"] = stored.audit(scores, given.audit, seed=given.seed, **beside)
+            refuse_rule(stored.scenario, "An audit", only_with="episode")
+            added["audit"] = draw_audit(added[name], given.audit, given.seed)
         with replacing(given.output) as draft:
             decisions = Decisions.of(kept, added, source.column(score), scores)
             write_decisions(source, decisions, draft, form)

@@ -177,8 +177,9 @@ def monitor(given: Namespace) -> str:
         write_texts({given.report: page})
     if given.json and verdict.failed:
         tell("warning", verdict.sentence)
-    text = f"{as_text([printable(verdict.sentence)])}\n\n{found.explain()}"
-    return _json(found.to_dict()) if given.json else text
+    if given.json:
+        return _json(found.to_dict())
+    return f"{as_text([printable(verdict.sentence)])}\n\n{found.explain()}"
 
 
 def apply(given: Namespace) -> str:

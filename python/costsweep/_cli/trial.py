@@ -20,7 +20,6 @@ from costsweep._files.reader import reading
 from costsweep._files.stored import read_policy
 from costsweep._report.verdict import judge_several
 from costsweep._resample.options import read_resampling
-from costsweep._spec.costs import cost_names
 from costsweep._spec.scenario import replace
 from costsweep._support.errors import muted
 
@@ -41,8 +40,7 @@ class Test:
             if len(self._policies) < len(given.threshold) + len(stored):
                 raise UserError("--threshold states a rule twice. Give each once.")
             columns = [str(policy.model) for policy in self._policies.values()]
-            by_saving = [x.scenario.costs for x in stored.values() if x.rank == "saving"]
-            costs = [name for x in by_saving for name in cost_names(x)]
+            costs = [name for x in stored.values() for name in x._ranking_costs]
             wanted = stated.wanted(columns, given.clusters, given.by, costs)
             table = pooled(reader, given.files, wanted)
         self._given, self._table, self._keywords = given, table, stated.keywords(table)

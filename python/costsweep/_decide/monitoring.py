@@ -55,7 +55,7 @@ class Monitoring(Result):
     def explain(self) -> str:
         """What is exact, what is only bounded and what is unknown, in plain words."""
         text = "\n".join(as_text([x]) for x in words.sentences(self._known, self._terms))
-        return "\n\n".join([text, *map(as_text, filter(None, [self._by_group()]))])
+        return f"{text}\n\n{as_text(self._by_group())}" if self._groups else text
 
     def columns(self) -> dict[str, Any]:
         """A row for all the rows, whose ``group`` is None, and then one for each group."""

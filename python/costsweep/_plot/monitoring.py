@@ -30,7 +30,8 @@ def draw_groups(found: Monitoring, measure: str, by: str, *, ax: Axes | None = N
         rates = [x.alerts / x._known.size(OTHERS, AUDITED, ALERTS) for x in found.groups.values()]
         value = low = high = np.array(rates)
     else:
-        value, low, high = (found.columns()[measure + x][1:] for x in ("", "_low", "_high"))
+        columns = found.columns()
+        value, low, high = (columns[measure + x][1:] for x in ("", "_low", "_high"))
     if measure == "recall":  # an audit that found nothing supports a bound, and no estimate
         value = np.where((value == 1) & (low < 1), np.nan, value)
     ax = style.axes(ax, str(label_of(by)), MEASURES[measure])
