@@ -41,9 +41,9 @@ repos:
         pass_filenames: false
       - id: stubtest
         name: the kernel's stub
-        entry: python -m mypy.stubtest costsweep._core --allowlist .ci/stubtest-allowlist
+        entry: python -m mypy.stubtest costsweep._kernel --allowlist .ci/stubtest-allowlist
         language: system
-        files: ^cpp/bindings/|_core.pyi
+        files: ^cpp/bindings/|_kernel.pyi
         pass_filenames: false
       - id: manual
         name: the manual

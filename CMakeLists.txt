@@ -64,12 +64,12 @@ endforeach()
 # No row passes through the bindings, so they are optimized less. They are linked last, so that
 # where they share an inline function with the kernel, the kernel's copy is kept.
 add_library(kernel OBJECT ${curves} ${sorts} ${resamples})
-pybind11_add_module(_core NO_EXTRAS $<TARGET_OBJECTS:kernel> ${bindings})
-set_target_properties(kernel _core PROPERTIES
+pybind11_add_module(_kernel NO_EXTRAS $<TARGET_OBJECTS:kernel> ${bindings})
+set_target_properties(kernel _kernel PROPERTIES
   UNITY_BUILD ON UNITY_BUILD_MODE GROUP POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
 if(NOT MSVC AND NOT COSTSWEEP_SANITIZE)
-  target_compile_options(_core PRIVATE $<$<CONFIG:Release>:-O2>)
+  target_compile_options(_kernel PRIVATE $<$<CONFIG:Release>:-O2>)
 endif()
-target_link_libraries(_core PRIVATE Threads::Threads)
+target_link_libraries(_kernel PRIVATE Threads::Threads)
 
-install(TARGETS _core LIBRARY DESTINATION costsweep)
+install(TARGETS _kernel LIBRARY DESTINATION costsweep)

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import costsweep as cs
-from costsweep._engine import Rows, resolve
-from costsweep._spec.scenario import as_scenario, replace
+from costsweep._core.engine import Rows, resolve
+from costsweep._core.spec.scenario import as_scenario, replace
 from reference import Reference
 
 # Enough rows for many bands, several chunks and up to four threads.

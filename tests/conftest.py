@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
-from costsweep import _core
+from costsweep import _kernel
 
 settings.register_profile(
     "quick",
@@ -24,10 +24,10 @@ settings.load_profile("quick")
 @pytest.fixture(params=["vector", "plain"])
 def instruction_set(request):
     wanted = request.param == "vector"
-    if _core.use_vector_code(wanted) != wanted:
+    if _kernel.use_vector_code(wanted) != wanted:
         pytest.skip("this build or CPU has no vector code")
     yield
-    _core.use_vector_code(True)
+    _kernel.use_vector_code(True)
 
 
 @pytest.fixture(scope="session")

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import costsweep as cs
 from cases import LARGE, simulate
-from costsweep._dask import layout, sample
+from costsweep._toolkit.dask import cuts
 
 LIMITED = cs.Scenario(cs.CostRange(fn_to_fp=(6, 9)), min_precision=0.15, max_alert_rate=0.3)
 PER_ROW = cs.Scenario(cs.Costs(fp=3, tp=3, fn="amount"), min_recall=0.2, prevalence=0.2)
@@ -67,6 +67,6 @@ def in_any_partitions(data, values):
 @contextlib.contextmanager
 def in_any_ranges(data):
     with pytest.MonkeyPatch.context() as patch, dask.config.set(scheduler="sync"):
-        patch.setattr(layout, "_MOST_ROWS_A_TASK", data.draw(st.sampled_from([2, 9, 100])))
-        patch.setattr(sample, "_FEWEST_ROWS_A_SAMPLE", 1)
+        patch.setattr(cuts, "_MOST_ROWS_A_TASK", data.draw(st.sampled_from([2, 9, 100])))
+        patch.setattr(cuts, "_FEWEST_ROWS_A_SAMPLE", 1)
         yield patch

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 import costsweep as cs
-from costsweep._engine import LIMITS
-from costsweep._spec.rule import RULE_KEYWORDS
+from costsweep._core.engine import LIMITS
+from costsweep._core.spec.alert_rule import RULE_KEYWORDS
 
 KERNEL = Path(__file__).parents[1] / "cpp/kernel"
 LAYERS = [

@@ -1,6 +1,7 @@
 import inspect
 import pickle
 import warnings
+from pathlib import Path
 
 import lightgbm
 import numpy as np
@@ -166,8 +167,8 @@ def test_lightgbm_with_encoded_labels(labels, code):
 
 
 def test_a_class_that_may_not_be_the_one_meant_is_a_warning():
-    older = lightgbm_metric(COSTS)
-    del older._pos_label  # as in an older pickle
+    stored = Path(__file__).parent / "stored/pickles/1/lightgbm_metric.pickle"
+    older = pickle.loads(stored.read_bytes())
     for metric in (pickle.loads(pickle.dumps(lightgbm_metric(COSTS))), older):
         with pytest.warns(UserWarning, match="'ok' is taken as positive. Pass pos_label"):
             lightgbm_on(("fraud", "ok"), metric)

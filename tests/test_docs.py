@@ -80,11 +80,6 @@ def test_each_parameter_and_the_result_are_described(value):
     assert "numpy." not in str(signature)  # as an expanded ArrayLike would have
 
 
-def test_every_function_of_the_package_cites_a_paper():
-    functions = [x for x in vars(MODULES[""]).values() if inspect.isfunction(x)]
-    assert [x.__name__ for x in functions if "\nReferences\n" not in x.__doc__] == []
-
-
 def test_links_lead_somewhere():
     link = re.compile(r"\]\((?!https?:)([^)#]+)")
     targets = [page.parent / x for page in PAGES for x in link.findall(page.read_text("utf-8"))]

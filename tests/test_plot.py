@@ -10,7 +10,7 @@ from matplotlib.image import imread
 import costsweep as cs
 from cases import DISTRIBUTIONS, simulate
 from costsweep import plot
-from costsweep._plot import thinning
+from costsweep._toolkit.plots import style
 from pictures import draw, find, has, pixels, shows
 
 RANGE = cs.Scenario(cs.CostRange(fn_to_fp=(6, 9)), min_precision=0.2, max_alert_rate=0.3)
@@ -116,7 +116,7 @@ def test_a_thinned_curve_looks_the_same(monkeypatch, picture, shape):
     table = cs.sweep(*simulate(200_000, shape), RANGE)
     thin = draw(picture, table)
     assert max(len(line.get_xdata()) for line in thin.lines) < min(25_000, len(table) - 1)
-    monkeypatch.setattr(thinning, "_STEPS", 200_000)
+    monkeypatch.setattr(style, "_STEPS", 200_000)
     whole = draw(picture, table)
     assert max(len(line.get_xdata()) for line in whole.lines) >= len(table) - 1
     assert np.mean(np.abs(pixels(thin) - pixels(whole)) > 64) < 2e-4

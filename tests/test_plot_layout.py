@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 import costsweep as cs
 from cases import simulate
 from costsweep import plot
-from costsweep._plot.labels import fitted, label_of
+from costsweep._toolkit.plots.layout import fitted, label_of
 from pictures import draw, legend_of, pixels
 
 SCENARIO = cs.Scenario(cs.CostRange(fn_to_fp=(6, 9)), min_precision=0.2, max_alert_rate=0.05)

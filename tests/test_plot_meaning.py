@@ -10,11 +10,11 @@ from scipy import stats
 import costsweep as cs
 from cases import simulate
 from costsweep import plot
-from costsweep._measure import confusion
-from costsweep._measure.metrics import METRICS
-from costsweep._plot import style
-from costsweep._plot.roc import draw_roc
-from costsweep._plot.thresholds import draw_best_threshold, draw_cost_by_threshold
+from costsweep._core.measures.metrics import METRICS
+from costsweep._core.measures.point import _NAMES
+from costsweep._toolkit.plots import style
+from costsweep._toolkit.plots.curves import draw_roc
+from costsweep._toolkit.plots.thresholds import draw_best_threshold, draw_cost_by_threshold
 from pictures import draw, find, has, legend_of, pixels
 
 LIMITED = cs.Scenario(cs.CostRange(fn_to_fp=(6, 9)), min_precision=0.2, max_alert_rate=0.3)
@@ -193,7 +193,7 @@ def test_labels_have_no_raw_names():
     table = cs.sweep(y_true, scores["c"], cs.Costs(fp=1, fn=5))
     found = cs.compare(y_true, scores, LIMITED, resamples=0)
     drawn = [draw(plot.differences, dataclasses.replace(found, metric=x)) for x in METRICS]
-    drawn += [draw(plot.cost_by_threshold, table, metrics=confusion._NAMES)]
+    drawn += [draw(plot.cost_by_threshold, table, metrics=_NAMES)]
     drawn += [draw(plot.best_threshold, table), draw(plot.cost_curves, found)]
     for ax in drawn:
         assert "_" not in " ".join([ax.get_xlabel(), ax.get_ylabel(), *legend_of(ax)])

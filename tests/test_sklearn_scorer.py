@@ -19,7 +19,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import OneClassSVM
 
 import costsweep as cs
-from costsweep._sklearn.scorer import costsweep_score
+from costsweep._toolkit.migrations import first_release_score
 from costsweep.sklearn import CostTunedClassifier, make_scorer
 
 X, Y = make_classification(300, weights=[0.8], flip_y=0.1, random_state=0)
@@ -30,7 +30,7 @@ COSTS = cs.Costs(fp=1, fn=5)
 def as_in_older_pickles(*args, **options):
     new = make_scorer(*args, **options)
     return metrics.make_scorer(
-        costsweep_score,
+        first_release_score,
         response_method=new._response_method,
         greater_is_better=new._sign > 0,
         **new._kwargs,

@@ -9,7 +9,7 @@ import pytest
 
 import costsweep as cs
 from cases import simulate
-from costsweep._support.tasks import run_batches
+from costsweep._core.threads import run_batches
 
 
 def test_work_gets_done_when_no_thread_can_start(monkeypatch):
@@ -71,7 +71,7 @@ def test_a_fork_waits_for_a_lazy_import(tmp_path):
     )
     program = """
 import os, signal, threading
-from costsweep._support.imports import import_lazily
+from costsweep._core.imports import import_lazily
 begun = threading.Event()
 threading.Thread(target=import_lazily, args=["slow"]).start()
 begun.wait()

@@ -43,7 +43,7 @@ ResampledModel make_model(const Shared<ResampledCurves>& curves, const ResolvedS
 }
 
 Resampler make_resampler(const Shared<SamplingUnits>& units,
-                         const std::vector<ResampledModel>& models, Resampler::Way way) {
+                         const std::vector<ResampledModel>& models, Resampler::DrawMethod way) {
     return without_gil([&] { return Resampler(units, models, way); });
 }
 
@@ -106,16 +106,16 @@ void bind_bootstrap(py::module_& module) {
                                [](const ResampledModel& x) { return x.measures.size(); })
         .def_property_readonly("spreads", [](const ResampledModel& x) { return x.spreads.size(); });
 
-    py::native_enum<Resampler::Way>(module, "Way", "enum.Enum")
-        .value("QUICKEST", Resampler::Way::quickest)
-        .value("BY_ROWS", Resampler::Way::by_rows)
-        .value("BY_CELLS", Resampler::Way::by_cells)
-        .value("WRONG_GUESS", Resampler::Way::wrong_guess)
+    py::native_enum<Resampler::DrawMethod>(module, "DrawMethod", "enum.Enum")
+        .value("QUICKEST", Resampler::DrawMethod::quickest)
+        .value("BY_ROWS", Resampler::DrawMethod::by_rows)
+        .value("BY_CELLS", Resampler::DrawMethod::by_cells)
+        .value("WRONG_GUESS", Resampler::DrawMethod::wrong_guess)
         .finalize();
 
     py::class_<Resampler>(module, "Resampler", py::is_final())
         .def(py::init(&make_resampler), "units"_a.none(false), "models"_a,
-             "way"_a = Resampler::Way::quickest)
+             "way"_a = Resampler::DrawMethod::quickest)
         .def("measure", measure, "seeds"_a)
         .def("draws", draws, "seed"_a)
         .def("draws_every_row", draws_every_row, "seed"_a, ReleaseGil());

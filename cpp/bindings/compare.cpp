@@ -47,7 +47,7 @@ void bind_measures(py::module_& module) {
         .def_static("breaks", Measure::breaks, "threshold"_a, "limit"_a)
         .def_static("calling", calling, "function"_a, py::keep_alive<0, 1>())
         .def_readonly("can_prune", &Measure::can_prune)
-        .def_readonly("rule", &Measure::rule)
+        .def_readonly("criterion", &Measure::criterion)
         .def(
             "value",
             [](const Measure& x, const CurvePointer& curve, const Resolved& scenario) {

@@ -38,9 +38,9 @@ CurvePointer from_mixed_cells(const BoundTargets& targets, py::handle scores, st
 }
 
 CurvePointer from_index(const BoundTargets& targets, py::handle scores, std::size_t threads,
-                        const Scenario& scenario, std::optional<Rule> rule) {
+                        const Scenario& scenario, std::optional<Criterion> criterion) {
     const Column column = scores_from(scores, targets.size);
-    const Goal goal{scenario, rule};
+    const Goal goal{scenario, criterion};
     return without_gil([&] { return index_rows(targets, column, goal, threads); });
 }
 
@@ -96,8 +96,8 @@ BoundAnswer query(const ConfusionCurve& curve, const Resolved& scenario, bool ar
 
 // How many points a goal's query looks at, and whether it reads the rows again.
 std::pair<std::size_t, bool> work_for(const ConfusionCurve& curve, const Resolved& scenario,
-                                      std::optional<Rule> rule) {
-    const CurveQuery asked = query_for(scenario, rule);
+                                      std::optional<Criterion> criterion) {
+    const CurveQuery asked = query_for(scenario, criterion);
     return {std::visit([](const auto& points) { return points->size(); }, curve.points_for(asked)),
             curve.reads_again_for(asked)};
 }
@@ -149,9 +149,9 @@ PartialSummary partial_summary(const ConfusionCurve& curve,
 
 std::vector<std::size_t> steps_for_goal(const Table& edges, py::handle fp_refunds,
                                         py::handle fn_refunds, const Resolved& scenario,
-                                        std::optional<Rule> rule) {
+                                        std::optional<Criterion> criterion) {
     if (edges.size() == 0) throw py::value_error("a table starts with the point that flags nobody");
-    const CurveQuery asked = query_for(scenario, rule);
+    const CurveQuery asked = query_for(scenario, criterion);
     if (!can_prune(asked)) throw py::value_error("pruning needs both classes");
     const double* const of_negatives = items_of<double>(fp_refunds, edges.size());
     const double* const of_positives = items_of<double>(fn_refunds, edges.size());
@@ -193,7 +193,7 @@ void bind_curves(py::module_& module) {
         .def_static("from_mixed_cells", from_mixed_cells, "targets"_a, "scores"_a, "threads"_a,
                     py::keep_alive<0, 1>(), py::keep_alive<0, 2>())
         .def_static("from_index", from_index, "targets"_a, "scores"_a, "threads"_a, "scenario"_a,
-                    "rule"_a, py::keep_alive<0, 1>(), py::keep_alive<0, 2>())
+                    "criterion"_a, py::keep_alive<0, 1>(), py::keep_alive<0, 2>())
         .def_static("from_counts", from_counts, "table"_a, "totals"_a, "threads"_a = 1,
                     "without_rule"_a = py::none(), py::keep_alive<0, 1>(), py::keep_alive<0, 4>())
         .def_static("merge", merge, "parts"_a, "totals"_a, "pruned"_a)
@@ -215,13 +215,13 @@ void bind_curves(py::module_& module) {
         .def("query", query, "scenario"_a, py::kw_only(), "areas"_a = false,
              "partial_area"_a = false, "hull"_a = false, "feasible_hull"_a = false,
              "within_costs"_a = false, ReleaseGil())
-        .def("best_point", best_point, "scenario"_a, "rule"_a, ReleaseGil())
+        .def("best_point", best_point, "scenario"_a, "criterion"_a, ReleaseGil())
         .def("evaluation_members", evaluation_members, "scenario"_a)
         .def("partial_summary", partial_summary, "scenarios"_a, ReleaseGil())
-        .def("work_for", work_for, "scenario"_a, "rule"_a, ReleaseGil());
+        .def("work_for", work_for, "scenario"_a, "criterion"_a, ReleaseGil());
 
     module.def("steps_that_matter", steps_for_goal, "edges"_a, "fp_refunds"_a, "fn_refunds"_a,
-               "scenario"_a, "rule"_a);
+               "scenario"_a, "criterion"_a);
 
     py::class_<RowOrder>(module, "RowOrder", py::is_final())
         .def(py::init(&order_of), "targets"_a, "scores"_a, "threads"_a)

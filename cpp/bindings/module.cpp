@@ -4,9 +4,9 @@
 #include "kernel/support/numbers.hpp"
 #include "kernel/support/simd.hpp"
 
-PYBIND11_MODULE(_core, module, pybind11::mod_gil_not_used()) {
+PYBIND11_MODULE(_kernel, module, pybind11::mod_gil_not_used()) {
     using namespace costsweep;
-    module.doc() = "The compiled kernel. Private: _core.pyi describes it.";
+    module.doc() = "The compiled kernel. Private: _kernel.pyi describes it.";
     module.attr("TOLERANCE") = kTolerance;
     module.attr("TOTAL_WEIGHTS") = std::pair(kLeastTotal, kGreatestTotal);
     py::register_exception<BadValue>(module, "BadValue", PyExc_ValueError);

@@ -72,7 +72,7 @@ Dense<double> known_of_groups(const Dense<std::int64_t>& counts, const py::dict&
     const auto groups = static_cast<std::size_t>(counts.size()) / 9;
     return filled_array<double>(7 * groups, [&, x = counts.data()](double* out) mutable {
         for (std::size_t i = 0; i < groups; ++i, x += 9) {
-            const Known known = what_is_known(
+            const Known known = bound_misses(
                 {{x[0], x[1], x[2]}, {x[3], x[4], x[5]}, {x[6], x[7], x[8]}}, values, tail);
             for (const double member : {known.estimate, known.least, known.most,
                                         1.0 * known.is_sampled, 1.0 * known.is_contradicted,
@@ -96,7 +96,7 @@ void bind_limits(py::module_& module) {
     py::dict limits;
     for (const Limit& limit : kLimits) limits[limit.name] = Limit(limit);
     module.attr("LIMITS") = limits;
-    module.def("what_is_known", known_of_groups, "counts"_a, "limits"_a, "tail"_a);
+    module.def("bound_misses", known_of_groups, "counts"_a, "limits"_a, "tail"_a);
 }
 
 }  // namespace
@@ -128,13 +128,13 @@ py::dict members_of(const OperatingPoint& point, const Resolved& scenario) {
 void bind_scenario(py::module_& module) {
     bind_limits(module);
 
-    py::native_enum<Rule>(module, "Rule", "enum.Enum")
-        .value("COST", Rule::cost)
-        .value("WEIGHTED_ACCURACY", Rule::weighted_accuracy)
-        .value("ACCURACY", Rule::accuracy)
-        .value("YOUDEN", Rule::youden)
-        .value("TOPLEFT", Rule::topleft)
-        .value("RECALL", Rule::recall)
+    py::native_enum<Criterion>(module, "Criterion", "enum.Enum")
+        .value("COST", Criterion::cost)
+        .value("WEIGHTED_ACCURACY", Criterion::weighted_accuracy)
+        .value("ACCURACY", Criterion::accuracy)
+        .value("YOUDEN", Criterion::youden)
+        .value("TOPLEFT", Criterion::topleft)
+        .value("RECALL", Criterion::recall)
         .finalize();
 
     py::native_enum<Alerting>(module, "Alerting", "enum.Enum")

@@ -10,7 +10,7 @@ from playwright.sync_api import sync_playwright
 
 import costsweep as cs
 from costsweep import plot
-from costsweep._cli import demo
+from costsweep._app import demo
 
 # The mean and spread of the positives' signal. The negatives' is standard normal.
 MODELS = {

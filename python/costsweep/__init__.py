@@ -3,35 +3,18 @@
 Start with `evaluate`, which takes labels, scores and a `Scenario`. `select` freezes a choice.
 """
 
-from costsweep._compare.compare import compare
-from costsweep._compare.comparison import Comparison
-from costsweep._compare.delong import DeLongResult, delong_test
-from costsweep._compare.limit_map import LimitMap, limit_map
-from costsweep._compare.policies import compare_policies
-from costsweep._compare.policy_comparison import PolicyComparison
-from costsweep._compare.suite import compare_suite
-from costsweep._compare.suite_comparison import SuiteComparison
-from costsweep._decide.action_ladder import action_ladder
-from costsweep._decide.actions import Action
-from costsweep._decide.calibration import Calibration, calibration
-from costsweep._decide.diagnose import Diagnosis, diagnose
-from costsweep._decide.held_out import HeldOut
-from costsweep._decide.ladder import Ladder
-from costsweep._decide.ladder_outcome import LadderOutcome
-from costsweep._decide.monitoring import Monitoring
-from costsweep._decide.policy import Policy
-from costsweep._decide.reweight import reweight
-from costsweep._decide.select import select
-from costsweep._decide.thresholds import bayes_threshold, binormal_threshold
-from costsweep._explore.explore import Explorer, explore
-from costsweep._measure.evaluation import Evaluation
-from costsweep._measure.evaluator import Evaluator
-from costsweep._measure.expected_profit import empc_score, empcs_score
-from costsweep._measure.functions import best_point, evaluate, operating_point, sweep
-from costsweep._measure.h_measure import h_measure_score
-from costsweep._measure.net_benefit import net_benefit
-from costsweep._measure.point import OperatingPoint
-from costsweep._measure.scores import (
+from costsweep._core.errors import InfeasibleError, UndefinedMetricWarning
+from costsweep._core.measures.evaluation import Evaluation
+from costsweep._core.measures.functions import best_point, evaluate, operating_point, sweep
+from costsweep._core.measures.metrics import Evaluator
+from costsweep._core.measures.other_measures import (
+    empc_score,
+    empcs_score,
+    h_measure_score,
+    net_benefit,
+)
+from costsweep._core.measures.point import OperatingPoint
+from costsweep._core.measures.scores import (
     average_precision_score,
     partial_auc_score,
     partial_voros_score,
@@ -39,15 +22,35 @@ from costsweep._measure.scores import (
     voros_score,
     weighted_accuracy_score,
 )
-from costsweep._measure.sweep import Sweep
-from costsweep._resample.bootstrap import bootstrap
-from costsweep._resample.interval import Interval
-from costsweep._spec.cost_range import CostRange
-from costsweep._spec.costs import Costs
-from costsweep._spec.scenario import Scenario
-from costsweep._support.errors import InfeasibleError, UndefinedMetricWarning
+from costsweep._core.measures.sweep import Sweep
+from costsweep._core.spec.cost_range import CostRange
+from costsweep._core.spec.costs import Costs
+from costsweep._core.spec.scenario import Scenario
+from costsweep._toolkit.calibration import Calibration, calibration
+from costsweep._toolkit.class_weights import Diagnosis, diagnose, reweight
+from costsweep._toolkit.comparisons.limit_map import LimitMap, limit_map
+from costsweep._toolkit.comparisons.models import Comparison, compare
+from costsweep._toolkit.comparisons.policies import PolicyComparison, compare_policies
+from costsweep._toolkit.comparisons.significance import DeLongResult, delong_test
+from costsweep._toolkit.comparisons.suite import SuiteComparison, compare_suite
+from costsweep._toolkit.explorer import Explorer, explore
+from costsweep._toolkit.intervals.bootstrap import bootstrap
+from costsweep._toolkit.intervals.interval import Interval
+from costsweep._toolkit.migrations import register_old_modules as _register_old_modules
+from costsweep._toolkit.policies.actions import Action
+from costsweep._toolkit.policies.held_out import HeldOut
+from costsweep._toolkit.policies.ladder import Ladder, LadderOutcome, action_ladder
+from costsweep._toolkit.policies.monitoring import Monitoring
+from costsweep._toolkit.policies.policy import Policy
+from costsweep._toolkit.policies.select import select
+from costsweep._toolkit.thresholds import bayes_threshold, binormal_threshold
 
 __version__ = "0.1.0"
+
+# Pickles then name these classes by the public module, which will not move.
+for _stored in (Action, Calibration, CostRange, Costs, Ladder, Policy, Scenario):
+    _stored.__module__ = __name__
+_register_old_modules()
 
 __all__ = [
     "Action",

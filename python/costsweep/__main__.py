@@ -1,4 +1,4 @@
-from costsweep._cli import main
+from costsweep._app import main
 
 if __name__ == "__main__":
     raise SystemExit(main())

@@ -5,27 +5,29 @@ The metrics depend only on the order of the scores, so raw margins do as well as
 
 from __future__ import annotations
 
+import functools
 import inspect
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from costsweep._engine import rows_under
-from costsweep._input.columns import as_scores, plain
-from costsweep._input.labels import as_label_column, distinct_labels
-from costsweep._measure.metrics import METRICS, metric_name, score_by
-from costsweep._spec.costs import Costs, by_outcome, varies_by_row
-from costsweep._spec.scenario import (
+from costsweep._core import papers
+from costsweep._core.docstrings import documented
+from costsweep._core.engine import Rows
+from costsweep._core.errors import warn
+from costsweep._core.input.columns import as_python_scalar, as_scores
+from costsweep._core.input.labels import as_label_column, distinct_labels
+from costsweep._core.measures.metrics import METRICS, metric_name, score_by
+from costsweep._core.spec.costs import Costs, by_outcome, varies_by_row
+from costsweep._core.spec.scenario import (
     ScenarioLike,
     as_scenario,
     refuse_max_alerts,
     refuse_rule,
     rule_of,
 )
-from costsweep._support import papers
-from costsweep._support.docstrings import documented
-from costsweep._support.errors import warn
+from costsweep._toolkit.migrations import upgrade_boosting_metric
 
 __all__ = ["lightgbm_metric", "xgboost_metric"]
 
@@ -106,7 +108,6 @@ class _BoostingMetric:
     """A class rather than a closure, so that a model that holds one can be pickled."""
 
     _RECIPE: str
-    _pos_label: int | None = None  # not stated, as in older pickles
 
     def __init__(self, scenario: ScenarioLike | None, metric: str | None, pos_label: int) -> None:
         self._scenario = as_scenario(scenario)
@@ -119,7 +120,7 @@ class _BoostingMetric:
                 "    judge = costsweep.Evaluator(y_valid, scenario, cost_data=valid)\n"
                 + self._RECIPE
             )
-        if not isinstance(plain(pos_label), int | float) or pos_label not in (0, 1):
+        if not isinstance(as_python_scalar(pos_label), int | float) or pos_label not in (0, 1):
             raise ValueError(
                 f"pos_label must be 0 or 1, not {pos_label!r}, because a booster passes on encoded "
                 "labels. LGBMClassifier encodes the label that sorts first as 0."
@@ -127,6 +128,14 @@ class _BoostingMetric:
         self._pos_label = None if pos_label is _ONE else int(pos_label)
         self._metric = self.__name__ = metric_name(metric, self._scenario)
         self._greater_is_better = METRICS[self._metric].greater_is_better
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        make = lightgbm_metric if isinstance(self, _LightGBMMetric) else xgboost_metric
+        stated: dict[str, Any] = {} if self._pos_label is None else {"pos_label": self._pos_label}
+        return functools.partial(make, metric=self._metric, **stated), (self._scenario,)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(upgrade_boosting_metric(state))
 
     def __repr__(self) -> str:
         whose = " of class 0" if self._pos_label == 0 else ""
@@ -150,7 +159,7 @@ class _BoostingMetric:
         positive = y_true == 1
         if self._pos_label == 0:  # the scores always favour class 1
             positive, y_score = ~positive, -as_scores(y_score, "y_score")
-        rows = rows_under(self._scenario, positive, weights, None, self._periods(groups))
+        rows = Rows(positive, self._scenario, weights, None, self._periods(groups))
         return score_by(self._metric, rows, y_score, self._scenario)
 
     def _periods(self, group_sizes: Any) -> dict[str, Any] | None:
@@ -234,6 +243,6 @@ def _classes_being_fitted() -> list[Any]:
     while frame is not None:
         if frame.f_code.co_name == "fit" and frame.f_globals.get("__name__") == "lightgbm.sklearn":
             classes = getattr(frame.f_locals.get("self"), "_classes", None)
-            return [] if classes is None else [plain(label) for label in classes]
+            return [] if classes is None else [as_python_scalar(label) for label in classes]
         frame = frame.f_back
     return []

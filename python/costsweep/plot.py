@@ -3,13 +3,10 @@
 Each function draws on ``ax``, or on a new figure, and returns the axes.
 """
 
-from costsweep._plot.comparisons import cost_curves, differences, mean_ranks
-from costsweep._plot.lead_times import lead_times
-from costsweep._plot.limit_map import limit_map
-from costsweep._plot.precision_recall import precision_recall
-from costsweep._plot.reliability import reliability
-from costsweep._plot.roc import lesser_area, roc
-from costsweep._plot.thresholds import best_threshold, cost_by_threshold, decision_curve
+from costsweep._toolkit.plots.comparisons import cost_curves, differences, limit_map, mean_ranks
+from costsweep._toolkit.plots.curves import lesser_area, precision_recall, roc
+from costsweep._toolkit.plots.outcomes import lead_times, reliability
+from costsweep._toolkit.plots.thresholds import best_threshold, cost_by_threshold, decision_curve
 
 __all__ = [
     "best_threshold",

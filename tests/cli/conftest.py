@@ -3,7 +3,7 @@ from typing import NamedTuple
 
 import pytest
 
-from costsweep._cli import main
+from costsweep._app import main
 
 
 class Run(NamedTuple):

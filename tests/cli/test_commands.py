@@ -14,8 +14,8 @@ import pytest
 
 import costsweep as cs
 from cases import simulate
-from costsweep._cli.arguments import _EXAMPLES, make_parser
-from costsweep._decide.explain import sentences
+from costsweep._app.arguments import _EXAMPLES, make_parser
+from costsweep._toolkit.policies.held_out import sentences
 
 ROWS = "valid.csv --label sick --score"
 
@@ -374,7 +374,7 @@ SEND = "signal.raise_signal" if os.name == "nt" else "(lambda x: os.kill(os.getp
 def test_ctrl_c_in_a_query_ends_quietly(valid):
     """The query would take hours."""
     setup = (
-        "import os, signal, threading; from costsweep._files.delimited import Delimited; "
+        "import os, signal, threading; from costsweep._app.files.delimited import Delimited; "
         "signal.signal(signal.SIGINT, signal.default_int_handler); "
         f"stop = threading.Timer(0.3, {SEND}, [signal.SIGINT]); "
         "endless = '(SELECT max(hash(range))::VARCHAR AS c0 FROM range(10000000000000))'; "
@@ -389,7 +389,7 @@ def test_a_signal_leaves_no_draft_or_copy(run, name):
     Path("policy.json").write_text(cs.Policy.at(0.5).to_json())
     Path("scratch").mkdir()
     setup = (
-        "import os, signal, tempfile; from costsweep._cli import apply; "
+        "import os, signal, tempfile; from costsweep._app import apply; "
         f"tempfile.tempdir = 'scratch'; signal.signal(signal.{name}, signal.SIG_DFL); "
         f"apply.write_decisions = lambda *_: {SEND}(signal.{name})"
     )

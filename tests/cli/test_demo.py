@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from costsweep._cli import main
+from costsweep._app import main
 
 
 def test_the_demo_needs_only_numpy_and_shows_auc_picking_another_model():

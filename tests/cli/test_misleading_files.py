@@ -18,7 +18,7 @@ import scipy.io
 
 import costsweep as cs
 from cli.files import saved, zipped
-from costsweep._files import stored
+from costsweep._app import inputs
 
 EVALUATE = "evaluate f --label y --score s --json"
 ROWS = pd.DataFrame({"y": [0, 1, 0, 1], "s": [0.1, 0.4, 0.5, 0.8]})
@@ -106,7 +106,7 @@ def test_one_float_written_with_19_digits_is_a_tie(run):
 
 
 def test_a_wide_decimal_on_a_scheduler(run, monkeypatch):
-    monkeypatch.setattr("costsweep._files.on_dask._ROWS_A_PART", 3)
+    monkeypatch.setattr("costsweep._app.files.on_dask._ROWS_A_PART", 3)
     scores = pa.array([Decimal(str(x)) for x in ROWS.s], pa.decimal256(60, 40))
     pq.write_table(pa.table({"y": ROWS.y, "s": scores}), "f")
     assert run(f"{EVALUATE} --scheduler local").json == cs.evaluate(ROWS.y, ROWS.s).to_dict()
@@ -132,5 +132,5 @@ def test_a_policy_beyond_the_limit_is_not_called_damaged(run, monkeypatch):
     ROWS.to_csv("f")
     line = "apply p.json f --score s --output o.csv --json"
     assert run(line).json["flagged"] == 2
-    monkeypatch.setattr(stored, "LARGEST_POLICY", 1 << 20)
+    monkeypatch.setattr(inputs, "LARGEST_POLICY", 1 << 20)
     assert "limit of 1 MiB" in run(line).error

@@ -21,7 +21,7 @@ import pytest
 
 import costsweep as cs
 from cli.files import saved, xlsx, zipped
-from costsweep._files import staging
+from costsweep._app.files import staging
 
 LABELS = [1, 0, 1, 0, 0, 1, 0]
 SCORES = [0.9, 0.75, 0.30000000000000004, 0.3, 0.125, 0.011, 1e-30]
@@ -478,7 +478,7 @@ def test_running_out_of_memory(evaluate, monkeypatch, error):
     def fail(*_):
         raise error("no room")
 
-    monkeypatch.setattr("costsweep._files.delimited.Delimited.own_rows", fail)
+    monkeypatch.setattr("costsweep._app.files.delimited.Delimited.own_rows", fail)
     assert "do not fit in memory" in evaluate(CLEAN).error
 
 

@@ -12,8 +12,8 @@ import pandas as pd
 import pytest
 
 import costsweep as cs
-from costsweep._measure.metrics import METRICS
-from costsweep._report import pictures, words
+from costsweep._app.report import pictures, words
+from costsweep._core.measures.metrics import METRICS
 
 SELECT = "select valid.csv --label y --output p.json --report r.html"
 RAW_NAME = re.compile(r"\b[a-z]+_[a-z_]+\b")

@@ -11,10 +11,10 @@ from scipy import stats
 
 import costsweep as cs
 from cases import simulate
-from costsweep._display import progress
-from costsweep._measure.metrics import METRICS
-from costsweep._resample.interval import _for_few_units, interval_of
-from costsweep._resample.options import Resampling
+from costsweep._core import progress
+from costsweep._core.measures.metrics import METRICS
+from costsweep._toolkit.intervals.interval import _for_few_units, interval_of
+from costsweep._toolkit.intervals.resampling import Resampling
 
 FIXED = cs.Costs(fp=1, fn=9)
 LIMITED = cs.Scenario(FIXED, min_precision=0.15, max_alert_rate=0.5)

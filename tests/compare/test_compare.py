@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 import costsweep as cs
 from cases import cases, simulate
-from costsweep._engine import as_groups
+from costsweep._core.engine import as_groups
 from reference import Reference
 
 FIXED = cs.Costs(fp=1, fn=9)

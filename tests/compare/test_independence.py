@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import costsweep as cs
 from cases import simulate
-from costsweep._support.errors import muted
+from costsweep._core.errors import muted
 
 COSTS, PER_ROW = cs.Costs(fp=1, fn=9), cs.Costs(fp="trouble", fn="amount")
 SCENARIOS = st.sampled_from(

@@ -8,12 +8,12 @@ import pytest
 from scipy import stats
 
 import costsweep as cs
-from costsweep._engine import Rows, resolve
-from costsweep._measure.metrics import METRICS
-from costsweep._resample import bootstrap as resampling
-from costsweep._resample.bounds import cost_bounds, metric_bounds
-from costsweep._spec.scenario import as_scenario
-from costsweep._support.errors import muted
+from costsweep._core.engine import Rows, resolve
+from costsweep._core.errors import muted
+from costsweep._core.measures.metrics import METRICS
+from costsweep._core.spec.scenario import as_scenario
+from costsweep._toolkit.intervals import bootstrap as resampling
+from costsweep._toolkit.intervals.bounds import cost_bounds, metric_bounds
 
 FIXED = cs.Costs(fp=1, fn=9)
 RATIOS, OVER_T = cs.CostRange(fn_to_fp=(6, 9)), cs.CostRange(t=(0, 1))

@@ -13,8 +13,8 @@ from matplotlib.figure import Figure
 import costsweep as cs
 from cases import budgeted_cases, cases, simulate
 from costsweep import plot
-from costsweep._measure.metrics import METRICS
-from costsweep._spec.scenario import replace
+from costsweep._core.measures.metrics import METRICS
+from costsweep._core.spec.scenario import replace
 
 pytestmark = pytest.mark.filterwarnings("ignore::costsweep.UndefinedMetricWarning")
 

@@ -11,7 +11,7 @@ from scipy import stats
 
 import costsweep as cs
 import suite_optimism as optimism
-from costsweep._compare.significance import friedman, signed_ranks, wilcoxon
+from costsweep._toolkit.comparisons.significance import friedman, signed_ranks, wilcoxon
 
 FIXED = cs.Costs(fp=1, fn=9)
 SKILLS = {"weak": 0.5, "base": 1.5, "alike": 1.5, "strong": 2.5}

@@ -26,17 +26,17 @@ from sklearn.naive_bayes import GaussianNB
 import costsweep as cs
 import costsweep.dask
 from cases import SHAPES, simulate
-from costsweep._engine import (
+from costsweep._core.engine import (
     ResampledCurves,
     ResampledModel,
     Resampler,
+    Rows,
     SamplingUnits,
     resolve,
-    rows_under,
 )
-from costsweep._measure.metrics import METRICS
-from costsweep._spec.rule import REFUSALS
-from costsweep._spec.scenario import replace
+from costsweep._core.measures.metrics import METRICS
+from costsweep._core.spec.alert_rule import REFUSALS
+from costsweep._core.spec.scenario import replace
 from costsweep.boosting import lightgbm_metric, xgboost_metric
 from costsweep.sklearn import CostTunedClassifier, make_scorer
 
@@ -152,7 +152,7 @@ def test_a_resample_is_whole_periods_each_with_its_own_budget(costs, name, weigh
         cs.Scenario(costs, max_alerts=13, per="day"),
         data["amount"] / 9 if weighted else None,
     )
-    rows = rows_under(scenario, y_true, weights, None, data)
+    rows = Rows(y_true, scenario, weights, None, data)
     scored = rows.scored(y_score)
     units = SamplingUnits(scored, scored.order(), data["day"])
     curves = ResampledCurves(scored, scored.order(), units)

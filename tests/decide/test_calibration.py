@@ -15,7 +15,7 @@ from sklearn.isotonic import IsotonicRegression
 import costsweep as cs
 from cases import SHAPES, cases, fixed_costs, sigmoid, simulate
 from costsweep import plot
-from costsweep._support.errors import muted
+from costsweep._core.errors import muted
 from reference import Reference, isotonic_risks
 
 AMOUNTS = cs.Costs(tp=1, fp=1, fn="amount")

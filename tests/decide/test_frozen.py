@@ -12,7 +12,7 @@ from hypothesis import given
 
 import costsweep as cs
 from cases import cases, simulate
-from costsweep._spec.scenario import replace
+from costsweep._core.spec.scenario import replace
 
 COSTS = cs.Costs(fp=1, fn=9)
 Y, NEW = simulate(4000)

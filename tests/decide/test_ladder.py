@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import costsweep as cs
-from costsweep._support.errors import muted
+from costsweep._core.errors import muted
 from replay import Stream
 from streams import PER_ROW, RULES, simulated
 

@@ -16,7 +16,7 @@ from scipy import stats
 
 import costsweep as cs
 from cases import SHARES, column
-from costsweep._support.errors import muted
+from costsweep._core.errors import muted
 from streams import PER_ROW, RULES, simulated
 
 COSTS = cs.Costs(fp=1, fn=9)

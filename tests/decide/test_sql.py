@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 
 import costsweep as cs
 from cases import column
-from costsweep._decide.dialects import DIALECTS
-from costsweep._support.errors import muted
+from costsweep._core.errors import muted
+from costsweep._toolkit.sql_text import DIALECTS
 from databases import ENGINES, connected
 from streams import COSTS, PER_ROW, RULES, simulated
 

@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import costsweep as cs
-from costsweep._resample import bootstrap
-from costsweep._spec.scenario import replace
-from costsweep._support.errors import muted
+from costsweep._core.errors import muted
+from costsweep._core.spec.scenario import replace
+from costsweep._toolkit.intervals import bootstrap
 from replay import Stream, StreamReference
 from streams import COSTS, PER_ROW, RULES, every_rule, simulated, streams
 

@@ -12,10 +12,10 @@ import pandas as pd
 import pytest
 
 import costsweep as cs
-from costsweep._cli import main
-from costsweep._explore import explore
-from costsweep._spec.scenario import replace
-from costsweep._support.errors import muted
+from costsweep._app import main
+from costsweep._core.errors import muted
+from costsweep._core.spec.scenario import replace
+from costsweep._toolkit import explorer
 from streams import COSTS, PER_ROW, RULES, simulated
 
 VISIT = """async (address) => {
@@ -248,7 +248,7 @@ def test_refusals(monkeypatch):
         cs.explore([1, 1], [0.1, 0.2], COSTS)
     with pytest.raises(ValueError, match="Give one prevalence"):
         cs.explore(y_true, scores, replace(scenario, prevalence=(0.1, 0.2)), cost_data=columns)
-    monkeypatch.setattr(explore, "_MOST_POINTS", 100)
+    monkeypatch.setattr(explorer, "_MOST_POINTS", 100)
     with pytest.raises(ValueError, match="more than 100 thresholds"):
         cs.explore(y_true, scores, COSTS)
     monkeypatch.setitem(sys.modules, "bokeh", None)

@@ -10,8 +10,8 @@ from scipy import stats
 
 import costsweep as cs
 from cases import DISTRIBUTIONS, LARGE, Case, budgeted_cases, cases, simulate
-from costsweep._engine import curve_under
-from costsweep._measure.metrics import METRICS
+from costsweep._core.engine import curve_under
+from costsweep._core.measures.metrics import METRICS
 from reference import upper_hull
 
 pytestmark = pytest.mark.filterwarnings("ignore:The limits leave a region with no area")

@@ -13,8 +13,8 @@ from hypothesis import given
 
 import costsweep as cs
 from cases import cases, simulate
-from costsweep._engine import curve_under
-from costsweep._measure.metrics import METRICS
+from costsweep._core.engine import curve_under
+from costsweep._core.measures.metrics import METRICS
 
 pytestmark = pytest.mark.filterwarnings("ignore:The limits leave a region with no area")
 

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 
 import costsweep as cs
 from cases import cases, simulate
-from costsweep._engine import ConfusionCurve, Rows, Rule, Table, resolve
-from costsweep._measure.evaluation import make_evaluation
-from costsweep._measure.metrics import METRICS
-from costsweep._support.errors import muted
+from costsweep._core.engine import ConfusionCurve, Criterion, Rows, Table, resolve
+from costsweep._core.errors import muted
+from costsweep._core.measures.evaluation import make_evaluation
+from costsweep._core.measures.metrics import METRICS
 from reference import Point, upper_hull
 
 
@@ -77,7 +77,10 @@ def test_against_the_oracle(case, seed, steps, kind):
         assert found.partial_voros == pytest.approx(oracle.partial_voros(), abs=1e-9, nan_ok=True)
         assert (found.auc, found.voros) == pytest.approx((oracle.auc(), oracle.voros()), abs=1e-9)
         for name in ("cost", "accuracy", "youden", "topleft", "recall"):
-            best, expected = each.best_point(resolved, Rule[name.upper()]), oracle.by_rule(name)
+            best, expected = (
+                each.best_point(resolved, Criterion[name.upper()]),
+                oracle.by_rule(name),
+            )
             assert (best and best.threshold) == (expected and expected.threshold), name
 
 
@@ -108,7 +111,7 @@ def test_long_curves_under_many_limits(seed):
         best = np.argmin(np.where(feasible, fp - 9 * tp, np.inf))
         met += 0 < best < len(tp) - 1
         for each in (curve, tree):
-            assert each.best_point(resolved, Rule.COST).threshold == thresholds[best]
+            assert each.best_point(resolved, Criterion.COST).threshold == thresholds[best]
             hull = each.query(resolved, feasible_hull=True).feasible_hull
             assert (np.diff(hull.fp) >= 0).all()
             for ratio in (0, 0.01, 0.1, 1, 10, 1e9):
@@ -133,5 +136,5 @@ def test_confident_limits_judge_every_point(limit):
     curve = curve_of(rows, y_score, tp, alerts - tp)
     resolved = resolve(cs.Scenario(cs.Costs(fp=1, fn=2), **limit), rows.totals())
     confident = curve.with_confidence(resolved, 0.05)
-    assert confident.best_point(resolved, Rule.COST).tp == tp.max() == 630
+    assert confident.best_point(resolved, Criterion.COST).tp == tp.max() == 630
     assert METRICS["best_recall"].score(confident, resolved) == 630 / y_true.sum()

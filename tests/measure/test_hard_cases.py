@@ -11,8 +11,8 @@ import pytest
 
 import costsweep as cs
 from cases import LARGE, simulate
-from costsweep import _core
-from costsweep._engine import Rows, resolve
+from costsweep import _kernel
+from costsweep._core.engine import Rows, resolve
 
 COSTS = cs.Costs(fp=1, fn=5)
 
@@ -64,10 +64,10 @@ def test_hulls_and_areas_are_exact_far_past_four_billion_rows():
     big = 2**40
     tp = np.array([0, big, 2 * big - 1, 3 * big - 2])
     fp = np.array([0, big + 1, 2 * big + 1, 3 * big + 1])  # the first turn is one part in 2^80
-    last = _core.Point(1, tp[-1], fp[-1], 0, 0)
-    totals = _core.Totals.merge([Rows([0, 1]).totals()], last)
-    curve = _core.ConfusionCurve.from_counts(
-        _core.Table(np.array([math.inf, 3, 2, 1]), tp, fp), totals
+    last = _kernel.Point(1, tp[-1], fp[-1], 0, 0)
+    totals = _kernel.Totals.merge([Rows([0, 1]).totals()], last)
+    curve = _kernel.ConfusionCurve.from_counts(
+        _kernel.Table(np.array([math.inf, 3, 2, 1]), tp, fp), totals
     )
     found = curve.query(resolve(cs.Scenario(), totals), areas=True, hull=True)
     assert found.hull.thresholds.tolist() == [math.inf, 3, 1]
@@ -94,7 +94,7 @@ raise SystemExit(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
 
 def test_the_kernel_releases_the_gil():
     y_true, y_score = simulate(10 * LARGE)
-    targets = _core.Targets(_core.Labels(y_true))
+    targets = _kernel.Targets(_kernel.Labels(y_true))
     finished = []
     interval = sys.getswitchinterval()
     sys.setswitchinterval(1000)  # now only a release can hand control back before the end
@@ -103,7 +103,7 @@ def test_the_kernel_releases_the_gil():
             finished.clear()
             worker = threading.Thread(
                 target=lambda: finished.append(
-                    _core.ConfusionCurve.from_scores(targets, y_score, 1)
+                    _kernel.ConfusionCurve.from_scores(targets, y_score, 1)
                 )
             )
             worker.start()

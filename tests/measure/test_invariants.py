@@ -86,10 +86,10 @@ def test_threads_and_instruction_sets_change_no_bit(shape, weighted, per_row):
     expected = results(1)
     assert results(2) == results(3) == results(64) == expected
     try:
-        cs._core.use_vector_code(False)
+        cs._kernel.use_vector_code(False)
         assert results(2) == expected
     finally:
-        cs._core.use_vector_code(True)
+        cs._kernel.use_vector_code(True)
 
 
 @given(cases())

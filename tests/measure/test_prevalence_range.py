@@ -10,8 +10,8 @@ from scipy.spatial import ConvexHull
 
 import costsweep as cs
 from cases import SHARES, column
-from costsweep._spec.scenario import replace
-from costsweep._support.errors import muted
+from costsweep._core.errors import muted
+from costsweep._core.spec.scenario import replace
 
 COSTS = cs.Costs(fp=1, fn=9)
 ENDS = st.lists(st.sampled_from([0.01, 0.1, 0.25, 0.5, 0.9]), min_size=2, max_size=2, unique=True)

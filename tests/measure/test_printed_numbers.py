@@ -3,10 +3,14 @@ import math
 import numpy as np
 import pytest
 
-from costsweep._display.limits import describe_breach
-from costsweep._display.numbers import format_percent, format_share, format_threshold
-from costsweep._engine import next_lower
-from costsweep._input.columns import are_decisions
+from costsweep._core.engine import next_lower
+from costsweep._core.formatting import (
+    describe_breach,
+    format_percent,
+    format_share,
+    format_threshold,
+)
+from costsweep._core.input.columns import are_decisions
 
 
 @pytest.mark.parametrize("kind", [np.float64, np.float32, np.float16])

@@ -17,8 +17,8 @@ from cases import (
     limits,
     simulate,
 )
-from costsweep._engine import Rows, Rule, curve_under, rows
-from costsweep._measure.metrics import METRICS
+from costsweep._core.engine import Criterion, Rows, curve_under, rows
+from costsweep._core.measures.metrics import METRICS
 
 NARROW = cs.Scenario(cs.CostRange(fn_to_fp=(6, 9)), min_precision=0.15, max_alert_rate=0.5)
 
@@ -30,27 +30,27 @@ def prune_even_a_few_rows():
         yield
 
 
-def work(case, rule=Rule.COST):
+def work(case, criterion=Criterion.COST):
     """The points that the answer looks at, and whether it reads the rows twice."""
-    curve, scenario = curve_under(*case, None, None, 2, pruned=True, rule=rule)
-    return curve.work_for(scenario, rule)
+    curve, scenario = curve_under(*case, None, None, 2, pruned=True, criterion=criterion)
+    return curve.work_for(scenario, criterion)
 
 
-def points_sorted(case, rule=Rule.COST):
-    return work(case, rule)[0]
+def points_sorted(case, criterion=Criterion.COST):
+    return work(case, criterion)[0]
 
 
 def answers(curve, scenario):
-    points = (curve.best_point(scenario, rule) for rule in Rule)
+    points = (curve.best_point(scenario, criterion) for criterion in Criterion)
     return [
         METRICS["partial_voros"].measure.value(curve, scenario),
         *(x and scenario.point_members(x) for x in points),
     ]
 
 
-def assert_same_answers(case, threads=None, rule=None):
-    """The guess is made for one rule, or for Partial VOROS, so it is wrong for most others."""
-    pruned = answers(*curve_under(*case, None, None, threads, pruned=True, rule=rule))
+def assert_same_answers(case, threads=None, criterion=None):
+    """The guess is made for one criterion, or for Partial VOROS, so it is wrong for most others."""
+    pruned = answers(*curve_under(*case, None, None, threads, pruned=True, criterion=criterion))
     np.testing.assert_equal(pruned, answers(*case.fully_sorted()))
 
 
@@ -86,9 +86,9 @@ def crowded_cases(draw):
 
 
 @settings(max_examples=3 * settings.default.max_examples)
-@given(crowded_cases(), st.sampled_from([None, *Rule]))
-def test_crowded_cases(case, rule):
-    assert_same_answers(case, rule=rule)
+@given(crowded_cases(), st.sampled_from([None, *Criterion]))
+def test_crowded_cases(case, criterion):
+    assert_same_answers(case, criterion=criterion)
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -148,16 +148,16 @@ def test_the_full_sort_takes_over_where_pruning_would_lose():
     assert points_sorted(Case(y_true, y_true, NARROW)) == 3
 
 
-@pytest.mark.parametrize("rule", [None, Rule.COST, Rule.YOUDEN, Rule.TOPLEFT])
+@pytest.mark.parametrize("criterion", [None, Criterion.COST, Criterion.YOUDEN, Criterion.TOPLEFT])
 @pytest.mark.parametrize("labels", [bool, np.int8, np.int64])
 @pytest.mark.parametrize("shape", ["probabilities", "float32", "logits"])
-def test_the_rows_are_read_once(shape, labels, rule, instruction_set):
+def test_the_rows_are_read_once(shape, labels, criterion, instruction_set):
     y_true, y_score = simulate(3 * LARGE, shape)
     case = Case(y_true.astype(labels), y_score, NARROW)
-    points, reads_again = work(case, rule)
+    points, reads_again = work(case, criterion)
     assert points < LARGE / 3
     assert not reads_again
-    assert_same_answers(case, rule=rule)
+    assert_same_answers(case, criterion=criterion)
 
 
 @pytest.mark.parametrize("least", [0, -3])
@@ -180,14 +180,14 @@ def test_a_gain_that_is_lost_again_within_one_cell():
 
 
 @pytest.mark.parametrize("threads", [1, 3])
-@pytest.mark.parametrize("rule", [None, Rule.COST])
-def test_a_sample_that_misses_the_rows_that_decide(rule, threads):
+@pytest.mark.parametrize("criterion", [None, Criterion.COST])
+def test_a_sample_that_misses_the_rows_that_decide(criterion, threads):
     y_true, y_score = simulate(3 * LARGE)
     weights = np.ones(3 * LARGE)
     y_true[:50], y_score[:50], weights[:50] = 1, 0.15, 1000  # the sample starts after these
     case = Case(y_true, y_score, cs.Scenario(cs.Costs(fp=1, fn=6)), weights)
-    assert work(case, rule)[1]
-    assert_same_answers(case, threads, rule)
+    assert work(case, criterion)[1]
+    assert_same_answers(case, threads, criterion)
 
 
 def test_rows_that_overflow_the_room_set_aside_for_them():
@@ -195,7 +195,7 @@ def test_rows_that_overflow_the_room_set_aside_for_them():
     order = np.argsort(y_score)  # the rows that matter are all in one part
     case = Case(y_true[order], y_score[order], NARROW)
     assert work(case)[1]
-    assert_same_answers(case, 2, Rule.COST)
+    assert_same_answers(case, 2, Criterion.COST)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -205,7 +205,7 @@ def test_a_best_threshold_at_zeros_of_both_signs(dtype, instruction_set):
     y_true[near], y_score[near] = 1, np.copysign(0, y_score[near])
     case = Case(y_true, y_score.astype(dtype), cs.Costs(fp=1, fn=3))
     assert case.call(cs.best_point).threshold == 0
-    assert_same_answers(case, rule=Rule.COST)
+    assert_same_answers(case, criterion=Criterion.COST)
 
 
 @pytest.mark.parametrize("dtype", [np.int8, np.int16, np.int32, np.int64, np.float32, np.float64])
@@ -235,7 +235,7 @@ def test_scores_that_change_between_the_passes_are_an_error_and_not_a_crash(scor
     y_true, y_score = simulate(LARGE)
     threshold = cs.best_point(y_true, y_score, NARROW).threshold
     inputs = y_true, y_score, NARROW, None, None, None, 2
-    curve, scenario = curve_under(*inputs, pruned=True, rule=Rule.ACCURACY)
+    curve, scenario = curve_under(*inputs, pruned=True, criterion=Criterion.ACCURACY)
     y_score[:] = threshold if isinstance(score, str) else score
     with pytest.raises(ValueError, match="changed"):
         METRICS["partial_voros"].measure.value(curve, scenario)

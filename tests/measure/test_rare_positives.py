@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 import costsweep as cs
 from cases import LARGE, SHAPES, Case, cost_ranges, fixed_costs, limits, simulate
-from costsweep._engine import Rule, curve_under
-from costsweep._measure.evaluation import make_evaluation
+from costsweep._core.engine import Criterion, curve_under
+from costsweep._core.measures.evaluation import make_evaluation
 
 SCENARIO = cs.Scenario(cs.CostRange(fn_to_fp=(60, 90)), max_alert_rate=0.3)
 AREAS = "auc", "average_precision", "partial_auc"
@@ -20,7 +20,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::costsweep.UndefinedMetricWarnin
 
 def answers(curve, scenario):
     found = dataclasses.asdict(make_evaluation(curve, scenario))
-    points = (curve.best_point(scenario, rule) for rule in Rule)
+    points = (curve.best_point(scenario, rule) for rule in Criterion)
     found["by rule"] = [x and scenario.point_members(x) for x in points]
     if scenario.has_both_classes:
         found["partial_auc"] = curve.query(scenario, partial_area=True).partial_auc

@@ -10,9 +10,8 @@ from scipy import stats
 
 import costsweep as cs
 from cases import cases, simulate
-from costsweep import _core
-from costsweep._core import Way
-from costsweep._engine import (
+from costsweep import _kernel
+from costsweep._core.engine import (
     CostSpread,
     Measure,
     PointMember,
@@ -24,9 +23,10 @@ from costsweep._engine import (
     Thresholds,
     resolve,
 )
-from costsweep._measure.metrics import METRICS
-from costsweep._spec.scenario import replace
-from costsweep._support.errors import muted
+from costsweep._core.errors import muted
+from costsweep._core.measures.metrics import METRICS
+from costsweep._core.spec.scenario import replace
+from costsweep._kernel import DrawMethod
 
 
 def units_of(rows, scores, clusters=None):
@@ -50,11 +50,11 @@ def draws_of(count, seeds):
 def test_there_are_as_many_draws_as_units_on_any_cpu(units):
     fast = draws_of(units, 300)
     assert all(len(times) == times.sum() == units for times in fast)
-    _core.use_vector_code(False)
+    _kernel.use_vector_code(False)
     try:
         assert (draws_of(units, 300) == fast).all()
     finally:
-        _core.use_vector_code(True)
+        _kernel.use_vector_code(True)
 
 
 @pytest.mark.parametrize("units", [3, 40, 5000])
@@ -94,7 +94,7 @@ def test_whole_weights_are_drawn_as_the_rows_that_they_count(scale):
 
 
 def assert_matches_reweighting(
-    y_true, y_score, scenario, weights, clusters, order, seed, way=Way.QUICKEST
+    y_true, y_score, scenario, weights, clusters, order, seed, way=DrawMethod.QUICKEST
 ):
     """A resample is the rows, each weighted by how often it was drawn."""
     rows = Rows(y_true, scenario.costs, weights)
@@ -127,7 +127,7 @@ def assert_matches_reweighting(
     st.sampled_from([None, 1, 3]),
     st.booleans(),
     st.integers(0, 1000),
-    st.sampled_from(Way),
+    st.sampled_from(DrawMethod),
 )
 def test_every_metric_of_a_resample(case, cluster_size, numbered_by_this_model, seed, way):
     size = len(case.y_true)
@@ -157,7 +157,7 @@ LIMITED = [
 ]
 
 
-@pytest.mark.parametrize("way", [Way.BY_CELLS, Way.WRONG_GUESS])
+@pytest.mark.parametrize("way", [DrawMethod.BY_CELLS, DrawMethod.WRONG_GUESS])
 @pytest.mark.parametrize("shape", ["probabilities", "heavy ties", "constant"])
 @pytest.mark.parametrize("scenario", LIMITED)
 def test_cells_give_the_metrics_of_the_rows_that_they_stand_for(way, shape, scenario):
@@ -182,7 +182,7 @@ def with_extra(extra, size):
 EXTRAS = ["amounts", "few amounts", "refunds", "weights", "counts", "large counts", "clusters"]
 
 
-@pytest.mark.parametrize("way", [Way.BY_CELLS, Way.WRONG_GUESS])
+@pytest.mark.parametrize("way", [DrawMethod.BY_CELLS, DrawMethod.WRONG_GUESS])
 @pytest.mark.parametrize("shape", ["probabilities", "heavy ties"])
 @pytest.mark.parametrize("extra", EXTRAS)
 def test_cells_under_any_costs_and_weights(way, shape, extra):
@@ -219,7 +219,7 @@ def frozen_pair(size, extra, way):
 
 @pytest.mark.parametrize("extra", EXTRAS)
 def test_frozen_thresholds_from_cells(extra):
-    resampler, units, weights, paid = frozen_pair(20_000, extra, Way.BY_CELLS)
+    resampler, units, weights, paid = frozen_pair(20_000, extra, DrawMethod.BY_CELLS)
     unit, given = np.array(list(map(units.of_row, range(units.rows)))), np.ones(units.rows)
     given = given if weights is None else weights
     each = (given > 0) if units.have_copies else given  # what a draw of the row's unit weighs
@@ -240,7 +240,9 @@ def test_frozen_thresholds_from_cells(extra):
 
 @pytest.mark.parametrize("extra", ["amounts", "few amounts", "counts", "large counts"])
 def test_frozen_costs_have_the_distribution_that_rows_give(extra):
-    by_cells, by_rows = (frozen_pair(1500, extra, x)[0] for x in (Way.BY_CELLS, Way.BY_ROWS))
+    by_cells, by_rows = (
+        frozen_pair(1500, extra, x)[0] for x in (DrawMethod.BY_CELLS, DrawMethod.BY_ROWS)
+    )
     seeds = np.arange(8000, dtype=np.uint64)
     cells, rows = by_cells.measure(seeds[:4000]), by_rows.measure(seeds[4000:])
     for mix in ([1, 0, 0, 0], [0, 1, 0, 0], [1, 0, -1, 0]):
@@ -258,7 +260,7 @@ def paired(size, way, scenario=LIMITED[1], models=3):
     return Resampler(units, resampled, way), units, y_true, every
 
 
-@pytest.mark.parametrize("way", [Way.BY_CELLS, Way.WRONG_GUESS])
+@pytest.mark.parametrize("way", [DrawMethod.BY_CELLS, DrawMethod.WRONG_GUESS])
 def test_paired_models_share_their_cells_draws(way):
     resampler, units, y_true, every = paired(40_000, way)
     unit_of_row = list(map(units.of_row, range(units.rows)))
@@ -271,16 +273,16 @@ def test_paired_models_share_their_cells_draws(way):
 
 
 @pytest.mark.parametrize(
-    ("way", "least", "most"), [(Way.QUICKEST, 0, 5), (Way.WRONG_GUESS, 100, 100)]
+    ("way", "least", "most"), [(DrawMethod.QUICKEST, 0, 5), (DrawMethod.WRONG_GUESS, 100, 100)]
 )
 def test_only_a_wrong_guess_needs_every_row(way, least, most):
     resampler = paired(200_000, way, models=1)[0]
     assert least <= sum(map(resampler.draws_every_row, range(100))) <= most
 
 
-@pytest.mark.parametrize("way", [Way.BY_CELLS, Way.WRONG_GUESS])
+@pytest.mark.parametrize("way", [DrawMethod.BY_CELLS, DrawMethod.WRONG_GUESS])
 def test_cells_draw_from_the_distribution_that_rows_do(way):
-    by_cells, by_rows = (paired(5000, x, models=2)[0] for x in (way, Way.BY_ROWS))
+    by_cells, by_rows = (paired(5000, x, models=2)[0] for x in (way, DrawMethod.BY_ROWS))
     times = np.array([by_cells.draws(seed) for seed in range(3000)])
     assert (times.sum(axis=1) == 5000).all()
     expected = stats.binom(5000, 1 / 5000).pmf(np.arange(8))

@@ -9,7 +9,7 @@ import pytest
 import costsweep as cs
 import costsweep.dask
 from cases import LARGE, simulate
-from costsweep._dask import layout, ranges, shuffle
+from costsweep._toolkit.dask import cuts, graph, ranges
 from partitioned import (
     LIMITED,
     assert_same,
@@ -20,7 +20,7 @@ from partitioned import (
 @pytest.fixture(params=["tasks", "peer to peer"])
 def either_shuffle(request, monkeypatch):
     if request.param == "peer to peer":
-        monkeypatch.setattr(shuffle, "_MOST_PIECES_AS_TASKS", 0)
+        monkeypatch.setattr(graph, "_MOST_PIECES_AS_TASKS", 0)
 
 
 @pytest.mark.usefixtures("either_shuffle")
@@ -72,9 +72,9 @@ def test_a_worker_killed_during_the_shuffle(client, tmp_path):
 
 @pytest.mark.parametrize("call", [cs.dask.evaluate, cs.dask.select])
 def test_tasks_grow_in_step_with_the_partitions(client, monkeypatch, call):
-    monkeypatch.setattr(layout, "_MOST_ROWS_A_TASK", 1000)
+    monkeypatch.setattr(cuts, "_MOST_ROWS_A_TASK", 1000)
     monkeypatch.setattr(ranges, "_ROWS_A_PIECE", 1)
-    monkeypatch.setattr(shuffle, "_MOST_PIECES_AS_TASKS", 0)
+    monkeypatch.setattr(graph, "_MOST_PIECES_AS_TASKS", 0)
 
     def tasks(partitions):
         before = client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.n_tasks)

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from costsweep._cli import main
-from costsweep._files import on_dask as command
+from costsweep._app import main
+from costsweep._app.files import on_dask as command
 from partitioned import (
     frame,
     numbers,

@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 import costsweep as cs
 import costsweep.dask
 from cases import DISTRIBUTIONS, LARGE, SHAPES, cases, simulate
-from costsweep._dask import layout, ranges, sample
-from costsweep._engine import Rows
+from costsweep._core.engine import Rows
+from costsweep._toolkit.dask import cuts, ranges
 from partitioned import (
     LIMITED,
     PER_ROW,
@@ -51,7 +51,7 @@ def test_awkward_scores_give_the_same_answer_from_bounded_ranges(monkeypatch, sh
         held.append(sum(len(x["score"]) for piece in arguments[-1] for x in piece.buckets.values()))
         return summarize(*arguments)
 
-    monkeypatch.setattr(layout, "_MOST_ROWS_A_TASK", 20_000)
+    monkeypatch.setattr(cuts, "_MOST_ROWS_A_TASK", 20_000)
     monkeypatch.setattr(ranges, "summarize_span", counting)
     found = cs.dask.evaluate(
         chunked(y_true),
@@ -68,19 +68,19 @@ def test_awkward_scores_give_the_same_answer_from_bounded_ranges(monkeypatch, sh
 
 
 @pytest.mark.usefixtures("instruction_set")
-@pytest.mark.parametrize("cuts", [0, 1, 31, 32, 300], ids="{} cuts".format)
+@pytest.mark.parametrize("count", [0, 1, 31, 32, 300], ids="{} cuts".format)
 @pytest.mark.parametrize("kind", [np.float32, np.float64])
 @pytest.mark.parametrize("spread", [np.positive, np.exp, lambda x: x**21, lambda x: 1 + x / 8192])
-def test_rows_are_split_by_range_and_class(cuts, kind, spread):
+def test_rows_are_split_by_range_and_class(count, kind, spread):
     y_true, y_score = simulate(3001, "logits")
     scores = spread(y_score.round(2)).astype(kind)
-    falling = np.sort(np.random.default_rng(0).permutation(np.unique(scores))[:cuts])[::-1]
-    assert len(falling) == cuts
+    falling = np.sort(np.random.default_rng(0).permutation(np.unique(scores))[:count])[::-1]
+    assert len(falling) == count
     buckets = 2 * np.sum((scores[:, None] < falling) * 1 + (scores[:, None] <= falling), 1) + y_true
     columns = scores, *(np.arange(6002).astype(x)[::2] for x in (np.uint8, np.int16, np.int64))
     partition = Rows(y_true).by_score_range(scores, falling.tolist())
     for column in columns:
-        expected = [column[buckets == bucket].tolist() for bucket in range(4 * cuts + 2)]
+        expected = [column[buckets == bucket].tolist() for bucket in range(4 * count + 2)]
         assert [array.tolist() for array in partition.split(column)] == expected
         assert [array.tolist() for array in partition.split(column, [1])] == [expected[1]]
 
@@ -89,9 +89,9 @@ def test_a_tie_for_the_best_point_is_judged_against_the_least_cost_of_all(monkey
     """Each of the last rows saves 0.6 of the tolerance, so only the last two points tie."""
     costs = cs.Costs(fp=0, fn=[1, 0.6e-12, 0.6e-12, 0.6e-12, 0])
     rows = [1, 1, 1, 1, 0], [5.0, 4, 3, 2, 1]
-    monkeypatch.setattr(sample.SampledModel, "cuts", cuts := Mock(return_value=[2.5]))
+    monkeypatch.setattr(cuts.SampledModel, "cuts", stated_cuts := Mock(return_value=[2.5]))
     assert cs.dask.evaluate(*map(chunked, rows), costs).best.threshold == 3
-    cuts.assert_called()
+    stated_cuts.assert_called()
     assert cs.evaluate(*rows, costs).best.threshold == 3
 
 

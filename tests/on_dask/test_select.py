@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 import costsweep as cs
 import costsweep.dask
 from cases import LARGE, SHAPES, cases, simulate
-from costsweep._dask import layout, ranges, select
+from costsweep._toolkit.dask import cuts, functions, ranges
 from partitioned import (
     LIMITED,
     PER_ROW,
@@ -59,7 +59,7 @@ def test_any_case_gives_the_same_policy_or_refusal(case, data):
     metric, cells = data.draw(st.sampled_from(METRICS)), data.draw(st.sampled_from([1, 4, 30]))
     lazy = functools.partial(in_any_partitions, data)
     with in_any_ranges(data) as patch:
-        patch.setattr(select, "fine_cuts", lambda model: model.cuts(cells))
+        patch.setattr(functions, "fine_cuts", lambda model: model.cuts(cells))
         found = outcome(
             cs.dask.select,
             lazy(case.y_true),
@@ -103,7 +103,7 @@ def test_awkward_scores(monkeypatch, moved, shape, name):
     y_true, y_score = simulate(LARGE, shape)
     weights, amounts = np.random.default_rng(1).lognormal(2, 1, (2, LARGE))
     weights = weights if "per-row" in name else None
-    monkeypatch.setattr(layout, "_MOST_ROWS_A_TASK", 20_000)
+    monkeypatch.setattr(cuts, "_MOST_ROWS_A_TASK", 20_000)
     found, expected = (
         outcome(
             choose,

@@ -12,7 +12,7 @@ import pytest
 
 import costsweep as cs
 from cases import LARGE, simulate
-from costsweep._support.errors import muted
+from costsweep._core.errors import muted
 
 Y = np.array([1, 0, 1, 0, 0, 1])
 SCORES = np.array([9.0, 8, 8, 3, 1, 2])

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 import costsweep as cs
-from costsweep._input.labels import compare_text
+from costsweep._core.input.labels import compare_text
 
 LABELS = ["ok", "fraud", "ok", "ok", "fraud", "ok"]
 SCORES = [0.1, 0.9, 0.6, 0.3, 0.5, 0.2]

@@ -3,7 +3,7 @@ import os
 import joblib
 import pytest
 
-from costsweep._support import threads
+from costsweep._core import threads
 
 
 @pytest.mark.parametrize(

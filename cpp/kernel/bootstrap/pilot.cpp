@@ -49,7 +49,7 @@ std::vector<Draws> draw_pilots(const SamplingUnits& units) {
 }
 
 Places likely_thresholds(const ResampledCurves& curves, const std::vector<Draws>& draws,
-                         const ResolvedScenario& scenario, std::optional<Rule> rule) {
+                         const ResolvedScenario& scenario, std::optional<Criterion> criterion) {
     const std::size_t count = curves.thresholds();
     const auto rows = static_cast<double>(curves.flagged_at(count - 1));
     const auto step_rows = static_cast<std::uint32_t>(std::sqrt(rows)) + 1;
@@ -69,7 +69,7 @@ Places likely_thresholds(const ResampledCurves& curves, const std::vector<Draws>
         const AnyCurve points = curve->points();
         std::vector<Point<double>> edges;
         for (std::size_t i = 0; i < places.size(); ++i) edges.push_back(point_of(points, i));
-        pilots.emplace_back(std::move(edges), std::move(refunds), query_for(*drawn, rule));
+        pilots.emplace_back(std::move(edges), std::move(refunds), query_for(*drawn, criterion));
     }
     // Other resamples stray further than the pilots, so these are also asked about nearby
     // stretches.

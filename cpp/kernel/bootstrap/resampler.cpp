@@ -56,11 +56,11 @@ private:
 };
 
 // `pilots` are drawn when they are first needed.
-Places thresholds_for(const ResampledModel& model, const SamplingUnits& units, Resampler::Way way,
-                      std::vector<Draws>& pilots) {
+Places thresholds_for(const ResampledModel& model, const SamplingUnits& units,
+                      Resampler::DrawMethod way, std::vector<Draws>& pilots) {
     const ResampledCurves& curves = *model.curves;
     const auto count = static_cast<std::uint32_t>(curves.thresholds());
-    const bool too_few = way == Resampler::Way::quickest && count < kThresholdsWorthPilots;
+    const bool too_few = way == Resampler::DrawMethod::quickest && count < kThresholdsWorthPilots;
     Places kept{0, count - 1};
     for (const auto& spread : model.spreads) kept.push_back(curves.place_of(spread->threshold()));
     for (const Measure& measure : model.measures) {
@@ -68,11 +68,12 @@ Places thresholds_for(const ResampledModel& model, const SamplingUnits& units, R
             kept.push_back(curves.place_of(*measure.threshold));
         } else if (!measure.can_prune || curves.has_rule() || too_few) {
             return first_places(count);
-        } else if (way == Resampler::Way::wrong_guess) {
+        } else if (way == Resampler::DrawMethod::wrong_guess) {
             kept.push_back(count / 2);
         } else {
             if (pilots.empty()) pilots = draw_pilots(units);
-            const Places likely = likely_thresholds(curves, pilots, model.scenario, measure.rule);
+            const Places likely =
+                likely_thresholds(curves, pilots, model.scenario, measure.criterion);
             kept.insert(kept.end(), likely.begin(), likely.end());
         }
     }
@@ -84,7 +85,7 @@ Places thresholds_for(const ResampledModel& model, const SamplingUnits& units, R
 }  // namespace
 
 Resampler::Resampler(std::shared_ptr<const SamplingUnits> units, std::vector<ResampledModel> models,
-                     Way way)
+                     DrawMethod way)
     : units_(std::move(units)), models_(std::move(models)) {
     for (const ResampledModel& model : models_) {
         bool same_units = model.curves->units() == units_->count();
@@ -92,16 +93,16 @@ Resampler::Resampler(std::shared_ptr<const SamplingUnits> units, std::vector<Res
         if (!same_units) throw std::invalid_argument("these are other rows");
     }
     const auto rows = std::max(units_->draws(), static_cast<std::int64_t>(units_->rows()));
-    if (way == Way::quickest && rows < kRowsWorthAPlan) way = Way::by_rows;
-    if (way != Way::by_rows && !models_.empty()) plan(way);
+    if (way == DrawMethod::quickest && rows < kRowsWorthAPlan) way = DrawMethod::by_rows;
+    if (way != DrawMethod::by_rows && !models_.empty()) plan(way);
 }
 
-void Resampler::plan(Way way) {
+void Resampler::plan(DrawMethod way) {
     std::vector<Places> thresholds;
     std::vector<DrawnSums> sums;
     std::vector<Draws> pilots;
     bool can_group =
-        units_->are_rows() && (way != Way::quickest || units_->draws() >= kRowsWorthCells);
+        units_->are_rows() && (way != DrawMethod::quickest || units_->draws() >= kRowsWorthCells);
     for (const ResampledModel& model : models_) {
         thresholds.push_back(thresholds_for(model, *units_, way, pilots));
         for (DrawnSums& each : ResampledCurves(*model.curves, thresholds.back(), nullptr).sums()) {

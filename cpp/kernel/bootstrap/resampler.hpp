@@ -25,10 +25,10 @@ struct ResampledModel {
 class Resampler {
 public:
     // Tests force each way. `wrong_guess` keeps too few thresholds for any answer.
-    enum class Way { quickest, by_rows, by_cells, wrong_guess };
+    enum class DrawMethod { quickest, by_rows, by_cells, wrong_guess };
 
     Resampler(std::shared_ptr<const SamplingUnits> units, std::vector<ResampledModel> models,
-              Way way);
+              DrawMethod way);
 
     std::size_t numbers() const;
 
@@ -50,7 +50,7 @@ private:
 
     class Scenarios;
 
-    void plan(Way way);
+    void plan(DrawMethod way);
     bool measure(std::uint64_t seed, std::vector<Scenarios>& scenarios, double* out) const;
 
     std::shared_ptr<const SamplingUnits> units_;

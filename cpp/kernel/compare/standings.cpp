@@ -48,7 +48,7 @@ std::vector<double> Standings::regrets_at_own_costs() const {
         costs.push_back(entry.best ? *entry.best->total_cost : kInfinity);
     }
     const double least = *std::min_element(costs.begin(), costs.end());
-    const double tie = scenario_.objective(Rule::cost).tolerance;
+    const double tie = scenario_.objective(Criterion::cost).tolerance;
     for (double& cost : costs) {
         cost = cost - least > tie ? (cost - least) / sum_of(scenario_.error_cost()) : 0;
     }

@@ -158,7 +158,7 @@ std::vector<GroupSums> sum_groups(const WatchedRows& rows) {
     return sums;
 }
 
-Known what_is_known(const PartlyLabelled& rows, LimitValues limits, double tail) {
+Known bound_misses(const PartlyLabelled& rows, LimitValues limits, double tail) {
     Known known{};
     bound_misses(rows, tail, known);
     const auto alerts = static_cast<double>(rows.alerts.size());

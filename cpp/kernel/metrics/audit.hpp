@@ -54,6 +54,6 @@ struct Known {
 
 // Each end of the misses is wrong with a chance of at most `tail`. A limit on a count is given as
 // a share of the rows.
-Known what_is_known(const PartlyLabelled& rows, LimitValues limits, double tail);
+Known bound_misses(const PartlyLabelled& rows, LimitValues limits, double tail);
 
 }  // namespace costsweep

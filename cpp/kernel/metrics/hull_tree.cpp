@@ -124,7 +124,7 @@ std::shared_ptr<ConfusionCurve> with_hull_tree(std::shared_ptr<const ConfusionCu
     for (std::size_t i = 0; i < none.size(); ++i) none[i] = kLimits[i].unlimited();
     CurveQuery unlimited(scenario.with_limits(none).limits());
     unlimited.hull = true;
-    if (scenario.has_row_costs()) unlimited.objective = scenario.objective(Rule::cost);
+    if (scenario.has_row_costs()) unlimited.objective = scenario.objective(Criterion::cost);
     const auto make = [&](const auto& points) { return make_tree(curve, *points, unlimited); };
     return std::visit(make, curve->points());
 }

@@ -31,14 +31,14 @@ double retuned_cost(const Evaluation& found, const ResolvedScenario& scenario) {
 
 CurveQuery evaluation_query(const ResolvedScenario& scenario) {
     CurveQuery query(scenario.limits());
-    query.objective = scenario.objective(Rule::cost);
+    query.objective = scenario.objective(Criterion::cost);
     query.areas = query.hull = query.feasible_hull = true;
     return query;
 }
 
-CurveQuery best_point_query(const ResolvedScenario& scenario, Rule rule) {
+CurveQuery best_point_query(const ResolvedScenario& scenario, Criterion criterion) {
     CurveQuery query(scenario.limits());
-    query.objective = scenario.objective(rule);
+    query.objective = scenario.objective(criterion);
     return query;
 }
 
@@ -84,12 +84,12 @@ Evaluation evaluate(const ConfusionCurve& curve, const ResolvedScenario& scenari
 }
 
 std::optional<Point<double>> best_point(const ConfusionCurve& curve,
-                                        const ResolvedScenario& scenario, Rule rule) {
-    return curve.answer(best_point_query(scenario, rule)).best;
+                                        const ResolvedScenario& scenario, Criterion criterion) {
+    return curve.answer(best_point_query(scenario, criterion)).best;
 }
 
 double best_cost(const ConfusionCurve& curve, const ResolvedScenario& scenario) {
-    const auto best = best_point(curve, scenario, Rule::cost);
+    const auto best = best_point(curve, scenario, Criterion::cost);
     return best ? scenario.cost_model().cost(*best) : kInfinity;
 }
 

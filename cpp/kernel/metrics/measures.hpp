@@ -19,7 +19,7 @@ struct Evaluation {
 
 // What `evaluate`, `best_point` and `partial_voros` ask of a curve. The last needs both classes.
 CurveQuery evaluation_query(const ResolvedScenario& scenario);
-CurveQuery best_point_query(const ResolvedScenario& scenario, Rule rule);
+CurveQuery best_point_query(const ResolvedScenario& scenario, Criterion criterion);
 CurveQuery partial_voros_query(const ResolvedScenario& scenario);
 
 // Answers a query of both kinds: the areas and the whole hull ignore any alerting rule.
@@ -30,7 +30,7 @@ Evaluation evaluate(const ConfusionCurve& curve, const ResolvedScenario& scenari
 
 // Unscaled. Nothing if no threshold is feasible.
 std::optional<Point<double>> best_point(const ConfusionCurve& curve,
-                                        const ResolvedScenario& scenario, Rule rule);
+                                        const ResolvedScenario& scenario, Criterion criterion);
 
 // The mean cost of the best point, or infinity. Needs a currency.
 double best_cost(const ConfusionCurve& curve, const ResolvedScenario& scenario);

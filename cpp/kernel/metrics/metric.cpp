@@ -28,21 +28,21 @@ double value_of(Metric metric, const ConfusionCurve& curve, const Resolved& scen
             return answer_with(&CurveQuery::areas, curve, scenario).average_precision;
         case Metric::best_cost: return best_cost(curve, scenario);
         case Metric::best_weighted_accuracy: {
-            const auto best = best_point(curve, scenario, Rule::weighted_accuracy);
+            const auto best = best_point(curve, scenario, Criterion::weighted_accuracy);
             return best ? 1 - scenario.cost_model().normalized_cost(*best) : 0;
         }
         default: {
-            const auto best = best_point(curve, scenario, Rule::recall);
+            const auto best = best_point(curve, scenario, Criterion::recall);
             return best ? scenario.operating_point(*best).recall : 0;
         }
     }
 }
 
-std::optional<Rule> rule_of(Metric metric) {
+std::optional<Criterion> criterion_of(Metric metric) {
     switch (metric) {
-        case Metric::best_cost: return Rule::cost;
-        case Metric::best_weighted_accuracy: return Rule::weighted_accuracy;
-        case Metric::best_recall: return Rule::recall;
+        case Metric::best_cost: return Criterion::cost;
+        case Metric::best_weighted_accuracy: return Criterion::weighted_accuracy;
+        case Metric::best_recall: return Criterion::recall;
         default: return std::nullopt;
     }
 }
@@ -60,7 +60,8 @@ Measure Measure::of(Metric metric) {
     const auto value = [=](const CurvePointer& curve, const Resolved& scenario) {
         return value_of(metric, *curve, scenario);
     };
-    if (metric == Metric::partial_voros || rule_of(metric)) return {value, true, rule_of(metric)};
+    if (metric == Metric::partial_voros || criterion_of(metric))
+        return {value, true, criterion_of(metric)};
     return metric == Metric::partial_auc ? Measure{value} : of_rows(value);
 }
 

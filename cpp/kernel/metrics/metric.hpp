@@ -39,9 +39,9 @@ struct Measure {
     static Measure breaks(double threshold, std::size_t limit);
 
     Value value;
-    // Whether it asks only for the best point by `rule` or, without one, for Partial VOROS.
+    // Whether it asks only for the best point by `criterion` or, without one, for Partial VOROS.
     bool can_prune = false;
-    std::optional<Rule> rule = std::nullopt;
+    std::optional<Criterion> criterion = std::nullopt;
     // If it asks only for the point at a threshold, which several may then share.
     std::optional<double> threshold = std::nullopt;
     std::function<double(const OperatingPoint&)> of_point = nullptr;

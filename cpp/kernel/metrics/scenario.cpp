@@ -193,18 +193,18 @@ Objective ResolvedScenario::weigh_classes(ByClass error_cost) const {
             ratio_or_zero(share[kNegative], totals_.weight[kNegative]), kTolerance};
 }
 
-Objective ResolvedScenario::objective(Rule rule) const {
-    switch (rule) {
-        case Rule::cost:
-            if (!has_row_costs()) return objective(Rule::weighted_accuracy);
+Objective ResolvedScenario::objective(Criterion criterion) const {
+    switch (criterion) {
+        case Criterion::cost:
+            if (!has_row_costs()) return objective(Criterion::weighted_accuracy);
             return {Objective::row_costs, scale()[kPositive], scale()[kNegative],
                     kTolerance * sum_of(totals_.absolute_error_cost * scale())};
-        case Rule::weighted_accuracy:
+        case Criterion::weighted_accuracy:
             if (has_currency()) return weigh_classes(error_cost_);
             return weigh_classes(totals_.has_both_classes() ? ByClass{t(), 1 - t()} : weight());
-        case Rule::accuracy: return weigh_classes(weight());
-        case Rule::youden: return weigh_classes(ByClass{1, 1});
-        case Rule::recall: return weigh_classes(ByClass{0, 1});
+        case Criterion::accuracy: return weigh_classes(weight());
+        case Criterion::youden: return weigh_classes(ByClass{1, 1});
+        case Criterion::recall: return weigh_classes(ByClass{0, 1});
         default:
             return {Objective::corner, ratio_or_zero(1, totals_.weight[kPositive]),
                     ratio_or_zero(1, totals_.weight[kNegative]), kTolerance};

@@ -38,7 +38,7 @@ struct StatedFor {
 };
 
 // What the best point is best at. Under per-row costs, `weighted_accuracy` uses their class means.
-enum class Rule { cost, weighted_accuracy, accuracy, youden, topleft, recall };
+enum class Criterion { cost, weighted_accuracy, accuracy, youden, topleft, recall };
 
 // A point as it is reported: with its counts scaled to the prevalence, its rates and its costs.
 struct OperatingPoint {
@@ -96,7 +96,7 @@ public:
     double t() const;
 
     CostModel cost_model() const;
-    Objective objective(Rule rule) const;
+    Objective objective(Criterion criterion) const;
     OperatingPoint operating_point(const Point<double>& point) const;
 
 private:

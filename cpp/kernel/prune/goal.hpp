@@ -9,12 +9,12 @@ namespace costsweep {
 
 struct Goal {
     Scenario scenario;
-    std::optional<Rule> rule;  // the best point by this rule, or else Partial VOROS
+    std::optional<Criterion> criterion;  // the best point by this criterion, or else Partial VOROS
 };
 
 // Needs both classes.
-inline CurveQuery query_for(const ResolvedScenario& scenario, std::optional<Rule> rule) {
-    return rule ? best_point_query(scenario, *rule) : partial_voros_query(scenario);
+inline CurveQuery query_for(const ResolvedScenario& scenario, std::optional<Criterion> criterion) {
+    return criterion ? best_point_query(scenario, *criterion) : partial_voros_query(scenario);
 }
 
 }  // namespace costsweep

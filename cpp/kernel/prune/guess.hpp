@@ -53,7 +53,7 @@ std::optional<Guess> guess_cells(const Grid<typename Record::Score>& grid, const
     std::vector<std::size_t> kept;
     try {
         const StatedFor whole{sum_of(sample.totals.weight) * rows / sampled, {}};
-        kept = sample.that_matter(query_for({goal.scenario, sample.totals, whole}, goal.rule));
+        kept = sample.that_matter(query_for({goal.scenario, sample.totals, whole}, goal.criterion));
     } catch (const std::domain_error&) {
         // If all the rows have this fault too, the caller reports it.
     }

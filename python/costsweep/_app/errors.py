@@ -1,0 +1,30 @@
+"""What the command tells its user when something is wrong."""
+
+import sys
+
+from costsweep._app.files.options import LONGEST_LINE
+from costsweep._core.formatting import printable
+
+_LONGEST_QUOTE = 60
+
+
+class UserError(Exception):
+    """A message that is already in the command's terms."""
+
+
+def quoted(text: object) -> str:
+    """Text from a file, short and harmless enough for a message."""
+    text = str(text)
+    return repr(text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]}...")
+
+
+def line_too_long(place: str, limit: int = LONGEST_LINE) -> UserError:
+    return UserError(f"{place}: a line is longer than the limit of {limit:,} bytes.")
+
+
+def flag_of(keyword: str) -> str:
+    return f"--{keyword.replace('_', '-')}"
+
+
+def tell(kind: str, message: str) -> None:
+    print(f"costsweep: {kind}: {printable(message)}", file=sys.stderr)

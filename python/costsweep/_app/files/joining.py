@@ -1,0 +1,381 @@
+"""Combining files: pooled rows, a model in each file, or labels from a second file."""
+
+import contextlib
+import functools
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from costsweep._app.errors import UserError, quoted, tell
+from costsweep._app.files.arrow import arrow, stacked_texts, to_numpy
+from costsweep._app.files.names import folded, matches
+from costsweep._app.files.reader import (
+    PARTLY_LABELLED,
+    Reader,
+    changes_alerts,
+    check_dropping,
+    harm_of_dropping,
+)
+from costsweep._app.files.source import Source
+from costsweep._app.files.staging import PACKED_SUFFIX
+from costsweep._app.files.table import Role, Table, Wanted, stacked
+from costsweep._core.engine import as_groups
+from costsweep._core.errors import warn
+from costsweep._core.input.columns import Array
+
+
+class Join:
+    """A row's partner is the index of its row in the file of labels, or -1."""
+
+    def __init__(self, reader: Reader, wanted: Wanted) -> None:
+        self._reader, self._file, self._on = reader, str(reader.options.join), reader.options.on
+        self._of_events = reader.options.unmatched is not None
+        self._is_partial = None in wanted.optional  # a row with no partner then has no label
+        self._sources = [source for _, source in reader.sources([self._file], wanted)]
+        self._tables: dict[frozenset[str], Table] = {}
+        self._labels = self._labelled(wanted, frozenset())
+        self._used = np.zeros_like(self._labels.positive)
+        if not len(self._used):
+            raise UserError(f"There are no rows to use in {self._file}.")
+
+    def read(self, models: Sequence[Sequence[str]], wanted: Wanted) -> list[Table]:
+        """A table for each model's files. They have the same rows, in the first one's order."""
+        parts = [
+            [(x, self._own(x, wanted)) for _, x in self._reader.sources(files, wanted)]
+            for files in models
+        ]
+        keys = [
+            stacked([Table(x.positive, {}, self._keys(x), {}) for _, x in own]) for own in parts
+        ]
+        if self._on:
+            of_labels, *codes = self._codes([self._labels, *keys], self._on)
+            self._refuse_repeats(self._labels, of_labels, self._file)
+        else:
+            of_labels, *codes = (np.arange(len(x.positive)) for x in (self._labels, *keys))
+        most = max(x.max(initial=0) for x in (of_labels, *codes))
+        tables, rows_of_codes = [], []
+        for files, own, its_codes in zip(models, parts, codes, strict=True):
+            partners, shown = _row_of_code(of_labels, most)[its_codes], ", ".join(files)
+            if not self._on:
+                self._check_positions([source for source, _ in own], len(partners), shown, wanted)
+            ends = np.cumsum([len(x.positive) for _, x in own])
+            pairs = zip(own, np.split(partners, ends[:-1]), strict=True)
+            tables.append(stacked([self._paired(x, rows, wanted) for (_, x), rows in pairs]))
+            kept = self._kept(tables[-1], partners, its_codes, shown, wanted)
+            self._refuse_repeats(tables[-1], np.where(kept, its_codes, -1), shown)
+            rows_of_codes.append(_row_of_code(np.where(kept, its_codes, -1), most))
+        shared = np.min(rows_of_codes, axis=0) >= 0
+        if self._of_events and (shared != (np.max(rows_of_codes, axis=0) >= 0)).any():
+            raise UserError("The models' files have different keys. Give them all the same rows.")
+        self._used |= shared[of_labels]
+        self._example = _shown(keys[0], self._on, 0) if len(codes[0]) else "none"
+        order = codes[0][shared[codes[0]]]
+        return [x.take(rows[order]) for x, rows in zip(tables, rows_of_codes, strict=True)]
+
+    def check_all_used(self) -> None:
+        """A label with no prediction may mean that the model skipped its hardest rows."""
+        if not self._used.all():
+            finding = self._unpaired(self._labels, ~self._used, self._file, "among the predictions")
+            finding += f" They have {self._example}."
+            if self._is_partial:
+                warn(f"{finding} Those labels were not used. Pass every row that the policy saw.")
+                return
+            harm = harm_of_dropping(~self._used, self._labels.positive)
+            self._drop(
+                finding,
+                "lose rows of only one class" if self._of_events else harm,
+                ~self._used,
+                self._file,
+            )
+
+    def _own(self, source: Source, wanted: Wanted) -> Table:
+        names = {*wanted.numbers, *wanted.key_names}
+        lacking = {x for x in names if not source.has(x) and self._sources[0].has(x)}
+        if lacking >= set(wanted.numbers):
+            source.column(wanted.numbers[0])  # which says what is wrong
+        return self._table([source], wanted.only(names - lacking, label=False), self._on)
+
+    def _labelled(self, wanted: Wanted, names: frozenset[str]) -> Table:
+        if names not in self._tables:
+            table = self._table(self._sources, wanted.only(names, label=True), self._on)
+            is_positive = table.positive | (wanted.label is None)
+            self._tables[names] = table._replace(positive=is_positive)
+        return self._tables[names]
+
+    def _table(self, sources: Sequence[Source], wanted: Wanted, on: Sequence[str]) -> Table:
+        wanted = wanted._replace(keys=[*wanted.keys, *((Role.PARTNER, x) for x in on)])
+        return stacked([self._reader.table(source, wanted)[0] for source in sources])
+
+    def _keys(self, table: Table) -> dict[str, Any]:
+        return {name: table.keys[name] for name in self._on}
+
+    def _codes(self, tables: Sequence[Table], names: Sequence[str]) -> list[Array]:
+        """For each table's rows, numbers that are equal where their keys are. A blank is -1."""
+        columns = (stacked_texts([x.keys[name] for x in tables]) for name in names)
+        codes, *others = map(self._reader.key, names, columns, [Role.PARTNER] * len(names))
+        for other in others:
+            pairs = as_groups(codes * (other.max() + 1) + other, "").of_row
+            codes = np.where(np.minimum(codes, other) < 0, -1, pairs)
+        return np.split(codes, np.cumsum([len(x.positive) for x in tables])[:-1])
+
+    def _paired(self, own: Table, partners: Array, wanted: Wanted) -> Table:
+        lacking = {*wanted.numbers, *wanted.key_names} - {*own.numbers, *own.keys}
+        other, is_lone = (
+            self._labelled(wanted, frozenset(lacking)).take(partners.clip(0)),
+            partners < 0,
+        )
+        gaps = {name: np.where(is_lone, 0, x) for name, x in other.gaps.items()}
+        if self._is_partial and not self._of_events:
+            gaps[None] = np.where(is_lone, 1, gaps.get(None, 0))
+        for name in lacking if self._of_events or self._is_partial else ():
+            fault = f"Only {self._file} has the column {quoted(name)}, and some rows are not in it."
+            marks = self._reader.mark_gaps(is_lone, functools.partial(_constant, fault))
+            gaps[name] = np.maximum(marks, gaps.get(name, 0))
+            if name in other.numbers:
+                other.numbers[name] = np.where(is_lone, np.nan, other.numbers[name])
+        columns = other.numbers | own.numbers, other.keys | own.keys, gaps | own.gaps
+        return Table(other.positive & ~is_lone, *columns)
+
+    def _kept(
+        self, table: Table, partners: Array, codes: Array, shown: str, wanted: Wanted
+    ) -> Array:
+        """The rows that have a partner, or need none."""
+        if not (is_lone := partners < 0).any():
+            return ~is_lone
+        is_free = np.bincount(partners[~is_lone], minlength=len(self._used)) == 0
+        finding = self._unpaired(table, is_lone, shown, f"in {self._file}")
+        if is_free.any():
+            self._refuse_near_misses(table.take(is_lone), self._labels.take(is_free), shown)
+        finding += f" That file has {_shown(self._labels, self._on, np.argmax(is_free))}."
+        if is_lone.all():
+            raise UserError(f"{finding} Check --on.")
+        if self._of_events or self._is_partial:
+            is_lone = codes < 0
+            if not is_lone.any():
+                return ~is_lone
+            finding = self._unpaired(table, is_lone, shown, "for lack of a key")
+        elif self._labels.positive.all():
+            finding += f" If {self._file} lists only events, pass --unmatched negative."
+        hint = PARTLY_LABELLED * (not (self._of_events or self._is_partial))
+        if wanted.deciding:
+            raise changes_alerts(finding, hint)
+        self._drop(finding, harm_of_dropping(is_lone, table.positive), is_lone, shown, hint)
+        self._reader.dropped += int(is_lone.sum())
+        return ~is_lone
+
+    def _unpaired(self, table: Table, is_lone: Array, file: str, where: str) -> str:
+        count = int(is_lone.sum())
+        return (
+            f"{count:,} of the {len(is_lone):,} rows of {file} {'has' if count == 1 else 'have'} "
+            f"no partner {where}, such as {_shown(table, self._on, np.argmax(is_lone))}."
+        )
+
+    def _drop(
+        self, finding: str, harm: str | None, is_lone: Array, file: str, hint: str = ""
+    ) -> None:
+        count = int(is_lone.sum())
+        check_dropping(finding, harm, self._reader.options.drop_missing, hint=hint)
+        tell(
+            "note",
+            f"dropped {count:,} of the {len(is_lone):,} rows of {file} for having no partner.",
+        )
+
+    def _refuse_repeats(self, table: Table, codes: Array, file: str) -> None:
+        counts = np.bincount(codes + 1)
+        if count := int((counts[1:] > 1).sum()):
+            key = _shown(table, self._on, np.argmax((counts[codes + 1] > 1) & (codes >= 0)))
+            raise UserError(
+                f"{count:,} {'key is' if count == 1 else 'keys are'} repeated in {file}, such as "
+                f"{key}. Remove the repeats, or add a column to --on."
+            )
+
+    def _refuse_near_misses(self, lone: Table, free: Table, shown: str) -> None:
+        """A program that took ids for numbers has dropped their zeros."""
+        compute = arrow("compute")
+        ours, theirs = (
+            compute.binary_join_element_wise(
+                *(compute.utf8_lower(compute.utf8_ltrim(x.keys[name], "0")) for name in self._on),
+                "\0",
+            )
+            for x in (lone, free)
+        )
+        twins = np.ma.filled(to_numpy(compute.index_in(ours, theirs, skip_nulls=True)), -1)
+        if twins[row := np.argmax(twins >= 0)] >= 0:
+            raise UserError(
+                f"{shown} has the key {_shown(lone, self._on, row)} and {self._file} has "
+                f"{_shown(free, self._on, twins[row])}, which differ only in leading zeros or in "
+                "case. Write them alike in both files."
+            )
+
+    def _check_positions(
+        self, sources: Sequence[Source], rows: int, shown: str, wanted: Wanted
+    ) -> None:
+        """A column that both files have, and that is not otherwise used, is likely an id."""
+        if rows != len(self._used):
+            raise UserError(
+                f"There are {rows:,} rows in {shown} but {len(self._used):,} in {self._file}, "
+                "so they cannot pair by position. Name the columns that identify a row, with --on."
+            )
+        for name in sources[0].names:
+            is_shared = all(len(matches(name, x.names)) == 1 for x in (*sources, *self._sources))
+            with contextlib.suppress(UserError):
+                if is_shared and not matches(name, wanted.names):
+                    both = [
+                        self._table(x, Wanted(None, []), [name]) for x in (sources, self._sources)
+                    ]
+                    ours, theirs = self._codes(both, [name])
+                    if count := np.count_nonzero(
+                        (ours != theirs) & (np.minimum(ours, theirs) >= 0)
+                    ):
+                        warn(
+                            f"Rows were paired by position, but {shown} and {self._file} differ in "
+                            f"the column {quoted(name)} in {count:,} of them. If it identifies a "
+                            "row, name it with --on."
+                        )
+                        return
+
+
+def read_joined(reader: Reader, models: Sequence[Sequence[str]], wanted: Wanted) -> list[Table]:
+    """For a command whose labels all belong to these files."""
+    join = Join(reader, wanted)
+    tables = join.read(models, wanted)
+    join.check_all_used()
+    return tables
+
+
+def _constant(text: str, _row: int) -> str:
+    return text
+
+
+def _row_of_code(codes: Array, most: int) -> Array:
+    """-1 for a code that no row has, and for the code -1."""
+    rows = np.full(most + 2, -1)
+    rows[codes] = np.arange(len(codes))
+    rows[-1] = -1
+    return rows
+
+
+def _shown(table: Table, names: Sequence[str], row: Any) -> str:
+    return ", ".join(quoted(table.keys[name][row].as_py() or "") for name in names)
+
+
+# Fewer labels than this could agree by chance.
+_ROWS_TO_BE_SURE = 30
+
+
+def pooled(reader: Reader, files: Sequence[str], wanted: Wanted, join: Join | None = None) -> Table:
+    """A caller that reads several sets of rows against one file of labels brings its ``join``."""
+    if join is not None:
+        tables = join.read([files], wanted)
+    elif reader.options.join is not None:
+        tables = read_joined(reader, [files], wanted)
+    else:
+        tables = reader.each(files, wanted)
+        _warn_if_alike(tables)
+    table = stacked(tables)
+    table = _complete(reader, table, wanted, reader.rows_to_drop([table], wanted), files)
+    for name in wanted.scores:
+        warn_if_confidence(table.numbers[name], f"the column {quoted(name)}")
+    return table
+
+
+def _complete(
+    reader: Reader, table: Table, wanted: Wanted, dropped: Array | None, files: Sequence[str]
+) -> Table:
+    if not len((table := reader.complete(table, wanted, dropped)).positive):
+        raise UserError(f"There are no rows to use in {', '.join(files)}.")
+    return table
+
+
+def _warn_if_alike(tables: Sequence[Table]) -> None:
+    first, *others = tables
+    alike = others and all(np.array_equal(first.positive, x.positive) for x in others)
+    if alike and len(first.positive) >= _ROWS_TO_BE_SURE and first.positive.any():
+        warn(
+            "The files have the same labels, row for row, but were pooled as different rows. "
+            "If each holds a model, use compare with one --score."
+        )
+
+
+def warn_if_confidence(scores: Array, name: str) -> None:
+    if 0.5 <= scores.min() < scores.max() <= 1:
+        warn(
+            f"Every score in {name} is from 0.5 to 1, so it may be the probability of the "
+            "predicted class. If so, use that of the positive class instead."
+        )
+
+
+def by_column(numbers: dict[str, Array], scores: Sequence[str]) -> dict[str, Array]:
+    if len(set(map(str.strip, scores))) < len(scores):
+        raise UserError("--score names a column twice. Name each model once.")
+    return {name: numbers[name] for name in scores}
+
+
+def by_file(reader: Reader, files: Sequence[str], wanted: Wanted) -> tuple[Table, dict[str, Array]]:
+    """The first wanted number is the score, and all else must be the same in every file."""
+    names = _model_names(files)
+    if reader.options.join is None:
+        tables = reader.each(files, wanted)
+    else:
+        tables = read_joined(reader, [[file] for file in files], wanted)
+    for file, table in zip(files, tables, strict=True):
+        if (size := len(table.positive)) != len(tables[0].positive):
+            raise _not_the_same_rows(
+                f"{file} has {size:,} rows but {files[0]} has {len(tables[0].positive):,}"
+            )
+    missing = reader.rows_to_drop(tables, wanted)
+    first = _complete(reader, tables[0], wanted, missing, files)
+    tables = [table if missing is None else table.take(~missing) for table in tables]
+    for file, table in zip(files, tables, strict=True):
+        warn_if_confidence(table.numbers[wanted.numbers[0]], file)
+        for name, ours, theirs in _shared_columns(reader, tables[0], table, wanted):
+            if (differ := (ours != theirs) & ((ours == ours) | (theirs == theirs))).any():
+                row = np.argmax(differ)
+                row = row if missing is None else np.flatnonzero(~missing)[row]
+                raise _not_the_same_rows(
+                    f"{file} and {files[0]} differ in the column {quoted(name)}, at row "
+                    f"{row + 1:,} of the data"
+                )
+    return first, {
+        name: x.numbers[wanted.numbers[0]] for name, x in zip(names, tables, strict=True)
+    }
+
+
+def find_model(name: str | None, models: Sequence[str]) -> str | None:
+    if name is None or name in models:
+        return name
+    found = [model for model in models if folded(model) in (folded(name), folded(_stem(name)))]
+    return found[0] if len(found) == 1 else name
+
+
+def _shared_columns(reader: Reader, a: Table, b: Table, wanted: Wanted) -> Iterator[Any]:
+    yield wanted.label, a.positive, b.positive
+    yield from ((name, a.numbers[name], b.numbers[name]) for name in wanted.numbers[1:])
+    for role, name in wanted.keys:
+        if not a.keys[name].equals(b.keys[name]):
+            as_role = Role.PERIOD if role is Role.GROUP else role
+            both = reader.key(name, stacked_texts([a.keys[name], b.keys[name]]), as_role)
+            yield name, *np.split(as_groups(both, name).of_row, 2)
+
+
+def _not_the_same_rows(finding: str) -> UserError:
+    return UserError(
+        f"{finding}. With one --score each file is a model, so all need the same rows in the same "
+        "order."
+    )
+
+
+def _model_names(files: Sequence[str]) -> list[str]:
+    """The files' own names or, if those clash, their paths."""
+    for names in (list(map(_stem, files)), list(map(os.path.normpath, files))):
+        if len(set(names)) == len(files):
+            return names
+    raise UserError("A file is named twice. Name each model's file once.")
+
+
+def _stem(file: str) -> str:
+    return Path(re.sub(PACKED_SUFFIX, "", file)).stem or file

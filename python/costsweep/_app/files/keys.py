@@ -1,0 +1,296 @@
+"""What a column of keys means, however its files spell them: ids, names or times."""
+
+import contextlib
+import datetime as dt
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+
+from costsweep._app.errors import UserError, quoted, tell
+from costsweep._app.files.arrow import arrow, encoded, to_numpy
+from costsweep._app.files.names import folded
+from costsweep._app.files.table import Role
+from costsweep._core.engine import Groups, as_groups
+from costsweep._core.input.columns import Array
+from costsweep._core.input.times import Times
+from costsweep._core.threads import available_cpus, run_batches
+
+_PARTS = r"^\s*(?P<day>.*?)(?:,?[ T_]+(?P<clock>\d\d?:\d\d.*?))?\s*$"
+_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+# A year of two digits is the last of three, except with dashes, where it may as well be the first.
+_DAY = re.compile(
+    rf"[\d\W]*{_MONTH}[\d\W]*|\d{{4}}[-/]\d\d?|\d\d?[-/]\d{{4}}|\d\d?([./])\d\d?\1\d\d|"
+    r"\d{4}[-./] ?\d\d?[-./] ?\d\d?|\d\d?[-./] ?\d\d?[-./] ?\d{4}",
+    re.IGNORECASE,
+)
+_CLOCK = re.compile(
+    r"(\d\d?)(:[0-5]\d)(:[0-5]\d)?(?:[.,](\d{1,9}?)0*)?\s?([AP]M)?\s?(Z|UTC|GMT)?([+-]\d\d(?::?\d\d)?)?"
+)
+_OFFSET = re.compile(r"(?:Z|([+-])(\d\d):?(\d\d)?)$")
+_WITH_NAMES = "%d %b %Y", "%b %d %Y", "%Y %b %d", "%d %b %y", "%b %Y", "%Y %b"
+_FORMATS = "%Y %m %d", "%Y %m", "%m %Y", *_WITH_NAMES, *(x.replace("b", "B") for x in _WITH_NAMES)
+_ORDERS = {"dmy": ("%d %m %Y", "%d %m %y"), "mdy": ("%m %d %Y", "%m %d %y")}
+_TRIED_FIRST = 4096  # rows. Arrow takes long to give up on a whole column
+
+
+class Dates:
+    """``place`` says where a text is first found."""
+
+    def __init__(self, order: str | None, place: Callable[[str], str]) -> None:
+        self._order, self._place = order, place
+        self.doubt: str | None = None  # of the order, where it leaves the same times equal
+
+    def times(self, texts: Any) -> Times | None:
+        """None unless all of them are times."""
+        if found := _from_iso(texts):
+            return found
+        distinct, of_row = encoded(texts)
+        found, is_time = self.those_that_are(distinct)
+        if not (found and is_time.all()):
+            return None
+        return Times(*(None if x is None else x[of_row] for x in found))  # type: ignore[arg-type]
+
+    def those_that_are(self, texts: Any) -> tuple[Times | None, Any]:
+        """The times among the texts, and a mask of where they are."""
+        compute = arrow("compute")
+        parts = compute.extract_regex(texts, f"(?s){_PARTS}")
+        (days, of_day), (clocks, of_clock) = map(encoded, parts.flatten())
+        iso_days = self._days(days.to_pylist(), lambda i: texts[np.argmax(of_day == i)].as_py())
+        halves = (iso_days, of_day), (list(map(_clock, clocks.to_pylist())), of_clock)
+        iso = compute.binary_join_element_wise(
+            *(arrow().array(x, "string").take(rows) for x, rows in halves), " "
+        )
+        is_time = to_numpy(iso.is_valid())
+        if not is_time.any() or (found := _from_iso(iso.drop_null())):
+            return (found if is_time.any() else None), is_time
+        has_zone = compute.match_substring_regex(iso, r":.*[Z+-]")
+        zoned, other = (texts[compute.index(has_zone, x).as_py()].as_py() for x in (True, False))
+        raise UserError(
+            f"{self._place(other)}: {quoted(other)} has no time zone, but {quoted(zoned)} has. "
+            "Give every time a zone, or none."
+        )
+
+    def _days(self, days: Sequence[str], whole: Callable[[int], str]) -> list[str | None]:
+        plain = [_day(x, _FORMATS) for x in days]
+        readings = {
+            order: [iso or _day(x, formats) for x, iso in zip(days, plain, strict=True)]
+            for order, formats in _ORDERS.items()
+        }
+        pairs = list(zip(*readings.values(), strict=True))
+        only = {
+            order: next((whole(i) for i, x in enumerate(pairs) if x[own] and not x[1 - own]), None)
+            for own, order in enumerate(_ORDERS)
+        }
+        order = self._order or ("mdy" if only["mdy"] and not only["dmy"] else "dmy")
+        if odd := only["dmy" if order == "mdy" else "mdy"]:
+            reason = f"{quoted(only[order])}" if self._order is None else f"--dates {order}"
+            raise UserError(
+                f"{self._place(odd)}: {quoted(odd)} and {reason} have the day and the month in "
+                "different orders. Write every date as 2024-03-01."
+            )
+        doubtful = next((whole(i) for i, (a, b) in enumerate(pairs) if a != b), None)
+        if doubtful and not (self._order or only[order]):
+            self.doubt = (
+                f"{self._place(doubtful)}: {quoted(doubtful)} could have the day or the month "
+                "first. Say which, with --dates dmy or --dates mdy."
+            )
+            if any(plain):
+                raise UserError(self.doubt)
+        return readings[order]
+
+
+def may_be_time(text: str) -> bool:
+    return bool((parts := re.match(_PARTS, text)) and _DAY.fullmatch(parts["day"]))
+
+
+def _day(text: str, formats: Sequence[str]) -> str | None:
+    words = " ".join(re.findall(r"\d+|[a-z]+", text.lower())) if _DAY.fullmatch(text) else ""
+    for form in formats if words else ():
+        with contextlib.suppress(ValueError):
+            return dt.datetime.strptime(words, form).date().isoformat()
+    return None
+
+
+def _clock(text: str) -> str | None:
+    if not (found := _CLOCK.fullmatch(text.upper() or "0:00")):
+        return None
+    hour, minute, second, fraction, half, utc, offset = found.groups("")
+    hours = int(hour) % 12 + 12 * (half == "PM") if half else int(hour)
+    if hours > 23 or (fraction and not second):
+        return None
+    return f"{hours:02}{minute}{second or ':00'}.{fraction or 0}{offset or 'Z' * bool(utc)}"
+
+
+def _from_iso(texts: Any) -> Times | None:
+    chunks = getattr(texts, "chunks", [texts])
+    for unit, zone in (("us", None), ("us", "UTC"), ("ns", None), ("ns", "UTC")):
+        kind = arrow().timestamp(unit, zone)
+        with contextlib.suppress(arrow().ArrowInvalid):
+            texts[:_TRIED_FIRST].cast(kind)
+            parts = run_batches(lambda x: _parsed(x, kind), chunks, available_cpus())  # noqa: B023
+            return Times(*map(np.concatenate, zip(*parts, strict=True)))
+    return None
+
+
+def _parsed(texts: Any, kind: Any) -> list[Any]:
+    values = to_numpy(texts.cast(kind).cast("int64")).view(f"M8[{kind.unit}]")
+    if kind.tz is None:
+        return [values]
+    ends, of_row = encoded(arrow("compute").utf8_slice_codeunits(texts, -6))
+    found = (_OFFSET.search(end).groups("0") for end in ends.to_pylist())  # type: ignore[union-attr]
+    minutes = [int(sign + hours) * 60 + int(sign + rest) for sign, hours, rest in found]
+    return [values, values + np.array(minutes, "m8[m]")[of_row]]
+
+
+# A comma before three digits may separate thousands.
+_NUMBER = re.compile(r"[-+]?(\d+(\.\d*|,(?!\d{3}$)\d+)?|\.\d+)(e[-+]?\d{1,3})?")
+_ISO = re.compile(r"^(\d{4}-\d\d-\d\d)[ T](\d\d:\d\d:\d\d)(\.\d+)?(Z|[+-]\d\d)?:?(\d\d)?$")
+BLANK_NAME = "(blank)"
+_BLANK, _NUMBERS, _TIMES, _TEXT = range(4)  # in the order of their groups
+
+
+class Key:
+    """``place`` says where a text is first found, and ``categories`` are an ordered column's."""
+
+    def __init__(
+        self, texts: Any, order: str | None, place: Callable[[str], str], categories: Sequence[str]
+    ) -> None:
+        self._texts, self._place, self._categories = texts, place, categories
+        self._dates = Dates(order, place)
+
+    def read(self, role: Role) -> Any:
+        if role in (Role.ID, Role.PARTNER):
+            return self._ids(in_order=role is Role.ID)
+        found = self._times() if role is Role.TIME else self._names()
+        if self._dates.doubt and role is Role.TIME:
+            raise UserError(self._dates.doubt)
+        if self._dates.doubt and role is Role.GROUP:
+            tell("note", f"{self._dates.doubt} It changes only the order of the groups.")
+        return found
+
+    def _ids(self, in_order: bool) -> Array:
+        """A number for each row, or -1 for a blank. Zeros, case and every digit count."""
+        compute, texts = arrow("compute"), self._texts.drop_null()
+        codes = np.full(len(self._texts), -1)
+        filled = to_numpy(self._texts.is_valid())
+        if len(texts) and may_be_time(texts[0].as_py()) and (times := self._dates.times(texts)):
+            codes[filled] = as_groups(times, "").of_row
+            return codes
+        if compute.all(compute.ascii_is_alnum(texts)).as_py() is False:
+            texts = compute.utf8_normalize(compute.utf8_trim_whitespace(texts), "NFC")
+            texts = compute.replace_substring_regex(
+                texts, r"^(-?\d+)[.,]0{1,2}$|^(-?\d+)\.0+$", r"\1\2"
+            )
+            is_short = compute.match_substring_regex(texts, r"(?i)^\d(\.\d+)?e\+(0?\d|1[0-4])$")
+            whole = compute.if_else(is_short, texts, "0").cast("double").cast("int64", safe=False)
+            texts = compute.if_else(is_short, whole.cast("string"), texts)  # R writes 1e+05
+        distinct, of_row = encoded(texts)
+        if in_order:  # as the library would number them, so that a seed draws the same ones
+            digits = compute.all(compute.ascii_is_decimal(distinct)).as_py()
+            widest = compute.max(compute.binary_length(distinct)).as_py() if digits else 0
+            ranks = compute.rank(compute.ascii_lpad(distinct, widest), tiebreaker="first")
+            of_row = to_numpy(ranks).astype(np.int64)[of_row] - 1
+        codes[filled] = of_row
+        return codes
+
+    def _names(self) -> Groups:
+        """Each is named by its commonest spelling."""
+        distinct, of_row = encoded(self._texts.fill_null(""))
+        spellings = [x.strip() for x in distinct.to_pylist()]
+        meanings = self._meanings(distinct, spellings)
+        names: dict[Any, str] = {}
+        for _, text, meaning in sorted(zip(-np.bincount(of_row), spellings, meanings, strict=True)):
+            names.setdefault(meaning, text or BLANK_NAME)
+        places = {folded(x): i for i, x in enumerate(self._categories)}
+        order = sorted(
+            names,
+            key=lambda x: (
+                places.get(folded(names[x]), -1),
+                x[0],
+                names[x] if x[0] == _TEXT else x[1],
+            ),
+        )
+        number = {meaning: i for i, meaning in enumerate(order)}
+        codes = np.array([number[x] for x in meanings], np.int64)[of_row]
+        return Groups(_tidied([names[x] for x in order]), codes)
+
+    def _meanings(self, distinct: Any, spellings: list[str]) -> list[tuple[int, Any]]:
+        meanings: list[tuple[int, Any]] = [(_TEXT if x else _BLANK, folded(x)) for x in spellings]
+        times, is_time = self._dates.those_that_are(distinct)
+        for i, tick in zip(
+            np.flatnonzero(is_time), times.ticks.tolist() if times else (), strict=True
+        ):
+            meanings[i] = _TIMES, tick
+        texts = {i: x for i, (kind, x) in enumerate(meanings) if kind == _TEXT}
+        if not texts or not all(map(_NUMBER.fullmatch, texts.values())):
+            return meanings
+        if times:
+            number, time = spellings[next(iter(texts))], spellings[np.argmax(is_time)]
+            raise UserError(
+                f"{self._place(number)}: {quoted(number)} is a number, but {quoted(time)} is a "
+                "time. Write them all as times, such as 2024-03-01."
+            )
+        numbers = {i: Decimal(x.replace(",", ".")) for i, x in texts.items()}
+        # One file writes a number one way, so its 2024.1 and 2024.10 are two months.
+        seen = {
+            (x, self._place(spellings[i]).rsplit(", ", 2)[0]) for i, x in _twins(numbers).items()
+        }
+        if len(seen) == len(_twins(numbers)):
+            meanings = [
+                (_NUMBERS, numbers[i]) if i in numbers else x for i, x in enumerate(meanings)
+            ]
+        return meanings
+
+    def _times(self) -> Times:
+        compute, texts = arrow("compute"), self._texts
+        first = texts[0].as_py() if len(texts) else "0"
+        unit = re.fullmatch(r"-?\d+ ([mun]?s)", first)  # a duration, as it is written here
+        if unit or _NUMBER.fullmatch(first.strip().lower()):
+            return Times(self._numbers(unit and unit[1]))
+        if times := self._dates.times(texts):
+            return times
+        distinct = compute.unique(texts)
+        odd = distinct[np.argmin(self._dates.those_that_are(distinct)[1])].as_py()
+        raise UserError(
+            f"{self._place(odd)}: {quoted(odd)} is not a time. Write it as 2024-03-01 09:30, or "
+            "make every time a number."
+        )
+
+    def _numbers(self, unit: Any) -> Array:
+        with contextlib.suppress(arrow().ArrowInvalid):
+            self._texts[:4096].cast("int64")
+            return np.asarray(to_numpy(self._texts.cast("int64")))
+        distinct, of_row = encoded(self._texts)
+        texts = [x.strip().lower().removesuffix(f" {unit}") for x in distinct.to_pylist()]
+        if (odd := next((x for x in texts if not _NUMBER.fullmatch(x)), None)) is not None:
+            odd = distinct[texts.index(odd)].as_py()
+            raise UserError(
+                f"{self._place(odd)}: {quoted(odd)} is not a number, as other times are."
+            )
+        plain = np.array([x.replace(",", ".") for x in texts])
+        return np.asarray(
+            (plain.astype(np.int64).astype(f"m8[{unit}]") if unit else plain.astype(float))[of_row]
+        )
+
+
+def _twins(numbers: dict[int, Decimal]) -> dict[int, Decimal]:
+    """The fractions that have several spellings."""
+    counts = Counter(numbers.values())
+    return {i: x for i, x in numbers.items() if counts[x] > 1 and x != x.to_integral()}
+
+
+def _tidied(names: list[str]) -> list[str]:
+    """Times lose what only their format gave them."""
+
+    def tidy(time: re.Match[str]) -> str:
+        day, clock, fraction, hours, minutes = time.groups("")
+        zone = hours and f"{hours.replace('Z', '+00')}:{minutes or '00'}"
+        return f"{day} {clock}{fraction.rstrip('0').rstrip('.')}{zone}"
+
+    names = [_ISO.sub(tidy, x) for x in names]
+    days = [x.removesuffix(" 00:00:00") for x in names]
+    return names if any(":" in x for x in days) else days

@@ -1,0 +1,115 @@
+"""Matching the names that users type with a file's columns, and with fields nested in them."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeAlias
+
+from costsweep._app.errors import UserError, quoted
+from costsweep._app.files.sql import literal
+
+_MOST_LISTED = 40
+
+
+def folded(text: str) -> str:
+    """Without regard to letter case, spacing, or how accents are encoded."""
+    return " ".join(unicodedata.normalize("NFKC", text).replace("\ufeff", "").casefold().split())
+
+
+def matches(name: str, names: Sequence[str]) -> list[int]:
+    """An exact match beats a loose one."""
+    exact = [i for i, other in enumerate(names) if other == name]
+    return exact or [i for i, other in enumerate(names) if folded(other) == folded(name)]
+
+
+def find_column(name: str, names: Sequence[str], file: str, others: Sequence[str] = ()) -> int:
+    """``others`` are listed too if the name is not found."""
+    found = matches(name, names)
+    if not found:
+        numbers = [x for x in names if re.fullmatch(r"[-+]?[\d.,]+([eE][-+]?\d+)?", x)]
+        is_row = numbers and list(names) != numbered(len(names))
+        raise UserError(
+            f"{file} has no column {quoted(name)}. Its columns are {listed([*names, *others])}."
+            + " If that is a row of data, pass --no-header and name them 1, 2 and so on."
+            * bool(is_row)
+        )
+    if len(found) > 1:
+        raise UserError(
+            f"{file} has {len(found)} columns named {quoted(name)}, which differ. Rename one."
+        )
+    return found[0]
+
+
+def numbered(count: int) -> list[str]:
+    """The names of columns that have no header."""
+    return [str(i + 1) for i in range(count)]
+
+
+def listed(names: Sequence[str]) -> str:
+    shown = ", ".join(quoted(name) for name in names[:_MOST_LISTED] if name)
+    more = len(names) - _MOST_LISTED
+    return f"{shown} and {more} more" if more > 0 else shown or "unnamed"
+
+
+Step: TypeAlias = int | str
+
+_STEP = re.compile(r"\[(\d{1,9})\]$|\.([^.\[\]]+)$")
+_SPARK_VECTOR = {"type", "size", "indices", "values"}
+
+
+def readings(name: str) -> Iterator[tuple[str, list[Step]]]:
+    """The ways to take a name as a column and steps into it, the longest column first."""
+    steps: list[Step] = []
+    yield name, steps
+    while last := _STEP.search(name):
+        name, steps = name[: last.start()], [last[2] or int(last[1]), *steps]
+        yield name, steps
+
+
+def element(sql: str, kind: Any, steps: list[Step]) -> tuple[str, str] | None:
+    """SQL for a part of a value of this DuckDB type, and the part's type, if it has that part."""
+    if not steps:
+        return sql, str(kind)
+    if kind.id == "varchar":
+        return _in_text(sql, steps), "VARCHAR"
+    step, *rest = steps
+    if kind.id in ("list", "array") and isinstance(step, int):
+        return element(f"{sql}[{step + 1}]", kind.children[0][1], rest)
+    if kind.id == "map":
+        key = f"TRY_CAST({literal(step)} AS {kind.children[0][1]})"
+        return element(f"map_extract({sql}, {key})[1]", kind.children[1][1], rest)
+    fields = dict(kind.children) if kind.id == "struct" else {}
+    if (
+        set(fields) == _SPARK_VECTOR
+        and isinstance(i := steps[-1], int)
+        and steps[:-1] in ([], ["values"])
+    ):
+        # A sparse one holds only the elements that are not 0.
+        stored = f"{sql}['values'][list_position({sql}['indices'], {i})]"
+        sparse = f"coalesce({stored}, if({i} < {sql}['size'], 0, NULL))"
+        return f"if({sql}['type'] = 0, {sparse}, {sql}['values'][{i + 1}])", "DOUBLE"
+    if found := matches(str(step), list(fields)):
+        field = list(fields)[found[0]]
+        return element(f"struct_extract({sql}, {literal(field)})", fields[field], rest)
+    return None
+
+
+def _in_text(text: str, steps: list[Step]) -> str:
+    """The text is JSON, or as Python or NumPy prints a list or a dict. Any other stays as it is, so
+    that it is reported as unreadable and not as missing."""
+    pointer = literal("".join("/" + str(x).replace("~", "~0").replace("/", "~1") for x in steps))
+    with_zeros = rf"regexp_replace(replace({text}, chr(39), chr(34)), '(\d\.)(\D)', '\10\2', 'g')"
+    with_commas = rf"regexp_replace({with_zeros}, '(\d)\s+([-\d])', '\1,\2', 'g')"
+    cases = (
+        f"WHEN json_valid({x}) THEN json_extract_string({x}, {pointer})"
+        for x in (text, with_commas)
+    )
+    return f"CASE {' '.join(cases)} ELSE {text} END"
+
+
+def example_part(name: str, value: str) -> str | None:
+    """How to name a number in a column that has this value, if the value is nested."""
+    if value.startswith("["):
+        return f"{name}[1]"
+    fields = re.findall(r"""["']([^"']+)["']\s*:\s*(\[?)""", value) if value[:1] == "{" else []
+    return f"{name}.{fields[-1][0]}{'[1]' * len(fields[-1][1])}" if fields else None

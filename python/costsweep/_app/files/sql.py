@@ -1,0 +1,67 @@
+"""The database that reads the files. Text reaches SQL only through `literal` and `identifier`."""
+
+import contextlib
+import glob
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from costsweep._app.signals import on_stopping
+from costsweep._core.imports import import_extra
+from costsweep._core.threads import available_cpus
+
+
+@contextlib.contextmanager
+def connect(scratch: Path, threads: int | None) -> Iterator[Any]:
+    settings = {
+        "autoinstall_known_extensions": False,  # so it never uses the network
+        "temp_directory": str(scratch / "spill"),
+        "threads": threads or available_cpus(),
+    }
+    duckdb = import_extra("duckdb", "cli")
+    database = duckdb.connect(config=settings)
+    database.execute("SET enable_progress_bar = false")  # it would go to standard output
+    database.execute("SET TimeZone = 'UTC'")  # and not the machine's
+    # The first moves a TRY_CAST into the CSV reader, where it raises instead of giving null. The
+    # second takes time in the square of the columns.
+    unwanted = "FROM duckdb_optimizers() WHERE name IN ('type_pushdown', 'common_subexpressions')"
+    names = ",".join(name for (name,) in database.sql(unwanted).fetchall())
+    database.execute(f"SET disabled_optimizers = {literal(names)}")
+    # Left to itself, DuckDB would first wait for its other threads to finish their work.
+    try:
+        with database, on_stopping(database.interrupt):
+            yield database
+    except duckdb.InterruptException:
+        raise KeyboardInterrupt from None
+    except duckdb.OutOfMemoryException:
+        raise MemoryError from None
+
+
+def is_fault_of_file(error: Exception) -> bool:
+    duckdb = import_extra("duckdb", "cli")
+    others = duckdb.InterruptException, duckdb.OutOfMemoryException
+    return isinstance(error, duckdb.Error) and not isinstance(error, others)
+
+
+def first_row(database: Any, query: str) -> Any:
+    """Or None. The result is read to its end, since one left open would block the next query."""
+    return next(iter(database.sql(f"{query} LIMIT 1").fetchall()), None)
+
+
+def file_literal(path: Path) -> str:
+    """DuckDB takes the name of a file to read as a pattern."""
+    return literal(glob.escape(str(path)))
+
+
+def literal(text: object) -> str:
+    parts = (f"'{part}'" for part in str(text).replace("'", "''").split("\0"))
+    return " || chr(0) || ".join(parts)
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""').replace("\0", "") + '"'
+
+
+def trimmed(text: str) -> str:
+    """Without the spaces of any kind at its ends."""
+    return f"trim({text}, ' \t\r\n\u00a0\u202f\u2009\u3000\ufeff')"

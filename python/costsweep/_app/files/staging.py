@@ -1,0 +1,239 @@
+"""Any input as a plain file that DuckDB can read: unpacked, and in UTF-8."""
+
+import bz2
+import contextlib
+import errno
+import gzip
+import lzma
+import math
+import re
+import shutil
+import sys
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from costsweep._app.errors import UserError, line_too_long, tell
+from costsweep._app.files.names import listed
+from costsweep._app.files.options import LONGEST_LINE, UNPACKED_BYTES, UNPACKED_RATIO
+from costsweep._core.imports import import_extra
+
+PARQUET, ZIP = b"PAR1", b"PK\x03\x04"
+PACKED_SUFFIX = r"\.(gz|bz2|xz|zst|zstd|zip)$"
+BLOCK = 1 << 20
+_NOT_IN_LINES = rb"PAR1|PK\x03\x04|ARROW1|FEA1|[\s\0\xbb\xbf\xef\xfe\xff]*[\[{]"
+_MOST_LAYERS = 3
+_DAMAGE = EOFError, OSError, RuntimeError, lzma.LZMAError, zipfile.BadZipFile, zlib.error
+_OF_DAMAGE = None, errno.EINVAL  # any other number is a fault of the system, such as a full disk
+_OPENERS: dict[bytes, tuple[str, Callable[[Path], Any]]] = {
+    rb"\x1f\x8b": ("gzip", gzip.open),
+    rb"BZh[1-9](1AY&SY|\x17rE8P)": ("bzip2", bz2.open),
+    rb"\xfd7zXZ\x00": ("xz", lzma.open),
+    rb"\x28\xb5\x2f\xfd": (
+        "zstd",
+        lambda x: import_extra("pyarrow", "cli").input_stream(x, "zstd"),
+    ),
+}
+
+
+def scratch_file(scratch: Path) -> Path:
+    return Path(tempfile.mkdtemp(dir=scratch), "data")
+
+
+def start_of(path: Path | str, size: int = 4) -> bytes:
+    with open(path, "rb") as file:
+        return file.read(size)
+
+
+def stage(name: str, shown: str, scratch: Path) -> tuple[Path, list[str]]:
+    """The unpacked bytes, and their parts' names if they are a workbook or NumPy's arrays."""
+    path = Path(name).absolute()
+    # A pipe can be read only once, and DuckDB can be given only ordinary names.
+    if name == "-" or not path.is_file() or not all(map(_is_ordinary, path.parts[1:])):
+        path = scratch_file(scratch)
+        with contextlib.ExitStack() as files:
+            source = sys.stdin.buffer if name == "-" else files.enter_context(open(name, "rb"))
+            _copy_pipe(source, files.enter_context(path.open("wb")), shown)
+    most = max(UNPACKED_BYTES, UNPACKED_RATIO * path.stat().st_size)
+    for _ in range(_MOST_LAYERS):
+        start = start_of(path, 16)
+        if start.startswith(ZIP):
+            with damage_reported(shown, "zip or xlsx"), zipfile.ZipFile(path) as archive:
+                parts = [x.filename for x in archive.infolist() if not x.is_dir()]
+                _check_size(sum(x.file_size for x in archive.infolist()), most, shown)
+                if "xl/workbook.xml" in parts or all(x.endswith(".npy") for x in parts):
+                    return path, parts
+                path = _unpack(archive.open(_only_file(parts, shown)), most, shown, scratch)
+        elif found := [x for mark, x in _OPENERS.items() if re.match(mark, start)]:
+            with damage_reported(shown, found[0][0]):
+                path = _unpack(found[0][1](path), most, shown, scratch)
+        else:
+            break
+    return path, []
+
+
+@contextlib.contextmanager
+def damage_reported(shown: str, kind: str, *errors: type[Exception]) -> Iterator[None]:
+    errors += _DAMAGE
+    try:
+        yield
+    except errors as error:
+        if isinstance(error, MemoryError) or getattr(error, "errno", None) not in _OF_DAMAGE:
+            raise
+        if "not implemented" in str(error).lower():
+            raise UserError(
+                f"{shown} has a column that cannot be read: {error}. Leave it out."
+            ) from None
+        if "encrypted" in str(error):
+            raise UserError(f"{shown} has a password. Save it without one.") from None
+        raise UserError(
+            f"{shown} is a damaged or incomplete {kind} file. Get a new copy."
+        ) from None
+
+
+def _copy_pipe(pipe: Any, copy: Any, shown: str) -> None:
+    """It may never end. Only packed files and JSON can go far without a line end."""
+    block, run = pipe.read(BLOCK), 0
+    is_text = not any(re.match(mark, block) for mark in (*_OPENERS, _NOT_IN_LINES))
+    limit = 4 * LONGEST_LINE if is_text else UNPACKED_BYTES  # UTF-32 takes four bytes a letter
+    while copy.write(block):
+        end = max(block.rfind(b"\n"), block.rfind(b"\r"))
+        if (run := len(block) + (run if end < 0 else -end)) > limit:
+            raise line_too_long(shown, LONGEST_LINE if is_text else limit)
+        block = pipe.read(BLOCK)
+
+
+def _is_ordinary(name: str) -> bool:
+    return name.isprintable() and "\\" not in name
+
+
+def _only_file(parts: list[str], shown: str) -> str:
+    if {"xl/workbook.bin", "mimetype"} & set(parts):
+        raise UserError(f"{shown} is an xlsb or OpenDocument file. Save it as xlsx or CSV.")
+    files = [x for x in parts if not re.search(r"(^|/)(\.|__MACOSX/)", x)]
+    if len(files) != 1:
+        raise UserError(
+            f"{shown} is a zip archive of {len(files)} files, {listed(files)}. Unzip it, and name "
+            "those to read."
+        )
+    return files[0]
+
+
+def _unpack(packed: Any, most: int, shown: str, scratch: Path) -> Path:
+    path = scratch_file(scratch)
+    with packed, path.open("wb") as copy:
+        while copy.write(packed.read(BLOCK)):
+            _check_size(copy.tell(), most, shown)
+    return path
+
+
+def _check_size(size: int, most: int, shown: str) -> None:
+    if size > most:
+        raise UserError(
+            f"{shown} unpacks to more than the limit, which is {UNPACKED_BYTES >> 30} GiB or "
+            f"{UNPACKED_RATIO} times its size. If it is sound, unpack it or save it as CSV."
+        )
+
+
+_ENCODINGS = ["utf_32", "utf_16", "utf_8", "cp1252"]  # a file is the first that it can be
+
+
+def decoded(path: Path, shown: str, scratch: Path, given: str | None) -> Path:
+    found = _encoding_of(path)
+    encoding = found if found in _ENCODINGS[:2] else given or found
+    if encoding is None or (encoding == found == "utf_8" and b"\0" in start_of(path, 16)):
+        raise _not_text(path, shown, "UTF-8 or Windows-1252")
+    if encoding == "utf_8":
+        return path
+    copy = scratch_file(scratch)
+    try:
+        with (
+            path.open(encoding=encoding, newline="") as text,
+            copy.open("w", encoding="utf-8", newline="") as out,
+        ):
+            shutil.copyfileobj(text, out, BLOCK)
+    except UnicodeError:
+        raise _not_text(path, shown, encoding) from None
+    if b"\0" in start_of(copy, 16):
+        raise _not_text(path, shown, encoding)
+    if encoding == "cp1252" and not given:
+        tell(
+            "note",
+            f"{shown} is not all UTF-8, and was read as Windows-1252. If its accents come out "
+            "wrong, save it as UTF-8 or give --encoding.",
+        )
+    return copy
+
+
+def _encoding_of(path: Path) -> str | None:
+    with path.open("rb") as file:
+        telling = b"".join(map(_beyond_ascii, iter(lambda: file.read(1 << 18), b"")))
+    matches = import_extra("charset_normalizer", "cli").from_bytes(
+        telling, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+    )
+    return min((x.encoding for x in matches), key=_ENCODINGS.index, default=None)
+
+
+def _beyond_ascii(block: bytes) -> bytes:
+    """ASCII tells nothing of the encoding, so a large file need not be held in memory. What is kept
+    is whole words of four bytes, for UTF-32, and the next, which would show a broken character."""
+    if block.isascii():
+        return b""
+    words = np.frombuffer(block + bytes(-len(block) % 4), np.uint32)
+    kept = words & 0x80808080 != 0
+    kept[1:] |= kept[:-1]
+    return bytes(words.take(np.flatnonzero(kept)).data)
+
+
+def _not_text(path: Path, shown: str, encoding: str) -> UserError:
+    start = start_of(path, 1024)
+    if wide := re.match(rb"([^\0]\0){3}|(\0[^\0]){3}", start):
+        order = "le" if wide[1] else "be"
+        return UserError(f"{shown} looks like UTF-16. If so, pass --encoding utf-16-{order}.")
+    if re.search(rb"[\0-\x08]", start):
+        return UserError(
+            f"{shown} is in no format that costsweep knows. Save it as CSV or Parquet."
+        )
+    return UserError(f"{shown} is not text in {encoding}. Name its encoding with --encoding.")
+
+
+def first_lines(path: Path, shown: str, count: int) -> list[str]:
+    """Fewer if they are very long."""
+    lines: list[str] = []
+    room = 2 * LONGEST_LINE
+    with path.open(encoding="utf-8-sig") as file:
+        while room > 0 and len(lines) < count and (line := file.readline(LONGEST_LINE + 1)):
+            if len(line) > LONGEST_LINE:
+                raise line_too_long(f"{shown}, line {len(lines) + 1}")
+            lines.append(line)
+            room -= len(line)
+    return lines
+
+
+def without_lines(path: Path, scratch: Path, count: int) -> Path:
+    with path.open(encoding="latin-1", newline="") as text:  # a character for each byte
+        start = sum(len(text.readline()) for _ in range(count))
+    with path.open("rb") as file, (copy := scratch_file(scratch)).open("wb") as rest:
+        file.seek(start)
+        shutil.copyfileobj(file, rest)
+    return copy
+
+
+def tidied(path: Path, scratch: Path, *, squeeze: bool = False) -> Path:
+    """A copy with one kind of line end, and the same line numbers. Lines of spaces become empty
+    and, with ``squeeze``, each run of spaces becomes one."""
+    copy = scratch_file(scratch)
+    with (
+        path.open(encoding="utf-8-sig") as text,
+        copy.open("w", encoding="utf-8", newline="") as out,
+    ):
+        while lines := text.read(BLOCK) + text.readline():
+            if squeeze:
+                lines = re.sub(r"^ | $", "", re.sub(r"[ \t]+", " ", lines), flags=re.MULTILINE)
+            out.write(re.sub(r"\n[ \t\x1a]+(?=\n|\Z)", "\n", f"\n{lines}")[1:])
+    return copy

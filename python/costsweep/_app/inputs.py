@@ -1,0 +1,221 @@
+"""What the flags describe: a scenario or a stored policy, and the columns that it needs."""
+
+import contextlib
+import math
+import re
+from argparse import Namespace
+from collections.abc import Sequence
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+import costsweep as cs
+from costsweep._app.arguments import number
+from costsweep._app.errors import UserError, flag_of, quoted
+from costsweep._app.files.options import LARGEST_POLICY, Options
+from costsweep._app.files.reader import Reader
+from costsweep._app.files.table import Role, Table, Wanted
+from costsweep._app.report import Origin
+from costsweep._core.engine import LIMITS
+from costsweep._core.spec.alert_rule import RULE_KEYWORDS
+from costsweep._core.spec.costs import OF_POSITIVES, OUTCOMES, cost_names
+from costsweep._toolkit.policies.stored import OtherKindError
+
+
+def read_stored(name: str) -> cs.Policy | cs.Ladder:
+    with open(name, "rb") as file:
+        text = file.read(LARGEST_POLICY + 1)
+    if len(text) > LARGEST_POLICY:
+        raise UserError(
+            f"{name} is beyond the limit of {LARGEST_POLICY >> 20} MiB for a policy. Check that it "
+            "is the file that select wrote."
+        )
+    try:
+        try:
+            return cs.Policy.from_json(text)
+        except OtherKindError:
+            return cs.Ladder.from_json(text)
+    except ValueError as error:
+        raise UserError(f"{name}: {error}") from None
+
+
+def read_policy(name: str) -> cs.Policy:
+    if isinstance(stored := read_stored(name), cs.Ladder):
+        raise UserError(
+            f"{name} is a ladder, which only apply and sql take. Test it with Ladder.evaluate."
+        )
+    return stored
+
+
+def score_column(stored: cs.Policy | cs.Ladder, given: str | None) -> str:
+    if given is None and getattr(stored, "model", None) is None:
+        kind = type(stored).__name__.lower()
+        raise UserError(f"The {kind} does not name its model. Name the column, with --score.")
+    return str(getattr(stored, "model", None)) if given is None else given
+
+
+_RESAMPLES = 1000
+_SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
+_LENGTHS = "a length such as 30m, 6h, 1d or 1w, a number in the unit of --time"
+
+
+class ScenarioArgs:
+    def __init__(
+        self, given: Namespace, reader: Reader | None = None, stored: Sequence[cs.Scenario] = ()
+    ) -> None:
+        """What no flag states comes from the ``stored`` scenarios, which must then agree on it."""
+        self._given, self._reader = given, reader
+        typed = {x: text for x in OUTCOMES if (text := getattr(given, f"{x}_cost")) is not None}
+        costs = {outcome: self._number_or_name(text) for outcome, text in typed.items()}
+        self._amounts = [typed[x] for x, cost in costs.items() if isinstance(cost, float)]
+        parts = {name: getattr(given, name) for name in (*LIMITS, "prevalence", *RULE_KEYWORDS)}
+        parts["costs"] = _costs(costs, given)
+        if given.max_alerts is not None:
+            parts["max_alerts"] = self._number_or_name(given.max_alerts)
+        if (
+            given.per is not None
+            and _length(given.per) is not None
+            and not self._is_column(given.per)
+        ):
+            parts["per"] = _length(given.per)
+        parts["snooze"] = given.snooze and _length(given.snooze)
+        if given.snooze and parts["snooze"] is None:
+            raise UserError(
+                f"--snooze takes {_LENGTHS}, or inf. It was given {quoted(given.snooze)}."
+            )
+        for name in [name for name, part in parts.items() if part is None and stored]:
+            parts[name], *others = {getattr(scenario, name) for scenario in stored}
+            if others:
+                flag = "--fp-cost and --fn-cost, or a range" if name == "costs" else flag_of(name)
+                raise UserError(
+                    f"The policies differ in their {name}. To judge them alike, give {flag}."
+                )
+        if isinstance(parts["max_alerts"], str) and parts["per"] is None:
+            raise UserError(
+                f"--max-alerts takes a number or, with --per, a column. It was given "
+                f"{quoted(parts['max_alerts'])}."
+            )
+        self.scenario = cs.Scenario(**{name: x for name, x in parts.items() if x is not None})
+
+    def wanted(
+        self,
+        scores: list[str],
+        clusters: str | None = None,
+        by: str | None = None,
+        ranking: Sequence[str] = (),
+    ) -> Wanted:
+        """``ranking`` are the costs that a rank by saving needs in every row."""
+        given, scenario, costs = self._given, self.scenario, cost_names(self.scenario.costs)
+        ranking = costs if getattr(given, "rank", None) == "saving" else ranking
+        wanted = to_decide(scenario, scores, ranking)
+        keys = [(role, x) for role, x in ((Role.GROUP, by), (Role.ID, clusters)) if x is not None]
+        others = [*wanted.numbers, *filter(None, [given.sample_weight])]
+        classes = {
+            (x, outcome in OF_POSITIVES)
+            for outcome in OUTCOMES
+            if (x := getattr(scenario.costs, outcome, None)) in costs
+        }
+        if scenario.episode is not None:  # a repeat on a positive row is a false alarm
+            classes |= {(x, True) for x, _ in classes}
+        return wanted._replace(
+            label=given.label,
+            numbers=[*others, *costs],
+            keys=[*wanted.keys, *keys],
+            weight=given.sample_weight,
+            amounts=self._amounts,
+            of_class=[(x, y) for x, y in classes if (x, not y) not in classes and x not in others],
+        )
+
+    def keywords(self, table: Table) -> dict[str, Any]:
+        """What the library needs besides labels, scores and the scenario."""
+        weight = self._given.sample_weight
+        weights = None if weight is None else table.numbers[weight]
+        return {"sample_weight": weights, "cost_data": cost_data(table)}
+
+    def by(self, table: Table) -> Any:
+        return table.keys.get((Role.GROUP, self._given.by))
+
+    def clusters(self, table: Table) -> Any:
+        return table.keys.get((Role.ID, self._given.clusters))
+
+    def resampling(self, table: Table) -> dict[str, Any]:
+        given = self._given
+        resamples = _RESAMPLES if given.resamples is None else given.resamples
+        return {"resamples": resamples, "seed": given.seed or 0, "clusters": self.clusters(table)}
+
+    def _is_column(self, text: str) -> bool:
+        given = self._given
+        named = [x for x in (given.label, given.time, *getattr(given, "score", ())) if x]
+        return self._reader is not None and self._reader.has_column(text, given.files[0], named)
+
+    def _number_or_name(self, text: str) -> float | str:
+        """A column wins over anything but a plain number."""
+        has_frills = re.search(r"\d", text) and not re.fullmatch(r"[-+\d\s._/eE]+", text)
+        if not (has_frills and self._is_column(text)):
+            with contextlib.suppress(ValueError):
+                if math.isfinite(value := number(text)) or text == self._given.max_alerts:
+                    return value
+        return text
+
+
+def to_decide(scenario: cs.Scenario, scores: Sequence[str], costs: Sequence[str]) -> Wanted:
+    """The columns that it takes to decide on rows."""
+    roles = {Role.PERIOD: scenario.per, Role.ID: scenario.episode, Role.TIME: scenario.time}
+    keys = [(role, name) for role, name in roles.items() if isinstance(name, str)]
+    rota = [x for x in [scenario.max_alerts] if isinstance(x, str)]
+    wanted = Wanted(None, [*scores, *costs, *rota], keys, scores=scores)
+    return wanted._replace(deciding=wanted.names if keys else ())
+
+
+def cost_data(table: Table) -> dict[str, Any]:
+    keys = sorted(table.keys.items(), key=lambda item: item[0][0].value)
+    return {name: x for (_, name), x in keys} | table.numbers
+
+
+def origin_of(given: Namespace, files: Sequence[str], rows: int, dropped: int) -> Origin:
+    """Folders are left out of the names, unless they tell two of the command's files apart."""
+    every = {*given.files, *filter(None, [getattr(given, "test", None)])}
+    are_distinct = len({Path(name).name for name in every}) == len(every)
+    names = [Path(name).name or name if are_distinct else name for name in files]
+    shown = ["standard input" if name == "-" else name for name in names]
+    joined, weight = given.join and Path(given.join).name, getattr(given, "sample_weight", None)
+    return Origin(shown, rows, dropped, given.label, weight, label_file=joined)
+
+
+def options_of(given: Namespace, pos_label: str | None) -> Options:
+    stated = {name: getattr(given, name) for name in Options._fields if hasattr(given, name)}
+    return Options(**stated)._replace(pos_label=pos_label)
+
+
+def reading_flags(given: Namespace) -> list[str]:
+    """The arguments with which another command would read the same rows."""
+    flags = list(given.files)
+    for name in ("label", "sample_weight", *Options._fields):
+        value = getattr(given, name)
+        for x in value if isinstance(value, list) else filter(None, [value]):
+            flags.append(flag_of(name) if x is True else f"{flag_of(name)}={x}")
+    return flags
+
+
+def _length(text: str) -> timedelta | float | None:
+    if found := re.fullmatch(rf"(\d*\.?\d+) ?({'|'.join(_SECONDS)})", text.strip(), re.IGNORECASE):
+        # 1M would be a month to pandas.
+        return (
+            None if found[2] == "M" else timedelta(0, float(found[1]) * _SECONDS[found[2].lower()])
+        )
+    with contextlib.suppress(ValueError):
+        return float(text)
+    return None
+
+
+def _costs(costs: dict[str, Any], given: Namespace) -> cs.Costs | cs.CostRange | None:
+    ranges = {x: tuple(ends) for x in ("fn_to_fp", "fp_to_fn") if (ends := getattr(given, x))}
+    if bool(costs) + len(ranges) > 1:
+        raise UserError(
+            "Give the costs one way: --fp-cost with --fn-cost, --fn-to-fp or --fp-to-fn."
+        )
+    if not costs:
+        return cs.CostRange(**ranges) if ranges else None
+    if not {"fp", "fn"} <= set(costs):
+        raise UserError("Give both --fp-cost and --fn-cost, or a range such as --fn-to-fp 6 9.")
+    return cs.Costs(**costs)

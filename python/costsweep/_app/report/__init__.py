@@ -1,0 +1,14 @@
+"""One self-contained page, for someone who will not read the code."""
+
+from costsweep._app.report.pages import (
+    About,
+    Choice,
+    Trial,
+    of_compared_rows,
+    of_comparison,
+    of_evaluation,
+    of_monitoring,
+    of_policy,
+    of_test,
+)
+from costsweep._app.report.sample import Origin, Sample

@@ -1,0 +1,52 @@
+"""The way to the kernel. No other package imports `costsweep._kernel`.
+
+`Rows` turn scores into a `ConfusionCurve`, `resolve` applies a scenario to its totals, and the
+curve answers queries under that. `_kernel.pyi` describes the kernel's classes.
+"""
+
+from costsweep._core.engine.alerts import RuleOnRows, raise_alerts, read_columns
+from costsweep._core.engine.groups import Groups, as_groups
+from costsweep._core.engine.rows import Goal, Rows, check_weight, curve_under
+from costsweep._core.engine.scenario import (
+    kernel_scenario,
+    limits_of,
+    ratio_distribution,
+    ratio_support,
+    resolve,
+)
+from costsweep._kernel import (
+    LIMITS,
+    TOLERANCE,
+    BadValue,
+    ConfusionCurve,
+    CostCurve,
+    CostDistribution,
+    CostSpread,
+    Criterion,
+    GroupedRows,
+    Labels,
+    Measure,
+    Metric,
+    PartialSummary,
+    Partition,
+    Point,
+    PointMember,
+    ResampledCurves,
+    ResampledModel,
+    Resampler,
+    ResolvedScenario,
+    RiskSteps,
+    SamplingUnits,
+    ScoredRows,
+    Standings,
+    Table,
+    Targets,
+    Thresholds,
+    Totals,
+    bound_misses,
+    cheapest_thresholds,
+    next_lower,
+    steps_that_matter,
+    tally_groups,
+)
+from costsweep._kernel import Scenario as KernelScenario

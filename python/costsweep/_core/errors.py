@@ -1,0 +1,70 @@
+"""The package's exception and warning, and how they reach the user."""
+
+import contextlib
+import contextvars
+import inspect
+import warnings
+from collections.abc import Iterator
+
+from costsweep._core.messages import Message, message_of
+
+
+class InfeasibleError(ValueError):
+    """No threshold meets all of a scenario's limits. The message names those in conflict."""
+
+
+class UndefinedMetricWarning(UserWarning):
+    """A measure has no value for these rows or limits, and is returned as NaN."""
+
+
+_muted = contextvars.ContextVar("muted", default=False)
+
+
+@contextlib.contextmanager
+def muted() -> Iterator[None]:
+    """Drop the package's warnings in this thread. ``warnings`` can only do so for all threads."""
+    token = _muted.set(True)
+    try:
+        yield
+    finally:
+        _muted.reset(token)
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Warn at the line where the user called the package."""
+    if _muted.get():
+        return
+    frame, level = inspect.currentframe(), 1
+    while frame is not None and frame.f_globals.get("__name__", "").startswith("costsweep."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(category(message), stacklevel=level)
+
+
+def warn_undefined_for_one_class(subject: str) -> None:
+    warn(f"y_true holds only one class, so {subject} undefined (NaN).", UndefinedMetricWarning)
+
+
+def warn_one_class_looks_perfect(positives: float, judgement: str) -> None:
+    kind, winner = ("positive", "everybody") if positives else ("negative", "nobody")
+    warn(
+        f"{judgement} on rows of only one class: all are {kind}, so flagging {winner} looks "
+        "perfect. Use rows of both classes."
+    )
+
+
+def warn_no_area(measure: str) -> None:
+    warn(
+        f"The limits leave a region with no area in ROC space, so {measure} is undefined (NaN). "
+        "Relax a limit, or compare models by the cost of their best points.",
+        UndefinedMetricWarning,
+    )
+
+
+@contextlib.contextmanager
+def prefixed(place: str) -> Iterator[None]:
+    """Say where an error about the input was met."""
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        raise kind(Message.of(place, ": ", message_of(error))) from None

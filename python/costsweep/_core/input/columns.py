@@ -1,0 +1,291 @@
+"""Anything array-like as a one-dimensional NumPy array, copied only if it has to be."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from costsweep._core.errors import warn
+from costsweep._core.imports import import_lazily
+from costsweep._core.scalars import EXACT_INTEGERS, NUMBER_TYPES
+
+Array: TypeAlias = NDArray[Any]
+Floats: TypeAlias = NDArray[np.float64]
+
+_SCORE_TYPES = np.dtype(np.float64), np.dtype(np.float32)
+_CHUNK = 1 << 16
+SOME_LABELS = (
+    "Fill it in. If only some rows were checked, such as a policy's alerts, dropping the others "
+    "would bias the result: use Policy.monitor."
+)
+# These need no data frame library.
+_PLAIN = np.ndarray, list, tuple, range, str, int, float, np.generic
+
+
+def as_column(values: Any, name: str) -> Array:
+    """One value a row, of any dtype."""
+    array = values if type(values) is np.ndarray else as_array(values, name)
+    if array.ndim == 1:
+        return array
+    if array.ndim == 0:
+        raise TypeError(
+            f"{name} must hold one value a row, but is of type {type(values).__name__}."
+        )
+    if array.shape[1:] == (1,):
+        return array[:, 0]
+    advice = "Pass one column."
+    if array.shape[1:] == (2,) and name.startswith(("y_score", "scores")):
+        advice = (
+            "If it comes from predict_proba, pass the positive class's column: [:, 1], "
+            "unless that class comes first in the model's classes_."
+        )
+    raise ValueError(f"{name} has shape {array.shape}, but needs one value a row. {advice}")
+
+
+def as_array(values: Any, name: str) -> Array:
+    if isinstance(values, np.ma.MaskedArray) and values.ndim:
+        masked = np.ma.getmask(values)
+        if masked.any():
+            raise missing_value(name, int(np.argwhere(masked)[0, 0]), "a masked value")
+    if hasattr(values, "detach"):  # a tensor, which may carry gradients or be bfloat16
+        values = values.detach()
+        if values.is_floating_point() and values.element_size() < 4:
+            values = values.float()
+    elif not isinstance(values, _PLAIN):
+        if "string_view" in str(getattr(values, "type", "")):
+            values = as_series(values).to_native()
+        _check_arrow_nulls(values, name)
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise ValueError(f"{name} must hold one value a row: {error}") from None
+    if isinstance(values, list | tuple) and _may_be_coerced(array):
+        return np.array(values, dtype=object)
+    return array
+
+
+def as_series(values: Any) -> Any:
+    """A data frame library's own column, in narwhals; else None."""
+    if isinstance(values, _PLAIN):
+        return None
+    narwhals = import_lazily("narwhals")
+    pandas, arrow = narwhals.dependencies.get_pandas(), narwhals.dependencies.get_pyarrow()
+    if pandas and isinstance(values, pandas.Index | pandas.api.extensions.ExtensionArray):
+        values = pandas.Series(values)
+    elif arrow and isinstance(values, arrow.Array):
+        values = arrow.chunked_array([values])
+    if not narwhals.dependencies.is_into_series(values):
+        return None
+    if narwhals.dependencies.is_pandas_like_series(values) and values.dtype == object:
+        return None
+    kind = getattr(values, "type", None)
+    if arrow and kind == "string_view":  # which few of Arrow's functions take
+        values = values.cast("large_string")
+    elif arrow and getattr(kind, "value_type", None) == "string_view" and hasattr(kind, "ordered"):
+        values = values.cast(arrow.dictionary(kind.index_type, "large_string", kind.ordered))  # type: ignore[union-attr]
+    return narwhals.from_native(values, series_only=True)
+
+
+def as_text_series(values: Any) -> Any:
+    """The same, for text or categories."""
+    if (column := as_series(values)) is None:
+        return None
+    narwhals = import_lazily("narwhals")
+    return (
+        column if column.dtype in (narwhals.String, narwhals.Categorical, narwhals.Enum) else None
+    )
+
+
+def _check_arrow_nulls(values: Any, name: str) -> None:
+    """NumPy would get a real value for a null in a dictionary column."""
+    narwhals = import_lazily("narwhals")
+    if narwhals.dependencies.is_pyarrow_table(values):
+        for column in values.columns:
+            _check_arrow_nulls(column, name)
+    elif narwhals.dependencies.is_pyarrow_chunked_array(values):
+        column = narwhals.from_native(values, series_only=True)
+        if column.null_count():
+            raise missing_value(name, column.is_null().arg_true()[0], "a missing value")
+
+
+def _may_be_coerced(array: Array) -> bool:
+    """NumPy turns a mixed list into text, and rounds big integers that stand beside floats."""
+    if array.dtype == np.float64:
+        return bool(np.abs(array).max(initial=0) >= EXACT_INTEGERS)
+    return array.dtype.kind in "US"
+
+
+def kernel_can_read(array: Array) -> bool:
+    return array.dtype.isnative and array.dtype.char in "?bBhHiIlLqQfd"
+
+
+def as_numbers(values: Any, name: str) -> Array:
+    """Weights or costs. The kernel checks that they are finite."""
+    array = as_column(values, name)
+    return array if kernel_can_read(array) else _to_float64(array, name)
+
+
+def as_column_with_gaps(values: Any, name: str) -> Array:
+    """A column in which a missing value becomes NaN, whichever way its container marks one."""
+    if isinstance(values, np.ma.MaskedArray):
+        values = np.ma.filled(values.astype(object), math.nan)
+    elif (series := as_series(values)) is not None and series.null_count():
+        if series.dtype.is_numeric():
+            return np.asarray(series.cast(import_lazily("narwhals").Float64).to_numpy())
+        values = np.array(series.to_list(), object)
+    if (array := as_column(values, name)).dtype != object:
+        return array
+    return np.asarray(np.frompyfunc(lambda x: math.nan if is_missing(x) else x, 1, 1)(array))
+
+
+def as_costs(values: Any, name: str) -> Array:
+    """A missing one is an error only in a row that uses it."""
+    return as_numbers(as_column_with_gaps(values, name), name)
+
+
+def as_scores(values: Any, name: str) -> Array:
+    """Exactly the given scores, as float32 or float64. The kernel checks that they are finite."""
+    array = as_column(values, name)
+    if array.dtype in _SCORE_TYPES:
+        return array
+    if array.dtype.kind in "biuf" and np.can_cast(array.dtype, np.float32):
+        return array.astype(np.float32)
+    scores = _to_float64(array, name)
+    row = _first_rounded(array, scores)
+    if row is not None:
+        raise ValueError(
+            f"{name} holds {array[row]} at row {row}, which float64 cannot hold exactly, so "
+            "distinct scores could merge. Convert the scores to float64 yourself, or rank them."
+        )
+    return scores
+
+
+def _to_float64(array: Array, name: str) -> Floats:
+    if array.dtype == object:
+        if not all(map(_is_numeric_type, set(map(type, array)))):
+            row = next(i for i, value in enumerate(array) if not _is_numeric_type(type(value)))
+            if is_missing(array[row]):
+                raise missing_value(name, row, "a missing value")
+            raise TypeError(f"{name} must hold numbers, but has {array[row]!r} at row {row}.")
+    elif array.dtype.kind not in "biuf":
+        raise TypeError(f"{name} must hold real numbers, not values of type {array.dtype}.")
+    try:
+        with np.errstate(over="ignore"):
+            return array.astype(np.float64)
+    except OverflowError:
+        raise ValueError(f"{name} holds a number too large for float64. Rescale it.") from None
+
+
+def _is_numeric_type(kind: type) -> bool:
+    return issubclass(kind, NUMBER_TYPES | np.bool_) and not issubclass(kind, np.timedelta64)
+
+
+def _first_rounded(array: Array, scores: Floats) -> int | None:
+    if array.dtype.kind in "iu":
+        # NumPy would compare these as floats, so the few large ones go through Python's integers.
+        rows = np.flatnonzero(np.abs(scores) >= EXACT_INTEGERS)
+        rounded = rows[array[rows].astype(object) != scores[rows].astype(object)]
+    else:
+        exact = np.frompyfunc(as_python_scalar, 1, 1)(array) if array.dtype == object else array
+        rounded = np.flatnonzero((exact != scores) & ~np.isnan(scores))
+    return int(rounded[0]) if rounded.size else None
+
+
+def as_python_scalar(value: Any) -> Any:
+    """A NumPy scalar as Python's own."""
+    return value.item() if isinstance(value, np.generic) and value.dtype.kind not in "mM" else value
+
+
+def is_missing(value: Any) -> bool:
+    """None, NaN, infinity, NaT or pandas' NA."""
+    if isinstance(value, float):
+        return not math.isfinite(value)
+    try:
+        return value is None or bool(value != value)
+    except TypeError:
+        return True
+
+
+def missing_value(name: str, row: int, found: object) -> ValueError:
+    advice = SOME_LABELS if name == "y_true" else "Drop that row or fill it in."
+    return ValueError(f"{name} has {found} at row {row}. {advice}")
+
+
+def check_finite(array: Array, name: str) -> None:
+    finite = np.isfinite(array)
+    if not finite.all():
+        row = int(np.argmin(finite))
+        found = "NaN or a missing value" if np.isnan(array[row]) else array[row]
+        raise missing_value(name, row, found)
+
+
+def check_size(size: int, name: str, rows: int, first: str = "y_true") -> None:
+    if rows != size:
+        raise ValueError(f"{first} has {size} rows but {name} has {rows}. Pass one value a row.")
+
+
+def check_not_empty(size: int) -> None:
+    if not size:
+        raise ValueError("y_true has 0 rows. Pass at least one.")
+
+
+def pandas_index(values: Any) -> Any:
+    if isinstance(values, _PLAIN):
+        return None
+    kinds = import_lazily("narwhals").dependencies
+    has_index = kinds.is_pandas_like_series(values) or kinds.is_pandas_like_dataframe(values)
+    return values.index if has_index else None
+
+
+class Alignment:
+    """Checks that columns line up with the first. pandas goes by index, and we by position."""
+
+    def __init__(self, name: str, size: int, index: Any = None) -> None:
+        self._name, self._size, self._indexed, self._index = name, size, name, index
+
+    def check(self, name: str, size: int, index: Any) -> None:
+        check_size(self._size, name, size, self._name)
+        first = self._index
+        if index is None or first is None or index.nlevels != first.nlevels or index.equals(first):
+            return
+        if index.isin(first).all() and first.isin(index).all():
+            warn(
+                f"{self._indexed} and {name} have the same index values in a different order. Rows "
+                f"are matched by position. To match them by index, reindex {name} first."
+            )
+
+    def add(self, name: str, size: int, index: Any) -> None:
+        """The same, and later columns are held to its index if there was none."""
+        self.check(name, size, index)
+        if self._index is None:
+            self._indexed, self._index = name, index
+
+
+def column_names(table: Any) -> list[Any] | None:
+    """The names in a mapping, data frame, Arrow table or structured array; else None.
+
+    narwhals would refuse record batches, data sets and frames that repeat some other name.
+    """
+    if isinstance(table, Mapping):
+        return list(table)
+    if isinstance(table, np.ndarray):
+        return None if table.dtype.names is None else list(table.dtype.names)
+    for attribute in ("column_names", "columns"):
+        if hasattr(type(table), attribute):
+            return list(getattr(table, attribute))
+    return None
+
+
+def as_finite_scores(values: Any, name: str) -> Array:
+    """For scores that do not pass through the kernel."""
+    scores = as_scores(values, name)
+    check_finite(scores, name)
+    return scores
+
+
+def are_decisions(scores: Array) -> bool:
+    """Whether the scores are all 0 or 1, or all -1 or 1. It makes no row-sized temporary."""
+    chunks = np.array_split(scores, len(scores) // _CHUNK + 1)
+    return any(all(((x == no) | (x == 1)).all() for x in chunks) for no in (0, -1))

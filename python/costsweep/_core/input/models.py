@@ -1,0 +1,84 @@
+"""One model's scores, or several by name."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from costsweep._core.input.columns import Array, as_array, as_python_scalar, column_names
+
+# None stands for the one model of scores that came without a name.
+ModelName: TypeAlias = str | int | None
+# Fetches a few models' scores, each with its name for errors.
+ScoreBlock: TypeAlias = Callable[[], list[tuple[str, Any]]]
+
+_CACHE_LINE, _BLOCK_BYTES, _TILE_ROWS = 64, 1 << 26, 4096
+
+
+def by_model(scores: Any) -> dict[ModelName, Any]:
+    names = column_names(scores)
+    if names is None:
+        return {None: scores}
+    if not names:
+        raise ValueError("scores holds no models. Pass at least one.")
+    models: dict[ModelName, Any] = {}
+    for key in names:
+        name = as_model_name(key)
+        if name in models:
+            raise ValueError(
+                f"scores has two columns named {name!r}. Give each model its own name."
+            )
+        models[name] = scores[key]
+    return models
+
+
+def as_model_name(given: Any, owner: str = "model") -> str | int:
+    name = as_python_scalar(given)
+    if not isinstance(name, str | int) or isinstance(name, bool):
+        raise TypeError(f"A {owner}'s name must be a string or an integer, not {name!r}.")
+    return name
+
+
+def scores_of(model: ModelName, scores: Any) -> Any:
+    """That model's scores, from a named set or given alone."""
+    names = column_names(scores)
+    if names is None:
+        return scores
+    if model is None and len(names) == 1:
+        return scores[names[0]]
+    if model not in names:
+        wanted = "one model's scores" if model is None else f"the model {model!r}"
+        raise ValueError(f"This needs {wanted}, but scores has the columns {names}.")
+    return scores[model]
+
+
+def argument_name(model: ModelName) -> str:
+    return "scores" if model is None else f"scores[{model!r}]"
+
+
+def in_blocks(scores: Any, rows: int) -> tuple[int, list[ScoreBlock]]:
+    """The number of models in a matrix or a named set, and their scores in order."""
+    if column_names(scores) is not None:
+        named = [(argument_name(model), column) for model, column in by_model(scores).items()]
+        return len(named), [functools.partial(list, [item]) for item in named]
+    matrix = as_array(scores, "scores")
+    if matrix.ndim != 2 or len(matrix) != rows:
+        raise ValueError(
+            f"scores has shape {matrix.shape}, but needs ({rows}, models): a column for each model."
+        )
+    models, width = matrix.shape[1], 1
+    if abs(matrix.strides[0]) > _CACHE_LINE:
+        # Reading one such column fetches its neighbours too, so take them along.
+        width = max(1, min(_CACHE_LINE, _BLOCK_BYTES // rows) // matrix.itemsize)
+    starts = range(0, models, width)
+    return models, [functools.partial(_columns, matrix, start, width) for start in starts]
+
+
+def _columns(matrix: Array, start: int, width: int) -> list[tuple[str, Any]]:
+    block = matrix[:, start : start + width]
+    if width > 1:
+        strided, block = block, np.empty(block.shape, block.dtype, order="F")
+        for row in range(0, len(block), _TILE_ROWS):
+            block[row : row + _TILE_ROWS] = strided[row : row + _TILE_ROWS]
+    return [(f"scores[:, {start + i}]", column) for i, column in enumerate(block.T)]

@@ -1,0 +1,166 @@
+"""Columns of times, and lengths of time."""
+
+import datetime as dt
+import math
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from costsweep._core.input.columns import (
+    Array,
+    as_column,
+    as_numbers,
+    as_series,
+    check_finite,
+    is_missing,
+    missing_value,
+)
+from costsweep._core.scalars import as_float, is_number
+
+Length: TypeAlias = dt.timedelta | float
+
+FIRST_MONDAY = dt.timedelta(days=4)  # from the start of 1970
+_UNITS = {"week": 604_800, "day": 86_400, "hour": 3600, "minute": 60, "second": 1}
+
+
+class Times(NamedTuple):
+    values: Array  # int64, float64, datetime64 or timedelta64. If they have a zone, they are in UTC
+    clock: Array | None = None  # and these are the same times on their own wall clock
+
+    @property
+    def ticks(self) -> Array:
+        return self.values.view(np.int64) if self.values.dtype.kind in "mM" else self.values
+
+    @property
+    def kind(self) -> str:
+        plain = {"M": "dates", "m": "durations"}.get(self.values.dtype.kind, "numbers")
+        return plain if self.clock is None else "dates with a zone"
+
+    def in_ticks(self, length: Length) -> float:
+        """The length must suit these times."""
+        if not isinstance(length, dt.timedelta):
+            return length
+        tick = np.timedelta64(1, np.datetime_data(self.values.dtype)[0])  # type: ignore[call-overload]
+        return float(
+            length // dt.timedelta(microseconds=1) * 1000 / (tick // np.timedelta64(1, "ns"))
+        )
+
+    def check_length(self, length: Length, name: str, column: str) -> None:
+        if (
+            (self.kind == "numbers") == isinstance(length, dt.timedelta)
+            and length not in (0, math.inf)
+            and len(self.values)
+        ):
+            wanted = "a number in the same unit" if self.kind == "numbers" else "a length of time"
+            raise ValueError(
+                f"{column} holds {self.kind}, such as {self.values[0]} at row 0, but {name} is "
+                f"{describe_length(length)}. Give it as {wanted}."
+            )
+
+    def periods(self, length: Length) -> Array:
+        """A number for each row's period. Dates are cut on their own clock, from a Monday."""
+        clock, size = (
+            self.ticks if self.clock is None else self.clock.view(np.int64),
+            self.in_ticks(length),
+        )
+        if self.values.dtype.kind == "M" and FIRST_MONDAY % length:  # type: ignore[operator]
+            clock = clock - int(self.in_ticks(FIRST_MONDAY))
+        if clock.dtype.kind == "i" and size % 1 == 0 and size < 2**63:
+            return clock // int(size)
+        return np.asarray(np.floor(clock / size) + 0.0)
+
+
+def as_times(values: Any, name: str) -> Times:
+    if isinstance(values, Times):
+        return values
+    if zoned := zoned_times(values, name):
+        return zoned
+    column = as_column(values, name)
+    if column.dtype.kind in "OUT" and len(column) and not is_number(column[0]):
+        return _from_objects(column, name)
+    if column.dtype.kind in "mM":
+        return Times(_in_fine_units(column, name))
+    if column.dtype.kind == "b":
+        raise TypeError(f"{name} must hold numbers or times, not booleans.")
+    check_finite(numbers := as_numbers(column, name), name)
+    return Times(
+        numbers.astype(np.int64 if np.can_cast(numbers.dtype, np.int64) else np.float64, copy=False)
+    )
+
+
+def zoned_times(values: Any, name: str) -> Times | None:
+    """For a data frame library's column with a time zone, which NumPy would lose."""
+    series = as_series(values)
+    if series is None or not getattr(series.dtype, "time_zone", None):
+        return None
+    pair = (x.dt.replace_time_zone(None) for x in (series.dt.convert_time_zone("UTC"), series))
+    return Times(*(_in_fine_units(x.to_numpy(), name) for x in pair))
+
+
+def as_length(value: Any, name: str) -> Length:
+    """It is 0 or more, and may be infinite."""
+    if isinstance(value, np.timedelta64) and np.datetime_data(value.dtype)[0] not in "YM":
+        value = value.astype("m8[us]").item()
+    if isinstance(value, dt.timedelta):
+        length: Length = dt.timedelta(value.days, value.seconds, value.microseconds)
+    elif is_number(value) and not isinstance(value, np.timedelta64):
+        length = as_float(value, name)
+    else:
+        raise TypeError(
+            f"{name} must be a length of time, such as timedelta(hours=6), or a number if the "
+            f"times are numbers. It is a {type(value).__name__}."
+        )
+    if in_seconds(length) < 0:
+        raise ValueError(f"{name} must not be negative, and is {describe_length(length)}.")
+    return length
+
+
+def in_seconds(length: Length) -> float:
+    """A number stays as it is."""
+    return length.total_seconds() if isinstance(length, dt.timedelta) else length
+
+
+def describe_length(length: Length) -> str:
+    if not isinstance(length, dt.timedelta):
+        return f"{length:,.10g}"
+    seconds = length.total_seconds()
+    unit = next((x for x, size in _UNITS.items() if seconds and seconds % size == 0), "second")
+    count = seconds / _UNITS[unit]
+    return f"{count:,.10g} {unit}{'s' * (count != 1)}"
+
+
+def _in_fine_units(column: Array, name: str) -> Array:
+    if (missing := np.isnat(column)).any():
+        raise missing_value(name, int(np.argmax(missing)), "a missing time")
+    unit, count = np.datetime_data(column.dtype)
+    is_fine = unit in ("s", "ms", "us", "ns") and count == 1
+    return column.astype(f"{column.dtype.kind}8[{unit if is_fine else 'us'}]", copy=False)
+
+
+def _from_objects(column: Array, name: str) -> Times:
+    items = [_as_time(x, name, row) for row, x in enumerate(column.tolist())]
+    offsets = [x.utcoffset() if isinstance(x, dt.datetime) else None for x in items]
+    kinds = [(isinstance(x, dt.timedelta), y is None) for x, y in zip(items, offsets, strict=True)]
+    if (row := next((i for i, x in enumerate(kinds) if x != kinds[0]), None)) is not None:
+        raise ValueError(
+            f"{name} has {items[row]} at row {row}, but {items[0]} at row 0. Give every time a "
+            "zone, or none."
+        )
+    if offsets[0] is None:
+        return Times(np.array(items, "m8[us]" if isinstance(items[0], dt.timedelta) else "M8[us]"))
+    clock = np.array([x.replace(tzinfo=None) for x in items], "M8[us]")
+    return Times(clock - np.array(offsets, "m8[us]"), clock)
+
+
+def _as_time(value: Any, name: str, row: int) -> Any:
+    if is_missing(value):
+        raise missing_value(name, row, "a missing time")
+    if isinstance(value, dt.date | dt.timedelta | np.datetime64):
+        return value
+    try:
+        return dt.datetime.fromisoformat(value.replace("Z", "+00:00"))
+    except (AttributeError, TypeError, ValueError):
+        raise ValueError(
+            f"{name} has {value!r} at row {row}, which is not a time. Pass numbers, datetimes, or "
+            "text such as '2024-03-01 09:30'."
+        ) from None

@@ -1,0 +1,235 @@
+"""A model's measures under one scenario: its hulls, its best point and any conflict of limits."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import overload
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from costsweep._core import papers
+from costsweep._core.docstrings import documented
+from costsweep._core.engine import ConfusionCurve, CostCurve, Criterion, ResolvedScenario, Table
+from costsweep._core.errors import warn_no_area, warn_undefined_for_one_class
+from costsweep._core.formatting import (
+    as_text,
+    format_amount,
+    format_count,
+    format_share,
+    format_table,
+)
+from costsweep._core.input.columns import Array, Floats
+from costsweep._core.measures.point import OperatingPoint, cost_basis
+from costsweep._core.measures.result import Result
+from costsweep._core.spec.alert_rule import AlertRule
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Hull(Result):
+    """The vertices of an upper convex hull in ROC space, by falling threshold."""
+
+    thresholds: Floats
+    tp: Array
+    fp: Array
+
+    def __repr__(self) -> str:
+        return f"<Hull of {len(self.thresholds)} vertices: thresholds, tp, fp>"
+
+
+def make_hull(vertices: Table) -> Hull:
+    return Hull(vertices.thresholds, vertices.tp, vertices.fp)
+
+
+def hull_edges(curve: ConfusionCurve, scenario: ResolvedScenario) -> Table:
+    """For each edge of the hull: its least score, and the positives and negatives in it."""
+    hull = curve.query(scenario, hull=True).hull
+    return Table(hull.thresholds[1:], np.diff(hull.tp), np.diff(hull.fp))
+
+
+def is_feasible(
+    curve: ConfusionCurve, scenario: ResolvedScenario, limits: Mapping[str, float]
+) -> bool:
+    """``limits`` stands in for the scenario's own."""
+    if not limits.get("min_recall"):  # flagging nobody meets all the others
+        return True
+    return curve.best_point(scenario.with_limits(limits), Criterion.RECALL) is not None
+
+
+def describe_conflict(
+    curve: ConfusionCurve, scenario: ResolvedScenario, rule: AlertRule | None
+) -> str:
+    """Why no threshold is feasible, as the end of the sentence "No threshold meets ..."."""
+    others = scenario.limits
+    recall = {"min_recall": others.pop("min_recall")}
+    culprits = smallest_groups(
+        tuple(others),
+        lambda group: not is_feasible(curve, scenario, recall | {k: others[k] for k in group}),
+    )
+    text = f"min_recall={recall['min_recall']:g}"
+    if not (culprits or rule):
+        return text
+    ruled = ["the snooze" if rule.per is None else "the budget"] if rule else []
+    named = " and ".join([f"{x}={others[x]:g}" for x in culprits] + ruled)
+    reach = curve.query(scenario.with_limits(others), feasible_hull=True).feasible_hull.tp[-1]
+    return (
+        f"{text} together with {named}. The other limits allow a recall of "
+        f"{reach / scenario.positives:.4g} at most"
+    )
+
+
+def smallest_groups(
+    names: tuple[str, ...], suffices: Callable[[tuple[str, ...]], bool]
+) -> tuple[str, ...]:
+    """The limits that belong to any of the smallest groups that suffice for something."""
+    for size in range(len(names) + 1):
+        if groups := list(filter(suffices, itertools.combinations(names, size))):
+            return tuple(name for name in names if any(name in group for group in groups))
+    return names
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Evaluation(Result):
+    """The result of `evaluate`. It keeps the hulls and none of the rows.
+
+    Attributes
+    ----------
+    best : OperatingPoint or None
+        The feasible threshold of least cost, with the fewest alerts among equals. None if no
+        threshold is feasible.
+    partial_voros : float
+        The partial volume over the ROC surface: of all classifiers within the limits, the mean
+        share that cost more than this model does.
+    voros : float
+        The same without the limits.
+    auc, average_precision : float
+        The areas under the ROC curve and the precision-recall curve, which ignore costs.
+    retuned_normalized_cost : float
+        The mean normalized cost if the threshold could be chosen once the costs are known.
+    positives, negatives : int or float
+        The weight of each class. With episodes, the positive ones and all the other rows, though
+        ``voros``, ``auc``, ``average_precision`` and ``hull`` still count rows.
+    hull, feasible_hull : Hull
+        The ROC hull of all thresholds, and of the feasible ones, each with the arrays
+        ``thresholds``, ``tp`` and ``fp``.
+    feasible_region : ndarray of shape (corners, 2)
+        The (FPR, TPR) of each corner of the region that the limits allow, anticlockwise.
+    """
+
+    best: OperatingPoint | None
+    partial_voros: float
+    voros: float
+    auc: float
+    average_precision: float
+    retuned_normalized_cost: float
+    positives: float
+    negatives: float
+    hull: Hull
+    feasible_hull: Hull
+    feasible_region: Floats
+    _is_reweighted: bool = False
+    _weighs_classes_alike: bool = False  # as it does when no costs are stated
+    _rule: AlertRule | None = None
+
+    @overload
+    def lesser_area(self, t: float) -> float: ...
+    @overload
+    def lesser_area(self, t: ArrayLike) -> Floats: ...
+    @documented(papers.PARTIAL_VOROS)
+    def lesser_area(self, t: ArrayLike) -> float | Floats:
+        """The area of the feasible region that costs at least as much as the best threshold at t.
+
+        Parameters
+        ----------
+        t : float or array-like
+            The trade-off, as in `CostRange`, from 0 to 1. The result has the same shape.
+
+        Returns
+        -------
+        float or ndarray
+            The area, as a share of the whole of ROC space.
+        """
+        shares = np.asarray(t)
+        if shares.dtype.kind not in "iuf":
+            raise TypeError(f"t must be a number or an array of numbers, not {t!r}.")
+        if not ((shares >= 0) & (shares <= 1)).all():
+            raise ValueError("t must lie between 0 and 1.")
+        if not (self.positives and self.negatives):
+            areas = np.full(shares.shape, math.nan)
+        elif self.best is None:
+            areas = np.zeros(shares.shape)
+        else:
+            costs = CostCurve(
+                self.feasible_hull, self.negatives, self.positives, self.feasible_region
+            )
+            with np.errstate(divide="ignore"):
+                areas = np.asarray(costs.lesser_area(np.divide(shares, 1 - shares.astype(float))))
+        return areas if areas.ndim else float(areas)
+
+    def __repr__(self) -> str:
+        return (
+            f"Evaluation(partial_voros={self.partial_voros:.6g}, voros={self.voros:.6g}, "
+            f"auc={self.auc:.6g}, best={self.best!r})"
+        )
+
+    def __str__(self) -> str:
+        rows = {
+            "Rows": f"{format_count(self.positives)} positive, "
+            f"{format_count(self.negatives)} negative"
+            + (", after reweighting to the prevalence" if self._is_reweighted else ""),
+            "Partial VOROS": f"{self.partial_voros:.4f}",
+            "VOROS": f"{self.voros:.4f}",
+            "AUC": f"{self.auc:.4f}",
+            "Average precision": f"{self.average_precision:.4f}",
+        }
+        if self._rule and self._rule.episode is not None:
+            size, real = map(format_count, (self.positives + self.negatives, self.positives))
+            rows["Rows"] = f"{size}, with {real} positive episodes"
+            rows |= {x: f"{rows[x]} (of rows)" for x in ("VOROS", "AUC", "Average precision")}
+        rows |= _describe_best(self.best)
+        if self.best is not None and self._weighs_classes_alike:
+            odds = format_amount(self.negatives / self.positives)
+            rows["  assumes"] = f"a miss costs {odds} false alarms (negatives / positives)"
+        return format_table(rows) + (
+            f"\n\n{as_text([self._rule.describe()])}" if self._rule else ""
+        )
+
+
+def make_evaluation(
+    curve: ConfusionCurve, scenario: ResolvedScenario, rule: AlertRule | None = None
+) -> Evaluation:
+    members = curve.evaluation_members(scenario)
+    if members["best"] is not None:
+        members["best"] = OperatingPoint(**members["best"], _cost_basis=cost_basis(scenario))
+    for name in ("hull", "feasible_hull"):
+        members[name] = make_hull(members[name])
+    if not scenario.has_both_classes:
+        warn_undefined_for_one_class("AUC, VOROS and Partial VOROS are")
+    elif math.isnan(members["partial_voros"]):
+        warn_no_area("Partial VOROS")
+    return Evaluation(
+        **members,
+        _rule=rule,
+        _is_reweighted=scenario.positive_scale != 1,
+        _weighs_classes_alike=not scenario.has_currency and math.isclose(scenario.t, 0.5),
+    )
+
+
+def _describe_best(best: OperatingPoint | None) -> dict[str, str]:
+    if best is None:
+        return {"Best threshold": "none meets the limits"}
+    alerts = best.tp + best.fp
+    rows = {"Best threshold": repr(best.threshold) if alerts else "inf (flag nobody)"}
+    if alerts:
+        rows["  alerts"] = f"{format_count(alerts)} ({format_share(best.alert_rate)} of rows)"
+        rows["  precision"] = f"{best.precision:.4f}"
+        rows["  recall"] = f"{best.recall:.4f}"
+    rows["  weighted accuracy"] = f"{best.weighted_accuracy:.4f}"
+    if best.cost is not None and best.total_cost is not None:
+        rows["  cost"] = (
+            f"{format_amount(best.cost)} a row, {format_amount(best.total_cost)} in all"
+        )
+    return rows

@@ -1,0 +1,250 @@
+"""Cost-aware measures from other fields: the H measure, expected maximum profit and net benefit."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from costsweep._core import papers
+from costsweep._core.docstrings import documented
+from costsweep._core.engine import ConfusionCurve, ResolvedScenario, Rows, curve_under
+from costsweep._core.errors import warn, warn_undefined_for_one_class
+from costsweep._core.imports import import_extra
+from costsweep._core.input.columns import Array, Floats, as_column
+from costsweep._core.measures.evaluation import hull_edges
+from costsweep._core.scalars import ROUNDING, as_positive, as_share
+
+
+def h_measure(
+    curve: ConfusionCurve, scenario: ResolvedScenario, severity_ratio: float | None = None
+) -> float:
+    special = import_extra("scipy.special", "stats")
+    if not scenario.has_both_classes:
+        return math.nan
+    positives, negatives = scenario.positives, scenario.negatives
+    a, b = 2, 1 + (negatives / positives if severity_ratio is None else 1 / severity_ratio)
+
+    def least_loss(tp: Any, fp: Any) -> float:
+        """Σ E[min(c·fp, (1 - c)·tp)], times a + b."""
+        flagged = a * fp * special.betainc(a + 1, b, tp / (tp + fp))
+        ignored = b * tp * special.betainc(b + 1, a, fp / (tp + fp))
+        return float(np.sum(flagged + ignored))
+
+    edges = hull_edges(curve, scenario)
+    return 1 - least_loss(edges.tp, edges.fp) / least_loss(positives, negatives)
+
+
+@documented(papers.H_MEASURE)
+def h_measure_score(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    severity_ratio: float | None = None,
+    sample_weight: ArrayLike | None = None,
+    pos_label: Any = None,
+    threads: int | None = None,
+) -> float:
+    """Hand's H: the share of a useless model's mean loss that this one saves. Needs SciPy.
+
+    Parameters
+    ----------
+    $y_true $y_score
+    severity_ratio : float, optional
+        The likeliest C_FP / C_FN. By default it is P / N, as in Anagnostopoulos and Hand's R
+        package hmeasure. For the Beta(2, 2) of Hand's paper, pass 1.
+    $sample_weight $pos_label $threads
+
+    Returns
+    -------
+    float
+        From 0, for a useless model, to 1, for a perfect one.
+
+    Examples
+    --------
+    >>> round(h_measure_score([0, 0, 1, 1], [0.1, 0.6, 0.5, 0.8]), 4)
+    0.5
+    """
+    if severity_ratio is not None:
+        severity_ratio = as_positive(severity_ratio, "severity_ratio")
+    curve, scenario = curve_under(y_true, y_score, None, sample_weight, pos_label, None, threads)
+    if not scenario.has_both_classes:
+        warn_undefined_for_one_class("the H measure is")
+    return h_measure(curve, scenario, severity_ratio)
+
+
+# Expected maximum profit (Verbraken and others), for churn and for credit.
+#
+# The best threshold takes exactly those edges of the hull that pay. So a mean over uncertain costs
+# is a sum over edges, and each term has a closed form.
+
+
+@documented(papers.EMPC)
+def empc_score(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    alpha: float = 6,
+    beta: float = 14,
+    clv: float = 200,
+    incentive_cost: float = 10,
+    contact_cost: float = 1,
+    sample_weight: ArrayLike | None = None,
+    pos_label: Any = None,
+    threads: int | None = None,
+) -> float:
+    """The expected maximum profit per customer of a campaign against churn. Needs SciPy.
+
+    Churners are the positives.
+
+    Parameters
+    ----------
+    $y_true $y_score
+    alpha, beta : float
+        The share of contacted churners who accept the offer follows Beta(alpha, beta).
+    clv : float
+        The value of a customer who stays.
+    incentive_cost, contact_cost : float
+        The cost of an offer that is accepted, and of making one.
+    $sample_weight $pos_label $threads
+
+    Returns
+    -------
+    float
+        The profit per customer, in the currency of ``clv``.
+
+    Examples
+    --------
+    >>> round(empc_score([0, 0, 1, 1], [0.1, 0.6, 0.5, 0.8]), 2)
+    25.25
+    """
+    special = import_extra("scipy.special", "stats")
+    alpha, beta = as_positive(alpha, "alpha"), as_positive(beta, "beta")
+    incentive = as_positive(incentive_cost, "incentive_cost", zero=True)
+    contact = as_positive(contact_cost, "contact_cost", zero=True)
+    if (margin := as_positive(clv, "clv") - incentive) <= 0:
+        raise ValueError("clv must exceed incentive_cost, or no offer could ever pay.")
+    tp, fp = _edge_shares(
+        *curve_under(y_true, y_score, None, sample_weight, pos_label, None, threads)
+    )
+    income, outlay = margin * tp, contact * tp + (incentive + contact) * fp
+    break_even = np.minimum(outlay / income, 1)
+    mean_income = income * alpha / (alpha + beta) * special.betaincc(alpha + 1, beta, break_even)
+    return float(np.sum(mean_income - outlay * special.betaincc(alpha, beta, break_even)))
+
+
+@documented(papers.EMPCS)
+def empcs_score(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    success_rate: float = 0.55,
+    default_rate: float = 0.1,
+    roi: float = 0.2644,
+    sample_weight: ArrayLike | None = None,
+    pos_label: Any = None,
+    threads: int | None = None,
+) -> float:
+    """The expected maximum profit of a credit score, as a share of the amount lent.
+
+    Defaulters are the positives.
+
+    Parameters
+    ----------
+    $y_true $y_score
+    success_rate, default_rate : float
+        The chances that a default loses none of the loan, and all of it. Otherwise the share that
+        is lost is uniform.
+    roi : float
+        The return on a good loan.
+    $sample_weight $pos_label $threads
+
+    Returns
+    -------
+    float
+        The profit, as a share of the amount lent.
+
+    Examples
+    --------
+    >>> round(empcs_score([0, 0, 1, 1], [0.1, 0.6, 0.5, 0.8]), 4)
+    0.1108
+    """
+    lose_all = as_share(default_rate, "default_rate")
+    lose_part = 1 - as_share(success_rate, "success_rate") - lose_all
+    if lose_part < -ROUNDING:
+        raise ValueError("success_rate and default_rate are chances, so must sum to 1 or less.")
+    roi = as_positive(roi, "roi", zero=True)
+    tp, fp = _edge_shares(
+        *curve_under(y_true, y_score, None, sample_weight, pos_label, None, threads)
+    )
+    greatest_profit = np.maximum(tp - roi * fp, 0)
+    return float(np.sum(greatest_profit * (lose_all + lose_part * greatest_profit / (2 * tp))))
+
+
+def _edge_shares(curve: ConfusionCurve, scenario: ResolvedScenario) -> tuple[Floats, Floats]:
+    """The positives and negatives, as shares of all rows, of each edge that has positives."""
+    edges = hull_edges(curve, scenario)
+    return edges.tp[edges.tp > 0] / scenario.size, edges.fp[edges.tp > 0] / scenario.size
+
+
+@documented(papers.DECISION_CURVES)
+def net_benefit(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    thresholds: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    pos_label: Any = None,
+    threads: int | None = None,
+) -> Floats:
+    """The decision curve: TP / n - (FP / n) p / (1 - p), flagging ``score >= p``.
+
+    The scores must be risks, and it warns if any lies outside 0 to 1.
+
+    Parameters
+    ----------
+    $y_true $y_score
+    thresholds : array-like
+        Risks p, from 0 up to but not including 1. The result has the same shape.
+    $sample_weight $pos_label $threads
+
+    Returns
+    -------
+    ndarray
+        True alarms per row, less the false ones at their worth, at each threshold.
+
+    Examples
+    --------
+    >>> net_benefit([0, 0, 1, 1], [0.1, 0.6, 0.5, 0.8], [0.2, 0.5])
+    array([0.4375, 0.25  ])
+    """
+    given = np.asarray(thresholds)
+    if given.dtype.kind not in "iuf":
+        raise TypeError(f"thresholds must be numbers, not {thresholds!r}.")
+    risks = given.astype(np.float64)
+    if not ((risks >= 0) & (risks < 1)).all():
+        raise ValueError("thresholds are risks, and must be at least 0 and below 1.")
+    table = Rows(y_true, None, sample_weight, pos_label, None, threads).curve(y_score).table()
+    warn_unless_risks(table.thresholds)
+    kind = as_column(y_score, "y_score").dtype
+    cuts = risks.astype(kind) if kind in ("float16", "float32") else risks  # as a policy compares
+    return net_benefit_at(risks, table.thresholds, table.tp, table.fp, cuts)
+
+
+def warn_unless_risks(thresholds: Floats) -> None:
+    """``thresholds`` are a sweep's: ``inf``, and then the scores from the highest down."""
+    least, greatest = float(thresholds[-1]), float(thresholds[1])
+    if least < 0 or greatest > 1:
+        warn(
+            f"The scores run from {least!r} to {greatest!r}, so they are not risks. Net benefit "
+            "compares each score with a risk, so pass calibrated probabilities."
+        )
+
+
+def net_benefit_at(
+    risks: Floats, scores: Floats, tp: Array, fp: Array, cuts: Array | None = None
+) -> Floats:
+    rows = len(scores) - 1 - np.searchsorted(scores[::-1], risks if cuts is None else cuts)
+    return np.asarray((tp[rows] - fp[rows] * risks / (1 - risks)) / (tp[-1] + fp[-1]))

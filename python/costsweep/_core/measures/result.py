@@ -1,0 +1,89 @@
+"""What all result types share."""
+
+import dataclasses
+import math
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+import numpy as np
+
+_T = TypeVar("_T")
+
+
+class Result:
+    """Base of frozen dataclasses: read-only arrays, equality by value, and strict JSON."""
+
+    def __post_init__(self) -> None:
+        for value in self.__dict__.values():
+            if type(value) is np.ndarray:
+                value.setflags(write=False)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        self.__post_init__()
+
+    def _members(self) -> dict[str, Any]:
+        fields = dataclasses.fields(self)  # type: ignore[arg-type]
+        return {f.name: getattr(self, f.name) for f in fields if not f.name.startswith("_")}
+
+    def _decides_by(self) -> object:
+        """The private state that its predictions depend on, which equal results share."""
+        return None
+
+    def to_dict(self) -> dict[str, Any]:
+        """The members as strict JSON values: NaN is ``None`` and infinity is ``"Infinity"``.
+
+        A length of time is in seconds.
+        """
+        return {name: to_json_value(value) for name, value in self._members().items()}
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Result) or type(other) is not type(self):
+            return NotImplemented
+        members = self._members().values(), other._members().values()
+        return all(map(_same, *members)) and self._decides_by() == other._decides_by()
+
+    __hash__ = None  # type: ignore[assignment]
+
+
+def without_records(state: dict[str, Any]) -> dict[str, Any]:
+    """Turn an object's named tuples into dicts, so that its pickle names no private class."""
+    return {name: x._asdict() if hasattr(x, "_asdict") else x for name, x in state.items()}
+
+
+def with_records(state: dict[str, Any], **kinds: type) -> dict[str, Any]:
+    """Undo `without_records`, given the class of each attribute that holds a named tuple."""
+    return state | {name: state[name] and kind(**state[name]) for name, kind in kinds.items()}
+
+
+def freeze(value: _T) -> _T:
+    """Make an array read-only."""
+    if isinstance(value, np.ndarray):
+        value.flags.writeable = False
+    return value
+
+
+def to_json_value(value: Any) -> Any:
+    if isinstance(value, Result):
+        return value.to_dict()
+    if isinstance(value, np.ndarray):
+        value = value / np.timedelta64(1, "s") if value.dtype.kind == "m" else value
+        items = value.astype(object)
+        if value.dtype.kind == "f":
+            items[np.isnan(value)] = None
+            items[value == math.inf], items[value == -math.inf] = "Infinity", "-Infinity"
+        return items.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): to_json_value(item) for key, item in value.items()}
+    if isinstance(value, tuple | list):
+        return [to_json_value(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
+    return value
+
+
+def _same(a: Any, b: Any) -> bool:
+    """Equality under which NaN equals NaN."""
+    if isinstance(a, np.ndarray) and isinstance(b, np.ndarray):
+        return np.array_equal(a, b, equal_nan=a.dtype != object)
+    return bool(np.all(a == b)) or (isinstance(a, float) and a != a and b != b)

@@ -1,0 +1,228 @@
+"""Costs, limits and the prevalence, stated together."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields
+from typing import Any, TypeAlias, cast, overload
+
+import numpy as np
+
+from costsweep._core.input.times import Length
+from costsweep._core.scalars import as_share
+from costsweep._core.spec.alert_rule import REFUSALS, RULE_KEYWORDS, AlertRule, read_keywords
+from costsweep._core.spec.cost_range import CostRange
+from costsweep._core.spec.costs import Costs, cost_names
+
+Prevalence: TypeAlias = float | tuple[float, float]
+
+
+def as_prevalence(given: Any) -> Prevalence | None:
+    if given is None:
+        return None
+    if not (isinstance(given, tuple | list) or np.ndim(given)):
+        return as_share(given, "prevalence", ends=False)
+    if len(given) != 2:
+        raise ValueError(f"prevalence must be a share or a pair (low, high), not {given!r}.")
+    low, high = (as_share(x, "prevalence", ends=False) for x in given)
+    if low > high:
+        raise ValueError(f"prevalence runs from {low:g} down to {high:g}. Give the low end first.")
+    return low if low == high else (low, high)
+
+
+def ends_of(prevalence: Prevalence | None) -> tuple[float, float] | None:
+    return prevalence if isinstance(prevalence, tuple) else None
+
+
+@overload
+def middle_of(prevalence: Prevalence) -> float: ...
+@overload
+def middle_of(prevalence: None) -> None: ...
+def middle_of(prevalence: Prevalence | None) -> float | None:
+    """That to which the rows are reweighted."""
+    return sum(prevalence) / 2 if isinstance(prevalence, tuple) else prevalence
+
+
+class _Cached:
+    """Keeps the engine's form of an object out of its fields and its pickles."""
+
+    __slots__ = ("_in_kernel",)
+    _in_kernel: Any
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self)
+
+
+@dataclass(frozen=True, init=False, repr=False)
+class Scenario(_Cached):
+    """What mistakes cost, and which thresholds are allowed. A limit met exactly is met.
+
+    Parameters
+    ----------
+    costs : Costs or CostRange, optional
+        By default nothing is known about the costs: ``CostRange(t=(0, 1))``.
+    min_precision : float, optional
+        The least share of alerts that must be real. Flagging nobody passes.
+    max_alerts : float or str, optional
+        The most rows, by weight, that may be flagged. With ``per`` it is for each period, and may
+        name a column, such as a rota.
+    max_alert_rate : float, optional
+        The greatest share of rows that may be flagged.
+    min_recall : float, optional
+        The least share of positives that must be flagged.
+    max_fpr : float, optional
+        The greatest share of negatives that may be flagged.
+    prevalence : float or (float, float), optional
+        The share of positives where the model will run. Each class is reweighted to match. For a
+        range, the limits must hold throughout it, and all else is at its middle.
+    per : str, timedelta or float, optional
+        The periods that each get ``max_alerts``: a column of ``cost_data``, such as ``"day"``, or a
+        length into which ``time`` is cut. A length is a number if the times are numbers.
+    time : str, optional
+        The column that says when each row arrived.
+    queue : {"ranked", "arrival"}
+        A period's alerts go to its highest scores once they are all in, or to the first rows that
+        reach the threshold.
+    episode : str, optional
+        The column of what is caught or missed as a whole, such as a hospital stay. Its first alert
+        on a positive row is a true one, and every other alert is false.
+    snooze : timedelta or float, optional
+        How long an alert silences its episode. ``inf`` allows one alert for each.
+
+    Examples
+    --------
+    >>> Scenario(Costs(fp=1, fn=9), max_alert_rate=0.05)
+    Scenario(Costs(fp=1, fn=9), max_alert_rate=0.05)
+    """
+
+    costs: Costs | CostRange
+    min_precision: float | None
+    max_alerts: float | str | None
+    max_alert_rate: float | None
+    min_recall: float | None
+    max_fpr: float | None
+    prevalence: Prevalence | None
+    per: str | Length | None
+    time: str | None
+    queue: str
+    episode: str | None
+    snooze: Length | None
+
+    def __init__(
+        self,
+        costs: Costs | CostRange | None = None,
+        *,
+        min_precision: float | None = None,
+        max_alerts: float | str | None = None,
+        max_alert_rate: float | None = None,
+        min_recall: float | None = None,
+        max_fpr: float | None = None,
+        prevalence: Prevalence | None = None,
+        per: str | Length | None = None,
+        time: str | None = None,
+        queue: str = "ranked",
+        episode: str | None = None,
+        snooze: Length | None = None,
+    ) -> None:
+        if not isinstance(costs, Costs | CostRange | None):
+            raise TypeError(f"costs must be a Costs or a CostRange, not {costs!r}.")
+        shares = {
+            "min_precision": min_precision,
+            "max_alert_rate": max_alert_rate,
+            "min_recall": min_recall,
+            "max_fpr": max_fpr,
+        }
+        prevalence = as_prevalence(prevalence)
+        rule = read_keywords(
+            max_alerts, per=per, time=time, queue=queue, episode=episode, snooze=snooze
+        )
+        if prevalence is not None and (episode is not None or queue == "arrival"):
+            raise ValueError(
+                "A prevalence reweights the rows, but episodes and a queue in order of arrival "
+                "take them as they came. Leave the prevalence out."
+            )
+        if episode is not None and isinstance(costs, Costs) and np.any(costs.tn != 0):
+            raise ValueError("An episode's quiet rows have no cost of their own, so tn must be 0.")
+        self.__dict__.update(
+            {name: None if x is None else as_share(x, name) for name, x in shares.items()},
+            costs=_UNKNOWN_COSTS if costs is None else costs,
+            prevalence=prevalence,
+            **rule,
+        )
+
+    def __repr__(self) -> str:
+        given = {field.name: getattr(self, field.name) for field in fields(self)[1:]}
+        shown = (
+            f"{name}={x!r}".removesuffix(".0")
+            for name, x in given.items()
+            if x is not None and (name, x) != ("queue", "ranked")
+        )
+        return f"Scenario({', '.join([repr(self.costs), *shown])})"
+
+
+ScenarioLike: TypeAlias = Scenario | Costs | CostRange
+
+_UNKNOWN_COSTS = CostRange(t=(0, 1))
+_NOTHING_KNOWN = Scenario()
+
+
+def as_scenario(scenario: ScenarioLike | None) -> Scenario:
+    if isinstance(scenario, Scenario):
+        return scenario
+    if scenario is None:
+        return _NOTHING_KNOWN
+    if isinstance(scenario, Costs | CostRange):
+        return Scenario(scenario)
+    raise TypeError(
+        "scenario must be a Scenario, Costs or CostRange, such as Costs(fp=1, fn=5), "
+        f"not a {type(scenario).__name__}."
+    )
+
+
+def replace(scenario: Scenario, **changes: Any) -> Scenario:
+    return Scenario(**{**vars(scenario), **changes})
+
+
+def rule_of(scenario: Scenario) -> AlertRule | None:
+    if scenario.per is None and scenario.episode is None:
+        return None
+    budget = None if scenario.per is None else scenario.max_alerts
+    return AlertRule(budget, **{name: getattr(scenario, name) for name in RULE_KEYWORDS})
+
+
+def pooled_alerts(scenario: Scenario) -> float | None:
+    """``max_alerts`` if it limits all the rows together, and is not a rule's budget."""
+    return cast(float, scenario.max_alerts) if scenario.per is None else None
+
+
+def rule_columns(scenario: Scenario) -> list[str]:
+    return rule.columns if (rule := rule_of(scenario)) else []
+
+
+def columns_of(scenario: Scenario) -> list[str]:
+    """Those of ``cost_data`` that its costs and its rule read."""
+    return list(dict.fromkeys(cost_names(scenario.costs) + rule_columns(scenario)))
+
+
+def without_rule(scenario: ScenarioLike | None) -> Scenario:
+    """For what ignores every limit."""
+    scenario = as_scenario(scenario)
+    if rule_of(scenario) is None:
+        return scenario
+    plain = {name: keyword.default for name, keyword in RULE_KEYWORDS.items()}
+    return replace(scenario, max_alerts=pooled_alerts(scenario), **plain)
+
+
+def refuse_rule(scenario: Scenario, user: str, only_with: str | None = None) -> None:
+    """``only_with`` is the keyword that the user cannot take, if it can take others."""
+    if (rule := rule_of(scenario)) and (not only_with or getattr(rule, only_with) is not None):
+        reason, advice = REFUSALS[user]
+        raise ValueError(f"{reason}, so it cannot apply {rule.name}. {advice}")
+
+
+def refuse_max_alerts(scenario: Scenario, user: str) -> None:
+    """A pooled number of alerts means nothing to whatever sees subsets of the rows."""
+    if pooled_alerts(scenario) is not None:
+        raise ValueError(
+            f"{user} sees subsets of the rows, so it cannot apply max_alerts. "
+            "Give the limit as a share of the rows, with max_alert_rate."
+        )

@@ -1,1 +1,0 @@
-"""Tables, numbers, limits and progress, as people read them."""

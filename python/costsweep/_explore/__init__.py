@@ -1,1 +1,0 @@
-"""A page on which people move the costs and limits, and see the cheapest choice."""

@@ -1,1 +1,0 @@
-"""What every other package needs: errors, checks on single values, lazy imports and threads."""

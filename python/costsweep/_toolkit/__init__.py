@@ -1,0 +1,1 @@
+"""The toolkit: intervals, policies, comparisons, plots and adapters, built on the core."""

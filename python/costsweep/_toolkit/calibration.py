@@ -1,0 +1,333 @@
+"""Scores as probabilities: the risk that each stands for, and what acting on it would save."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from costsweep._core import papers
+from costsweep._core.docstrings import documented
+from costsweep._core.engine import RiskSteps, Rows, Table, resolve
+from costsweep._core.errors import UndefinedMetricWarning, muted, warn
+from costsweep._core.formatting import format_amount, format_table, format_value
+from costsweep._core.input.columns import (
+    Alignment,
+    Array,
+    Floats,
+    as_costs,
+    as_scores,
+    check_finite,
+)
+from costsweep._core.measures.evaluation import hull_edges
+from costsweep._core.measures.result import Result, with_records, without_records
+from costsweep._core.scalars import check_choice
+from costsweep._core.spec.cost_range import CostRange
+from costsweep._core.spec.costs import Costs, aligned_costs, cost_names, look_up_column
+from costsweep._core.spec.scenario import Scenario, as_scenario
+from costsweep._toolkit.precision import precision_of, rank_scores, rounded_threshold
+from costsweep._toolkit.thresholds import bayes_threshold
+
+# Risks move this share of the way to the prevalence, which leaves room above 0 and below 1.
+_SHRINKAGE = 1e-3
+_REACH = 100  # times the scores' span, beyond each end, over which the risk still moves
+# A line that spanned more orders of magnitude than lie between two of these would merge scores.
+_MAGNITUDES = np.ldexp([[-1.0], [1.0]], np.arange(-1070, 990, 10)).ravel()
+
+
+class Risks(NamedTuple):
+    """The isotonic regression of the labels on the scores, as steps by falling score."""
+
+    least_scores: tuple[float, ...]
+    risks: tuple[float, ...]
+    joined: bool = False  # by straight lines, in place of the steps
+
+    @classmethod
+    def of_edges(cls, edges: Table) -> Risks:
+        """From the edges of the ROC hull."""
+        risks = edges.tp / (edges.tp + edges.fp)
+        # Weighted counts are rounded, which must not turn two close steps around.
+        return cls(tuple(edges.thresholds.tolist()), tuple(np.minimum.accumulate(risks).tolist()))
+
+    @classmethod
+    def centred(cls, edges: Table, scores: Floats, above: Array, precision: str) -> Risks:
+        """Risks that rise with every score: each step's is that of its middle row, and those
+        between go by rank. ``above`` is the weight at or above each of the falling ``scores``."""
+        sizes, total = edges.tp + edges.fp, above[-1]
+        steps = np.array(cls.of_edges(edges).risks)
+        steps += _SHRINKAGE * (np.clip(edges.tp.sum() / total, 1e-6, 0.5) - steps)
+        room = _SHRINKAGE * steps[0] * (1 - steps[0]) + (1 - steps[0]) / 4 * (steps[0] > 0.99)
+        top, bottom = steps[0] + room * np.array([2, 1]), steps[-1] * np.array([0.999, 0.998])
+        middles = sizes.cumsum() - sizes / 2
+        passed = len(scores) - np.searchsorted(scores[::-1], _MAGNITUDES)
+        marks = np.concatenate([np.searchsorted(above, middles), passed - 1, [0, len(scores) - 1]])
+        rows = np.unique(marks.clip(0, len(scores) - 1))
+        ranks = (above[rows] + np.where(rows > 0, above[rows - 1], 0)) / 2
+        risks = np.interp(ranks, [0, *middles, total], [top[1], *steps, bottom[0]])
+        largest = min(float(np.finfo(precision).max), 1e300)
+        own = scores[rows].clip(-largest, largest)
+        reach = _REACH * (own[0] - own[-1])
+        knots = np.array([own[0] + reach, *own, own[-1] - reach]).clip(-largest, largest)
+        knots, kept = np.unique(knots.astype(precision).astype(float), return_index=True)
+        risks = np.minimum.accumulate([top[0], *risks, bottom[1]])[kept]
+        return cls(tuple(knots[::-1].tolist()), tuple(risks[::-1].tolist()), joined=True)
+
+    def of(self, scores: Array, precision: str) -> Floats:
+        """The scores must be finite, and rounded to this precision."""
+        return self._steps(precision).risks(scores)
+
+    def savings(
+        self, scores: Array, precision: str, costs: Costs, cost_data: Any, rows: Alignment
+    ) -> Floats:
+        columns = aligned_costs(costs, cost_data, rows)
+        by_outcome = {x: column.values for x, column in columns.items()}
+        try:
+            return self._steps(precision).savings(scores, by_outcome)
+        except ValueError:
+            for name, values, _ in columns.values():
+                check_finite(values, name)
+            raise
+
+    def knots(self, precision: str) -> list[float]:
+        """The least scores, as they are compared in this precision. Lines need finite ends."""
+        most = float(np.finfo(precision).max) if self.joined else np.inf
+        return [rounded_threshold(min(max(x, -most), most), precision) for x in self.least_scores]
+
+    def _steps(self, precision: str) -> RiskSteps:
+        return RiskSteps(self.knots(precision), self.risks, self.joined)
+
+
+# With fewer rows of a class, its costs may all be the same by chance.
+_ROWS_TO_BE_SURE, _FIRST_ROWS = 20, 10_000
+
+
+class BySaving:
+    def __init__(self, rows: Rows, scenario: Scenario, cost_data: Any) -> None:
+        if not isinstance(scenario.costs, Costs):
+            raise ValueError(
+                "rank='saving' needs known costs, and a CostRange has no currency. State Costs, "
+                "or rank by score."
+            )
+        self._rows, self._costs, self._cost_data = rows.counts_only(), scenario.costs, cost_data
+        self._weighing = Scenario(prevalence=scenario.prevalence)
+        self._rows.totals()  # checks the labels
+        warn_if_labels_leak(cost_names(scenario.costs), cost_data, self._rows.positive())
+
+    def rank(self, y_score: Any, name: str) -> tuple[Risks, Floats]:
+        """One model's risks, at any stated prevalence, and each row's expected saving."""
+        risks = fit_risks(self._rows, y_score, name, self._weighing)
+        scores = as_scores(y_score, name)
+        rows = Alignment(name, len(scores))  # whose order the labels' rows have checked
+        with muted():
+            return risks, risks.savings(scores, "float64", self._costs, self._cost_data, rows)
+
+
+def fit_risks(rows: Rows, y_score: Any, name: str, weighing: Scenario) -> Risks:
+    curve = rows.curve(y_score, name)
+    resolved, table = resolve(weighing, curve.totals), curve.table()
+    above = table.tp[1:] * resolved.positive_scale + table.fp[1:] * resolved.negative_scale
+    edges, precision = hull_edges(curve, resolved), precision_of(y_score, name)
+    return Risks.centred(edges, table.thresholds[1:], above, precision)
+
+
+def warn_if_labels_leak(names: list[str], cost_data: Any, positive: Array) -> None:
+    for name in dict.fromkeys(names):
+        if _gives_label_away(as_costs(look_up_column(name, cost_data), name), positive):
+            warn(
+                f"The column {name!r} is the same throughout one class and not in the other, "
+                "so it seems to be filled in once the label is known. Ranking by saving then "
+                "looks far better than it will be. Use costs that are known beforehand."
+            )
+
+
+def ranked_by(rank: str, rows: Rows, scenario: Scenario, cost_data: Any) -> BySaving | None:
+    check_choice(rank, "rank", ("score", "saving"))
+    return BySaving(rows, scenario, cost_data) if rank == "saving" else None
+
+
+def _gives_label_away(column: Array, positive: Array) -> bool:
+    if len(column) > _FIRST_ROWS:
+        first, labels = column[:_FIRST_ROWS], positive[:_FIRST_ROWS]
+        if all(len(x) and x.min() < x.max() for x in (first[labels], first[~labels])):
+            return False
+    classes = column[positive], column[~positive]
+    return any(
+        len(same) >= _ROWS_TO_BE_SURE
+        and (same == same[0]).all()
+        and 2 * (other != same[0]).sum() > len(other)
+        for same, other in (classes, classes[::-1])
+    )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Calibration(Result):
+    """The result of `calibration`. ``brier = miscalibration - discrimination + uncertainty``.
+
+    Attributes
+    ----------
+    brier : float
+        The mean squared error of the scores.
+    miscalibration : float
+        How much of that goes if each score is replaced by its risk. The risks are fitted to the
+        same rows, so even calibrated scores show a little.
+    discrimination : float
+        How much less error the risks have than a forecast of the prevalence for every row.
+    uncertainty : float
+        The error of that forecast.
+    observed_to_expected : float
+        The positives, over the sum of the scores. Below 1, the scores overstate the risk.
+    excess_cost : float or None
+        What deciding by `bayes_threshold` costs a row on the scores, less what it costs on their
+        risks. None without `Costs`.
+    """
+
+    brier: float
+    miscalibration: float
+    discrimination: float
+    uncertainty: float
+    observed_to_expected: float
+    excess_cost: float | None
+    _risks: Risks
+    _precision: str
+    _shares: tuple[float, ...]  # of the rows, in each step
+    _greatest_score: float
+
+    def predict(self, y_score: ArrayLike) -> Floats:
+        """The risk of each score: the share of positives among the rows with scores like it.
+
+        Parameters
+        ----------
+        y_score : array-like
+            Scores from the same model.
+
+        Returns
+        -------
+        ndarray
+            A risk from 0 to 1 for each score.
+        """
+        return self._risks.of(*rank_scores(y_score, "y_score", self._precision))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return without_records(vars(self))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(with_records(state, _risks=Risks))
+
+    def _decides_by(self) -> object:
+        return self._risks, self._precision
+
+    def __repr__(self) -> str:
+        shown = (f"{name}={x:.6g}" for name, x in self._members().items() if x is not None)
+        return f"Calibration({', '.join(shown)})"
+
+    def __str__(self) -> str:
+        return format_table(self._rows())
+
+    def _rows(self) -> dict[str, str]:
+        rows = {
+            "Brier score": format_value(self.brier),
+            "  miscalibration": format_value(self.miscalibration),
+            "  discrimination": format_value(self.discrimination),
+            "  uncertainty": format_value(self.uncertainty),
+            "Observed / expected": format_value(self.observed_to_expected),
+        }
+        if self.excess_cost is not None and not math.isnan(self.excess_cost):
+            rows["Excess cost"] = f"{format_amount(self.excess_cost)} a row"
+        return rows
+
+
+@documented(papers.CORP)
+def calibration(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    costs: Costs | CostRange | None = None,
+    *,
+    sample_weight: ArrayLike | None = None,
+    pos_label: Any = None,
+    cost_data: Any = None,
+    threads: int | None = None,
+) -> Calibration:
+    """Whether scores can be taken as probabilities, what it costs to do so, and their true risks.
+
+    If a score lies outside [0, 1], the measures of probabilities are NaN, and ``predict`` still
+    works.
+
+    Parameters
+    ----------
+    $y_true $y_score
+    costs : Costs, optional
+        What each outcome costs, for ``excess_cost``.
+    $sample_weight $pos_label $cost_data $threads
+
+    Returns
+    -------
+    Calibration
+        The Brier score and its parts, with ``predict`` to turn scores into risks.
+
+    Examples
+    --------
+    >>> found = calibration([0, 0, 0, 1, 0, 1], [0.6, 0.6, 0.6, 0.9, 0.9, 0.9], Costs(fp=1, fn=1))
+    >>> round(found.observed_to_expected, 3), round(found.excess_cost, 3)
+    (0.444, 0.5)
+    >>> found.predict([0.6, 0.95]).round(3)
+    array([0.   , 0.667])
+    """
+    if isinstance(costs, Scenario):
+        raise TypeError(
+            "calibration takes costs, and no limits or prevalence. Pass scenario.costs."
+        )
+    scenario = as_scenario(costs)
+    rows = Rows(y_true, None, sample_weight, pos_label, None, threads)
+    curve, sums = rows.lazy_curve(y_score), rows.score_sums(y_score)
+    edges = hull_edges(curve, resolve(as_scenario(None), curve.totals))
+    risks, positives = Risks.of_edges(edges), curve.totals.positives
+    size, in_step = positives + curve.totals.negatives, edges.tp + edges.fp
+    uncertainty = positives / size * (curve.totals.negatives / size)
+    recalibrated = float(np.sum(edges.tp / in_step * edges.fp)) / size
+    brier = ratio = math.nan
+    precision = precision_of(y_score, "y_score")
+    excess = math.nan if isinstance(costs, Costs) else None
+    if sums.least < 0 or sums.greatest > 1:
+        least, greatest = map(np.dtype(precision).type, (sums.least, sums.greatest))
+        warn(
+            f"The scores run from {least!s} to {greatest!s}, so they are not "
+            "probabilities, and the measures that need those are NaN. predict gives their risks.",
+            UndefinedMetricWarning,
+        )
+    else:
+        brier = sums.squared_error / size
+        ratio = positives / sums.sum if sums.sum else math.inf if positives else math.nan
+        if isinstance(costs, Costs):
+            priced = Rows(y_true, costs, sample_weight, pos_label, cost_data, threads)
+            priced.check_scores(y_score, "y_score")
+            excess = _excess_cost(priced, as_scores(y_score, "y_score"), risks, scenario, cost_data)
+    return Calibration(
+        brier,
+        math.nan if math.isnan(brier) else max(brier - recalibrated, 0.0),
+        max(uncertainty - recalibrated, 0.0),
+        uncertainty,
+        ratio,
+        excess,
+        risks,
+        precision,
+        tuple((in_step / size).tolist()),
+        sums.greatest,
+    )
+
+
+def _excess_cost(
+    rows: Rows, scores: Array, risks: Risks, scenario: Scenario, cost_data: Any
+) -> float:
+    assert isinstance(scenario.costs, Costs)
+    with muted():
+        threshold = np.asarray(bayes_threshold(scenario.costs, cost_data=cost_data))
+
+    def saving(probabilities: Array) -> float:
+        flagged, totals = rows.count(probabilities >= threshold.astype(probabilities.dtype))
+        resolved = resolve(scenario, totals)
+        return float(resolved.point_members(flagged)["total_saving"] / resolved.size)
+
+    return saving(risks.of(scores, "float64")) - saving(scores)

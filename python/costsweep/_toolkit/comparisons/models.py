@@ -1,0 +1,590 @@
+"""Several models on the same rows, ranked."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from costsweep._core import papers
+from costsweep._core.docstrings import documented
+from costsweep._core.engine import (
+    TOLERANCE,
+    Groups,
+    ResolvedScenario,
+    Rows,
+    ScoredRows,
+    Standings,
+    kernel_scenario,
+    ratio_support,
+    resolve,
+)
+from costsweep._core.errors import UndefinedMetricWarning, warn, warn_undefined_for_one_class
+from costsweep._core.formatting import (
+    Block,
+    Grid,
+    as_html,
+    as_text,
+    describe_no_costs,
+    describe_reweighting,
+    format_share,
+    format_threshold,
+    format_value,
+    listing,
+    short_listing,
+    states_no_costs,
+)
+from costsweep._core.input.columns import Floats, are_decisions, as_scores
+from costsweep._core.input.models import ModelName, argument_name, by_model
+from costsweep._core.measures.evaluation import Hull, make_hull
+from costsweep._core.measures.metrics import METRICS, metric_name
+from costsweep._core.measures.point import OperatingPoint, cost_basis
+from costsweep._core.measures.result import Result
+from costsweep._core.progress import progress
+from costsweep._core.spec.costs import Costs
+from costsweep._core.spec.scenario import (
+    Scenario,
+    ScenarioLike,
+    as_scenario,
+    refuse_max_alerts,
+    rule_of,
+)
+from costsweep._core.threads import Advance, run_batches
+from costsweep._toolkit.calibration import ranked_by
+from costsweep._toolkit.intervals.bootstrap import PairedBootstrap, less_baseline
+from costsweep._toolkit.intervals.interval import Interval
+from costsweep._toolkit.intervals.resampling import ByGroup, Resampling, read_resampling
+
+
+def named_models(scores: Any) -> dict[ModelName, Any]:
+    models = by_model(scores)
+    if None in models:
+        raise TypeError(
+            "scores must hold the models by name, in a mapping or a data frame, such as "
+            "{'old': old_scores, 'new': new_scores}."
+        )
+    return models
+
+
+def check_baseline(baseline: Any, models: Collection[ModelName]) -> None:
+    if baseline is not None and (np.ndim(baseline) or baseline not in models):
+        raise ValueError(f"baseline is {baseline!r}, but must be one of the models {list(models)}.")
+
+
+def as_losses(values: Floats, metric: str, scale: float = 0) -> Floats:
+    """Lower is better, and values that differ only by rounding become the same."""
+    losses = -values if METRICS[metric].greater_is_better else values
+    return merge_ties(losses, round_off(losses, scale))
+
+
+def round_off(values: Floats, scale: float | Floats) -> Floats:
+    """How far values may be out, if they were summed from terms as large as ``scale``."""
+    return np.asarray(TOLERANCE * np.maximum(np.where(np.isfinite(values), abs(values), 0), scale))
+
+
+def merge_ties(values: Floats, slack: Floats) -> Floats:
+    """Values that could all be one number, give or take half their slack, become their least.
+
+    It works along the last axis.
+    """
+    order = np.lexsort((slack, values))
+    rising, halves = (np.take_along_axis(x, order, axis=-1) for x in (values, slack / 2))
+    least = reach = np.full(values.shape[:-1], -math.inf)
+    for i in range(values.shape[-1]):
+        value, half = rising[..., i], halves[..., i]
+        tied = value - half <= reach
+        reach = np.where(tied, np.minimum(reach, value + half), value + half)
+        rising[..., i] = least = np.where(tied, least, value)
+    merged = np.empty_like(values)
+    np.put_along_axis(merged, order, rising, axis=-1)
+    return merged
+
+
+OF_MODEL = (
+    *("value", "low", "high", "difference", "difference_low", "difference_high"),
+    *("auc", "regret"),
+)
+_OF_POINT = ("threshold", "precision", "recall", "alert_rate", "weighted_accuracy", "cost")
+_MOST_RANGES_SHOWN = 8
+_RETUNED = (
+    "Thresholds are retuned in each group, so the groups' figures are not those of the thresholds "
+    "above. Any limits apply within each group."
+)
+
+
+class CheapestRange(NamedTuple):
+    """The cheapest models for every ``fp_to_fn`` from ``least`` to ``greatest``."""
+
+    least: float
+    greatest: float
+    models: tuple[ModelName, ...]
+
+
+class Curves(NamedTuple):
+    """What it takes to draw the models' costs."""
+
+    hulls: tuple[Hull, ...]
+    negatives: float
+    positives: float
+    ratios: tuple[float, float]  # the least and greatest fp_to_fn in the scenario
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(Result):
+    """The result of `compare`. Each sequence has an entry for each model, best first.
+
+    Attributes
+    ----------
+    metric : str
+        What the models were judged by.
+    baseline : str or int
+        The one that differences are taken from.
+    confidence : float
+        The chance that an interval covers the value in the population.
+    model : tuple
+        The models' names.
+    value, low, high : ndarray
+        The metric and its interval.
+    difference, difference_low, difference_high : ndarray
+        The metric less the baseline's, and its interval from the same resamples.
+    auc : ndarray
+        The area under the ROC curve.
+    regret : ndarray
+        The most normalized cost by which the model trails the cheapest, at any of the scenario's
+        costs. ``inf`` if it has no feasible threshold. Per-row costs are taken row by row.
+    best : tuple of OperatingPoint or None
+        The best feasible threshold, if there is one.
+    cheapest : tuple
+        Rows of (least ``fp_to_fn``, greatest, the cheapest models there), from 0 to infinity.
+        With per-row costs there is one row, for those costs, at the ratio of their class means.
+    groups : dict
+        With ``by``, a `Comparison` for each group.
+    """
+
+    metric: str
+    baseline: ModelName
+    confidence: float
+    model: tuple[ModelName, ...]
+    value: Floats
+    low: Floats
+    high: Floats
+    difference: Floats
+    difference_low: Floats
+    difference_high: Floats
+    auc: Floats
+    regret: Floats
+    best: tuple[OperatingPoint | None, ...]
+    cheapest: tuple[CheapestRange, ...]
+    _curves: Curves | None
+    _has_currency: bool
+    _groups: Any = ()  # pairs of a name and a Comparison: a Ranking or, once pickled, a tuple
+    _has_row_costs: bool = False
+    _next_lower: tuple[float, ...] = ()  # the greatest score below each best threshold
+    _assumptions: tuple[str, ...] = ()  # sentences
+
+    @cached_property
+    def groups(self) -> dict[Any, Comparison]:
+        return dict(self._groups)
+
+    def columns(self) -> dict[str, Any]:
+        """A row for each model, with its best point, for a pandas or polars ``DataFrame``.
+
+        With ``by``, each group's rows follow those for the whole, whose ``group`` is None.
+        """
+        at_once = not isinstance(self._groups, tuple)
+        parts = [(None, self), *(() if at_once else self._groups)]
+        columns: dict[str, Any] = {"model": [model for _, x in parts for model in x.model]}
+        if self._groups:
+            columns["group"] = [group for group, x in parts for _ in x.model]
+        for name in OF_MODEL:
+            columns[name] = np.concatenate([getattr(x, name) for _, x in parts])
+        for name in _OF_POINT if self._has_currency else _OF_POINT[:-1]:
+            points = (point for _, x in parts for point in x.best)
+            columns[name] = np.array([getattr(p, name) if p else math.nan for p in points])
+        if at_once:
+            for name in list(columns)[2:]:
+                columns[name] = np.append(columns[name], self._groups.columns[name])
+            columns["model"] += self._groups.models()
+            columns["group"] += [group for group in self._groups.names for _ in self.model]
+        return columns
+
+    def __repr__(self) -> str:
+        return f"<Comparison by {self.metric}, best first: {', '.join(map(repr, self.model))}>"
+
+    def __str__(self) -> str:
+        return as_text(self._blocks())
+
+    def _repr_html_(self) -> str:
+        return as_html(self._blocks())
+
+    def _members(self) -> dict[str, Any]:
+        return {**super()._members(), "groups": dict(self._groups)}
+
+    def _blocks(self) -> list[Block]:
+        blocks: list[Block] = [self._ranks(), self._points(), *self._winners(), *self._assumptions]
+        if self._groups:
+            blocks.append(_RETUNED)
+        for group, part in self._groups:
+            blocks += [f"Group {group!r}:", part._ranks(), *part._winners()]
+            blocks += [x for x in part._assumptions if x not in self._assumptions]
+        return blocks
+
+    def _ranks(self) -> Grid:
+        money, level = self.metric == "best_cost", f"{100 * self.confidence:g}% interval"
+
+        def values(column: Floats, signed: bool = False) -> list[str]:
+            return [format_value(x, money=money, signed=signed) for x in column]
+
+        def spans(low: Floats, high: Floats, signed: bool = False) -> list[str]:
+            pairs = zip(values(low, signed), values(high, signed), strict=True)
+            return [a if a == b == "-" else f"{a} to {b}" for a, b in pairs]
+
+        def but_baseline(cells: list[str], own: str) -> list[str]:
+            pairs = zip(self.model, cells, strict=True)
+            return [own if model == self.baseline else cell for model, cell in pairs]
+
+        gaps = spans(self.difference_low, self.difference_high, signed=True)
+        columns = [
+            ("model", list(map(str, self.model))),
+            (self.metric, values(self.value)),
+            (level, spans(self.low, self.high)),
+            ("difference", but_baseline(values(self.difference, signed=True), "baseline")),
+            (level, but_baseline(gaps, "")),
+        ]
+        if np.isnan(self.low).all():
+            columns = [column for column in columns if column[0] != level]
+        header, cells = zip(*columns, strict=True)
+        return Grid(header, list(zip(*cells, strict=True)))
+
+    def _points(self) -> Grid:
+        last = "cost per row" if self._has_currency else "WA"
+        header = ("model", "AUC", "regret", "best threshold", "alerts", "precision", "recall", last)
+        rows = []
+        for i, (model, p) in enumerate(zip(self.model, self.best, strict=True)):
+            outcome = ["none feasible", "-", "-", "-", "-"]
+            if p is not None:
+                merit = p.cost if self._has_currency else p.weighted_accuracy
+                below = self._next_lower[i] if self._next_lower else math.nan  # an older pickle
+                shares = map(format_share, (p.alert_rate, p.precision, p.recall))
+                outcome = [
+                    "flag nobody"
+                    if p.threshold == math.inf
+                    else format_threshold(p.threshold, below),
+                    *shares,
+                    format_value(merit, money=self._has_currency),
+                ]
+            rows.append(
+                [str(model), format_value(self.auc[i]), format_value(self.regret[i]), *outcome]
+            )
+        return Grid(header, rows)
+
+    def _winners(self) -> list[str]:
+        """The ranges that the scenario's costs reach, in the form that people use."""
+        if self._curves is None or not self.cheapest:
+            return []
+        if self._has_row_costs:
+            return [f"Cheapest at the rows' own costs: {self._names(self.cheapest[0])}."]
+        if len(self.cheapest) == 1:
+            return [f"Cheapest, whatever the costs: {self._names(self.cheapest[0])}."]
+        low, high = self._curves.ratios
+        reached = [x for x in reversed(self.cheapest) if x.least <= high and x.greatest >= low]
+        clauses = [f"{self._names(x)} {_span(x)}" for x in reached[:_MOST_RANGES_SHOWN]]
+        if len(reached) > len(clauses):
+            clauses.append(f"and {len(reached) - len(clauses)} more changes of lead")
+        return [f"Cheapest when a miss costs this many false alarms: {'; '.join(clauses)}."]
+
+    def _names(self, ratios: CheapestRange) -> str:
+        if len(ratios.models) == len(self.model) > 1:
+            return "all alike"
+        return listing(list(map(repr, ratios.models)))
+
+
+def _span(ratios: CheapestRange) -> str:
+    least, greatest, _ = ratios
+    if greatest == math.inf:
+        return f"up to {1 / least:.4g}"
+    return f"from {1 / greatest:.4g} " + (f"to {1 / least:.4g}" if least else "up")
+
+
+_OF_MEAN_COSTS = ("partial_voros", "voros", "best_weighted_accuracy")
+
+
+class Settings(NamedTuple):
+    """What is the same for every group."""
+
+    models: tuple[ModelName, ...]
+    scenario: Scenario
+    metric: str
+    confidence: float
+    baseline: ModelName  # None for the best model
+    threads: int | None
+    rank: str
+
+
+class Ranking:
+    """Its columns have a row for each group, best model first. A `Comparison` is made on demand."""
+
+    def __init__(
+        self, names: Sequence[Any], parts: Sequence[Standings | None], settings: Settings
+    ) -> None:
+        self.names, self._parts, self._settings = names, parts, settings
+        found = Standings.columns(parts, len(settings.models))
+        losses = as_losses(found["value"], settings.metric)
+        self._order = np.lexsort((losses, np.isnan(found["threshold"])))
+        baseline = settings.baseline
+        self.baseline = (
+            int(self._order[0, 0]) if baseline is None else settings.models.index(baseline)
+        )
+        found["difference"] = less_baseline(found["value"].T, self.baseline).T
+        self.columns = {name: np.full(losses.shape, math.nan) for name in OF_MODEL} | {
+            name: np.take_along_axis(x, self._order, axis=1) for name, x in found.items()
+        }
+
+    def set_intervals(self, part: int, own: list[Interval], gaps: list[Interval]) -> None:
+        for prefix, intervals in (("", own), ("difference_", gaps)):
+            self.columns[f"{prefix}low"][part] = [intervals[i].low for i in self._order[part]]
+            self.columns[f"{prefix}high"][part] = [intervals[i].high for i in self._order[part]]
+
+    def models(self) -> list[ModelName]:
+        """One for each cell of a column."""
+        return [self._settings.models[i] for i in self._order.ravel().tolist()]
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __iter__(self) -> Iterator[tuple[Any, Comparison]]:
+        return zip(self.names, map(self.comparison, range(len(self))), strict=True)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return tuple, (list(self),)
+
+    def comparison(self, part: int) -> Comparison:
+        settings, standings, order = self._settings, self._parts[part], self._order[part].tolist()
+        models = tuple(settings.models[i] for i in order)
+        columns: dict[str, Any] = {name: self.columns[name][part] for name in OF_MODEL}
+        members: dict[str, Any] = {"best": (None,) * len(models), "cheapest": (), "_curves": None}
+        if standings is not None:
+            scenario, points = standings.scenario, standings.best_members()
+            basis = cost_basis(scenario)
+            best = [x and OperatingPoint(**x, _cost_basis=basis) for x in points]
+            members["best"] = tuple(best[i] for i in order)
+            members |= _across_costs(standings, order, models, columns["regret"])
+            members["_has_row_costs"] = scenario.has_row_costs
+            members["_next_lower"] = tuple(self.columns["next_lower"][part].tolist())
+            members["_assumptions"] = tuple(_assumptions(scenario, settings))
+        return Comparison(
+            settings.metric,
+            settings.models[self.baseline],
+            settings.confidence,
+            models,
+            **columns,
+            **members,
+            _has_currency=isinstance(settings.scenario.costs, Costs),
+        )
+
+
+def _across_costs(
+    standings: Standings, order: list[int], models: tuple[ModelName, ...], regret: Floats
+) -> dict[str, Any]:
+    if not (ranges := standings.cheapest()):
+        return {}
+    scenario, tables = standings.scenario, standings.hulls()
+    hulls = tuple(make_hull(tables[i]) for i in order)
+    curves = Curves(hulls, scenario.negatives, scenario.positives, ratio_support(scenario))
+    if scenario.has_row_costs:  # hulls hold counts, which do not say what was missed
+        winners = tuple(model for model, x in zip(models, regret, strict=True) if x == 0)
+        return {"cheapest": (CheapestRange(*curves.ratios, winners),), "_curves": curves}
+    rank = {model: place for place, model in enumerate(order)}
+    cheapest = tuple(
+        CheapestRange(least, greatest, tuple(models[i] for i in sorted(rank[x] for x in owners)))
+        for least, greatest, owners in ranges
+    )
+    return {"cheapest": cheapest, "_curves": curves}
+
+
+def _assumptions(scenario: ResolvedScenario, settings: Settings) -> Iterator[str]:
+    if (prevalence := settings.scenario.prevalence) is not None:
+        yield describe_reweighting(scenario.totals.positives / scenario.size, prevalence)
+    if rule := rule_of(settings.scenario):
+        yield rule.describe(settings.rank) + " AUC counts rows." * (rule.episode is not None)
+    if settings.rank == "saving":
+        yield (
+            "Cases are ranked by their expected saving, for the AUC too, so a threshold is money "
+            "and not a score. The risks were fitted to these rows, which no interval allows for."
+        )
+    if states_no_costs(settings.scenario) and scenario.has_both_classes:
+        yield describe_no_costs(scenario.negatives / scenario.positives)
+    if scenario.has_row_costs and settings.metric in _OF_MEAN_COSTS:
+        yield "The ranking uses each class's mean cost, and not each row's own."
+
+
+_ROWS_A_BATCH = 1 << 16
+
+
+@documented(papers.PARTIAL_VOROS, papers.COST_CURVES, papers.BCA)
+def compare(
+    y_true: ArrayLike,
+    scores: Any,
+    scenario: ScenarioLike | None,
+    *,
+    metric: str | None = None,
+    rank: str = "score",
+    baseline: str | int | None = None,
+    by: ArrayLike | None = None,
+    resamples: int = 1000,
+    confidence: float = 0.95,
+    clusters: ArrayLike | None = None,
+    seed: int | np.random.Generator | None = None,
+    sample_weight: ArrayLike | None = None,
+    pos_label: Any = None,
+    cost_data: Any = None,
+    threads: int | None = None,
+) -> Comparison:
+    """Rank models on the same rows: which wins, at which costs, and how surely. Ctrl-C stops it.
+
+    Parameters
+    ----------
+    $y_true
+    scores : mapping or data frame
+        Each model's scores, by name. Each gets its best threshold, so judge decisions that are
+        already made with `operating_point`.
+    $scenario $metric $rank
+    baseline : str or int, optional
+        The model that differences are taken from. By default it is the best one.
+    by : array-like, optional
+        A group for each row, such as its hospital. Each group is also compared by itself,
+        with its own best thresholds. A budget for each period is spent before rows are split.
+    $resamples $confidence $clusters $seed $interval_weight $pos_label $cost_data $threads
+
+    Returns
+    -------
+    Comparison
+        The models, best first. Print it for tables and a sentence.
+
+    Examples
+    --------
+    >>> scores = {"old": [0.9, 0.8, 0.2, 0.3] * 25, "new": [0.9, 0.2, 0.7, 0.3] * 25}
+    >>> result = compare([1, 0, 1, 0] * 25, scores, Costs(fp=1, fn=5), baseline="old", seed=0)
+    >>> result.model, result.difference
+    (('new', 'old'), array([-0.5,  0. ]))
+    >>> bool(result.difference_high[0] < 0)
+    True
+    """
+    scenario = as_scenario(scenario)
+    metric = metric_name(metric, scenario)
+    models = named_models(scores)
+    check_baseline(baseline, models)
+    if by is not None:
+        refuse_max_alerts(scenario, "A comparison by groups")
+    rows = Rows(y_true, scenario, sample_weight, pos_label, cost_data, threads)
+    resampling = read_resampling(rows, resamples, confidence, clusters, seed, optional=True)
+    groups = None if by is None else rows.groups(by, "by")
+    steps = (len(models) + resampling.resamples) * (1 + len(groups.names if groups else ()))
+    settings = Settings(
+        tuple(models), scenario, metric, resampling.confidence, baseline, threads, rank
+    )
+    by_saving, given = ranked_by(rank, rows, scenario, cost_data), models
+    if by_saving:
+        models = {name: by_saving.rank(x, argument_name(name))[1] for name, x in given.items()}
+    with progress(steps, "Comparing") as advance:
+        ranking, scored = _compare_rows(rows, models, resampling, settings, advance)
+        _warn_of_decisions(given)
+        whole = ranking.comparison(0)
+        if groups is None:
+            return whole
+        settings = settings._replace(baseline=whole.baseline)
+        parts = _compare_groups(rows, groups, scored, resampling, settings, advance)
+    _warn_of_undefined(parts, whole)
+    return dataclasses.replace(whole, _groups=parts)
+
+
+def _compare_rows(
+    rows: Rows,
+    models: dict[ModelName, Any],
+    resampling: Resampling,
+    settings: Settings,
+    advance: Advance,
+) -> tuple[Ranking, list[ScoredRows]]:
+    standings, resampled, scored = None, PairedBootstrap(settings.metric, resampling), []
+    for name, y_score in models.items():
+        model, curve = rows.scored_with_curve(y_score, argument_name(name))
+        scenario = resolve(settings.scenario, curve.totals)
+        value = METRICS[settings.metric].score(curve, scenario)
+        standings = standings or Standings(scenario)
+        standings.add(value, curve, model)
+        if resampling.resamples:
+            resampled.add(model, curve, scenario, value)
+        scored.append(model)
+        del curve
+        advance(1)
+    if not scenario.has_both_classes and not math.isnan(value):
+        warn_undefined_for_one_class("AUC and regret are")
+    ranking = Ranking([None], [standings], settings)
+    if resampling.resamples:
+        ranking.set_intervals(0, *resampled.intervals(ranking.baseline, settings.threads, advance))
+    return ranking, scored
+
+
+def _compare_groups(
+    rows: Rows,
+    groups: Groups,
+    models: list[ScoredRows],
+    resampling: Resampling,
+    settings: Settings,
+    advance: Advance,
+) -> Ranking:
+    by_group, count = ByGroup(rows, groups, models, retuned=True), len(groups.names)
+    size = math.ceil(_ROWS_A_BATCH * count / rows.size)
+    scenario, metric = kernel_scenario(settings.scenario), METRICS[settings.metric]
+    found = run_batches(
+        lambda first: by_group.rows.compare(first, size, scenario, metric.measure),
+        range(0, count, size),
+        rows.threads,
+        advance,
+        lambda batch: len(batch) * len(models),
+    )
+    ranking = Ranking(groups.names, [part for batch in found for part in batch], settings)
+
+    def intervals(_: int, own: list[ScoredRows], resampling: Resampling, threads: int) -> Any:
+        resampled = PairedBootstrap(settings.metric, resampling)
+        for model in own:
+            resolved = scenario.resolve((curve := model.curve()).totals)
+            resampled.add(model, curve, resolved, metric.score(curve, resolved))
+        return resampled.intervals(ranking.baseline, threads, advance)
+
+    if resampling.resamples:
+        for i, ends in by_group.map(
+            intervals, resampling, scenario.resolve, settings.threads
+        ).items():
+            ranking.set_intervals(i, *ends)
+    return ranking
+
+
+def _warn_of_decisions(models: dict[ModelName, Any]) -> None:
+    if decided := [repr(x) for x in models if are_decisions(as_scores(models[x], "scores"))]:
+        warn(
+            f"The scores of {listing(decided)} look like decisions. compare retunes every "
+            "threshold, so it may show them as flagging nobody or everybody. Pass the scores "
+            "behind them, or judge decisions as they are with operating_point."
+        )
+
+
+def _warn_of_undefined(groups: Ranking, whole: Comparison) -> None:
+    undefined = np.zeros(len(groups), dtype=np.bool_)
+    for name in ("value", "low", "auc"):
+        if not np.isnan(getattr(whole, name)).any():
+            undefined |= np.isnan(groups.columns[name]).any(axis=1)
+    names = [repr(groups.names[i]) for i in np.flatnonzero(undefined).tolist()]
+    if names:
+        warn(
+            f"Some measures are undefined (NaN) in the group{'s' * (len(names) > 1)} "
+            f"{short_listing(names)}. A group needs both classes, more than one cluster, and "
+            "mistakes that cost something on average.",
+            UndefinedMetricWarning,
+        )

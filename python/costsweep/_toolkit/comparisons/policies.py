@@ -1,0 +1,319 @@
+"""Several frozen policies on the same rows, ranked."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from costsweep._core import papers
+from costsweep._core.docstrings import documented
+from costsweep._core.engine import TOLERANCE, Groups, Rows
+from costsweep._core.errors import warn, warn_one_class_looks_perfect
+from costsweep._core.formatting import (
+    Block,
+    Grid,
+    as_html,
+    as_text,
+    describe_costs,
+    describe_limits,
+    describe_no_costs,
+    describe_reweighting,
+    format_amount,
+    format_percent,
+)
+from costsweep._core.input.columns import Floats
+from costsweep._core.input.models import as_model_name
+from costsweep._core.measures.result import Result
+from costsweep._core.spec.scenario import Scenario, ScenarioLike, as_scenario, rule_of
+from costsweep._toolkit.comparisons.models import merge_ties, round_off
+from costsweep._toolkit.intervals.bootstrap import less_baseline
+from costsweep._toolkit.intervals.interval import interval_of
+from costsweep._toolkit.intervals.resampling import Resampling, read_resampling
+from costsweep._toolkit.policies.held_out import HeldOut, breaches, outcome_columns, outcome_grid
+from costsweep._toolkit.policies.judge import Judged, Terms, judge
+from costsweep._toolkit.policies.policy import Policy
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PolicyComparison(Result):
+    """The result of `compare_policies`. Each sequence has an entry for each policy, cheapest first.
+
+    Attributes
+    ----------
+    baseline : str or int
+        The one that differences are taken from.
+    confidence : float
+        The chance that an interval covers the value in the population.
+    held_out : dict
+        Each policy's `HeldOut`, by name. A policy that breaks a limit keeps its true cost.
+    policy : tuple
+        The policies' names.
+    difference, difference_low, difference_high : ndarray
+        The mean cost less the baseline's, and its interval from the same resamples. Under a
+        `CostRange` it is the normalized cost.
+    recall_difference, recall_difference_low, recall_difference_high : ndarray
+        Likewise for the recall.
+    alert_rate_difference, alert_rate_difference_low, alert_rate_difference_high : ndarray
+        Likewise for the share of rows that are flagged.
+    """
+
+    baseline: str | int
+    confidence: float
+    held_out: dict[str | int, HeldOut]
+    policy: tuple[str | int, ...]
+    difference: Floats
+    difference_low: Floats
+    difference_high: Floats
+    recall_difference: Floats
+    recall_difference_low: Floats
+    recall_difference_high: Floats
+    alert_rate_difference: Floats
+    alert_rate_difference_low: Floats
+    alert_rate_difference_high: Floats
+
+    def columns(self) -> dict[str, Any]:
+        """A row for each policy, for a pandas or polars ``DataFrame``."""
+        differences = {name: x for name, x in self._members().items() if "difference" in name}
+        outcomes = outcome_columns(list(self.held_out.values()))
+        return {"policy": list(self.policy), **differences, **outcomes}
+
+    def __repr__(self) -> str:
+        return f"<PolicyComparison, cheapest first: {', '.join(map(repr, self.policy))}>"
+
+    def __str__(self) -> str:
+        return as_text(self._blocks())
+
+    def _repr_html_(self) -> str:
+        return as_html(self._blocks())
+
+    def _blocks(self) -> list[Block]:
+        return [self._table(), *self._findings(), *self._assumptions()]
+
+    def _table(self) -> Grid:
+        return outcome_grid("policy", self.held_out)
+
+    def _findings(self) -> list[str]:
+        found = [self._against(i) for i, name in enumerate(self.policy) if name != self.baseline]
+        for name, outcome in self.held_out.items():
+            found += [
+                f"{name!r} breaks {x}."
+                for x in breaches(outcome.point, outcome._context.limits, outcome._context.ends)
+            ]
+        return found
+
+    def _against(self, i: int) -> str:
+        name, base = self.policy[i], self.held_out[self.baseline].point
+        gap, low, high = (
+            float(x[i]) for x in (self.difference, self.difference_low, self.difference_high)
+        )
+        if math.isnan(gap):
+            return f"The cases are all of one class, which leaves the cost of {name!r} undefined."
+        scale = 100 if base.cost is None else base.tp + base.fp + base.fn + base.tn
+
+        def amount(x: float) -> str:
+            return f"{format_amount(abs(x) * scale)} {'less' if x < 0 else 'more'}"
+
+        if abs(gap) <= TOLERANCE * abs(base.normalized_cost if base.cost is None else base.cost):
+            text = f"{name!r} costs the same as {self.baseline!r}"
+        else:
+            text = f"{name!r} costs {amount(gap)} than {self.baseline!r}"
+            text += ", in points of normalized cost" if base.cost is None else " on these rows"
+        if low < high:
+            near, far = sorted((low, high), key=abs)
+            span = f"{amount(low)} to {amount(high)}"
+            if low * high > 0:
+                span = f"{format_amount(abs(near) * scale)} to {amount(far)}"
+            text += f" ({format_percent(self.confidence)} interval: {span})"
+            text += "" if low > 0 or high < 0 else ", which could be chance"
+        changes = {
+            "recall": (
+                self.recall_difference,
+                self.recall_difference_low,
+                self.recall_difference_high,
+            ),
+            "alert rate": (
+                self.alert_rate_difference,
+                self.alert_rate_difference_low,
+                self.alert_rate_difference_high,
+            ),
+        }
+        clauses = [
+            f"its {x} {_points(*(y[i] for y in ends))}"
+            for x, ends in changes.items()
+            if not math.isnan(ends[0][i])
+        ]
+        return f"{text}. In percentage points, {' and '.join(clauses)}."
+
+    def _assumptions(self) -> list[str]:
+        outcome = self.held_out[self.baseline]
+        context, point = outcome._context, outcome.point
+        odds = (point.fp + point.tn) / (point.tp + point.fn or math.nan)
+        terms = []
+        if context.assumed_odds is not None:
+            terms.append(describe_no_costs(context.assumed_odds, chosen=False))
+        elif context.scenario is not None:
+            terms.append(describe_costs(context.scenario.costs, odds))
+        if limits := describe_limits(context.limits):
+            terms.append(f"Every policy is held to {limits}.")
+        found = [" ".join(terms), *([context.rule.describe(None)] if context.rule else [])]
+        if context.observed and context.prevalence is not None:
+            seen = context.observed[0]
+            real = (seen.tp + seen.fn) / (seen.tp + seen.fp + seen.fn + seen.tn)
+            found.append(describe_reweighting(real, context.prevalence))
+        return found
+
+
+def _points(gap: float, low: float, high: float) -> str:
+    def signed(share: float) -> str:
+        return f"{100 * share:+.3g}" if abs(share) > TOLERANCE else "0"
+
+    span = f" ({signed(low)} to {signed(high)})" if high - low > TOLERANCE else ""
+    return f"differs by {signed(gap)}{span}"
+
+
+@documented(papers.BCA)
+def compare_policies(
+    y_true: ArrayLike,
+    scores: Any,
+    policies: Mapping[Any, Policy],
+    *,
+    scenario: ScenarioLike | None = None,
+    baseline: str | int | None = None,
+    resamples: int = 1000,
+    confidence: float = 0.95,
+    clusters: ArrayLike | None = None,
+    seed: int | np.random.Generator | None = None,
+    sample_weight: ArrayLike | None = None,
+    pos_label: Any = None,
+    cost_data: Any = None,
+    threads: int | None = None,
+) -> PolicyComparison:
+    """What each policy costs on the same new rows, and how surely it differs from the baseline.
+
+    No threshold is tuned again. ``max_alerts`` and a range over ``t`` apply as they stand on these
+    rows, whichever rows a policy was chosen on, so no policy's figures depend on the others.
+
+    Parameters
+    ----------
+    $y_true
+    scores : array-like, mapping or data frame
+        Each policy finds its own column by its ``model``.
+    policies : mapping
+        From a name to a `Policy`. `Policy.at` states a rule that is already in use.
+    scenario : Scenario, Costs or CostRange, optional
+        The costs and limits to judge them under, if they do not all have the same.
+    baseline : str or int, optional
+        The policy that differences are taken from. By default it is the first.
+    $resamples $confidence $clusters $seed $interval_weight $pos_label $cost_data $threads
+
+    Returns
+    -------
+    PolicyComparison
+        The policies, cheapest first. Print it for a table and sentences.
+
+    Examples
+    --------
+    >>> y_true, scores, costs = [1, 0, 1, 0] * 25, [7, 5, 4, 1] * 25, Costs(fp=1, fn=9)
+    >>> policies = {"today": Policy.at(5, costs), "lower": Policy.at(3, costs)}
+    >>> result = compare_policies(y_true, scores, policies, seed=0)
+    >>> result.policy, result.difference
+    (('lower', 'today'), array([-2.25,  0.  ]))
+    """
+    named = named_policies(policies)
+    scenario = _shared_scenario(named) if scenario is None else as_scenario(scenario)
+    if pos_label is None:
+        pos_label = _shared_label(named)
+    rows = Rows(y_true, scenario, sample_weight, pos_label, cost_data, threads).with_whole_budgets()
+    resampling = read_resampling(rows, resamples, confidence, clusters, seed, optional=True)
+    terms = Terms(scenario, False, resampling, threads)
+    return compare_on(rows, scores, named, terms, baseline, cost_data)
+
+
+def compare_on(
+    rows: Rows,
+    scores: Any,
+    policies: dict[str | int, Policy],
+    terms: Terms,
+    baseline: str | int | None,
+    cost_data: Any,
+    groups: Groups | None = None,
+) -> PolicyComparison:
+    names = list(policies)
+    if baseline is not None and (np.ndim(baseline) or baseline not in names):
+        raise ValueError(f"baseline is {baseline!r}, but must be one of the policies {names}.")
+    _warn_of_other_rules(policies, terms.scenario)
+    contenders = [policy._contender(rows, scores, cost_data) for policy in policies.values()]
+    judged = judge(contenders, rows, groups, terms)
+    if not ((totals := rows.totals()).positives and totals.negatives):
+        warn_one_class_looks_perfect(totals.positives, "The test was made")
+    base, confidence = 0 if baseline is None else names.index(baseline), terms.resampling.confidence
+    cost = "normalized_cost" if judged[0].outcome.point.cost is None else "cost"
+    costs = np.array([getattr(x.outcome.point, cost) for x in judged])
+    order = np.argsort(merge_ties(costs, round_off(costs, 0)), kind="stable")
+    columns = [
+        column[order]
+        for member in (cost, "recall", "alert_rate")
+        for column in _differences(judged, base, member, terms.resampling)
+    ]
+    outcomes = {names[i]: judged[i].outcome for i in order}
+    return PolicyComparison(names[base], confidence, outcomes, tuple(outcomes), *columns)
+
+
+def named_policies(policies: Any) -> dict[str | int, Policy]:
+    if not isinstance(policies, Mapping) or not all(
+        isinstance(x, Policy) for x in policies.values()
+    ):
+        raise TypeError(
+            "policies must map each name to a Policy, such as "
+            "{'today': Policy.at(0.5, scenario), 'proposed': policy}."
+        )
+    if not policies:
+        raise ValueError("policies is empty. Pass at least one.")
+    return {as_model_name(name, "policy"): policy for name, policy in policies.items()}
+
+
+def _shared_scenario(policies: dict[str | int, Policy]) -> Scenario:
+    (first, own), *others = ((name, policy.scenario) for name, policy in policies.items())
+    for name, scenario in others:
+        if scenario != own:
+            raise ValueError(
+                f"{first!r} has {own!r}, but {name!r} has {scenario!r}. Pass the scenario to "
+                "judge them all under."
+            )
+    return own
+
+
+def _shared_label(policies: dict[str | int, Policy]) -> Any:
+    # A policy that was chosen without one took 1 for positive. One that was set by hand took none.
+    stated = [x.pos_label for x in policies.values() if x.pos_label is not None or x._validation]
+    if len({1 if label is None else label for label in stated}) > 1:
+        raise ValueError(f"The policies have the positive labels {stated}. Pass pos_label.")
+    return next(iter(stated), None)
+
+
+def _warn_of_other_rules(policies: dict[str | int, Policy], scenario: Scenario) -> None:
+    for name, policy in policies.items():
+        if (own := rule_of(policy.scenario)) and own != rule_of(scenario):
+            instead = (
+                "with no budget or snooze" if rule_of(scenario) is None else "under the scenario's"
+            )
+            warn(f"{name!r} has its own rule, with {own.name}, but is judged {instead}.")
+
+
+def _differences(judged: list[Judged], base: int, member: str, resampling: Resampling) -> Floats:
+    """Rows for the differences from the baseline, their low ends and their high ends."""
+    found = []
+    for outcome, resampled in judged:
+        pair = [getattr(x.point, member) for x in (judged[base].outcome, outcome)]
+        gap, ends = float(less_baseline(np.array(pair), 0)[1]), (math.nan, math.nan)
+        if resampled:
+            gaps = less_baseline(np.array([judged[base].resampled[member], resampled[member]]), 0)
+            interval = interval_of(gap, gaps[1], resampling, corrected=False)
+            ends = interval.low, interval.high
+        found.append((gap, *ends))
+    return np.array(found).T

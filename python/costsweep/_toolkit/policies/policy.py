@@ -1,0 +1,464 @@
+"""A frozen choice of model and threshold."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from costsweep._core.docstrings import documented
+from costsweep._core.engine import TOLERANCE, Rows, ratio_distribution
+from costsweep._core.input.columns import Alignment, as_python_scalar, pandas_index
+from costsweep._core.input.labels import positive_label
+from costsweep._core.input.models import ModelName, argument_name, as_model_name, scores_of
+from costsweep._core.measures.result import Result, to_json_value, with_records, without_records
+from costsweep._core.scalars import as_float, is_number
+from costsweep._core.spec.cost_range import CostRange
+from costsweep._core.spec.costs import Costs, cost_names, fixed_costs, refuse_array_costs
+from costsweep._core.spec.scenario import (
+    Scenario,
+    ScenarioLike,
+    as_scenario,
+    refuse_rule,
+    replace,
+    rule_of,
+)
+from costsweep._toolkit.calibration import Risks
+from costsweep._toolkit.intervals.resampling import read_resampling
+from costsweep._toolkit.policies.held_out import HeldOut
+from costsweep._toolkit.policies.judge import Contender, Terms, judge
+from costsweep._toolkit.policies.monitoring import Monitoring, draw_audit, monitor_alerts
+from costsweep._toolkit.policies.schedule import Step, look_up
+from costsweep._toolkit.policies.sql import DecisionQuery
+from costsweep._toolkit.policies.stored import Validation, read_policy, write_policy, write_scenario
+from costsweep._toolkit.precision import Ranked, one_row, rank_scores, warn_if_rescaled
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Policy(Result):
+    """A model and a threshold, frozen: chosen by `select`, or stated with `Policy.at`.
+
+    Its methods take the model's scores, or a mapping or data frame that holds them by name.
+
+    Attributes
+    ----------
+    model : str, int or None
+        The model's name. None if its scores came without one.
+    threshold : float
+        ``inf`` flags nobody. If the rank is by saving, it is money, and must be compared with
+        `priority` and not with a score.
+    rank : {"score", "saving"}
+        What is set against the threshold: the score, or what flagging the row is expected to save.
+    scenario : Scenario
+        The costs and limits that it was chosen under.
+    pos_label : str, number, bool or None
+        As it was given to `select`.
+    schedule : tuple or None
+        Under a `CostRange`, rows of (least ``fp_to_fn``, greatest, best threshold) that cover it.
+    """
+
+    model: ModelName
+    threshold: float
+    scenario: Scenario
+    pos_label: Any
+    schedule: tuple[Step, ...] | None
+    _validation: Validation | None
+    rank: str
+    _risks: Risks | None
+    _precision: str | None  # of the validation scores. If unknown, it compares in float64
+
+    @classmethod
+    @documented()
+    def at(
+        cls,
+        threshold: float,
+        scenario: ScenarioLike | None = None,
+        *,
+        model: str | int | None = None,
+        pos_label: Any = None,
+    ) -> Policy:
+        """A rule that is already in use, such as "a score of 5 or more", to judge like any other.
+
+        It has no validation rows, so ``max_alerts`` applies to the rows at hand as it stands.
+
+        Parameters
+        ----------
+        threshold : float
+            The least score that is flagged.
+        $optional_scenario
+        model : str or int, optional
+            The name of its scores' column.
+        $pos_label
+
+        Returns
+        -------
+        Policy
+            The rule.
+
+        Examples
+        --------
+        >>> Policy.at(5, Costs(fp=1, fn=9)).evaluate([1, 0, 1, 0], [7, 5, 4, 1]).point.total_saving
+        8.0
+        """
+        scenario = as_scenario(scenario)
+        refuse_array_costs(scenario.costs, "A policy")
+        positive_label(pos_label)
+        name = None if model is None else as_model_name(model)
+        threshold = as_float(threshold, "threshold")
+        return cls(
+            name,
+            threshold,
+            scenario,
+            as_python_scalar(pos_label),
+            None,
+            None,
+            "score",
+            None,
+            "float64",
+        )
+
+    def predict(self, scores: Any, *, cost_data: Any = None, earlier: Any = None) -> Any:
+        """Whether to flag each row, or a single score.
+
+        Under a budget or a snooze, pass the alerts so far as ``earlier``, or every call starts
+        afresh. Of rows that tie for a period's last places, the earlier ones get them.
+
+        Parameters
+        ----------
+        scores : array-like, mapping or data frame
+            The model's scores, or several models' by name.
+        cost_data : mapping or data frame, optional
+            The columns that the rule names and, if the rank is by saving, the costs.
+        earlier : mapping or data frame, optional
+            The alerts already raised, with the rule's times, periods and episodes. They have used
+            places and started snoozes. A single score under a rule needs it, but it may be empty.
+
+        Returns
+        -------
+        ndarray or bool
+            True means flagged.
+        """
+        column = scores_of(self.model, scores)
+        if is_number(column):
+            row = one_row(rule_of(self.scenario), self._ranking_costs, cost_data, earlier)
+            return bool(self.predict(np.atleast_1d(column), cost_data=row, earlier=earlier)[0])
+        ranked = self._ranked(column, cost_data)
+        rows = Alignment("scores", len(ranked.values), pandas_index(column))
+        return ranked.alerts(self.threshold, rule_of(self.scenario), cost_data, earlier, rows)
+
+    def priority(self, scores: Any, *, cost_data: Any = None) -> Any:
+        """What is compared with ``threshold``: each row's score, or its expected saving.
+
+        Sort a queue by it, greatest first.
+
+        Parameters
+        ----------
+        scores : array-like, mapping or data frame
+            The model's scores, or several models' by name, or a single score.
+        cost_data : mapping or data frame, optional
+            If the rank is by saving, the columns that the costs name.
+
+        Returns
+        -------
+        ndarray or float
+            A score is rounded to the precision in which the policy compares it.
+        """
+        column = scores_of(self.model, scores)
+        if is_number(column):
+            row = one_row(None, self._ranking_costs, cost_data, None)
+            return self.priority(np.atleast_1d(column), cost_data=row)[0]
+        ranked = self._ranked(column, cost_data)
+        return ranked.values.astype(ranked.precision)
+
+    def threshold_for(self, costs: Costs | CostRange) -> float:
+        """The threshold to use once the costs are known. They must be ones it was chosen for.
+
+        Parameters
+        ----------
+        costs : Costs or CostRange
+            What each outcome costs, or a range whose two ends are the same.
+
+        Returns
+        -------
+        float
+            The cheapest threshold at those costs, whatever ``rule`` chose the policy's own. For
+            `Policy.at`, which knows no other, its own.
+        """
+        cheapest = self._validation.cheapest if self._validation else None
+        threshold = self.threshold if cheapest is None else cheapest
+        if self.schedule is None and costs == self.scenario.costs:
+            return threshold
+        ratio = self._ratio_of(costs)
+        if self.schedule is not None:
+            if (scheduled := look_up(self.schedule, ratio)) is not None:
+                return scheduled
+        elif (
+            self.rank == "score"
+            and fixed_costs(own := self.scenario.costs)
+            and math.isclose(ratio, self._ratio_of(own), rel_tol=TOLERANCE)
+        ):
+            return threshold
+        raise ValueError(
+            f"The policy was chosen for {self.scenario.costs!r}, which does not include "
+            f"fp_to_fn={ratio:g}. Select again with a CostRange that does."
+        )
+
+    @documented()
+    def evaluate(
+        self,
+        y_true: ArrayLike,
+        scores: Any,
+        *,
+        by: ArrayLike | None = None,
+        as_observed: bool = False,
+        resamples: int = 0,
+        confidence: float = 0.95,
+        clusters: ArrayLike | None = None,
+        seed: int | np.random.Generator | None = None,
+        sample_weight: ArrayLike | None = None,
+        pos_label: Any = None,
+        cost_data: Any = None,
+        threads: int | None = None,
+    ) -> HeldOut:
+        """What the policy costs on new rows, and which limits it breaks there.
+
+        A pooled ``max_alerts`` applies as the share of the validation rows that it was.
+
+        Parameters
+        ----------
+        $y_true
+        scores : array-like, mapping or data frame
+            The model's scores, or several models' by name.
+        by : array-like, optional
+            A group for each row, such as its ward or its month. Each is also judged by itself, at
+            the same threshold. A budget for each period is spent before rows are split.
+        as_observed : bool
+            Ignore the scenario's ``prevalence``, and judge the rows as they are.
+        resamples : int
+            Such as 1000, for confidence intervals.
+        $confidence $clusters $seed $interval_weight
+        pos_label : str, number or bool, optional
+            The positive label. By default it is the policy's.
+        $cost_data $threads
+
+        Returns
+        -------
+        HeldOut
+            The outcome. Its ``explain()`` puts it in words.
+        """
+        pos_label = self.pos_label if pos_label is None else pos_label
+        applied = replace(self.scenario, prevalence=None) if as_observed else self.scenario
+        rows = Rows(y_true, applied, sample_weight, pos_label, cost_data, threads)
+        rows = rows.with_whole_budgets()
+        resampling = read_resampling(rows, resamples, confidence, clusters, seed, optional=True)
+        groups = None if by is None else rows.groups(by, "by")
+        terms = Terms(
+            self.scenario, as_observed, resampling, threads, *self._stated_for(self.scenario)
+        )
+        return judge([self._contender(rows, scores, cost_data)], rows, groups, terms)[0].outcome
+
+    def audit(
+        self,
+        scores: Any,
+        rate: float,
+        *,
+        seed: int | np.random.Generator | None = None,
+        cost_data: Any = None,
+        earlier: Any = None,
+    ) -> Any:
+        """Draw the unflagged rows to label, so that `monitor` can estimate the misses.
+
+        Each has the same chance, so batches that were drawn at one rate can be pooled.
+
+        Parameters
+        ----------
+        scores : array-like, mapping or data frame
+            As for `predict`.
+        rate : float
+            The chance that an unflagged row is drawn, such as 0.02.
+        seed : int or Generator, optional
+            To repeat a draw. One number draws the same positions, so give each batch its own.
+        cost_data, earlier : mapping or data frame, optional
+            As for `predict`.
+
+        Returns
+        -------
+        ndarray or bool
+            True for the rows to label, none of which is flagged.
+        """
+        refuse_rule(self.scenario, "An audit", only_with="episode")
+        return draw_audit(self.predict(scores, cost_data=cost_data, earlier=earlier), rate, seed)
+
+    @documented()
+    def monitor(
+        self,
+        y_true: ArrayLike,
+        scores: Any,
+        *,
+        audited: ArrayLike | None = None,
+        by: ArrayLike | None = None,
+        confidence: float = 0.95,
+        pos_label: Any = None,
+        cost_data: Any = None,
+    ) -> Monitoring:
+        """What can be told of a policy in use, from rows of which only some have labels.
+
+        It decides on all the rows first, so pass them all. They are taken as they are, whatever
+        the scenario's ``prevalence``. A pooled ``max_alerts`` applies as in `evaluate`.
+
+        Parameters
+        ----------
+        y_true : array-like
+            The labels. None, NaN, a null, a masked value and empty text are no label.
+        scores : array-like, mapping or data frame
+            The model's scores, or several models' by name.
+        audited : array-like of bool, optional
+            The rows that `audit` drew, whether or not they got a label. They must be a random
+            sample of the unflagged rows, and so not those that drew complaints.
+        by : array-like, optional
+            A group for each row, such as its month or its site. Each is also judged by itself.
+        confidence : float
+            The least chance that an audit's interval holds the true misses among these rows.
+        pos_label : str, number or bool, optional
+            The positive label. By default it is the policy's.
+        $cost_data
+
+        Returns
+        -------
+        Monitoring
+            The figures and their bounds. Its ``explain()`` puts them in words.
+        """
+        refuse_rule(self.scenario, "An audit", only_with="episode")
+        column = scores_of(self.model, scores)
+        ranked = self._ranked(column, cost_data)
+        rows = Alignment(argument_name(self.model), len(ranked.values), pandas_index(column))
+        flagged = ranked.alerts(self.threshold, rule_of(self.scenario), cost_data, None, rows)
+        return monitor_alerts(
+            ranked.values,
+            flagged,
+            rows,
+            self.scenario,
+            self._stated_for(self.scenario)[0],
+            y_true=y_true,
+            audited=audited,
+            by=by,
+            confidence=confidence,
+            pos_label=self.pos_label if pos_label is None else pos_label,
+            cost_data=cost_data,
+        )
+
+    @documented()
+    def to_sql(
+        self, table: str | tuple[str, ...], *, score: str | None = None, dialect: str = "duckdb"
+    ) -> str:
+        """A query that makes `predict`'s decisions. It needs the ``sql`` extra.
+
+        Parameters
+        ----------
+        $table
+        score : str, optional
+            The column of scores. By default it is the model's name.
+        $dialect
+
+        Returns
+        -------
+        str
+            One ``SELECT`` of the table's columns and ``flagged``.
+        """
+        if score is None and self.model is None:
+            raise ValueError("The policy does not name its model. Name the column, with score=.")
+        score, rule = str(self.model) if score is None else score, rule_of(self.scenario)
+        query = DecisionQuery(table, score, self._ranking_costs, rule, self._precision, dialect)
+        return query.of_policy(self.threshold, self._risks, self.scenario.costs)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The members as strict JSON values."""
+        members = {**self._members(), "scenario": write_scenario(self.scenario)}
+        return {name: to_json_value(value) for name, value in members.items()}
+
+    def to_json(self) -> str:
+        """The policy as text that every later release can read. It holds no row's data."""
+        return write_policy(self.to_dict(), self._validation, self._risks, self._precision)
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> Policy:
+        """Read what `to_json` wrote. It executes nothing, and refuses a damaged or newer policy.
+
+        Parameters
+        ----------
+        text : str or bytes
+            The JSON.
+
+        Returns
+        -------
+        Policy
+            The policy, as it was stored.
+        """
+        return cls(**read_policy(text))
+
+    def __getstate__(self) -> dict[str, Any]:
+        schedule = None if self.schedule is None else [tuple(step) for step in self.schedule]
+        return without_records(vars(self)) | {"schedule": schedule}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        schedule = state["schedule"] and tuple(map(Step._make, state["schedule"]))
+        state = with_records(state, _validation=Validation, _risks=Risks)
+        super().__setstate__(state | {"schedule": schedule})
+
+    def __repr__(self) -> str:
+        money, rank = (" (money, not a score)", ", rank='saving'") if self._risks else ("", "")
+        threshold = f"threshold={self.threshold!r}{money}"
+        return f"Policy(model={self.model!r}, {threshold}, scenario={self.scenario!r}{rank})"
+
+    def _decides_by(self) -> object:
+        # One that was stored with no precision warns wherever one of float64 would differ from it.
+        return self._risks, self._precision or "float64"
+
+    def _ranked(self, column: Any, cost_data: Any) -> Ranked:
+        ranked = rank_scores(column, argument_name(self.model), self._precision, [self.threshold])
+        if self._validation and self._validation.scores and self.threshold < math.inf:
+            warn_if_rescaled(ranked.values, self._validation.scores)
+        if self._risks is None:
+            return ranked
+        assert isinstance(self.scenario.costs, Costs)
+        rows = Alignment(argument_name(self.model), len(ranked.values), pandas_index(column))
+        return Ranked(self._risks.savings(*ranked, self.scenario.costs, cost_data, rows), "float64")
+
+    def _contender(self, rows: Rows, scores: Any, cost_data: Any) -> Contender:
+        column = scores_of(self.model, scores)
+        rows.check_scores(column, argument_name(self.model))
+        chosen = self.threshold, self.scenario, self.schedule, self._validation
+        return Contender(self.model, self.rank, self._ranked(column, cost_data), *chosen)
+
+    def _stated_for(self, scenario: Scenario) -> tuple[float | None, float | None]:
+        """The size and the odds of the rows that this scenario's limit and costs were for."""
+        if (rows := self._validation) is None:
+            return None, None
+        has_limit, has_costs = (
+            getattr(scenario, x) == getattr(self.scenario, x) for x in ("max_alerts", "costs")
+        )
+        return (
+            rows.positives + rows.negatives if has_limit else None,
+            rows.odds if has_costs and self.schedule else None,
+        )
+
+    @property
+    def _ranking_costs(self) -> list[str]:
+        """The columns of costs that it needs in order to decide."""
+        return cost_names(self.scenario.costs) * (self.rank == "saving")
+
+    def _ratio_of(self, costs: Costs | CostRange) -> float:
+        if not isinstance(costs, Costs | CostRange):
+            raise TypeError(f"costs must be a Costs, such as Costs(fp=1, fn=7), not {costs!r}.")
+        if fixed := fixed_costs(costs):
+            return fixed.fp_cost / fixed.fn_cost if fixed.fn_cost else math.inf
+        if isinstance(costs, CostRange) and self._validation and all(self._validation[:2]):
+            low, high = ratio_distribution(costs, self._validation.odds).support
+            if low == high:
+                return low
+        raise ValueError(
+            f"threshold_for needs one cost ratio, such as Costs(fp=1, fn=7), not {costs!r}."
+        )

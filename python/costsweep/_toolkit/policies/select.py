@@ -1,0 +1,308 @@
+"""Choosing a model and its threshold on validation rows."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+from numpy.typing import ArrayLike
+
+from costsweep._core import papers
+from costsweep._core.docstrings import documented
+from costsweep._core.engine import (
+    TOLERANCE,
+    ConfusionCurve,
+    Criterion,
+    ResolvedScenario,
+    Rows,
+    Totals,
+    kernel_scenario,
+    limits_of,
+    ratio_distribution,
+    resolve,
+)
+from costsweep._core.errors import InfeasibleError, warn, warn_one_class_looks_perfect
+from costsweep._core.input.columns import Array, as_python_scalar, as_scores
+from costsweep._core.input.models import ModelName, argument_name, by_model
+from costsweep._core.measures.evaluation import describe_conflict, is_feasible, smallest_groups
+from costsweep._core.measures.metrics import METRICS, metric_name
+from costsweep._core.measures.point import as_criterion
+from costsweep._core.scalars import as_share
+from costsweep._core.spec.cost_range import CostRange
+from costsweep._core.spec.costs import refuse_array_costs
+from costsweep._core.spec.scenario import Scenario, ScenarioLike, as_scenario, refuse_rule, rule_of
+from costsweep._toolkit.calibration import Risks, ranked_by
+from costsweep._toolkit.policies.policy import Policy
+from costsweep._toolkit.policies.schedule import make_schedule
+from costsweep._toolkit.policies.stored import Validation
+from costsweep._toolkit.precision import Scale, scale_of
+
+
+class LimitConfidence(NamedTuple):
+    level: float
+    models: int  # each could pass by luck, so they share the chance of being wrong
+    clusters: Array | None  # a number for each row
+
+    def restrict(
+        self, curve: ConfusionCurve, scenario: ResolvedScenario, rows: Rows, y_score: Any
+    ) -> ConfusionCurve:
+        """The curve of these scores, with only the thresholds that can be trusted as feasible."""
+        tail = (1 - self.level) / self.models
+        if self.clusters is None and rows.targets.weights_are_counts():
+            return curve.with_confidence(scenario, tail)
+        model = rows.scored(as_scores(y_score, "scores"))
+        return curve.with_robust_confidence(scenario, tail, model, self.clusters)
+
+    def __str__(self) -> str:
+        return f"limit_confidence={self.level:g}"
+
+
+def read_limit_confidence(
+    level: float | None, clusters: Any, rows: Rows, scenario: Scenario, models: int
+) -> LimitConfidence | None:
+    """None if there is nothing to be confident of."""
+    if level is None:
+        if clusters is not None:
+            raise ValueError(
+                "clusters changes only the margin for the limits. Pass limit_confidence too, such "
+                "as 0.95, or leave clusters out."
+            )
+        return None
+    level = as_share(level, "limit_confidence", ends=False)
+    if level < 0.5:
+        raise ValueError(f"limit_confidence must be 0.5 or more, such as 0.95, not {level:g}.")
+    codes = None if clusters is None else rows.groups(clusters, "clusters").of_row
+    if codes is not None and not codes.any():
+        raise ValueError("clusters puts every row in one cluster. A margin needs many.")
+    if not limits_of(scenario):
+        return None
+    refuse_rule(scenario, "limit_confidence", only_with="per")
+    return LimitConfidence(level, models, rows.rule.clusters(codes) if rows.rule else codes)
+
+
+class Candidate(NamedTuple):
+    model: ModelName
+    curve: ConfusionCurve
+    scenario: ResolvedScenario
+    risks: Risks | None = None  # if its rows are ranked by saving
+    at_middle: ConfusionCurve | None = None  # if it differs, for a range of prevalence's middle
+
+
+def resolve_for_policy(scenario: Scenario, totals: Totals) -> ResolvedScenario:
+    resolved = resolve(scenario, totals)
+    if not (resolved.has_currency or resolved.has_both_classes):
+        raise ValueError("y_true holds only one class. A policy for a CostRange needs both.")
+    return resolved
+
+
+def choose_policy(
+    candidates: Iterable[Candidate],
+    scenario: Scenario,
+    metric: str | None,
+    pos_label: Any,
+    scale_of: Callable[[ModelName], Scale],
+    rule: Criterion = Criterion.COST,
+    confidence: LimitConfidence | None = None,
+) -> Policy:
+    """``metric`` is None for a lone model."""
+    limits = limits_of(scenario)
+    model, curve, resolved, risks, at_middle = _leader(candidates, scenario, metric, confidence)
+    best = curve.best_point(resolved, rule)
+    assert best is not None  # the model was chosen among the feasible ones
+    threshold = best.threshold
+    binding = _binding(curve, resolved, limits, rule, threshold)
+    precision, *ends = scale_of(model)
+    cheapest = None if rule is Criterion.COST else curve.best_point(resolved, Criterion.COST)
+    totals = resolved.positives, resolved.negatives
+    middle = resolved.at_middle and (at_middle or curve).best_point(resolved.at_middle, rule)
+    others = (x.threshold if x else None for x in (cheapest, middle))
+    validation = Validation(*totals, binding, tuple(ends), *others)
+    schedule = None
+    if isinstance(scenario.costs, CostRange):
+        hull = curve.query(resolved, feasible_hull=True, within_costs=True).feasible_hull
+        schedule = make_schedule(hull, *ratio_distribution(scenario.costs, validation.odds).support)
+    if not resolved.has_both_classes:
+        warn_one_class_looks_perfect(resolved.positives, "The policy was chosen")
+    elif resolved.capacity == 0:
+        warn("The policy flags nobody: its budget has no room for a whole alert.")
+    elif threshold == math.inf:
+        _warn_flags_nobody(binding, confidence)
+    rank = "score" if risks is None else "saving"
+    return Policy(
+        model,
+        threshold,
+        scenario,
+        as_python_scalar(pos_label),
+        schedule,
+        validation,
+        rank,
+        risks,
+        precision,
+    )
+
+
+def _leader(
+    candidates: Iterable[Candidate],
+    scenario: Scenario,
+    metric: str | None,
+    confidence: LimitConfidence | None,
+) -> Candidate:
+    """Only the leader's sorted rows are kept, however many models there are."""
+    leader, lead, conflicts = None, 0.0, []
+    for candidate in candidates:
+        model, curve, resolved, *_ = candidate
+        if not is_feasible(curve, resolved, limits_of(scenario)):
+            whose = "" if model is None else f" of {model!r}"
+            conflict = describe_conflict(curve, resolved, rule_of(scenario))
+            conflicts.append(f"No threshold{whose} meets {conflict}.")
+            continue
+        merit = 0 if metric is None else _merit(curve, resolved, metric)
+        if leader is None or merit > lead + TOLERANCE * abs(lead):
+            leader, lead = candidate, merit
+    if leader is None:
+        advice = "Relax one of the limits."
+        if confidence is not None:
+            advice = f"That is at {confidence}. Relax a limit, or use more rows."
+        raise InfeasibleError(" ".join([*conflicts, advice]))
+    return leader
+
+
+def _merit(curve: ConfusionCurve, scenario: ResolvedScenario, metric: str) -> float:
+    score = METRICS[metric].score(curve, scenario)
+    if math.isnan(score):
+        raise ValueError(
+            f"{metric} is undefined for these rows and limits, so it cannot pick a model. "
+            "Pass another metric, such as 'best_weighted_accuracy'."
+        )
+    return score if METRICS[metric].greater_is_better else -score
+
+
+def _binding(
+    curve: ConfusionCurve,
+    scenario: ResolvedScenario,
+    limits: dict[str, float],
+    rule: Criterion,
+    threshold: float,
+) -> tuple[str, ...]:
+    """The smallest sets of limits without which the threshold would be another."""
+
+    def moves_without(dropped: tuple[str, ...]) -> bool:
+        kept = {name: value for name, value in limits.items() if name not in dropped}
+        best = curve.best_point(scenario.with_limits(kept), rule)
+        return best is not None and best.threshold != threshold
+
+    if not (limits and moves_without(tuple(limits))):
+        return ()
+    return smallest_groups(tuple(limits), moves_without)
+
+
+def _warn_flags_nobody(binding: tuple[str, ...], confidence: LimitConfidence | None) -> None:
+    reason = "no threshold does better. Check the costs, and that higher scores mean positive"
+    if binding:
+        sure = "" if confidence is None else f" at {confidence}"
+        reason = f"no threshold that would do better meets {' and '.join(binding)}{sure}"
+    warn(f"The policy flags nobody: {reason}.")
+
+
+@documented(papers.PARTIAL_VOROS, papers.ROC_HULL, papers.CENTRED_ISOTONIC)
+def select(
+    y_true: ArrayLike,
+    scores: Any,
+    scenario: ScenarioLike | None,
+    *,
+    metric: str | None = None,
+    rule: str = "cost",
+    rank: str = "score",
+    limit_confidence: float | None = None,
+    clusters: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+    pos_label: Any = None,
+    cost_data: Any = None,
+    threads: int | None = None,
+) -> Policy:
+    """Choose a model and a threshold on validation rows, and freeze them.
+
+    The model is the best by ``metric`` of those with a feasible threshold, and the first among
+    equals. Per-row costs must be named.
+
+    Parameters
+    ----------
+    $y_true
+    scores : array-like, mapping or data frame
+        One model's scores, or several by name.
+    $scenario $metric
+    rule : {"cost", "accuracy", "youden", "topleft", "recall"}
+        Picks the threshold, as in `best_point`.
+    $rank
+    limit_confidence : float, optional
+        Leave enough margin that the limits hold on the population with this probability, such as
+        0.95. The population must be that of these rows: if the share of positives drifts, the
+        limits hold far less often, so give the scenario a range of ``prevalence``.
+        It allows for the choice among the models. Whole weights count rows, and other
+        weights are sampling weights.
+    clusters : array-like, optional
+        For ``limit_confidence``: a name for each row, the same for rows that belong together,
+        such as a patient's. Without it the rows are taken to be independent.
+    sample_weight : array-like, optional
+        Frequencies: weight 2 is the row twice, and weight 0 is the row absent.
+    $pos_label $cost_data $threads
+
+    Returns
+    -------
+    Policy
+        The model and threshold, ready to test, store and apply.
+
+    Raises
+    ------
+    InfeasibleError
+        If no model has a threshold that meets the limits.
+
+    Examples
+    --------
+    >>> scores = {"old": [0.9, 0.8, 0.2, 0.3], "new": [0.9, 0.2, 0.7, 0.3]}
+    >>> policy = select([1, 0, 1, 0], scores, Costs(fp=1, fn=5))
+    >>> policy.model, policy.threshold
+    ('new', 0.7)
+    >>> policy.predict([0.75, 0.6])
+    array([ True, False])
+    """
+    scenario = as_scenario(scenario)
+    refuse_array_costs(scenario.costs, "A policy")
+    metric = metric_name(metric, scenario)
+    chosen_rule = as_criterion(rule)
+    rows = Rows(y_true, scenario, sample_weight, pos_label, cost_data, threads).with_whole_budgets()
+    models = by_model(scores)
+    confidence = read_limit_confidence(limit_confidence, clusters, rows, scenario, len(models))
+    if rank == "saving" and confidence is not None:
+        raise ValueError(
+            "rank='saving' fits its risks to these rows, which flatters their precision and "
+            "recall, so limit_confidence could not keep its promise. Rank by score, or test the "
+            "policy on other rows."
+        )
+    ranking = ranked_by(rank, rows, scenario, cost_data)
+    # Neither a best point nor the hull within a range of costs needs every row in order.
+    goal = METRICS[metric].goal(kernel_scenario(scenario)) if confidence is None else None
+
+    def candidate(model: ModelName) -> Candidate:
+        name, given = argument_name(model), models[model]
+        risks, y_score = ranking.rank(given, name) if ranking else (None, given)
+        curve = rows.lazy_curve(y_score, name, goal) if goal else rows.curve(y_score, name)
+        resolved = resolve_for_policy(scenario, curve.totals)
+        if confidence is None:
+            return Candidate(model, curve, resolved, risks)
+        own, at_middle = (
+            x and confidence.restrict(curve, x, rows, y_score)
+            for x in (resolved, resolved.at_middle)
+        )
+        return Candidate(model, own or curve, resolved, risks, at_middle)
+
+    return choose_policy(
+        map(candidate, models),
+        scenario,
+        metric if len(models) > 1 else None,
+        pos_label,
+        lambda model: scale_of(models[model], argument_name(model)),
+        chosen_rule,
+        confidence,
+    )

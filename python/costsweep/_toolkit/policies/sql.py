@@ -1,0 +1,229 @@
+"""A policy's or a ladder's decisions as SQL."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from costsweep._core.errors import warn
+from costsweep._core.input.times import describe_length, in_seconds
+from costsweep._core.spec.alert_rule import AlertRule
+from costsweep._toolkit.calibration import Risks
+from costsweep._toolkit.policies.actions import Action
+from costsweep._toolkit.precision import least_that_reaches, rounded_threshold
+from costsweep._toolkit.sql_text import (
+    BREAK,
+    Dialect,
+    Query,
+    at_least,
+    case,
+    number,
+    risk_of,
+    rounded,
+)
+
+_MONEY = "which is money and not a score"
+
+
+class DecisionQuery:
+    """``costs`` are the columns that they need, and ``precision`` that of the validation scores."""
+
+    def __init__(
+        self,
+        table: Any,
+        score: str,
+        costs: Sequence[str],
+        rule: AlertRule | None,
+        precision: str | None,
+        dialect: str,
+    ) -> None:
+        if rule and not rule.is_ranked and 0 < in_seconds(rule.snooze or 0) < math.inf:
+            raise ValueError(
+                f"One query cannot apply a snooze of {describe_length(rule.snooze or 0)}, because "
+                "each alert depends on the whole chain of those before it. Use predict, or "
+                "'costsweep apply', with the earlier alerts."
+            )
+        if rule and rule.per is None and rule.snooze != math.inf:
+            rule = None  # every candidate fires
+        self._dialect, self._rule, self._precision = Dialect(dialect), rule, precision
+        self._dialect.identifier(score)
+        self._score, self._costs = score, [*dict.fromkeys(costs)]
+        inputs = dict.fromkeys([score, *costs, *(rule.columns if rule else ())])
+        self._query = Query(self._dialect, table, [*inputs])
+        self._own: dict[str, str] = {}  # the first step's columns, by role
+
+    def of_policy(self, threshold: float, risks: Risks | None, costs: Any) -> str:
+        ranked = f"expected saving, {_MONEY}," if risks else "score"
+        about = f"A row qualifies if its {ranked} is {threshold!r} or more."
+        about = "Adds flagged to each row. " + (about if threshold < math.inf else "None qualify.")
+        if risks is None and self._rule is None:
+            test = self._truth(self._reaches(threshold))
+            return self._finish(about, "flagged", lambda _: case([(self._known(), test)]))
+        self._read()
+        if risks is None:
+            priority, test = self._own["score"], self._reaches(threshold)
+        else:
+            miss, alarm = self._less(costs.fn, costs.tp), self._less(costs.fp, costs.tn)
+            risk = self._risk(risks)
+            saving = f"{risk} * {miss} - (1 - {risk}) * {alarm}"
+            (priority,) = self._query.step("savings", {"saving": saving})
+            test = at_least(priority, threshold)
+        return self._finish(about, "flagged", self._truth, self._alerts(priority, test))
+
+    def of_steps(self, actions: Sequence[str], thresholds: Sequence[float]) -> str:
+        names = list(map(self._dialect.text, actions))
+        steps = list(zip(map(self._reaches, thresholds), names, strict=True))
+        action = case(steps[:0:-1], names[0]) if steps[1:] else names[0]
+        about = "Adds action to each row: the strongest whose threshold its score reaches."
+        return self._finish(about, "action", lambda _: case([(self._known(), action)]))
+
+    def of_actions(self, actions: Sequence[Action], risks: Risks, least_saving: float) -> str:
+        self._read()
+        risk, text, step = self._risk(risks), self._dialect.text, self._query.step
+        sums = {
+            f"expected_{i}": f"{risk} * {self._cost(x.cost_if_positive)} "
+            f"+ (1 - {risk}) * {self._cost(x.cost_if_negative)}"
+            for i, x in enumerate(actions, 1)
+        }
+        expected = dict(zip(actions, step("expected_costs", sums), strict=True))
+        limited = next((x for x in actions if x.limits), None)
+        own = expected.pop(limited) if limited else None
+        costs = list(expected.values())
+        tests = [
+            " AND ".join(f"{x} <= {y}" for y in costs[i + 1 :]) or f"{x} IS NOT NULL"
+            for i, x in enumerate(costs)
+        ]
+        columns = {"cheapest": case(zip(tests, (text(x.name) for x in expected), strict=True))}
+        about = (
+            "Adds action to each row: the one of least expected cost, at the risk for its score."
+        )
+        if limited is None:
+            return self._finish(about, "action", lambda _, x: x, None, *step("choices", columns))
+        columns["saving"] = f"{case(zip(tests, costs, strict=True))} - {own}"
+        fallback, saving = step("choices", columns)
+        about += (
+            " One action has limits, and is left out of that choice. A row qualifies for it if it "
+            f"would save {least_saving!r} or more, {_MONEY}."
+        )
+        alert, name = self._alerts(saving, at_least(saving, least_saving)), text(limited.name)
+        return self._finish(about, "action", lambda x, y: case([(x, name)], y), alert, fallback)
+
+    def _known(self) -> str:
+        numbers = {self._score, *self._costs, self._rule and self._rule.budget}
+        return f"{BREAK}  AND ".join(
+            self._dialect.is_finite(x) if name in numbers else f"{x} IS NOT NULL"
+            for name, x in self._query.inputs.items()
+        )
+
+    def _read(self) -> None:
+        dialect, rule, inputs = self._dialect, self._rule, self._query.inputs
+        columns = {"score": case([(self._known(), dialect.cast(inputs[self._score]))])}
+        columns |= {f"cost_{i}": dialect.cast(inputs[x]) for i, x in enumerate(self._costs, 1)}
+        if test := self._is_float32():
+            columns["is_float32"] = test
+        if rule:
+            keys = {"period": rule.per, "time": rule.time, "episode": rule.episode}
+            columns |= {role: inputs[x] for role, x in keys.items() if isinstance(x, str)}
+            if isinstance(rule.budget, str):
+                columns["budget"] = dialect.cast(inputs[rule.budget])
+            if rule.per is not None and not isinstance(rule.per, str):
+                columns["period"] = dialect.period(columns["time"], rule.per)
+            if dialect.traits.numbers_rows:
+                columns["position"] = "ROW_NUMBER() OVER ()"
+        self._own = dict(zip(columns, self._query.step("inputs", columns), strict=True))
+        if self._precision in ("float16", "float32"):
+            narrow = {self._precision: rounded(self._own["score"], self._precision)}
+            (self._own["score"],) = self._query.step("precision", narrow)
+
+    def _is_float32(self) -> str | None:
+        """A test of the column's type, if it could be narrower than the policy's precision."""
+        test = self._dialect.traits.is_float32 if self._precision == "float64" else None
+        return test and self._own.get("is_float32", test.format(self._query.inputs[self._score]))
+
+    def _by_precision(self, write: Callable[[str], str]) -> str:
+        """Scores are compared in the narrower of the column's precision and the policy's."""
+        own, test = write(self._precision or "float64"), self._is_float32()
+        return case([(test, narrow)], own) if test and (narrow := write("float32")) != own else own
+
+    def _reaches(self, threshold: float) -> str:
+        """With no steps the score is not rounded, so the threshold is moved to make up for it."""
+        score = self._own.get("score") or self._dialect.cast(self._query.inputs[self._score])
+        if math.isinf(rounded_threshold(threshold, self._precision or "float64")):
+            return at_least(score, threshold * math.inf)
+        least = rounded_threshold if self._own else least_that_reaches
+        return f"{score} >= {self._by_precision(lambda x: number(least(threshold, x)))}"
+
+    def _risk(self, risks: Risks) -> str:
+        table = self._by_precision(lambda x: risk_of(self._own["score"], risks, x))
+        return self._query.step("risks", {"risk": self._dialect.cast("{}").format(table)})[0]
+
+    def _cost(self, cost: float | str) -> str:
+        if isinstance(cost, str):
+            return self._own[f"cost_{self._costs.index(cost) + 1}"]
+        return number(cost)
+
+    def _less(self, wrong: float | str, right: float | str) -> str:
+        if isinstance(wrong, float) and isinstance(right, float):
+            return number(wrong - right)
+        return f"({self._cost(wrong)} - {self._cost(right)})" if right else self._cost(wrong)
+
+    def _alerts(self, priority: str, test: str) -> str:
+        """The column that holds 1 for an alert, and 0 or null for the other rows."""
+        rule, own, step = self._rule, self._own, self._query.step
+        qualifies = case([(f"{priority} IS NOT NULL", case([(test, "1")], "0"))])
+        (alert,) = step("candidates", {"qualifies": qualifies})
+        if rule is None:
+            return alert
+        order = [f"{priority} DESC"] * rule.is_ranked
+        order += [self._dialect.in_order(own["time"])] if rule.time else []
+        order += [own["position"]] if "position" in own else []
+
+        def first(count: str, *within: str) -> str:
+            groups = ", ".join([*(own[x] for x in within if x in own), alert])
+            place = f"ROW_NUMBER() OVER (PARTITION BY {groups} ORDER BY {', '.join(order)})"
+            return case([(f"{alert} = 1 AND {place} > {count}", "0")], alert)
+
+        if _is_once(rule):
+            (alert,) = step("episodes", {"fires": first("1", "period", "episode")})
+        if rule.budget is not None:
+            places = own.get("budget") or self._cost(rule.budget)
+            (alert,) = step("queues", {"served": first(places, "period")})
+        return alert
+
+    def _truth(self, test: str) -> str:
+        has_booleans = self._dialect.traits.has_booleans
+        return test if has_booleans else case([(test, "1"), (f"NOT ({test})", "0")])
+
+    def _finish(self, about: str, name: str, decide: Callable[..., str], *columns: Any) -> str:
+        """The comment holds nothing that a user wrote, and so cannot end early."""
+        unknown = "It is null if a value that it needs is null or not finite"
+        if rule := self._rule:
+            about += _describe(rule)
+            unknown += ", and the row then takes no place"
+            _warn_of_ties(rule, self._dialect)
+        return self._query.text(f"{about} {unknown}.", name, decide, *columns, queued=bool(rule))
+
+
+def _is_once(rule: AlertRule) -> bool:
+    return rule.episode is not None and (rule.is_ranked or rule.snooze == math.inf)
+
+
+def _describe(rule: AlertRule) -> str:
+    best = "highest" if rule.is_ranked else "first"
+    words = f" Of the rows of an episode that qualify, only the {best} counts." * _is_once(rule)
+    if rule.budget is not None:
+        most = (
+            "the number on its rota" if isinstance(rule.budget, str) else f"{rule.budget // 1:.0f}"
+        )
+        words += f" Each period serves the {best} that qualify, up to {most}."
+        words += " A time with a zone is cut in that of the session." * (
+            not isinstance(rule.per, str)
+        )
+    return words
+
+
+def _warn_of_ties(rule: AlertRule, dialect: Dialect) -> None:
+    start = "A table's rows have no order, so the query may split rows that tie"
+    if rule.time is None:
+        warn(f"{start} for a period's last places in any way. Give the scenario time=, a column.")
+    elif not dialect.traits.numbers_rows:
+        warn(f"{start} in time in any way. Give each row its own time.")

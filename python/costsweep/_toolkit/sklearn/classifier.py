@@ -1,0 +1,288 @@
+"""A classifier that decides at the cheapest threshold."""
+
+from __future__ import annotations
+
+import inspect
+import math
+from typing import Any
+
+import numpy as np
+from sklearn import get_config
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
+from sklearn.model_selection import check_cv
+from sklearn.utils import assert_all_finite, column_or_1d, get_tags, indexable
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
+from sklearn.utils.multiclass import check_classification_targets, type_of_target
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter
+
+from costsweep._core.docstrings import documented
+from costsweep._core.engine import Rows, raise_alerts
+from costsweep._core.errors import warn
+from costsweep._core.input.columns import Array, Floats, as_python_scalar, column_names
+from costsweep._core.spec.scenario import ScenarioLike, as_scenario, rule_of
+from costsweep._toolkit.policies.select import select
+from costsweep._toolkit.sklearn.folds import (
+    check_pooled_periods,
+    class_scores,
+    for_folds,
+    row_numbers,
+    split_features,
+    take_columns,
+    take_params,
+)
+
+# The least margin. Anything smaller is subnormal, which a process may flush to zero.
+_TINY = np.finfo(np.float64).smallest_normal
+
+
+class CostTunedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
+    """Tune the exact threshold on out-of-fold scores, then refit the estimator on all the rows.
+
+    It has no ``predict_proba``, because scikit-learn expects the likelier class to be the predicted
+    one. Probabilities come from ``estimator_``.
+
+    Parameters
+    ----------
+    estimator : classifier
+        With ``predict_proba`` or, failing that, ``decision_function``. It may take a precomputed
+        kernel or distances.
+    scenario : Scenario, Costs or CostRange
+        Without array costs or a pooled ``max_alerts``. Under ``per``, ``predict`` spends each
+        period's budget on the rows that it is given, so ``X`` must be a frame with that column.
+    cv : int, splitter or iterable of splits
+        As in scikit-learn. The scores of all the test folds are pooled.
+    pos_label : optional
+        The positive label. By default it is 1 or True or else, with a warning, ``classes_[1]``.
+
+    Attributes
+    ----------
+    threshold_ : float
+        The least score of the positive class that is flagged. ``inf`` flags nobody.
+    estimator_ : classifier
+        Fitted on all the rows.
+    classes_ : ndarray
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_classification
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> X, y = make_classification(1000, random_state=0)
+    >>> CostTunedClassifier(LogisticRegression(), Costs(fp=1, fn=20)).fit(X, y).threshold_ < 0.2
+    True
+    """
+
+    def __init__(
+        self, estimator: Any, scenario: ScenarioLike | None, *, cv: Any = 5, pos_label: Any = None
+    ) -> None:
+        self.estimator = estimator
+        self.scenario = scenario
+        self.cv = cv
+        self.pos_label = pos_label
+
+    @documented()
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, cost_data: Any = None, **params: Any
+    ) -> CostTunedClassifier:
+        """Tune the threshold and fit. Raises `costsweep.InfeasibleError` if none meets the limits.
+
+        Parameters
+        ----------
+        X : array-like
+            The features, as the estimator takes them.
+        y : array-like
+            The labels.
+        sample_weight : array-like, optional
+            Frequencies, for the threshold and for the estimator.
+        $cost_data
+        **params : dict
+            ``groups`` goes to the splitter and anything else to the estimator, unless metadata
+            routing is enabled.
+
+        Returns
+        -------
+        CostTunedClassifier
+            Itself.
+        """
+        scenario = for_folds(self.scenario, "CostTunedClassifier")
+        X, y = indexable(X, _binary_target(y))
+        classes = np.unique(y)
+        pos_label = _positive_class(classes, self.pos_label)
+        cost_data = X if cost_data is None and rule_of(scenario) and column_names(X) else cost_data
+        rows = Rows(y, scenario, sample_weight, pos_label, cost_data)
+        rows.totals()  # finds bad weights and costs before any fitting
+        fit_params, split_params = self._route(rows.weights, params)
+        positive = int(classes[1] == pos_label)
+
+        folds: list[Array] = []
+        parts: list[Array] = []
+        for split in check_cv(self.cv, y, classifier=True).split(X, y, **split_params):
+            train, test = row_numbers(split, len(y))
+            X_train, X_test = split_features(self.estimator, X, train, test)
+            fold_params = take_params(fit_params, train, len(y))
+            try:
+                model = clone(self.estimator).fit(X_train, y[train], **fold_params)
+            except (TypeError, ValueError) as error:
+                if folds or not _refuses_weights(self.estimator, fit_params, error):
+                    raise
+                _warn_unweighted(self.estimator)
+                del fit_params["sample_weight"], fold_params["sample_weight"]
+                model = clone(self.estimator).fit(X_train, y[train], **fold_params)
+            if len(model.classes_) < 2:
+                raise ValueError(
+                    "A training fold holds only one class. Use stratified or fewer folds."
+                )
+            folds.append(test)
+            parts.append(class_scores(model, X_test, positive))
+        pooled, scores = np.concatenate(folds), np.concatenate(parts)
+        check_pooled_periods(rows, pooled)
+        _warn_if_saturated(model, y[pooled], scores)
+        self.threshold_ = select(
+            y[pooled],
+            scores,
+            scenario,
+            sample_weight=None if rows.weights is None else rows.weights[pooled],
+            pos_label=pos_label,
+            cost_data=take_columns(scenario, cost_data, pooled),
+        ).threshold
+
+        self.estimator_ = clone(self.estimator).fit(X, y, **fit_params)
+        self.classes_, self._positive = classes, positive
+        for name in ("n_features_in_", "feature_names_in_"):
+            self.__dict__.pop(name, None)
+            if hasattr(self.estimator_, name):
+                setattr(self, name, getattr(self.estimator_, name))
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """The positive label where the score reaches ``threshold_`` and any budget serves it.
+
+        Parameters
+        ----------
+        X : array-like
+            The features.
+
+        Returns
+        -------
+        ndarray
+            A label for each row.
+        """
+        second = self.decision_function(X) > 0
+        return np.asarray(self.classes_[second.astype(np.intp)])
+
+    def decision_function(self, X: Any) -> Floats:
+        """The scores, shifted so that they are above 0 where ``classes_[1]`` is predicted.
+
+        Parameters
+        ----------
+        X : array-like
+            The features.
+
+        Returns
+        -------
+        ndarray
+            A number for each row.
+        """
+        check_is_fitted(self, "estimator_")
+        scores = class_scores(self.estimator_, X, self._positive).astype(np.float64)
+        if self.threshold_ == math.inf:
+            margins = np.arctan(scores) - math.pi  # finite, in order, and all below 0
+        else:
+            shifted, flagged = scores - self.threshold_, self._alerts(scores, X)
+            margins = np.where(flagged, np.maximum(shifted, _TINY), np.minimum(shifted, -_TINY))
+        return margins if self._positive else -margins
+
+    def get_metadata_routing(self) -> Any:
+        """How ``fit`` passes its parameters on to the estimator and the splitter."""
+        return (
+            MetadataRouter(owner=type(self).__name__)
+            .add_self_request(self)
+            .add(
+                estimator=self.estimator,
+                method_mapping=MethodMapping().add(caller="fit", callee="fit"),
+            )
+            .add(splitter=self.cv, method_mapping=MethodMapping().add(caller="fit", callee="split"))
+        )
+
+    def __sklearn_tags__(self) -> Any:
+        tags, inner = super().__sklearn_tags__(), get_tags(self.estimator).input_tags
+        tags.classifier_tags.multi_class = False
+        for name in ("sparse", "allow_nan", "pairwise", "positive_only"):
+            setattr(tags.input_tags, name, getattr(inner, name))
+        return tags
+
+    def _alerts(self, scores: Floats, X: Any) -> Array:
+        rule = rule_of(as_scenario(self.scenario))
+        if rule and not set(rule.columns) <= set(column_names(X) or ()):
+            raise ValueError(
+                f"To apply {rule.name}, X must be a data frame with the columns {rule.columns}. "
+                "Or give estimator_'s scores to Policy.at(threshold_, scenario).predict."
+            )
+        return raise_alerts(scores, self.threshold_, rule, X)
+
+    def _route(self, weights: Any, params: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The parameters for the estimator, and for the splitter."""
+        weighted = {} if weights is None else {"sample_weight": weights}
+        if get_config()["enable_metadata_routing"]:
+            routed = process_routing(self, "fit", **params, **weighted)
+            return dict(routed.estimator.fit), dict(routed.splitter.split)
+        if weighted and not has_fit_parameter(self.estimator, "sample_weight"):
+            if any(name.endswith("__sample_weight") for name in params):
+                weighted = {}  # the caller has sent them to a pipeline's step
+            elif inspect.getfullargspec(inspect.unwrap(self.estimator.fit)).varkw is None:
+                _warn_unweighted(self.estimator)
+                weighted = {}
+        groups = params.pop("groups", None)
+        return params | weighted, {} if groups is None else {"groups": groups}
+
+
+def _binary_target(y: Any) -> Array:
+    """The messages are the ones that scikit-learn's checks look for."""
+    if y is None:
+        raise ValueError("CostTunedClassifier requires y to be passed, but the target y is None.")
+    labels: Array = column_or_1d(y, warn=True)
+    assert_all_finite(labels, input_name="y")
+    check_classification_targets(labels)
+    if type_of_target(labels) != "binary":
+        raise ValueError("Only binary classification is supported. Reduce y to two classes.")
+    if len(np.unique(labels)) < 2:
+        raise ValueError(f"y has {len(labels)} samples and at most one class, but needs both.")
+    return labels
+
+
+def _positive_class(classes: Array, pos_label: Any) -> Any:
+    if pos_label is not None:
+        return pos_label
+    first, second = map(as_python_scalar, classes)
+    if (first, second) not in ((0, 1), (-1, 1)):
+        warn(
+            f"y holds the labels {first!r} and {second!r}, so {second!r} is taken as positive, as "
+            "scikit-learn does. Pass pos_label to say which is."
+        )
+    return second
+
+
+def _refuses_weights(estimator: Any, params: dict[str, Any], error: Exception) -> bool:
+    """Only a trial shows whether ``**params`` takes weights: a search does, but not a pipeline."""
+    return (
+        "sample_weight" in params
+        and "sample_weight" in str(error)
+        and not has_fit_parameter(estimator, "sample_weight")
+        and not get_config()["enable_metadata_routing"]
+    )
+
+
+def _warn_unweighted(estimator: Any) -> None:
+    warn(
+        f"{type(estimator).__name__}.fit takes no sample_weight, so the weights apply only to the "
+        "threshold. To pass them into a pipeline, enable metadata routing."
+    )
+
+
+def _warn_if_saturated(model: Any, y: Array, scores: Array) -> None:
+    """Where there are margins, a probability of exactly 0 or 1 has been rounded or clipped."""
+    has_both = hasattr(model, "predict_proba") and hasattr(model, "decision_function")
+    if has_both and any(len(np.unique(y[scores == end])) > 1 for end in (0, 1)):
+        warn(
+            f"{type(model).__name__} gives rows of both classes a probability of exactly 0 or 1, "
+            "so no threshold can part them. Scale the features, or regularise or calibrate it."
+        )
