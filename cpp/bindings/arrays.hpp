@@ -31,7 +31,7 @@ inline Type type_of(const py::dtype& dtype) {
     throw py::type_error("the kernel cannot read this dtype");
 }
 
-// An array of `size` numbers, or a 0-d array that stands for all of them.
+// Returns a view of an array of `size` numbers, or of a 0-d array that stands for all of them.
 inline Column column_from(py::handle object, std::size_t size) {
     const py::array array = as_array(object);
     const bool repeated = array.ndim() == 0;
@@ -58,10 +58,11 @@ inline void check_same_rows(std::size_t rows, std::size_t others) {
 template <class T>
 using Dense = py::array_t<T, py::array::c_style>;
 
-// Any numbers, converted if need be.
+// A contiguous array of doubles, converted from any numbers if need be.
 using Doubles = py::array_t<double, py::array::c_style | py::array::forcecast>;
 
-// The data of a Dense array of `size` items, or null for None. It is written only when new.
+// Returns the data of a Dense array of `size` items, or null for None. Callers may write to it only
+// if the array is new.
 template <class T>
 T* items_of(py::handle object, std::size_t size) {
     if (object.is_none()) return nullptr;
@@ -72,7 +73,7 @@ T* items_of(py::handle object, std::size_t size) {
     return const_cast<T*>(static_cast<const T*>(as_array(object).data()));
 }
 
-// A new array, which write(data) fills without the GIL.
+// Returns a new array, which write(data) fills without the GIL.
 template <class T, class Write>
 Dense<T> filled_array(std::size_t size, Write write) {
     Dense<T> array(static_cast<py::ssize_t>(size));
@@ -89,7 +90,7 @@ inline std::vector<double> to_vector(const Doubles& values) {
     return {values.data(), values.data() + values.size()};
 }
 
-// Rows of (FPR, TPR).
+// Returns a polygon's corners as rows of (FPR, TPR).
 inline Doubles corners_of(const Polygon& region) {
     Doubles out({static_cast<py::ssize_t>(region.size()), py::ssize_t{2}});
     double* next = out.mutable_data();
@@ -100,6 +101,7 @@ inline Doubles corners_of(const Polygon& region) {
     return out;
 }
 
+// Labels as Python holds them, with their array.
 struct BoundLabels {
     py::array values;
     double positive, negative;
@@ -110,6 +112,7 @@ struct BoundLabels {
 template <class T>
 using Shared = std::shared_ptr<T>;
 
+// Targets as Python holds them, with their arrays.
 struct BoundTargets : Targets {
     py::object arrays;  // keeps alive what the columns point into
 };

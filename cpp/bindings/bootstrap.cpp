@@ -43,8 +43,8 @@ ResampledModel make_model(const Shared<ResampledCurves>& curves, const ResolvedS
 }
 
 Resampler make_resampler(const Shared<SamplingUnits>& units,
-                         const std::vector<ResampledModel>& models, Resampler::DrawMethod way) {
-    return without_gil([&] { return Resampler(units, models, way); });
+                         const std::vector<ResampledModel>& models, Resampler::DrawMethod method) {
+    return without_gil([&] { return Resampler(units, models, method); });
 }
 
 py::array measure(const Resampler& resampler, const Dense<std::uint64_t>& seeds) {
@@ -62,8 +62,9 @@ bool draws_every_row(const Resampler& resampler, std::uint64_t seed) {
 }
 
 py::array draws(const Resampler& resampler, std::uint64_t seed) {
-    const auto copy = [](const auto& times) {
-        return to_array(std::vector<std::int64_t>(times.data(), times.data() + times.size()));
+    const auto copy = [](const auto& draw_counts) {
+        return to_array(
+            std::vector<std::int64_t>(draw_counts.data(), draw_counts.data() + draw_counts.size()));
     };
     return std::visit(copy, resampler.draws(seed));
 }

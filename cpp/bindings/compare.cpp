@@ -15,8 +15,8 @@ namespace {
 
 using Entry = Standings::Entry;
 
-// The caller keeps the function alive.
-Measure calling(py::handle function) {
+// Returns a measure that calls a Python function. The caller keeps the function alive.
+Measure python_measure(py::handle function) {
     return Measure::of_rows([function](const CurvePointer& curve, const Resolved& scenario) {
         const py::gil_scoped_acquire held;
         return function(curve, scenario).cast<double>();
@@ -45,7 +45,7 @@ void bind_measures(py::module_& module) {
         .def_static("of", Measure::of, "metric"_a)
         .def_static("at", Measure::at, "threshold"_a, "member"_a)
         .def_static("breaks", Measure::breaks, "threshold"_a, "limit"_a)
-        .def_static("calling", calling, "function"_a, py::keep_alive<0, 1>())
+        .def_static("calling", python_measure, "function"_a, py::keep_alive<0, 1>())
         .def_readonly("can_prune", &Measure::can_prune)
         .def_readonly("criterion", &Measure::criterion)
         .def(
@@ -86,7 +86,7 @@ auto cheapest(const Standings& standings) {
     return rows;
 }
 
-// Arrays with a row for each of the standings, and a column for each model.
+// Returns arrays with a row for each of the standings, and a column for each model.
 py::dict columns_of(const std::vector<const Standings*>& parts, std::size_t models) {
     py::dict columns;
     const auto add_column = [&](const char* name, auto values_of) {
@@ -131,11 +131,11 @@ GroupedRows group_rows(const Partition& groups, const std::vector<ScoredRows>& m
 
 auto compare_groups(const GroupedRows& rows, std::size_t first, std::size_t count,
                     const Scenario& scenario, const Measure& measure) {
-    std::vector<std::optional<Standings>> found;
+    std::vector<std::optional<Standings>> standings;
     for (std::size_t group = first; group < std::min(first + count, rows.groups()); ++group) {
-        found.push_back(rows.compare(group, scenario, measure));
+        standings.push_back(rows.compare(group, scenario, measure));
     }
-    return found;
+    return standings;
 }
 
 }  // namespace

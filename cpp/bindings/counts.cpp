@@ -10,7 +10,8 @@
 namespace costsweep {
 namespace {
 
-// For types that hold only numbers. The bytes are read back by the same release.
+// Returns the pickle support for a type that holds only numbers. Only the same release can read the
+// bytes back.
 template <class T>
 auto pickled_as_bytes() {
     return py::pickle(
@@ -31,7 +32,7 @@ Totals merged_totals(const std::vector<Totals>& parts, const Point<double>& last
     CostSums sums;
     for (const Totals& part : parts) sums.add(part);
     totals.weighted = parts.at(0).weighted;
-    return sums.completing(totals);
+    return sums.complete_totals(totals);
 }
 
 Totals pooled_totals(const std::vector<Totals>& parts) {

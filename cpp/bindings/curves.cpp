@@ -20,7 +20,7 @@
 namespace costsweep {
 namespace {
 
-// Its hulls are scaled.
+// A query's answer as Python sees it, with its hulls scaled to the prevalence.
 struct BoundAnswer : CurveAnswer {
     bool whole_counts;
 };
@@ -94,7 +94,7 @@ BoundAnswer query(const ConfusionCurve& curve, const Resolved& scenario, bool ar
     return answer;
 }
 
-// How many points a goal's query looks at, and whether it reads the rows again.
+// Returns how many points a goal's query looks at, and whether it reads the rows again.
 std::pair<std::size_t, bool> work_for(const ConfusionCurve& curve, const Resolved& scenario,
                                       std::optional<Criterion> criterion) {
     const CurveQuery asked = query_for(scenario, criterion);
@@ -103,23 +103,24 @@ std::pair<std::size_t, bool> work_for(const ConfusionCurve& curve, const Resolve
 }
 
 py::dict evaluation_members(const ConfusionCurve& curve, const Resolved& scenario) {
-    const Evaluation found = without_gil([&] { return evaluate(curve, scenario); });
+    const Evaluation evaluation = without_gil([&] { return evaluate(curve, scenario); });
     const bool whole = scenario.has_whole_counts();
     const auto count = [=](double weight) {
         return whole ? py::cast(static_cast<std::int64_t>(weight)) : py::cast(weight);
     };
     py::dict members;
-    members["best"] = found.best ? py::object(members_of(*found.best, scenario)) : py::none();
-    members["partial_voros"] = found.partial_voros;
-    members["voros"] = found.voros;
-    members["auc"] = found.auc;
-    members["average_precision"] = found.average_precision;
-    members["retuned_normalized_cost"] = found.retuned_normalized_cost;
+    members["best"] =
+        evaluation.best ? py::object(members_of(*evaluation.best, scenario)) : py::none();
+    members["partial_voros"] = evaluation.partial_voros;
+    members["voros"] = evaluation.voros;
+    members["auc"] = evaluation.auc;
+    members["average_precision"] = evaluation.average_precision;
+    members["retuned_normalized_cost"] = evaluation.retuned_normalized_cost;
     members["positives"] = count(scenario.weight()[kPositive]);
     members["negatives"] = count(scenario.weight()[kNegative]);
-    members["hull"] = Table::of(found.hull, whole);
-    members["feasible_hull"] = Table::of(found.feasible_hull, whole);
-    members["feasible_region"] = corners_of(found.feasible_region);
+    members["hull"] = Table::of(evaluation.hull, whole);
+    members["feasible_hull"] = Table::of(evaluation.feasible_hull, whole);
+    members["feasible_region"] = corners_of(evaluation.feasible_region);
     return members;
 }
 
@@ -136,7 +137,7 @@ CurvePointer with_robust_confidence(const CurvePointer& curve, const Resolved& s
                        }));
 }
 
-// The scenarios differ in their limits alone.
+// Summarizes one range of scores for several scenarios, which must differ only in their limits.
 PartialSummary partial_summary(const ConfusionCurve& curve,
                                const std::vector<Resolved>& scenarios) {
     std::vector<CurveQuery> queries;

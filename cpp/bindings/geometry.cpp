@@ -44,6 +44,7 @@ auto schedule_of(py::handle hull, double low, double high) {
     return steps;
 }
 
+// Returns what the ratios from `low` to `high` contribute to a point's mean normalized cost.
 // `distribution` is of the ratio C_FP / C_FN, and `odds` is N / P.
 double partial_mean_cost(const CostDistribution& distribution, double low, double high, double fpr,
                          double fnr, double odds) {

@@ -20,15 +20,16 @@ Dense<double> risks(const RiskSteps& steps, const py::array& scores) {
     return filled_array<double>(rows, [&](double* out) { steps.write_risks(column, rows, out); });
 }
 
-RowCosts costs_by_outcome(const py::dict& by, std::size_t rows) {
-    const auto cost = [&](const char* outcome) { return column_from(by[outcome], rows); };
+RowCosts costs_by_outcome(const py::dict& cost_arrays, std::size_t rows) {
+    const auto cost = [&](const char* outcome) { return column_from(cost_arrays[outcome], rows); };
     return {cost("tp"), cost("fp"), cost("fn"), cost("tn")};
 }
 
-Dense<double> savings(const RiskSteps& steps, const py::array& scores, const py::dict& by) {
+Dense<double> savings(const RiskSteps& steps, const py::array& scores,
+                      const py::dict& cost_arrays) {
     const auto rows = static_cast<std::size_t>(scores.size());
     const Column column = scores_from(scores, rows);
-    const RowCosts costs = costs_by_outcome(by, rows);
+    const RowCosts costs = costs_by_outcome(cost_arrays, rows);
     return filled_array<double>(
         rows, [&](double* out) { steps.write_savings(column, costs, rows, out); });
 }
@@ -36,17 +37,17 @@ Dense<double> savings(const RiskSteps& steps, const py::array& scores, const py:
 py::object labels_with_gaps(const py::array& labels) {
     const auto rows = static_cast<std::size_t>(labels.size());
     const Column column = column_from(labels, rows);
-    bool are_usual = column.type == Type::f64;
+    bool are_valid = column.type == Type::f64;
     const auto codes = filled_array<std::uint8_t>(rows, [&](std::uint8_t* out) {
-        are_usual = are_usual && read_labels_with_gaps(column, rows, out);
+        are_valid = are_valid && read_labels_with_gaps(column, rows, out);
     });
-    return are_usual ? py::object(codes) : py::none();
+    return are_valid ? py::object(codes) : py::none();
 }
 
 py::tuple tally_groups(const py::array& labels, py::handle flagged, py::handle audited,
                        py::handle groups, std::size_t count, const py::dict& costs) {
     const auto size = static_cast<std::size_t>(labels.size());
-    const WatchedRows rows{
+    const MonitoredRows rows{
         size,
         items_of<std::uint8_t>(labels, size),
         items_of<std::uint8_t>(flagged, size),
@@ -55,12 +56,13 @@ py::tuple tally_groups(const py::array& labels, py::handle flagged, py::handle a
         count,
         costs.empty() ? std::nullopt : std::optional(costs_by_outcome(costs, size))};
     std::vector<std::int64_t> counts;
-    std::vector<double> money;
+    std::vector<double> saving_bounds;
     for (const GroupSums& sums : without_gil([&] { return sum_groups(rows); })) {
         counts.insert(counts.end(), sums.counts.begin(), sums.counts.end());
-        money.insert(money.end(), {sums.least_saving.value(), sums.most_saving.value()});
+        saving_bounds.insert(saving_bounds.end(),
+                             {sums.least_saving.value(), sums.most_saving.value()});
     }
-    return py::make_tuple(to_array(counts), to_array(money));
+    return py::make_tuple(to_array(counts), to_array(saving_bounds));
 }
 
 }  // namespace

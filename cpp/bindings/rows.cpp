@@ -26,8 +26,9 @@ BoundTargets make_targets(const BoundLabels& labels, const py::object& weights,
     };
     if (!weights.is_none()) targets.weights = column(weights);
     if (costs) {
-        const py::dict& by = *costs;
-        targets.costs = {column(by["tp"]), column(by["fp"]), column(by["fn"]), column(by["tn"])};
+        const py::dict& cost_arrays = *costs;
+        targets.costs = {column(cost_arrays["tp"]), column(cost_arrays["fp"]),
+                         column(cost_arrays["fn"]), column(cost_arrays["tn"])};
     }
     targets.arrays = arrays;
     return targets;
@@ -63,7 +64,8 @@ Partition by_group(const Dense<std::int64_t>& group_of_row, std::uint32_t groups
     return without_gil([&] { return Partition::by_group(group_of_row.data(), rows, groups); });
 }
 
-// Each bucket gets an array of its own, so that it can be sent and freed by itself.
+// Splits values by bucket. Each bucket gets an array of its own, so that it can be sent and freed
+// by itself.
 std::vector<py::array> split(const Partition& partition, const py::array& values,
                              const std::optional<std::vector<std::size_t>>& buckets) {
     const Column column = column_from(values, partition.rows());

@@ -59,15 +59,15 @@ py::array rule_alerts(const BoundRule& bound, py::handle scores, double threshol
     return filled_array<std::uint8_t>(size, write).view("bool");
 }
 
-// A row for each episode, with the members of its outcome.
+// Returns a row for each episode, with the members of its EpisodeOutcome.
 py::array episode_outcomes(const ScoredRows& rows, double threshold) {
     const auto* const rule =
         dynamic_cast<const EpisodeRule*>(rows.ruled ? rows.ruled->rule.get() : nullptr);
     if (!rule || !rows.ruled->rows.empty()) throw py::value_error("ask this of all the episodes");
-    const auto found = without_gil([&] { return rule->outcomes(rows.scores, threshold); });
+    const auto outcomes = without_gil([&] { return rule->outcomes(rows.scores, threshold); });
     const auto members = static_cast<py::ssize_t>(sizeof(EpisodeOutcome) / sizeof(std::int64_t));
-    return Dense<std::int64_t>({static_cast<py::ssize_t>(found.size()), members},
-                               reinterpret_cast<const std::int64_t*>(found.data()));
+    return Dense<std::int64_t>({static_cast<py::ssize_t>(outcomes.size()), members},
+                               reinterpret_cast<const std::int64_t*>(outcomes.data()));
 }
 
 ScoredRows score_rows(const BoundTargets& targets, py::handle scores, const BoundRule* rule,

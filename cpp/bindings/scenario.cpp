@@ -15,11 +15,12 @@
 namespace costsweep {
 namespace {
 
-// A limit that is absent or None limits nothing. Other keys are passed over.
-LimitValues limit_values(const py::dict& given) {
+// Reads the limits from a dict. A limit that is absent or None limits nothing, and other keys are
+// ignored.
+LimitValues limit_values(const py::dict& limits) {
     LimitValues values;
     for (std::size_t i = 0; i < values.size(); ++i) {
-        const py::handle value = PyDict_GetItemString(given.ptr(), kLimits[i].name);
+        const py::handle value = PyDict_GetItemString(limits.ptr(), kLimits[i].name);
         values[i] = value && !value.is_none() ? value.cast<double>() : kLimits[i].unlimited();
     }
     return values;
@@ -65,18 +66,20 @@ Dense<T> table_column(const Resolved& scenario, const Table& table, std::size_t 
     });
 }
 
-// A row of nine counts for each group, and for each of them a row of the members of Known.
-Dense<double> known_of_groups(const Dense<std::int64_t>& counts, const py::dict& limits,
-                              double tail) {
+// Takes a row of nine counts for each group, and returns a row of the members of MissBounds for
+// each.
+Dense<double> bound_misses_by_group(const Dense<std::int64_t>& counts, const py::dict& limits,
+                                    double tail) {
     const LimitValues values = limit_values(limits);
     const auto groups = static_cast<std::size_t>(counts.size()) / 9;
     return filled_array<double>(7 * groups, [&, x = counts.data()](double* out) mutable {
         for (std::size_t i = 0; i < groups; ++i, x += 9) {
-            const Known known = bound_misses(
+            const MissBounds bounds = bound_misses(
                 {{x[0], x[1], x[2]}, {x[3], x[4], x[5]}, {x[6], x[7], x[8]}}, values, tail);
-            for (const double member : {known.estimate, known.least, known.most,
-                                        1.0 * known.is_sampled, 1.0 * known.is_contradicted,
-                                        1.0 * known.broken_at_best, 1.0 * known.broken_at_worst}) {
+            for (const double member :
+                 {bounds.estimate, bounds.least, bounds.most, 1.0 * bounds.is_sampled,
+                  1.0 * bounds.is_contradicted, 1.0 * bounds.broken_at_best,
+                  1.0 * bounds.broken_at_worst}) {
                 *out++ = member;
             }
         }
@@ -96,7 +99,7 @@ void bind_limits(py::module_& module) {
     py::dict limits;
     for (const Limit& limit : kLimits) limits[limit.name] = Limit(limit);
     module.attr("LIMITS") = limits;
-    module.def("bound_misses", known_of_groups, "counts"_a, "limits"_a, "tail"_a);
+    module.def("bound_misses", bound_misses_by_group, "counts"_a, "limits"_a, "tail"_a);
 }
 
 }  // namespace

@@ -66,12 +66,12 @@ struct Table {
     }
 };
 
-// From any object with the arrays `thresholds`, `tp` and `fp`.
+// Returns a table from any object with the arrays `thresholds`, `tp` and `fp`.
 inline Table hull_table(py::handle hull) {
     return {hull.attr("thresholds"), hull.attr("tp"), hull.attr("fp"), py::none(), py::none()};
 }
 
-// The members of costsweep.OperatingPoint, by name.
+// Returns the members of costsweep.OperatingPoint, by name.
 py::dict members_of(const OperatingPoint& point, const ResolvedScenario& scenario);
 
 }  // namespace costsweep

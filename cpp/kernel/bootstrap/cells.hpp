@@ -1,4 +1,4 @@
-// Rows that no sum tells apart, so that one count can stand for all their draws.
+// Cells of rows that add the same to every sum, so that one count can stand for all their draws.
 #pragma once
 
 #include <cstdint>
@@ -10,8 +10,8 @@
 
 namespace costsweep {
 
-// Each unit must be a row, or the copies of one. Those with too few like them stay alone, and are
-// numbered first.
+// A division of the sampling units into cells. Each unit must be a row, or the copies of one. A
+// unit with too few like it stays alone, and such single units are numbered first.
 class Cells {
 public:
     // Two units are alike if they add the same to each of `sums` at each of its thresholds.
@@ -19,24 +19,25 @@ public:
 
     const Grouping& grouping() const { return grouping_; }
 
-    // How often each cell came up. Then, given that, how often each unit did. Together they have
-    // the distribution of drawing the rows one by one.
+    // Draws how often each cell comes up.
     Draws draw(Random& random) const { return multinomial_.draw(random); }
+    // Draws how often each unit comes up, given the cells' draws. The two steps together have the
+    // distribution of drawing the rows one by one.
     Draws draw_units(Random& random, const Draws& cells) const;
 
 private:
     // The units, cell by cell. Most bootstraps never need them.
     struct Members {
-        Places starts, units;
+        Indices starts, units;
     };
 
-    void number(const Places& rows_of_cell, const Places& neighbours);
+    void number(const Indices& rows_of_cell, const Indices& neighbours);
     const Members& members() const;
-    template <class Times>
-    Buffer<Times> draw_units_as(Random& random, const Draws& cells) const;
+    template <class DrawCount>
+    Buffer<DrawCount> draw_units_as(Random& random, const Draws& cells) const;
 
     const SamplingUnits& units_;
-    Places cell_of_unit_;
+    Indices cell_of_unit_;
     Grouping grouping_{};
     Multinomial multinomial_;
     mutable std::once_flag members_listed_;

@@ -9,7 +9,7 @@
 namespace costsweep {
 namespace {
 
-// How far one more draw of each unit would move the total cost.
+// Returns how far one more draw of each unit would move the total cost.
 std::vector<double> influence_of(const ScoredRows& model, double threshold,
                                  const SamplingUnits& units, const ResolvedScenario& scenario) {
     // Under a rule, the increments add to the cost of flagging nobody.
@@ -60,35 +60,35 @@ CostSpread::CostSpread(const ScoredRows& model, double threshold, const Sampling
         greatest != 0 ? std::ldexp(1.0, -std::max(std::ilogb(greatest), -1000)) : 1;
     for (double& value : influence_) value *= scale;
     const std::vector<std::uint8_t> once(influence_.size(), 1);
-    own_ = units.copies().empty() ? standard_error(once.data())
-                                  : standard_error(units.copies().data());
+    original_error_ = units.copies().empty() ? standard_error(once.data())
+                                             : standard_error(units.copies().data());
 }
 
 CostSpread::CostSpread(const CostSpread& spread, const Grouping& cells)
-    : influence_(cells.cell_stood_for.empty() ? spread.influence_
-                                              : std::vector<double>(cells.cells)),
+    : influence_(cells.represented_cell.empty() ? spread.influence_
+                                                : std::vector<double>(cells.cells)),
       threshold_(spread.threshold_),
       draws_(spread.draws_),
-      own_(spread.own_) {
-    for (std::size_t unit = 0; unit < cells.cell_stood_for.size(); ++unit) {
-        const std::uint32_t cell = cells.cell_stood_for[unit];
+      original_error_(spread.original_error_) {
+    for (std::size_t unit = 0; unit < cells.represented_cell.size(); ++unit) {
+        const std::uint32_t cell = cells.represented_cell[unit];
         if (cell != Grouping::kNone) influence_[cell] = spread.influence_[unit];
     }
 }
 
 double CostSpread::relative_error(const Draws& draws) const {
-    const auto error = [&](const auto& times) { return standard_error(times.data()); };
-    return own_ != 0 ? std::visit(error, draws) / own_ : 0;
+    const auto error = [&](const auto& draw_counts) { return standard_error(draw_counts.data()); };
+    return original_error_ != 0 ? std::visit(error, draws) / original_error_ : 0;
 }
 
-template <class Times>
-double CostSpread::standard_error(const Times* times) const {
+template <class DrawCount>
+double CostSpread::standard_error(const DrawCount* draw_counts) const {
     constexpr std::size_t kLanes = 8;
     double sums[kLanes] = {}, of_squares[kLanes] = {};
     vectorized([&, values = influence_.data(), size = influence_.size()] {
         double first[kLanes] = {}, second[kLanes] = {};
         const auto add = [&](std::size_t lane, std::size_t i) {
-            const double term = static_cast<double>(times[i]) * values[i];
+            const double term = static_cast<double>(draw_counts[i]) * values[i];
             first[lane] += term;
             second[lane] += term * values[i];
         };

@@ -19,7 +19,8 @@ namespace {
 using Slot = std::int16_t;
 constexpr double kSlots = 0x1p16;
 
-// Four of Doty-Humphrey's SFC64 generators side by side. They need no multiplication, so vectorize.
+// Four of Doty-Humphrey's SFC64 generators side by side. They need no multiplication, so they
+// vectorize.
 class RandomSlots {
 public:
     explicit RandomSlots(Random& seeds) {
@@ -44,7 +45,8 @@ private:
     Lanes a_, b_, c_, counter_;
 };
 
-// Poisson counts with a mean of 1 or less, by inversion. A random slot nearly always settles one.
+// A generator of Poisson counts with a mean of 1 or less, by inversion. A random slot nearly always
+// settles one.
 class Poisson {
 public:
     explicit Poisson(double mean) {
@@ -59,7 +61,7 @@ public:
         }
     }
 
-    // Returns the sum of the counts.
+    // Writes `size` counts, and returns their sum.
     std::uint64_t fill(Random& random, std::uint8_t* out, std::size_t size) const {
         RandomSlots source(random);
         TileOf<Slot> slots;
@@ -69,8 +71,8 @@ public:
             source.fill(slots);
             std::transform(slots.begin(), slots.end(), counts.begin(),
                            [this](Slot slot) { return count_in(slot); });
-            while (void* found = std::memchr(counts.data(), kUnsettled, kTileRows)) {
-                std::uint8_t* const count = static_cast<std::uint8_t*>(found);
+            while (void* unsettled_count = std::memchr(counts.data(), kUnsettled, kTileRows)) {
+                std::uint8_t* const count = static_cast<std::uint8_t*>(unsettled_count);
                 *count = count_at(slots.data()[count - counts.data()] + random.fraction());
             }
             const std::size_t used = std::min(kTileRows, size - begin);
@@ -92,8 +94,8 @@ private:
         }
         return static_cast<std::uint8_t>(count | unsettled);
     }
-    std::uint8_t count_at(double place) const {
-        return static_cast<std::uint8_t>(std::upper_bound(steps_.begin(), steps_.end(), place) -
+    std::uint8_t count_at(double position) const {
+        return static_cast<std::uint8_t>(std::upper_bound(steps_.begin(), steps_.end(), position) -
                                          steps_.begin());
     }
 
@@ -101,7 +103,8 @@ private:
     std::array<Slot, 6> first_steps_;  // the slots that hold them
 };
 
-// Eight at a time, so it reads up to eight bytes beyond them. Twenty counts never add up to 256.
+// Sums the counts eight at a time, so it reads up to eight bytes beyond them. Each byte of the sum
+// takes at most twenty counts, which never add up to 256.
 std::uint64_t sum_of_counts(const std::uint8_t* counts, std::size_t size) {
     static constexpr std::uint8_t kMasks[16] = {255, 255, 255, 255, 255, 255, 255, 255};
     const auto word = [](const std::uint8_t* bytes) {
@@ -119,72 +122,73 @@ std::uint64_t sum_of_counts(const std::uint8_t* counts, std::size_t size) {
 
 // Given their sum, independent Poisson counts are multinomial. So they can stand for nearly all the
 // draws, and are written in order. Only the few that are left jump about in memory.
-void draw(Random& random, std::uint32_t units, std::uint64_t draws, std::uint8_t* times) {
+void draw(Random& random, std::uint32_t units, std::uint64_t draws, std::uint8_t* draw_counts) {
     constexpr std::uint32_t kFewUnits = 256;
     std::uint64_t drawn = 0;
     if (units < kFewUnits) {
-        std::fill_n(times, units, 0);
+        std::fill_n(draw_counts, units, 0);
     } else {
         const auto wanted = static_cast<double>(draws);
         const Poisson poisson(std::clamp((wanted - 2.5 * std::sqrt(wanted)) / units, 0.0, 1.0));
         do {
-            drawn = vectorized([&] { return poisson.fill(random, times, units); });
+            drawn = vectorized([&] { return poisson.fill(random, draw_counts, units); });
         } while (drawn > draws);
     }
-    for (; drawn < draws; ++drawn) ++times[random.below(units)];
+    for (; drawn < draws; ++drawn) ++draw_counts[random.below(units)];
 }
 
 Multinomial::Multinomial(std::uint32_t singles, const std::vector<std::int64_t>& groups)
-    : singles_(singles), places_(singles), sizes_{singles} {
-    // From here on, one binomial draw is quicker than a draw for each thing.
-    constexpr std::int64_t kLarge = 160, kMostThings = std::int64_t{1} << 31;
+    : singles_(singles), positions_(singles), sizes_{singles} {
+    // From kLarge items on, one binomial draw is quicker than a draw for each item.
+    constexpr std::int64_t kLarge = 160, kMostItems = std::int64_t{1} << 31;
     for (const std::int64_t size : groups) {
-        if (size < kLarge && sizes_[0] < kMostThings) {
-            small_.push_back({places_++, static_cast<std::uint32_t>(size)});
+        if (size < kLarge && sizes_[0] < kMostItems) {
+            small_.push_back({positions_++, static_cast<std::uint32_t>(size)});
             sizes_[0] += size;
         } else {
-            large_.push_back(places_++);
+            large_.push_back(positions_++);
             sizes_.push_back(size);
         }
         fits_16_bits_ &= size <= kMostFor16Bits;
     }
-    // By size, their loops are foreseen. Groups alone keep their order, so that a seed draws the
-    // copies of some rows as it would those rows written out.
+    // Sorting the small groups by size makes their loops predictable. With no single items the
+    // groups keep their order, so that a seed draws the copies of some rows as it would draw those
+    // rows written out.
     if (singles == 0) return;
     std::stable_sort(small_.begin(), small_.end(),
-                     [](Small a, Small b) { return a.size < b.size; });
+                     [](SmallGroup a, SmallGroup b) { return a.size < b.size; });
 }
 
 Draws Multinomial::draw(Random& random) const {
-    if (places_ > singles_) {
+    if (positions_ > singles_) {
         return fits_16_bits_ ? Draws(draw_as<std::uint16_t>(random))
                              : draw_as<std::int64_t>(random);
     }
-    Buffer<std::uint8_t> times(singles_);
-    costsweep::draw(random, singles_, singles_, times.data());
-    return times;
+    Buffer<std::uint8_t> draw_counts(singles_);
+    costsweep::draw(random, singles_, singles_, draw_counts.data());
+    return draw_counts;
 }
 
-template <class Times>
-Buffer<Times> Multinomial::draw_as(Random& random) const {
+template <class DrawCount>
+Buffer<DrawCount> Multinomial::draw_as(Random& random) const {
     std::vector<std::int64_t> counts(sizes_.size());
     draw_multinomial(random, sizes_, std::accumulate(sizes_.begin(), sizes_.end(), std::int64_t{0}),
                      counts.data());
-    const auto things = static_cast<std::uint32_t>(sizes_[0]);
-    const Buffer<std::uint8_t> each(std::size_t{things} + 8);
-    std::fill_n(each.data() + things, 8, 0);
-    costsweep::draw(random, things, static_cast<std::uint64_t>(counts[0]), each.data());
-    Buffer<Times> times(places_);
-    Times* const out = times.data();
+    const auto items = static_cast<std::uint32_t>(sizes_[0]);
+    const Buffer<std::uint8_t> each(std::size_t{items} + 8);
+    std::fill_n(each.data() + items, 8, 0);
+    costsweep::draw(random, items, static_cast<std::uint64_t>(counts[0]), each.data());
+    Buffer<DrawCount> draw_counts(positions_);
+    DrawCount* const out = draw_counts.data();
     vectorized([=, from = each.data(), size = singles_] { std::copy_n(from, size, out); });
     const std::uint8_t* next = each.data() + singles_;
-    for (const Small group : small_) {
-        out[group.place] = static_cast<Times>(sum_of_counts(next, group.size));
+    for (const SmallGroup group : small_) {
+        out[group.position] = static_cast<DrawCount>(sum_of_counts(next, group.size));
         next += group.size;
     }
     for (std::size_t i = 0; i < large_.size(); ++i)
-        out[large_[i]] = static_cast<Times>(counts[i + 1]);
-    return times;
+        out[large_[i]] = static_cast<DrawCount>(counts[i + 1]);
+    return draw_counts;
 }
 
 }  // namespace costsweep

@@ -11,14 +11,15 @@
 namespace costsweep {
 
 // Draws with replacement, about as many times as there are units, and writes how often each came
-// up. A byte holds that: the chance that any of 2^32 units comes up 256 times is below 1e-400.
-void draw(Random& random, std::uint32_t units, std::uint64_t draws, std::uint8_t* times);
+// up. A byte holds each count: the probability that any of 2^32 units comes up 256 times is below
+// 1e-400.
+void draw(Random& random, std::uint32_t units, std::uint64_t draws, std::uint8_t* draw_counts);
 
 // How often each unit, or each cell, came up in one resample.
 using Draws = std::variant<Buffer<std::uint8_t>, Buffer<std::uint16_t>, Buffer<std::int64_t>>;
 
-// Draws as many things as there are, with replacement. Some single things come first, and then
-// groups, of which only the counts are wanted.
+// A distribution that draws as many items as there are, with replacement. Single items come first,
+// and then groups of items, for which only each group's total count is wanted.
 class Multinomial {
 public:
     // If no group is larger, its count fits in 16 bits.
@@ -30,18 +31,18 @@ public:
     Draws draw(Random& random) const;
 
 private:
-    struct Small {
-        std::uint32_t place, size;
+    struct SmallGroup {
+        std::uint32_t position, size;
     };
 
-    template <class Times>
-    Buffer<Times> draw_as(Random& random) const;
+    template <class DrawCount>
+    Buffer<DrawCount> draw_as(Random& random) const;
 
-    std::uint32_t singles_ = 0, places_ = 0;
-    std::vector<Small> small_;  // their things are drawn one by one, after the single ones
+    std::uint32_t singles_ = 0, positions_ = 0;
+    std::vector<SmallGroup> small_;  // their items are drawn one by one, after the singles
     std::vector<std::uint32_t> large_;
-    std::vector<std::int64_t>
-        sizes_;  // of all that are drawn one by one, and then of each large one
+    // The number of items that are drawn one by one, and then the size of each large group.
+    std::vector<std::int64_t> sizes_;
     bool fits_16_bits_ = true;
 };
 

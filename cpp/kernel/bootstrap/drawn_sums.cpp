@@ -12,12 +12,13 @@ namespace costsweep {
 namespace {
 
 constexpr std::size_t kBlock = 256;
-// Runs are made of stretches of this many cells, which need so many values, or so many counts.
+// Runs are made of stretches of kStretch cells. To join a run, a stretch needs this many terms with
+// values, or this many without.
 constexpr std::uint32_t kStretch = 32, kValuesOfAStretch = 10, kCountsOfAStretch = 4;
 // With fewer than 256 draws of a cell, a block of these counts cannot overflow 32 bits.
 constexpr double kMostInARun = 1 << 14;
 
-// With several sums side by side, no addition waits for the one before.
+// Sums term(i) in several lanes side by side, so that no addition waits for the one before.
 template <class Sum, class Term>
 Sum add_in_lanes(std::size_t size, Term term) {
     constexpr std::size_t kLanes = 16;
@@ -32,9 +33,9 @@ Sum add_in_lanes(std::size_t size, Term term) {
 
 }  // namespace
 
-DrawnSums::DrawnSums(Terms terms, Places flagged)
-    : terms_(std::make_shared<Terms>(std::move(terms))), flagged_(std::move(flagged)) {
-    const Places& units = terms_->units;
+DrawnSums::DrawnSums(SumTerms terms, Indices flagged)
+    : terms_(std::make_shared<SumTerms>(std::move(terms))), flagged_(std::move(flagged)) {
+    const Indices& units = terms_->units;
     if ((terms_->values && terms_->values->size() != units.size()) ||
         !std::is_sorted(flagged_.begin(), flagged_.end()) ||
         (!flagged_.empty() && flagged_.back() > units.size())) {
@@ -51,7 +52,7 @@ void DrawnSums::find_blocks() {
     for (const std::uint32_t end : flagged_) ++ends_in_block_[end / kBlock];
 }
 
-DrawnSums DrawnSums::at(const Places& thresholds) const {
+DrawnSums DrawnSums::at(const Indices& thresholds) const {
     DrawnSums some({}, {});
     some.terms_ = terms_;
     some.in_sequence_ = in_sequence_;
@@ -60,11 +61,11 @@ DrawnSums DrawnSums::at(const Places& thresholds) const {
     return some;
 }
 
-DrawnSums DrawnSums::reduced(const Places& thresholds, const Grouping& cells) const {
+DrawnSums DrawnSums::reduced(const Indices& thresholds, const Grouping& cells) const {
     const bool valued = terms_->values.has_value();
-    Terms sparse;
+    SumTerms sparse;
     if (valued) sparse.values.emplace();
-    Places flagged, touched, full, in_stretch(cells.cells / kStretch + 1);
+    Indices flagged, touched, full, in_stretch(cells.cells / kStretch + 1);
     const std::uint32_t enough = valued ? kValuesOfAStretch : kCountsOfAStretch;
     DrawnSums dense({}, {});
     std::vector<double> sums(cells.cells);
@@ -74,7 +75,7 @@ DrawnSums DrawnSums::reduced(const Places& thresholds, const Grouping& cells) co
         for (; next < flagged_[threshold]; ++next) {
             const std::uint32_t unit = terms_->units[next];
             const std::uint32_t cell =
-                cells.cell_stood_for.empty() ? unit : cells.cell_stood_for[unit];
+                cells.represented_cell.empty() ? unit : cells.represented_cell[unit];
             if (cell == Grouping::kNone) continue;
             if (sums[cell] == 0) touched.push_back(cell);
             sums[cell] += terms_->value(next);
@@ -83,10 +84,10 @@ DrawnSums DrawnSums::reduced(const Places& thresholds, const Grouping& cells) co
                 full.push_back(stretch);
         }
         std::sort(full.begin(), full.end());
-        const auto place = static_cast<std::uint32_t>(flagged.size());
+        const auto position = static_cast<std::uint32_t>(flagged.size());
         for (std::size_t i = 0; i < full.size(); ++i) {
             const std::uint32_t first = full[i] * kStretch;
-            if (i == 0 || full[i] != full[i - 1] + 1) dense.runs_.push_back({place, first, 0});
+            if (i == 0 || full[i] != full[i - 1] + 1) dense.runs_.push_back({position, first, 0});
             dense.runs_.back().cells += kStretch;
             for (std::uint32_t cell = first; cell < first + kStretch; ++cell) {
                 const double taken = valued ? sums[cell] : std::min(sums[cell], kMostInARun);
@@ -105,27 +106,27 @@ DrawnSums DrawnSums::reduced(const Places& thresholds, const Grouping& cells) co
         }
         flagged.push_back(static_cast<std::uint32_t>(sparse.units.size()));
     }
-    DrawnSums found(std::move(sparse), std::move(flagged));
-    found.runs_ = std::move(dense.runs_);
-    found.run_values_ = std::move(dense.run_values_);
-    found.run_counts_ = std::move(dense.run_counts_);
-    return found;
+    DrawnSums result(std::move(sparse), std::move(flagged));
+    result.runs_ = std::move(dense.runs_);
+    result.run_values_ = std::move(dense.run_values_);
+    result.run_counts_ = std::move(dense.run_counts_);
+    return result;
 }
 
-template <class Times, class Sum>
-void DrawnSums::write(const Times* times, Sum* sums) const {
+template <class DrawCount, class Sum>
+void DrawnSums::write(const DrawCount* draw_counts, Sum* sums) const {
     const std::uint32_t* const units = terms_->units.data();
     if (in_sequence_) {
-        add_terms([first = times + units[0]](std::size_t i) { return first[i]; }, sums);
+        add_terms([first = draw_counts + units[0]](std::size_t i) { return first[i]; }, sums);
     } else {
-        add_terms([=](std::size_t i) { return times[units[i]]; }, sums);
+        add_terms([=](std::size_t i) { return draw_counts[units[i]]; }, sums);
     }
-    if (!runs_.empty()) vectorized([&] { add_runs(times, sums); });
+    if (!runs_.empty()) vectorized([&] { add_runs(draw_counts, sums); });
 }
 
 // Summing a block and then looking the thresholds up in it has no branch to mispredict.
-template <class TimesOf, class Sum>
-void DrawnSums::add_terms(TimesOf times_of, Sum* sums) const {
+template <class DrawCountOf, class Sum>
+void DrawnSums::add_terms(DrawCountOf draw_count_of, Sum* sums) const {
     const double* const values = terms_->values ? terms_->values->data() : nullptr;
     Sum above = 0, within[kBlock + 1];
     within[0] = 0;
@@ -133,9 +134,9 @@ void DrawnSums::add_terms(TimesOf times_of, Sum* sums) const {
     std::size_t begin = 0;
     const auto term = [&](std::size_t i) -> Sum {
         if constexpr (std::is_integral_v<Sum>) {
-            return times_of(begin + i);
+            return draw_count_of(begin + i);
         } else {
-            return static_cast<double>(times_of(begin + i)) * values[begin + i];
+            return static_cast<double>(draw_count_of(begin + i)) * values[begin + i];
         }
     };
     for (const std::size_t count : ends_in_block_) {
@@ -159,17 +160,17 @@ void DrawnSums::add_terms(TimesOf times_of, Sum* sums) const {
     }
 }
 
-template <class Times, class Sum>
-void DrawnSums::add_runs(const Times* times, Sum* sums) const {
+template <class DrawCount, class Sum>
+void DrawnSums::add_runs(const DrawCount* draw_counts, Sum* sums) const {
     Sum above = 0;
     std::size_t start = 0;
     for (std::size_t run = 0; run < runs_.size(); start += runs_[run++].cells) {
-        const Times* const own = times + runs_[run].first_cell;
+        const DrawCount* const run_draws = draw_counts + runs_[run].first_cell;
         for (std::size_t begin = 0; begin < runs_[run].cells; begin += 2 * kBlock) {
             const std::size_t size =
                 std::min(2 * kBlock, runs_[run].cells - begin) / kStretch * kStretch;
             const auto drawn = [=](std::size_t i) {
-                return static_cast<std::int16_t>(own[begin + i]);
+                return static_cast<std::int16_t>(run_draws[begin + i]);
             };
             if constexpr (std::is_integral_v<Sum>) {
                 const std::int16_t* const counts = &run_counts_[start + begin];

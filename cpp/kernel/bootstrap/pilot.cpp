@@ -17,8 +17,12 @@ constexpr std::size_t kPilots = 16;
 
 // One resample, at only some thresholds.
 struct Pilot {
-    Pilot(std::vector<Point<double>> points, std::vector<ByClass> paid, const CurveQuery& asked)
-        : edges(std::move(points)), refunds(std::move(paid)), query(asked), bound(query, edges) {}
+    Pilot(std::vector<Point<double>> points, std::vector<ByClass> edge_refunds,
+          const CurveQuery& asked)
+        : edges(std::move(points)),
+          refunds(std::move(edge_refunds)),
+          query(asked),
+          bound(query, edges) {}
     Pilot(const Pilot&) = delete;
 
     bool admits(std::size_t first, std::size_t last) const {
@@ -29,15 +33,16 @@ struct Pilot {
     std::vector<Point<double>> edges;
     std::vector<ByClass> refunds;
     CurveQuery query;
-    Bound bound;
+    PruningBound bound;
 };
 
 }  // namespace
 
-Point<double> point_of(const AnyCurve& points, std::size_t place) {
+Point<double> point_of(const AnyCurve& points, std::size_t position) {
     const auto of_table = [=](const auto& curve) {
         using Count = decltype(curve->at(0).tp);
-        return point_cast<double>(static_cast<const TableCurve<Count>&>(*curve).columns()[place]);
+        return point_cast<double>(
+            static_cast<const TableCurve<Count>&>(*curve).columns()[position]);
     };
     return std::visit(of_table, points);
 }
@@ -48,32 +53,32 @@ std::vector<Draws> draw_pilots(const SamplingUnits& units) {
     return pilots;
 }
 
-Places likely_thresholds(const ResampledCurves& curves, const std::vector<Draws>& draws,
-                         const ResolvedScenario& scenario, std::optional<Criterion> criterion) {
+Indices likely_thresholds(const ResampledCurves& curves, const std::vector<Draws>& draws,
+                          const ResolvedScenario& scenario, std::optional<Criterion> criterion) {
     const std::size_t count = curves.thresholds();
     const auto rows = static_cast<double>(curves.flagged_at(count - 1));
     const auto step_rows = static_cast<std::uint32_t>(std::sqrt(rows)) + 1;
-    Places places{0};
+    Indices positions{0};
     for (std::uint32_t i = 1; i < count; ++i) {
-        const std::size_t added = curves.flagged_at(i) - curves.flagged_at(places.back());
-        if (added >= step_rows || i + 1 == count) places.push_back(i);
+        const std::size_t added = curves.flagged_at(i) - curves.flagged_at(positions.back());
+        if (added >= step_rows || i + 1 == count) positions.push_back(i);
     }
 
-    const ResampledCurves rough(curves, places, nullptr);
+    const ResampledCurves rough(curves, positions, nullptr);
     std::deque<Pilot> pilots;
-    for (const Draws& times : draws) {
+    for (const Draws& draw_counts : draws) {
         std::vector<ByClass> refunds;
-        const CurvePointer curve = rough.curve(times, &refunds);
+        const CurvePointer curve = rough.curve(draw_counts, &refunds);
         const auto drawn = scenario.for_resample(curve->totals());
-        if (!drawn || !drawn->totals().has_both_classes()) return first_places(count);
+        if (!drawn || !drawn->totals().has_both_classes()) return first_indices(count);
         const AnyCurve points = curve->points();
         std::vector<Point<double>> edges;
-        for (std::size_t i = 0; i < places.size(); ++i) edges.push_back(point_of(points, i));
+        for (std::size_t i = 0; i < positions.size(); ++i) edges.push_back(point_of(points, i));
         pilots.emplace_back(std::move(edges), std::move(refunds), query_for(*drawn, criterion));
     }
-    // Other resamples stray further than the pilots, so these are also asked about nearby
+    // Other resamples stray further than the pilots, so the pilots are also asked about nearby
     // stretches.
-    const std::size_t steps = places.size() - 1;
+    const std::size_t steps = positions.size() - 1;
     const auto margin = static_cast<std::size_t>(std::cbrt(rows * rows) / step_rows) + 1;
     const auto may_matter = [&](std::size_t from, std::size_t to) {
         const std::size_t up = std::min(margin, from), down = std::min(margin, steps - to);
@@ -83,15 +88,15 @@ Places likely_thresholds(const ResampledCurves& curves, const std::vector<Draws>
         });
     };
 
-    Places kept{0};
+    Indices kept{0};
     for (std::size_t from = 0, to; from < steps; from = to) {
         if (to = from + 1; may_matter(from, to)) {
-            while (kept.back() < places[to]) kept.push_back(kept.back() + 1);
+            while (kept.back() < positions[to]) kept.push_back(kept.back() + 1);
             continue;
         }
         while (to < steps && !may_matter(from, to + 1)) ++to;
         to -= (to - from) / 8;  // leaves the bound some room
-        kept.push_back(places[to]);
+        kept.push_back(positions[to]);
     }
     return kept;
 }

@@ -20,7 +20,8 @@ double by_inversion(Random& random, double trials, double chance) {
     return count;
 }
 
-// Hörmann's transformed rejection with a squeeze (1993). It needs a mean of 10 or more.
+// Draws a binomial count by Hörmann's transformed rejection with a squeeze (1993). It needs a mean
+// of 10 or more.
 double by_rejection(Random& random, double trials, double chance) {
     const double deviation = std::sqrt(trials * chance * (1 - chance));
     const double b = 1.15 + 2.53 * deviation, a = -0.0873 + 0.0248 * b + 0.01 * chance;

@@ -9,7 +9,8 @@
 
 namespace costsweep {
 
-// Steele, Lea and Flood's SplitMix64. The standard library's distributions differ between systems.
+// Steele, Lea and Flood's SplitMix64 generator. The standard library is not used, since its
+// distributions differ between systems.
 class Random {
 public:
     explicit Random(std::uint64_t seed) : state_(seed) {}
@@ -29,7 +30,7 @@ private:
     std::uint64_t state_;
 };
 
-// The successes in some trials, which number at most 2^53.
+// Draws the number of successes in some trials, which number at most 2^53.
 std::int64_t draw_binomial(Random& random, std::int64_t trials, double chance);
 
 // Draws from the items that some groups hold, with replacement. Writes each group's count.

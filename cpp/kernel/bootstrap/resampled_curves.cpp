@@ -17,14 +17,14 @@ std::vector<Totals> totals_by_unit(const ScoredRows& model, const SamplingUnits&
     std::vector<Totals> totals(units.count(), Totals{true, {}, {}, {}, {}, 0.0});
     read_tiles(rows, [&](std::size_t begin, const Tile& tile) {
         for (std::size_t i = 0; i < tile.size; ++i) {
-            Totals& own = totals[units.of_row(begin + i)];
+            Totals& unit_totals = totals[units.of_row(begin + i)];
             const int label = tile.positive[i];
-            own.weight[label] += rows.weights ? tile.weight[i] : 1;
-            *own.capacity += capacity[begin + i];
+            unit_totals.weight[label] += rows.weights ? tile.weight[i] : 1;
+            *unit_totals.capacity += capacity[begin + i];
             if (!rows.costs) continue;
-            own.error_cost[label] += tile.error_cost[i];
-            own.absolute_error_cost[label] += std::abs(tile.error_cost[i]);
-            own.base_cost[label] += tile.base_cost[i];
+            unit_totals.error_cost[label] += tile.error_cost[i];
+            unit_totals.absolute_error_cost[label] += std::abs(tile.error_cost[i]);
+            unit_totals.base_cost[label] += tile.base_cost[i];
         }
     });
     return totals;
@@ -35,16 +35,16 @@ bool has_negative(const DrawnSums& sums) {
     return std::any_of(values.begin(), values.end(), [](double value) { return value < 0; });
 }
 
-template <class Times>
-Totals drawn_totals(const std::vector<Totals>& of_unit, const Times* times) {
+template <class DrawCount>
+Totals drawn_totals(const std::vector<Totals>& of_unit, const DrawCount* draw_counts) {
     Totals sum{true, {}, {}, {}, {}, 0.0};
-    for (const Totals& own : of_unit) {
-        const auto drawn = static_cast<double>(*times++);
-        sum.weight += drawn * own.weight;
-        sum.error_cost += drawn * own.error_cost;
-        sum.absolute_error_cost += drawn * own.absolute_error_cost;
-        sum.base_cost += drawn * own.base_cost;
-        *sum.capacity += drawn * *own.capacity;
+    for (const Totals& unit_totals : of_unit) {
+        const auto drawn = static_cast<double>(*draw_counts++);
+        sum.weight += drawn * unit_totals.weight;
+        sum.error_cost += drawn * unit_totals.error_cost;
+        sum.absolute_error_cost += drawn * unit_totals.absolute_error_cost;
+        sum.base_cost += drawn * unit_totals.base_cost;
+        *sum.capacity += drawn * *unit_totals.capacity;
     }
     return sum;
 }
@@ -65,7 +65,7 @@ ResampledCurves::ResampledCurves(const ScoredRows& model, const RowOrder& order,
         may_fall_ = model.ruled->increments.may_fall();
         // An alert that only moves to another row of its class cancels out.
         const Grouping apart{units.count(), 0, {}};
-        if (may_fall_) keep(first_places(thresholds_.size()), &apart);
+        if (may_fall_) keep(first_indices(thresholds_.size()), &apart);
     }
     keep(needed_thresholds(kept), nullptr);
 }
@@ -77,8 +77,8 @@ void ResampledCurves::add_class(const ScoredRows& model, const RowOrder& order,
         model.ruled ? model.ruled->increments.items().data() : nullptr;
     const CurveColumns<std::int64_t> table = order.table.columns();
     const std::int64_t* const counts = label == kPositive ? table.tp : table.fp;
-    const Places flagged(counts, counts + order.table.size());
-    Places unit_of_term(rows.size());
+    const Indices flagged(counts, counts + order.table.size());
+    Indices unit_of_term(rows.size());
     for (std::size_t i = 0; i < rows.size(); ++i) {
         unit_of_term[i] = units.of_row(items ? items[rows[i]].row : rows[i]);
     }
@@ -92,7 +92,7 @@ void ResampledCurves::add_class(const ScoredRows& model, const RowOrder& order,
     };
     CostColumn error_cost, refunds, base_cost;
     if (has_row_costs_ && model.ruled) {
-        error_cost.own = sums_of([&](std::size_t i) { return items[i].error_cost; });
+        error_cost.sums = sums_of([&](std::size_t i) { return items[i].error_cost; });
     } else if (has_row_costs_ && !rows.empty()) {
         const RowCosts& costs = *model.targets.costs;
         const Column &right = label ? costs.tp : costs.tn, &wrong = label ? costs.fn : costs.fp;
@@ -105,7 +105,7 @@ void ResampledCurves::add_class(const ScoredRows& model, const RowOrder& order,
         };
         error_cost = column(right.stride || wrong.stride, error_of);
         base_cost = column(right.stride, [&](std::size_t row) { return right.number(row); });
-        refunds = column(error_cost.own && has_negative(*error_cost.own),
+        refunds = column(error_cost.sums && has_negative(*error_cost.sums),
                          [&](std::size_t row) { return std::max(-error_of(row), 0.0); });
     }
     const bool weighted = model.ruled || !units.weights().empty();
@@ -114,20 +114,21 @@ void ResampledCurves::add_class(const ScoredRows& model, const RowOrder& order,
          error_cost, refunds, base_cost});
 }
 
-// Only those that change anything.
-Places ResampledCurves::needed_thresholds(Thresholds kept) const {
+// Returns the thresholds of the `kept` kind, leaving out those that change no sum.
+Indices ResampledCurves::needed_thresholds(Thresholds kept) const {
     const CostColumn& alarms = classes_[kNegative].error_cost;
-    // A false alarm that pays can be the last row of the best point.
-    if (alarms.own ? has_negative(*alarms.own) : alarms.each < 0) kept = Thresholds::all;
+    // A false alarm with a negative cost can be the last row that the best point flags.
+    if (alarms.sums ? has_negative(*alarms.sums) : alarms.constant < 0) kept = Thresholds::all;
     const auto terms_of = [&](int label) {
-        const ClassSums& own = classes_[static_cast<std::size_t>(label)];
-        const DrawnSums& costs = own.error_cost.own ? *own.error_cost.own : own.weight;
-        return [a = own.weight.flagged().data(), b = costs.flagged().data()](std::size_t i) {
+        const ClassSums& class_sums = classes_[static_cast<std::size_t>(label)];
+        const DrawnSums& costs =
+            class_sums.error_cost.sums ? *class_sums.error_cost.sums : class_sums.weight;
+        return [a = class_sums.weight.flagged().data(), b = costs.flagged().data()](std::size_t i) {
             return std::size_t{a[i]} + b[i];
         };
     };
     const auto negatives = terms_of(kNegative), positives = terms_of(kPositive);
-    Places needed(thresholds_.size() + 1);
+    Indices needed(thresholds_.size() + 1);
     std::size_t count = 1, change = 0;  // the last threshold that changed anything
     bool gained = true;
     for (std::uint32_t i = 1; i < thresholds_.size(); ++i) {
@@ -141,20 +142,21 @@ Places ResampledCurves::needed_thresholds(Thresholds kept) const {
     return needed;
 }
 
-ResampledCurves::ResampledCurves(const ResampledCurves& curves, const Places& thresholds,
+ResampledCurves::ResampledCurves(const ResampledCurves& curves, const Indices& thresholds,
                                  const Grouping* cells)
     : ResampledCurves(curves) {
     keep(thresholds, cells);
 }
 
-void ResampledCurves::keep(const Places& thresholds, const Grouping* cells) {
+void ResampledCurves::keep(const Indices& thresholds, const Grouping* cells) {
     const auto some = [&](const DrawnSums& sums) {
         return cells ? sums.reduced(thresholds, *cells) : sums.at(thresholds);
     };
-    for (ClassSums& own : classes_) {
-        own.weight = some(own.weight);
-        for (CostColumn* column : {&own.error_cost, &own.refunds, &own.base_cost}) {
-            if (column->own) column->own = some(*column->own);
+    for (ClassSums& class_sums : classes_) {
+        class_sums.weight = some(class_sums.weight);
+        for (CostColumn* column :
+             {&class_sums.error_cost, &class_sums.refunds, &class_sums.base_cost}) {
+            if (column->sums) column->sums = some(*column->sums);
         }
     }
     std::vector<double> kept;
@@ -163,23 +165,24 @@ void ResampledCurves::keep(const Places& thresholds, const Grouping* cells) {
     if (cells) units_ = cells->cells;
 }
 
-std::uint32_t ResampledCurves::place_of(double threshold) const {
+std::uint32_t ResampledCurves::position_of(double threshold) const {
     const auto below =
         std::upper_bound(thresholds_.begin() + 1, thresholds_.end(), threshold, std::greater<>());
     return static_cast<std::uint32_t>(below - thresholds_.begin() - 1);
 }
 
-std::size_t ResampledCurves::flagged_at(std::size_t place) const {
-    return std::size_t{classes_[kNegative].weight.flagged()[place]} +
-           classes_[kPositive].weight.flagged()[place];
+std::size_t ResampledCurves::flagged_at(std::size_t position) const {
+    return std::size_t{classes_[kNegative].weight.flagged()[position]} +
+           classes_[kPositive].weight.flagged()[position];
 }
 
 std::vector<DrawnSums> ResampledCurves::sums() const {
     std::vector<DrawnSums> all;
-    for (const ClassSums& own : classes_) {
-        all.push_back(own.weight);
-        for (const CostColumn* column : {&own.error_cost, &own.refunds, &own.base_cost}) {
-            if (column->own) all.push_back(*column->own);
+    for (const ClassSums& class_sums : classes_) {
+        all.push_back(class_sums.weight);
+        for (const CostColumn* column :
+             {&class_sums.error_cost, &class_sums.refunds, &class_sums.base_cost}) {
+            if (column->sums) all.push_back(*column->sums);
         }
     }
     return all;
@@ -188,38 +191,39 @@ std::vector<DrawnSums> ResampledCurves::sums() const {
 CurvePointer ResampledCurves::curve(const Draws& draws, std::vector<ByClass>* refunds) const {
     const bool weighted = classes_[kNegative].weight.terms().values.has_value();
     return std::visit(
-        [&](const auto& times) {
-            return weighted ? curve_with<double>(times.data(), refunds)
-                            : curve_with<std::int64_t>(times.data(), refunds);
+        [&](const auto& draw_counts) {
+            return weighted ? curve_with<double>(draw_counts.data(), refunds)
+                            : curve_with<std::int64_t>(draw_counts.data(), refunds);
         },
         draws);
 }
 
-template <class Count, class Times>
-CurvePointer ResampledCurves::curve_with(const Times* times, std::vector<ByClass>* refunds) const {
+template <class Count, class DrawCount>
+CurvePointer ResampledCurves::curve_with(const DrawCount* draw_counts,
+                                         std::vector<ByClass>* refunds) const {
     const std::size_t size = thresholds_.size();
     const auto storage = std::make_shared<TableStorage<Count>>(size, has_row_costs_, may_fall_);
     CurveColumns<Count> table = storage->columns();
     double* const spare = std::exchange(table.thresholds, const_cast<double*>(thresholds_.data()));
-    ByClass paid{}, base_cost{};
+    ByClass total_refunds{}, base_cost{};
     for (const int label : {kNegative, kPositive}) {
-        const ClassSums& own = classes_[static_cast<std::size_t>(label)];
+        const ClassSums& class_sums = classes_[static_cast<std::size_t>(label)];
         Count* const counts = label == kPositive ? table.tp : table.fp;
-        own.weight.write(times, counts);
+        class_sums.weight.write(draw_counts, counts);
         if (!has_row_costs_) continue;
-        // Writes it from some threshold on, and returns its total.
+        // Writes a cost column, at least from the threshold `from` on, and returns its total.
         const auto write = [&](const CostColumn& column, double* out, std::size_t from) {
-            if (column.own) column.own->write(times, out);
-            for (std::size_t i = from; !column.own && i < size; ++i) {
-                out[i] = column.each * static_cast<double>(counts[i]);
+            if (column.sums) column.sums->write(draw_counts, out);
+            for (std::size_t i = from; !column.sums && i < size; ++i) {
+                out[i] = column.constant * static_cast<double>(counts[i]);
             }
             return out[size - 1];
         };
-        write(own.error_cost, label == kPositive ? table.fn_cost_avoided : table.fp_cost_incurred,
-              0);
-        base_cost[label] = write(own.base_cost, spare, size - 1);
-        if (!own.refunds.own && own.refunds.each == 0) continue;
-        paid[label] = write(own.refunds, spare, 0);
+        write(class_sums.error_cost,
+              label == kPositive ? table.fn_cost_avoided : table.fp_cost_incurred, 0);
+        base_cost[label] = write(class_sums.base_cost, spare, size - 1);
+        if (!class_sums.refunds.sums && class_sums.refunds.constant == 0) continue;
+        total_refunds[label] = write(class_sums.refunds, spare, 0);
         if (refunds) refunds->resize(size);
         for (std::size_t i = 0; refunds && i < size; ++i) (*refunds)[i][label] = spare[i];
     }
@@ -227,10 +231,10 @@ CurvePointer ResampledCurves::curve_with(const Times* times, std::vector<ByClass
     if constexpr (std::is_floating_point_v<Count>) {
         if (may_fall_) clear_rounding(table, size);
         if (has_rule())
-            return ruled_curve(points, drawn_totals(*totals_of_unit_, times), nullptr, 1);
+            return ruled_curve(points, drawn_totals(*totals_of_unit_, draw_counts), nullptr, 1);
     }
     Totals totals = totals_at(table[size - 1]);
-    totals.absolute_error_cost = totals.error_cost + paid + paid;
+    totals.absolute_error_cost = totals.error_cost + total_refunds + total_refunds;
     totals.base_cost = base_cost;
     return curve_of(points, totals, 1);
 }

@@ -14,41 +14,44 @@ namespace costsweep {
 
 class ResampledCurves {
 public:
-    // Which thresholds its curves have. No metric depends on those inside a run of negatives, and
-    // the best point and Partial VOROS depend only on those that flag a positive.
+    // Which thresholds the curves keep. `corners` drops those inside a run of negatives, on which
+    // no metric depends. `gains` keeps those that flag another positive, which suffice for the best
+    // point and Partial VOROS.
     enum class Thresholds { all, corners, gains };
 
-    // Throws BadValue.
+    // Prepares a model's rows for resampling. Throws BadValue.
     //
-    // Under a rule, they have no measure that ignores limits. Each period must then lie in one
-    // unit, and the scenario must have no prevalence.
+    // Under an alerting rule, the curves have no measure that ignores limits. Each period must then
+    // lie in one unit, and the scenario must have no prevalence.
     ResampledCurves(const ScoredRows& model, const RowOrder& order, const SamplingUnits& units,
                     Thresholds kept);
 
-    // The same curves at only some thresholds, which include the first and the last. With `cells`
-    // that those do not divide, they come from the cells' draws.
-    ResampledCurves(const ResampledCurves& curves, const Places& thresholds, const Grouping* cells);
+    // Copies the curves at only some thresholds, which must include the first and the last. With
+    // `cells`, the copy takes the cells' draws, and no kept threshold may divide a cell.
+    ResampledCurves(const ResampledCurves& curves, const Indices& thresholds,
+                    const Grouping* cells);
 
     std::size_t units() const { return units_; }
     std::size_t thresholds() const { return thresholds_.size(); }
-    // The place of the last threshold that is at least this.
-    std::uint32_t place_of(double threshold) const;
-    // How many rows, or increments, the threshold at a place flags.
-    std::size_t flagged_at(std::size_t place) const;
+    // Returns the position of the last threshold that is at least `threshold`.
+    std::uint32_t position_of(double threshold) const;
+    // Returns how many rows, or increments, the threshold at a position flags.
+    std::size_t flagged_at(std::size_t position) const;
     bool has_rule() const { return totals_of_unit_ != nullptr; }
 
-    // All that its curves are made of.
+    // Returns all the sums that the curves are made of.
     std::vector<DrawnSums> sums() const;
 
-    // The curve refers to this object. If a mistake can pay, `refunds` is given what those above
-    // each threshold do.
+    // Returns one resample's curve, which refers to this object. If any error cost is negative,
+    // `refunds` receives the refunds of the rows above each threshold.
     CurvePointer curve(const Draws& draws, std::vector<ByClass>* refunds = nullptr) const;
 
 private:
-    // A cost that is the same for all of a class's rows needs no sum of its own.
+    // One kind of cost for one class: a constant if it is the same for all the class's rows, and
+    // otherwise its sums.
     struct CostColumn {
-        double each = 0;
-        std::optional<DrawnSums> own;
+        double constant = 0;
+        std::optional<DrawnSums> sums;
     };
     struct ClassSums {
         DrawnSums weight;
@@ -57,15 +60,16 @@ private:
 
     void add_class(const ScoredRows& model, const RowOrder& order, const SamplingUnits& units,
                    int label);
-    void keep(const Places& thresholds, const Grouping* cells);
-    Places needed_thresholds(Thresholds kept) const;
-    template <class Count, class Times>
-    CurvePointer curve_with(const Times* times, std::vector<ByClass>* refunds) const;
+    void keep(const Indices& thresholds, const Grouping* cells);
+    Indices needed_thresholds(Thresholds kept) const;
+    template <class Count, class DrawCount>
+    CurvePointer curve_with(const DrawCount* draw_counts, std::vector<ByClass>* refunds) const;
 
     std::size_t units_;
     std::vector<double> thresholds_;
     std::vector<ClassSums> classes_;  // by label
-    // Under a rule, whose increments do not give them.
+    // Each unit's totals. They are kept only under an alerting rule, whose increments do not give
+    // them.
     std::shared_ptr<const std::vector<Totals>> totals_of_unit_;
     bool has_row_costs_, may_fall_ = false;
 };

@@ -20,7 +20,7 @@ constexpr std::size_t kThresholdsWorthPilots = 2048;
 // whole curve of the same resample.
 class CoarseCurve final : public ConfusionCurve {
 public:
-    CoarseCurve(CurvePointer coarse, const Places& long_steps, const std::vector<ByClass>& refunds,
+    CoarseCurve(CurvePointer coarse, const Indices& long_steps, const std::vector<ByClass>& refunds,
                 std::function<CurvePointer()> whole)
         : ConfusionCurve(1),
           coarse_(std::move(coarse)),
@@ -33,15 +33,16 @@ public:
 
     CurveAnswer answer(const CurveQuery& query) const override {
         if (can_prune(query)) {
-            CurveAnswer found = coarse_->answer(query);
-            if (is_settled(query, found)) return found;
+            CurveAnswer coarse_answer = coarse_->answer(query);
+            if (is_settled(query, coarse_answer)) return coarse_answer;
         }
         return whole_()->answer(query);
     }
 
 private:
-    bool is_settled(const CurveQuery& query, const CurveAnswer& found) const {
-        const Bound bound(query, found.best ? Hull{*found.best} : found.feasible_hull);
+    bool is_settled(const CurveQuery& query, const CurveAnswer& coarse_answer) const {
+        const PruningBound bound(
+            query, coarse_answer.best ? Hull{*coarse_answer.best} : coarse_answer.feasible_hull);
         const AnyCurve points = coarse_->points();
         return std::none_of(long_steps_.begin(), long_steps_.end(), [&](std::uint32_t i) {
             return bound.admits(point_of(points, i - 1), point_of(points, i),
@@ -50,29 +51,32 @@ private:
     }
 
     CurvePointer coarse_;
-    const Places& long_steps_;
+    const Indices& long_steps_;
     const std::vector<ByClass>& refunds_;
     std::function<CurvePointer()> whole_;
 };
 
-// `pilots` are drawn when they are first needed.
-Places thresholds_for(const ResampledModel& model, const SamplingUnits& units,
-                      Resampler::DrawMethod way, std::vector<Draws>& pilots) {
+// Returns the thresholds that a model's measures are likely to need. `pilots` are drawn when they
+// are first needed.
+Indices thresholds_for(const ResampledModel& model, const SamplingUnits& units,
+                       Resampler::DrawMethod method, std::vector<Draws>& pilots) {
     const ResampledCurves& curves = *model.curves;
     const auto count = static_cast<std::uint32_t>(curves.thresholds());
-    const bool too_few = way == Resampler::DrawMethod::quickest && count < kThresholdsWorthPilots;
-    Places kept{0, count - 1};
-    for (const auto& spread : model.spreads) kept.push_back(curves.place_of(spread->threshold()));
+    const bool too_few =
+        method == Resampler::DrawMethod::quickest && count < kThresholdsWorthPilots;
+    Indices kept{0, count - 1};
+    for (const auto& spread : model.spreads)
+        kept.push_back(curves.position_of(spread->threshold()));
     for (const Measure& measure : model.measures) {
         if (measure.threshold) {
-            kept.push_back(curves.place_of(*measure.threshold));
+            kept.push_back(curves.position_of(*measure.threshold));
         } else if (!measure.can_prune || curves.has_rule() || too_few) {
-            return first_places(count);
-        } else if (way == Resampler::DrawMethod::wrong_guess) {
+            return first_indices(count);
+        } else if (method == Resampler::DrawMethod::wrong_guess) {
             kept.push_back(count / 2);
         } else {
             if (pilots.empty()) pilots = draw_pilots(units);
-            const Places likely =
+            const Indices likely =
                 likely_thresholds(curves, pilots, model.scenario, measure.criterion);
             kept.insert(kept.end(), likely.begin(), likely.end());
         }
@@ -85,7 +89,7 @@ Places thresholds_for(const ResampledModel& model, const SamplingUnits& units,
 }  // namespace
 
 Resampler::Resampler(std::shared_ptr<const SamplingUnits> units, std::vector<ResampledModel> models,
-                     DrawMethod way)
+                     DrawMethod method)
     : units_(std::move(units)), models_(std::move(models)) {
     for (const ResampledModel& model : models_) {
         bool same_units = model.curves->units() == units_->count();
@@ -93,18 +97,18 @@ Resampler::Resampler(std::shared_ptr<const SamplingUnits> units, std::vector<Res
         if (!same_units) throw std::invalid_argument("these are other rows");
     }
     const auto rows = std::max(units_->draws(), static_cast<std::int64_t>(units_->rows()));
-    if (way == DrawMethod::quickest && rows < kRowsWorthAPlan) way = DrawMethod::by_rows;
-    if (way != DrawMethod::by_rows && !models_.empty()) plan(way);
+    if (method == DrawMethod::quickest && rows < kRowsWorthAPlan) method = DrawMethod::by_rows;
+    if (method != DrawMethod::by_rows && !models_.empty()) plan(method);
 }
 
-void Resampler::plan(DrawMethod way) {
-    std::vector<Places> thresholds;
+void Resampler::plan(DrawMethod method) {
+    std::vector<Indices> thresholds;
     std::vector<DrawnSums> sums;
     std::vector<Draws> pilots;
-    bool can_group =
-        units_->are_rows() && (way != DrawMethod::quickest || units_->draws() >= kRowsWorthCells);
+    bool can_group = units_->are_rows() &&
+                     (method != DrawMethod::quickest || units_->draws() >= kRowsWorthCells);
     for (const ResampledModel& model : models_) {
-        thresholds.push_back(thresholds_for(model, *units_, way, pilots));
+        thresholds.push_back(thresholds_for(model, *units_, method, pilots));
         for (DrawnSums& each : ResampledCurves(*model.curves, thresholds.back(), nullptr).sums()) {
             sums.push_back(std::move(each));
         }
@@ -115,7 +119,7 @@ void Resampler::plan(DrawMethod way) {
     const Grouping apart{units_->count(), units_->count(), {}};
     const Grouping& grouping = cells_ ? cells_->grouping() : apart;
     for (std::size_t i = 0; i < models_.size(); ++i) {
-        const Places& kept = thresholds[i];
+        const Indices& kept = thresholds[i];
         coarse_.push_back({{*models_[i].curves, kept, &grouping}, {}, {}});
         for (const auto& spread : models_[i].spreads)
             coarse_[i].spreads.emplace_back(*spread, grouping);
@@ -136,26 +140,27 @@ Draws Resampler::draws(std::uint64_t seed) const {
     return cells_ ? cells_->draw_units(random, cells_->draw(random)) : units_->draw(random);
 }
 
-// One model's, on its resamples. Those of a few rows often have the same totals, and so share one.
-class Resampler::Scenarios {
+// One model's scenario on each of its resamples. Resamples of a few rows often have the same
+// totals, and so share one scenario.
+class Resampler::ScenarioCache {
 public:
-    explicit Scenarios(const ResolvedScenario& own) : own_(own) {}
+    explicit ScenarioCache(const ResolvedScenario& original) : original_(original) {}
 
     const std::optional<ResolvedScenario>& on(const Totals& totals) {
-        if (totals.weighted || totals.capacity || own_.has_row_costs()) known_.clear();
-        const auto [place, is_new] =
-            known_.try_emplace({+totals.weight[kNegative], +totals.weight[kPositive]});
-        if (is_new) place->second = own_.for_resample(totals);
-        return place->second;
+        if (totals.weighted || totals.capacity || original_.has_row_costs()) cache_.clear();
+        const auto [entry, is_new] =
+            cache_.try_emplace({+totals.weight[kNegative], +totals.weight[kPositive]});
+        if (is_new) entry->second = original_.for_resample(totals);
+        return entry->second;
     }
 
 private:
-    const ResolvedScenario& own_;
-    std::map<std::pair<double, double>, std::optional<ResolvedScenario>> known_;
+    const ResolvedScenario& original_;
+    std::map<std::pair<double, double>, std::optional<ResolvedScenario>> cache_;
 };
 
 std::size_t Resampler::measure(const std::uint64_t* seeds, std::size_t count, double* out) const {
-    std::vector<Scenarios> scenarios;
+    std::vector<ScenarioCache> scenarios;
     for (const ResampledModel& model : models_) scenarios.emplace_back(model.scenario);
     std::size_t whole = 0;
     for (std::size_t i = 0; i < count; ++i)
@@ -163,7 +168,8 @@ std::size_t Resampler::measure(const std::uint64_t* seeds, std::size_t count, do
     return whole;
 }
 
-bool Resampler::measure(std::uint64_t seed, std::vector<Scenarios>& scenarios, double* out) const {
+bool Resampler::measure(std::uint64_t seed, std::vector<ScenarioCache>& scenarios,
+                        double* out) const {
     Random random(seed);
     const Draws drawn = cells_ ? cells_->draw(random) : units_->draw(random);
     std::optional<Draws> of_units;

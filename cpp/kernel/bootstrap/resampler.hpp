@@ -13,6 +13,7 @@
 
 namespace costsweep {
 
+// One model's curves, and what to measure on each of its resamples.
 struct ResampledModel {
     std::shared_ptr<const ResampledCurves> curves;
     ResolvedScenario scenario;  // on the rows themselves
@@ -24,34 +25,36 @@ struct ResampledModel {
 
 class Resampler {
 public:
-    // Tests force each way. `wrong_guess` keeps too few thresholds for any answer.
+    // How resamples are drawn. Tests force each method. `wrong_guess` keeps too few thresholds for
+    // any answer.
     enum class DrawMethod { quickest, by_rows, by_cells, wrong_guess };
 
     Resampler(std::shared_ptr<const SamplingUnits> units, std::vector<ResampledModel> models,
-              DrawMethod way);
+              DrawMethod method);
 
     std::size_t numbers() const;
 
-    // For each seed, writes each model's measures and then its spreads' relative errors, or NaN for
-    // them all if its scenario cannot apply. Threads may share this. Returns how many resamples
-    // needed a whole curve.
+    // Measures the resample of each seed. Writes each model's measures and then its spreads'
+    // relative errors, or NaN for them all if its scenario cannot apply. Threads may share this.
+    // Returns how many resamples needed a whole curve.
     std::size_t measure(const std::uint64_t* seeds, std::size_t count, double* out) const;
 
-    // How often each unit comes up in that resample.
+    // Returns how often each unit comes up in the resample with this seed.
     Draws draws(std::uint64_t seed) const;
 
 private:
-    // A model at fewer thresholds, from any cells' draws, and its steps that skip some.
+    // A model at fewer thresholds, which takes the cells' draws if there are cells. `long_steps`
+    // lists the steps that skip thresholds.
     struct CoarseModel {
         ResampledCurves curves;
         std::vector<CostSpread> spreads;
-        Places long_steps;
+        Indices long_steps;
     };
 
-    class Scenarios;
+    class ScenarioCache;
 
-    void plan(DrawMethod way);
-    bool measure(std::uint64_t seed, std::vector<Scenarios>& scenarios, double* out) const;
+    void plan(DrawMethod method);
+    bool measure(std::uint64_t seed, std::vector<ScenarioCache>& scenarios, double* out) const;
 
     std::shared_ptr<const SamplingUnits> units_;
     std::vector<ResampledModel> models_;

@@ -43,7 +43,8 @@ public:
 
     double weight_of(std::size_t row) const { return weights_.empty() ? 1 : weights_[row]; }
 
-    // `change` is a multiple of the row's weight.
+    // Moves some of a row's weight from unflagged to flagged. `change` is a multiple of that
+    // weight.
     void flag(std::size_t row, int label, double change) {
         add(row, kUnflagged[label], -change);
         add(row, kFlagged[label], change);
@@ -51,13 +52,15 @@ public:
         fp = totals_[kFlagged[kNegative]];
     }
 
-    // As many clusters of one size would spread the weight of these outcomes as evenly (Kish).
+    // Returns Kish's effective number of clusters: how many of equal size would spread the weight
+    // of these outcomes as evenly.
     double effective_clusters(unsigned among) const {
         const ByOutcome all = indicator(among);
         return std::pow(dot(all, totals_), 2) / product(all, all);
     }
 
-    // The share, in as many independent trials as would give it the same standard error.
+    // Returns the share as a count in as many independent trials as would give it the same standard
+    // error.
     Binomial binomial(unsigned some, unsigned among) const {
         const double whole = dot(indicator(among), totals_);
         if (!(whole > 0)) return {0, 0};
@@ -66,7 +69,8 @@ public:
         const double rows = whole * whole / dot(indicator(among), squares_),
                      clusters = std::min(effective_clusters(among), rows);
         double trials = share * (1 - share) * whole * whole / product(error, error);
-        // The error is itself an estimate, which costs about this much, as in Student's t.
+        // The standard error is itself an estimate, so the trials are cut further, as in Student's
+        // t.
         trials = std::min(rows, trials * std::max(0.0, 1 - 3 / clusters));
         if (!(std::min(share, 1 - share) * trials >= kFewestOfAnOutcome)) {
             trials = trials > 0 ? std::min(trials, clusters) : clusters;
@@ -74,7 +78,7 @@ public:
         return {share * trials, trials};
     }
 
-    static bool certifies(Binomial seen, double rate, const Level& level) {
+    static bool certifies(Binomial seen, double rate, const ConfidenceLevel& level) {
         return seen.upper_bound(level) <= rate;
     }
 
@@ -95,16 +99,16 @@ private:
             products_[outcome][outcome] += change * weight;
             return;
         }
-        ByOutcome& own = of_cluster_.at(static_cast<std::size_t>(clusters_[row]));
-        for (std::size_t other = 0; other < own.size(); ++other) {
-            products_[outcome][other] += change * own[other];
-            products_[other][outcome] += change * own[other];
+        ByOutcome& cluster = of_cluster_.at(static_cast<std::size_t>(clusters_[row]));
+        for (std::size_t other = 0; other < cluster.size(); ++other) {
+            products_[outcome][other] += change * cluster[other];
+            products_[other][outcome] += change * cluster[other];
         }
         products_[outcome][outcome] += change * change;
-        own[outcome] += change;
+        cluster[outcome] += change;
     }
 
-    // What a unit of weight in each outcome adds to the error in a share.
+    // Returns what a unit of weight in each outcome adds to the error in a share.
     ByOutcome residual(unsigned some, unsigned among) const {
         ByOutcome error = indicator(some);
         const ByOutcome all = indicator(among);
@@ -113,7 +117,7 @@ private:
         return error;
     }
 
-    // The sum over clusters of the product of two weighted sums of their outcomes.
+    // Returns the sum over clusters of the product of two weighted sums of their outcomes.
     double product(const ByOutcome& a, const ByOutcome& b) const {
         return dot(a, {dot(products_[0], b), dot(products_[1], b), dot(products_[2], b),
                        dot(products_[3], b)});
@@ -150,7 +154,7 @@ PerLimit<ThresholdRanges> robustly_confident_thresholds(const ScoredRows& model,
             }
         }
         const ThresholdRange here{table.thresholds[i], table.thresholds[i]};
-        searches.for_each([&](LimitSearch& search) { search.add(here, search.judge(rows)); });
+        searches.for_each([&](LimitSearch& search) { search.add(here, search.test_limit(rows)); });
     }
     return searches.finish();
 }

@@ -9,8 +9,9 @@
 
 namespace costsweep {
 
-// As confident_thresholds, with each share's trials cut to what its cluster-robust standard error
-// is worth. `clusters` is null, or holds a number of 0 or more for each row. Throws BadValue.
+// Returns the thresholds that confident_thresholds would, but with each share's trials cut to the
+// effective number that its cluster-robust standard error implies. `clusters` is null, or holds a
+// number of 0 or more for each row. Throws BadValue.
 PerLimit<ThresholdRanges> robustly_confident_thresholds(const ScoredRows& model,
                                                         const std::int64_t* clusters,
                                                         const ResolvedScenario& scenario,

@@ -40,17 +40,18 @@ GroupedRows::GroupedRows(const Partition& groups, const std::vector<ScoredRows>&
 }
 
 void GroupedRows::split_increments(const Partition& groups, const std::vector<ScoredRows>& models) {
-    std::vector<std::size_t> sizes(this->groups()), place(targets_.size);
+    std::vector<std::size_t> sizes(this->groups()), index_in_group(targets_.size);
     rows_.resize(targets_.size);
     for (std::size_t row = 0; row < targets_.size; ++row) {
-        place[row] = sizes[groups.bucket_of(row)]++;
-        rows_[starts_[groups.bucket_of(row)] + place[row]] = row;
+        index_in_group[row] = sizes[groups.bucket_of(row)]++;
+        rows_[starts_[groups.bucket_of(row)] + index_in_group[row]] = row;
     }
     for (const ScoredRows& model : models) {
-        auto& own = increments_.emplace_back(sizes.size(), Increments(targets_.costs.has_value()));
+        auto& by_group =
+            increments_.emplace_back(sizes.size(), Increments(targets_.costs.has_value()));
         for (Increments::Item item : model.ruled->increments.items()) {
-            const std::size_t row = std::exchange(item.row, place[item.row]);
-            own[groups.bucket_of(row)].add(item);
+            const std::size_t row = std::exchange(item.row, index_in_group[item.row]);
+            by_group[groups.bucket_of(row)].add(item);
         }
     }
 }

@@ -14,19 +14,20 @@
 
 namespace costsweep {
 
-// A copy of the rows, in which each group's stand together. Any rule has been applied to them all,
-// so a group keeps the alerts that it got among the others.
+// A copy of the rows, in which each group's rows are contiguous. Any alerting rule has been applied
+// to all the rows together, so a group keeps the alerts that it got among the others.
 class GroupedRows {
 public:
-    // The models share their rows and rule, and the values must have been checked.
+    // The models must share their rows and rule, and the values must have been checked.
     GroupedRows(const Partition& groups, const std::vector<ScoredRows>& models);
 
     std::size_t groups() const { return starts_.size() - 1; }
 
-    // It refers to this object.
+    // Returns one model's rows in one group. The result refers to this object.
     ScoredRows model_in(std::size_t group, std::size_t model) const;
 
-    // Nothing if the group weighs nothing, or if the scenario cannot apply to it.
+    // Compares the models in one group. Returns nothing if the group has no usable weight, or if
+    // the scenario cannot apply to it.
     std::optional<Standings> compare(std::size_t group, const Scenario& scenario,
                                      const Measure& measure) const;
 
@@ -37,10 +38,10 @@ private:
     std::vector<Buffer<char>> storage_;
     Targets targets_;
     std::vector<Column> scores_;
-    // Under a rule:
+    // These members are set only under an alerting rule.
     std::shared_ptr<const AlertRule> rule_;
     Labels counted_{};
-    std::vector<std::size_t> rows_;                    // where each came from
+    std::vector<std::size_t> rows_;                    // each row's index in the input
     std::vector<std::vector<Increments>> increments_;  // by model, and then by group
 };
 

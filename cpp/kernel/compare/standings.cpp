@@ -11,11 +11,11 @@ void Standings::add(double value, const ConfusionCurve& curve, const Column& sco
                     std::size_t rows) {
     CurveQuery query = evaluation_query(scenario_);
     query.hull = false;
-    CurveAnswer found = answer_in_full(curve, scenario_, query);
-    Entry entry{value, found.auc, {}, kNaN, scenario_.scaled(std::move(found.feasible_hull))};
-    if (found.best) {
-        entry.best = scenario_.operating_point(*found.best);
-        entry.next_lower = next_lower(scores, rows, found.best->threshold);
+    CurveAnswer answer = answer_in_full(curve, scenario_, query);
+    Entry entry{value, answer.auc, {}, kNaN, scenario_.scaled(std::move(answer.feasible_hull))};
+    if (answer.best) {
+        entry.best = scenario_.operating_point(*answer.best);
+        entry.next_lower = next_lower(scores, rows, answer.best->threshold);
     }
     entries_.push_back(std::move(entry));
 }
@@ -37,12 +37,12 @@ std::vector<double> Standings::regrets() const {
         return std::vector(entries_.size(),
                            scenario_.totals().has_both_classes() ? kInfinity : kNaN);
     }
-    // Hulls hold counts, which do not say what was missed.
-    if (scenario_.has_row_costs()) return regrets_at_own_costs();
+    // Hulls hold only counts, which do not say which rows were missed or what they cost.
+    if (scenario_.has_row_costs()) return regrets_at_row_costs();
     return joint->regrets(scenario_.weight(), scenario_.distribution().support());
 }
 
-std::vector<double> Standings::regrets_at_own_costs() const {
+std::vector<double> Standings::regrets_at_row_costs() const {
     std::vector<double> costs;
     for (const Entry& entry : entries_) {
         costs.push_back(entry.best ? *entry.best->total_cost : kInfinity);

@@ -21,22 +21,23 @@ public:
 
     explicit Standings(const ResolvedScenario& scenario) : scenario_(scenario) {}
 
-    // `value` is the model's metric. The curve is that of these f32 or f64 scores.
+    // Adds a model. `value` is its metric. The curve is that of these f32 or f64 scores.
     void add(double value, const ConfusionCurve& curve, const Column& scores, std::size_t rows);
 
     const ResolvedScenario& scenario() const { return scenario_; }
     const std::vector<Entry>& entries() const { return entries_; }
 
-    // The most normalized cost by which each model trails the cheapest: NaN with one class, and
-    // infinity with no feasible threshold. Per-row costs are taken row by row.
+    // Returns the most normalized cost by which each model trails the cheapest. A regret is NaN
+    // with one class, and infinity with no feasible threshold. Per-row costs are taken row by row.
     std::vector<double> regrets() const;
 
-    // At every ratio of the classes' costs. Empty with one class, or if nothing is feasible.
+    // Returns the cheapest models at every ratio of the classes' costs. The result is empty with
+    // one class, or if nothing is feasible.
     std::vector<CheapestModels> cheapest() const;
 
 private:
     std::optional<Envelope> envelope() const;
-    std::vector<double> regrets_at_own_costs() const;
+    std::vector<double> regrets_at_row_costs() const;
 
     ResolvedScenario scenario_;
     std::vector<Entry> entries_;

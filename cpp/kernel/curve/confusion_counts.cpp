@@ -49,7 +49,8 @@ struct Sums {
     CostSums costs;
 };
 
-// Calls flag(chunk, first row, tile, flags), which writes the tile's decisions.
+// Counts the rows that are flagged by flag(chunk, first row, tile, flags), which writes a tile's
+// decisions.
 template <class Flag>
 ConfusionCounts count_flagged(const Targets& targets, std::size_t threads, Flag flag) {
     std::vector<Sums> chunks(count_chunks(targets.size));
@@ -83,7 +84,7 @@ ConfusionCounts count_flagged(const Targets& targets, std::size_t threads, Flag 
     const ByClass weight = sums.weight.flagged.value(),
                   error_cost = sums.error_cost.flagged.value();
     return {
-        sums.costs.completing(
+        sums.costs.complete_totals(
             {targets.weights.has_value(), sums.weight.all.value(), sums.error_cost.all.value()}),
         {kNaN, weight[kPositive], weight[kNegative], error_cost[kPositive], error_cost[kNegative]}};
 }
@@ -101,7 +102,8 @@ ConfusionCounts count_decisions(const Targets& targets, const Labels& decisions,
 
 std::vector<ConfusionCounts> count_at(const Targets& targets, const Column& scores,
                                       const std::vector<double>& thresholds, std::size_t threads) {
-    // What each threshold adds to the one before. Few rows lie between the first and the last.
+    // What each threshold adds to the one before. Few rows are expected to lie between the first
+    // threshold and the last.
     struct Step {
         CompensatedSum<ByClass> weight, error_cost;
     };
@@ -114,23 +116,23 @@ std::vector<ConfusionCounts> count_at(const Targets& targets, const Column& scor
                      values.data());
         const auto compare = [&](double threshold, std::uint8_t* out) {
             vectorized([=, from = values.data(), size = tile.size] {
-                TileOf<std::uint8_t> own;  // local, or possible aliasing stops the vectorizer
-                for (std::size_t i = 0; i < size; ++i) own[i] = from[i] >= threshold;
-                std::copy_n(own.begin(), size, out);
+                TileOf<std::uint8_t> reached;  // local, or possible aliasing stops the vectorizer
+                for (std::size_t i = 0; i < size; ++i) reached[i] = from[i] >= threshold;
+                std::copy_n(reached.begin(), size, out);
             });
         };
         compare(thresholds.at(0), flags);
         TileOf<std::uint16_t> between;
-        std::size_t found = 0;
+        std::size_t between_count = 0;
         TileOf<std::uint8_t> at_last;
         if (count == 1) return;
         compare(thresholds.back(), at_last.data());
         COSTSWEEP_UNROLL(8)
         for (std::size_t i = 0; i < tile.size; ++i) {
-            between[found] = static_cast<std::uint16_t>(i);
-            found += at_last[i] ^ flags[i];
+            between[between_count] = static_cast<std::uint16_t>(i);
+            between_count += at_last[i] ^ flags[i];
         }
-        for (std::size_t k = 0; k < found; ++k) {
+        for (std::size_t k = 0; k < between_count; ++k) {
             const std::size_t i = between[k];
             std::size_t place = 0;
             for (std::size_t left = count; left > 1; left -= left / 2) {

@@ -1,4 +1,4 @@
-// Sums over rows that need no order.
+// Class totals and confusion counts, which need no sort.
 #pragma once
 
 #include <cstddef>
@@ -16,7 +16,8 @@ namespace costsweep {
 struct Totals {
     bool weighted = false;  // if not, the weights are counts of rows
     ByClass weight{}, error_cost{}, absolute_error_cost{}, base_cost{};
-    // Under an alerting rule: the alerts if every row is a candidate, scaled to the prevalence.
+    // Under an alerting rule, the number of alerts if every row is a candidate, scaled to the
+    // prevalence.
     std::optional<double> capacity{};
 
     bool has_both_classes() const { return weight[kNegative] != 0 && weight[kPositive] != 0; }
@@ -33,7 +34,7 @@ inline bool has_usable_weight(const Totals& totals) {
            usable(totals.weight[kPositive]);
 }
 
-// The parts of Totals that the point which flags every row gives.
+// Returns the weights and error costs of Totals, from the point that flags every row.
 template <class Count>
 Totals totals_at(const Point<Count>& last) {
     return {std::is_floating_point_v<Count>,
@@ -41,7 +42,7 @@ Totals totals_at(const Point<Count>& last) {
             ByClass{last.fp_cost_incurred, last.fn_cost_avoided}};
 }
 
-// The parts of Totals that the walk does not give.
+// The sums for the members of Totals that no point of the curve gives.
 struct CostSums {
     CompensatedSum<ByClass> refunds, base_cost;
 
@@ -63,7 +64,8 @@ struct CostSums {
         base_cost.add(part.base_cost);
     }
 
-    Totals completing(Totals totals) const {
+    // Returns `totals` with its absolute error costs and base costs filled in.
+    Totals complete_totals(Totals totals) const {
         totals.absolute_error_cost = totals.error_cost + refunds.value() + refunds.value();
         totals.base_cost = base_cost.value();
         return totals;
@@ -75,7 +77,7 @@ struct ConfusionCounts {
     Point<double> flagged;
 };
 
-// Counts decisions that are already made. Throws BadValue.
+// Returns the confusion counts of decisions that are already made. Throws BadValue.
 ConfusionCounts count_decisions(const Targets& targets, const Labels& decisions,
                                 std::size_t threads);
 
@@ -83,7 +85,8 @@ inline Totals count_totals(const Targets& targets, std::size_t threads) {
     return count_decisions(targets, {kZeros, 1, 0}, threads).totals;
 }
 
-// The same for `score >= threshold`, at one or more falling thresholds, without a sort.
+// Returns the confusion counts of `score >= threshold` at one or more falling thresholds, without a
+// sort. Throws BadValue.
 std::vector<ConfusionCounts> count_at(const Targets& targets, const Column& scores,
                                       const std::vector<double>& thresholds, std::size_t threads);
 

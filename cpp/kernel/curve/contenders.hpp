@@ -9,25 +9,28 @@
 
 namespace costsweep {
 
-// Alerts never fall. So a point with no more TP than an earlier one has no fewer FP, and can win
-// only by its per-row costs. About `spread` others are kept too, to draw the curve from, and so is
-// the last. It gives up once it has more than `most`.
+// Returns the points that could be the cheapest, with about `spread` others to draw the curve from,
+// and the last point. Stops early once it has more than `most`.
+//
+// Alerts never fall, so a point with no more TP than an earlier one has no fewer FP, and can be
+// cheaper only by its per-row costs.
 template <class Count>
 std::vector<Point<double>> contenders(const Curve<Count>& curve, std::size_t spread,
                                       std::size_t most) {
     std::vector<Point<double>> kept(1);
-    Point<Count> record, last;
+    Point<Count> last_contender, last;
     const std::size_t stride = curve.size() / std::max<std::size_t>(spread, 1) + 1;
     std::size_t skipped = 0;
     for (std::size_t segment = 0; segment < curve.segments() && kept.size() <= most; ++segment) {
         curve.walk(segment, [&](const Batch<Count>& batch) {
             for (std::size_t i = 1; i <= batch.size; ++i) {
-                const bool may_win = batch.tp[i] > record.tp ||
-                                     (batch.fn_cost_avoided &&
-                                      (batch.fn_cost_avoided[i] > record.fn_cost_avoided ||
-                                       batch.fp_cost_incurred[i] < record.fp_cost_incurred));
+                const bool may_win =
+                    batch.tp[i] > last_contender.tp ||
+                    (batch.fn_cost_avoided &&
+                     (batch.fn_cost_avoided[i] > last_contender.fn_cost_avoided ||
+                      batch.fp_cost_incurred[i] < last_contender.fp_cost_incurred));
                 if (!may_win && ++skipped < stride) continue;
-                if (may_win) record = batch[i];
+                if (may_win) last_contender = batch[i];
                 kept.push_back(point_cast<double>(batch[i]));
                 skipped = 0;
             }

@@ -13,7 +13,7 @@
 
 namespace costsweep {
 
-// What is flagged at one threshold. Count is std::int64_t, or double when rows have weights.
+// The counts that one threshold flags. Count is std::int64_t, or double when rows have weights.
 template <class Count>
 struct Point {
     double threshold = kInfinity;
@@ -32,7 +32,7 @@ Point<To> point_cast(const Point<From>& point) {
 struct Box {
     double least_tp, most_tp, least_fp, most_fp;
 
-    // For the points between two, on a curve whose counts only rise.
+    // Returns the box of the points from `first` to `last`, on a curve whose counts only rise.
     template <class Count>
     static Box between(const Point<Count>& first, const Point<Count>& last) {
         const Point<double> a = point_cast<double>(first), b = point_cast<double>(last);
@@ -51,7 +51,7 @@ struct CurveColumns {
     double* thresholds;
     Count *tp, *fp;
     double *fn_cost_avoided, *fp_cost_incurred;
-    bool may_fall = false;  // whether TP or FP may
+    bool may_fall = false;  // whether TP or FP may fall as the threshold does
 
     Point<Count> operator[](std::size_t i) const {
         return {thresholds[i], tp[i], fp[i], fn_cost_avoided ? fn_cost_avoided[i] : 0,
@@ -73,7 +73,7 @@ struct CurveColumns {
                 may_fall};
     }
 
-    // Both ends are inside.
+    // Returns the box of the points from `first` to `last`, inclusive.
     Box box(std::size_t first, std::size_t last) const {
         if (!may_fall) return Box::between((*this)[first], (*this)[last]);
         Box all = Box::between((*this)[first], (*this)[first]);
@@ -85,12 +85,13 @@ struct CurveColumns {
 
 inline constexpr std::size_t kBatchPoints = 512;
 
-// New points at 1 to `size`, which is at least 1. Index 0 holds the counts before them.
+// A run of a curve's points, at indices 1 to `size`, which is at least 1. Index 0 holds the counts
+// before them.
 template <class Count>
 struct Batch : CurveColumns<Count> {
     std::size_t size;
 
-    // How many of the new points have at least this threshold.
+    // Returns how many of the batch's points have at least this threshold.
     std::size_t count_reaching(double threshold) const {
         const double* const first = this->thresholds + 1;
         const double* const end =
@@ -108,13 +109,13 @@ public:
     virtual ~Curve() = default;
     virtual std::size_t segments() const = 0;
     virtual std::size_t points_in(std::size_t segment) const = 0;
-    // The segment must have a point.
+    // Returns the threshold of a segment's first point. The segment must not be empty.
     virtual double highest_threshold(std::size_t segment) const = 0;
     virtual void walk(std::size_t segment, const Visit& visit) const = 0;
     virtual bool has_row_costs() const = 0;
     virtual bool may_fall() const { return false; }
 
-    // Every point, "flag nobody" included.
+    // Returns the number of points, including "flag nobody".
     std::size_t size() const {
         std::size_t points = 1;
         for (std::size_t segment = 0; segment < segments(); ++segment) {
@@ -123,22 +124,22 @@ public:
         return points;
     }
 
-    // What `score >= threshold` flags, for any threshold but NaN.
+    // Returns the counts that `score >= threshold` flags, for any threshold but NaN.
     Point<Count> at(double threshold) const {
-        Point<Count> found;
+        Point<Count> point;
         for (std::size_t segment = segments(); segment-- > 0;) {
             if (points_in(segment) == 0 || highest_threshold(segment) < threshold) continue;
             walk(segment, [&](const Batch<Count>& batch) {
-                if (const std::size_t last = batch.count_reaching(threshold)) found = batch[last];
+                if (const std::size_t last = batch.count_reaching(threshold)) point = batch[last];
             });
             break;
         }
-        found.threshold = threshold;
-        return found;
+        point.threshold = threshold;
+        return point;
     }
 };
 
-// Counts are whole unless the rows have weights.
+// A curve with either type of count. Counts are integers unless the rows have weights.
 using AnyCurve =
     std::variant<std::shared_ptr<const Curve<std::int64_t>>, std::shared_ptr<const Curve<double>>>;
 

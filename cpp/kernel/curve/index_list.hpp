@@ -8,7 +8,8 @@
 
 namespace costsweep {
 
-// Indices in rising order. Filters have no branches, since their tests are unpredictable.
+// A list of indices in rising order. Its filters have no branches, since their tests are
+// unpredictable.
 struct IndexList {
     std::uint16_t index[kBatchPoints];
     std::size_t size = 0;

@@ -38,7 +38,8 @@ void tabulate(const Curve<Count>& curve, const CurveColumns<Count>& table, std::
     });
 }
 
-// Writes the point of a table at each of `out`'s own thresholds, which fall.
+// Fills `out` with the table's counts at each threshold that `out` already holds. Those thresholds
+// must fall.
 template <class Count>
 void spread_over(const CurveColumns<Count>& table, std::size_t size, const CurveColumns<Count>& out,
                  std::size_t out_size) {
@@ -50,7 +51,7 @@ void spread_over(const CurveColumns<Count>& table, std::size_t size, const Curve
     }
 }
 
-// Room for a table, with nothing written yet.
+// The uninitialised storage of a table.
 template <class Count>
 class TableStorage {
 public:
@@ -78,7 +79,7 @@ private:
     Buffer<double> numbers_;
 };
 
-// Walks a table. `owner` keeps its columns alive, unless the caller does.
+// A curve that walks a table. `owner` keeps its columns alive, unless the caller does.
 template <class Count>
 class TableCurve final : public Curve<Count> {
 public:

@@ -1,4 +1,4 @@
-// The walk: sorted rows in, one point for each block of tied scores out.
+// The walk, which turns sorted rows into one point for each block of tied scores.
 #pragma once
 
 #include <algorithm>
@@ -89,17 +89,18 @@ struct SortedBand {
     Record* rows = nullptr;
     std::size_t size = 0, blocks = 0;
     bool negative_scores = false;
-    Totals own, above;  // of this band's rows, and of all those with higher scores
+    Totals in_band, above;  // the totals of this band's rows, and of all rows with higher scores
 
+    // Returns the totals of this band and all the bands above it.
     Totals through() const {
         Totals both = above;
-        both.add(own);
+        both.add(in_band);
         return both;
     }
 
     double highest_score() const { return score_of<Score>(rows[0].key, negative_scores); }
 
-    // Sets `blocks` and `own`.
+    // Counts the blocks of tied scores into `blocks`, and sums the rows into `in_band`.
     void measure() {
         if (size == 0) return;
         vectorized([this] {
@@ -110,7 +111,7 @@ struct SortedBand {
                 running.add_row(rows[i]);
                 changes += !same_score(rows[i - 1].key, rows[i].key);
             }
-            own = running;
+            in_band = running;
             blocks = changes + 1;
         });
     }
@@ -132,14 +133,15 @@ struct SortedBand {
         for (std::size_t begin = 0; begin < size; begin += kBatchPoints) {
             const std::size_t end = std::min(size - 1, begin + kBatchPoints);
             std::size_t next = 1;
-            // Every row writes a point, which stays only if the row ends a block: no branch.
+            // To avoid a branch, every row writes a point, which stays only if the row ends a
+            // block.
             for (std::size_t i = begin; i < end; ++i) {
                 const Key<Score> key = sorted[i].key;
                 running.add_row(sorted[i]);
                 out.set(next, running.point(score(key)));
                 next += !same_score(key, sorted[i + 1].key);
             }
-            // The band ends on the very counts that the next one starts from.
+            // End the band on exactly the counts that the next band starts from.
             if (size - begin <= kBatchPoints) {
                 out.set(next++, through().point(score(sorted[end].key)));
             }

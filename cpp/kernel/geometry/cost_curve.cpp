@@ -11,7 +11,7 @@ double slope_between(Rates a, Rates b) {
     return a.fpr == b.fpr ? kInfinity : (b.tpr - a.tpr) / (b.fpr - a.fpr);
 }
 
-// How much more a point costs than `best`, as a function.
+// Returns a function that gives how much more a point costs than `best`.
 auto extra_cost_over(Rates best, double slope) {
     return [best, shares = CostShares::at_slope(slope)](Rates point) {
         return shares.normalized_cost(point.fpr - best.fpr, -(point.tpr - best.tpr));
@@ -43,15 +43,15 @@ std::size_t CostCurve::cheapest_vertex(double slope) const {
 }
 
 std::vector<CheapestVertex> CostCurve::cheapest_vertices(Slopes slopes) const {
-    std::vector<CheapestVertex> found;
+    std::vector<CheapestVertex> vertices;
     std::size_t vertex = cheapest_vertex(slopes.low * (1 + kTolerance));
     double low = slopes.low;
     for (; vertex > 0 && edge_slopes_[vertex - 1] < slopes.high * (1 - kTolerance); --vertex) {
-        found.push_back({{low, edge_slopes_[vertex - 1]}, vertex});
+        vertices.push_back({{low, edge_slopes_[vertex - 1]}, vertex});
         low = edge_slopes_[vertex - 1];
     }
-    found.push_back({{low, slopes.high}, vertex});
-    return found;
+    vertices.push_back({{low, slopes.high}, vertex});
+    return vertices;
 }
 
 double CostCurve::least_cost(double slope) const {

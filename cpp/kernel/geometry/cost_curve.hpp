@@ -9,6 +9,7 @@
 
 namespace costsweep {
 
+// A range of slopes of iso-cost lines.
 struct Slopes {
     double low, high;
 };
@@ -24,7 +25,7 @@ struct CostShares {
     double of_negatives, of_positives;
 
     static CostShares at_t(double t) { return {t, 1 - t}; }
-    // Both keep their full precision.
+    // Returns the shares at a slope. Both keep their full precision.
     static CostShares at_slope(double slope);
 
     double normalized_cost(double fpr, double fnr) const {
@@ -34,33 +35,34 @@ struct CostShares {
 
 inline double t_of(double slope) { return 1 / (1 + 1 / slope); }
 
-// Costs are given as the slope of their iso-cost lines, t / (1 - t), from 0 to infinity.
-// Unlike t, the slope keeps its precision at both ends.
+// A hull's least cost, as a function of the costs. Costs are given as the slope of their iso-cost
+// lines, t / (1 - t), from 0 to infinity. Unlike t, the slope keeps its precision at both ends.
 class CostCurve {
 public:
-    // The hull needs a vertex. `weight` holds the totals of the classes, in the hull's units.
+    // The hull must have a vertex. `weight` holds the totals of the classes, in the hull's units.
     CostCurve(const Hull& hull, ByClass weight, const Polygon& region = {});
 
     const Polygon& region() const { return region_; }
 
-    // The cheapest vertex, with the fewest alerts among equals.
+    // Returns the index of the cheapest vertex. Among equals it picks the one with the fewest
+    // alerts.
     std::size_t cheapest_vertex(double slope) const;
 
-    // The cheapest vertices over these slopes, by rising slope. One that is cheapest only within
-    // the tolerance of an end is left out.
+    // Returns the cheapest vertices over these slopes, by rising slope. A vertex that is cheapest
+    // only within the tolerance of an end is left out.
     std::vector<CheapestVertex> cheapest_vertices(Slopes slopes) const;
 
-    // The least normalized cost of any vertex.
+    // Returns the least normalized cost of any vertex.
     double least_cost(double slope) const;
 
-    // The part of the region that costs at least as much, and its area.
+    // Returns the part of the region that costs at least as much as the cheapest vertex.
     Polygon lesser_region(double slope) const;
     double lesser_area(double slope) const { return lesser_region(slope).area(); }
 
-    // The least amount by which a point costs more than the hull, at any of these slopes.
+    // Returns the least amount by which a point costs more than the hull, at any of these slopes.
     double least_extra_cost(Rates point, Slopes slopes) const;
 
-    // The slopes between which least_cost and lesser_area are smooth, unordered.
+    // Returns the slopes between which least_cost and lesser_area are smooth, unordered.
     std::vector<double> breakpoints() const;
 
 private:
@@ -71,7 +73,8 @@ private:
     Polygon region_;
 };
 
-// The cheapest vertices over ratios C_FP / C_FN, which are the slopes between counts.
+// Returns the cheapest vertices over a range of C_FP / C_FN. That ratio is the iso-cost slope when
+// the axes are counts and not rates.
 inline std::vector<CheapestVertex> cheapest_by_ratio(const Hull& hull, Slopes ratios) {
     return CostCurve(hull, ByClass{1, 1}).cheapest_vertices(ratios);
 }

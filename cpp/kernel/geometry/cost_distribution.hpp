@@ -28,25 +28,27 @@ struct CostRange {
 // unbounded supports and spiky densities need no care.
 class CostDistribution {
 public:
-    // A point mass, given what being wrong about every row of each class costs.
+    // Makes a point mass, from the cost of misclassifying every row of each class.
     explicit CostDistribution(ByClass error_cost);
 
-    // On rows whose N / P is `odds`. A range over t was stated for rows with `stated_odds`.
-    // With odds of 1, the slope is the ratio C_FP / C_FN.
+    // Makes the distribution of a range, on rows whose N / P is `odds`. A range over t was stated
+    // for rows whose N / P is `stated_odds`. With odds of 1, the slope is the ratio C_FP / C_FN.
     CostDistribution(const CostRange& range, double odds, double stated_odds);
 
     Slopes support() const;
 
     double slope_at(double quantile) const;
 
-    // The mean of function(slope), which lies within [0, 1] and is smooth between the breakpoints.
+    // Returns the mean of function(slope). The function must lie within [0, 1] and be smooth
+    // between the breakpoints.
     template <class Function>
     double mean(const Function& function, const std::vector<double>& breakpoints) const {
         if (!table_ && is_point()) return function(uniform_slope(0));
         return integral(on_panels(function), 0, 1, breakpoints);
     }
 
-    // What the slopes between two ends add to that mean. Not for a point mass.
+    // Returns what the slopes between two ends contribute to the mean of function(slope). The
+    // distribution must not be a point mass.
     template <class Function>
     double partial_mean(const Function& function, Slopes ends) const {
         const double first = place_of(ends.low), last = place_of(ends.high);
@@ -62,7 +64,8 @@ private:
         };
     }
 
-    // A place is that of the table if there is one, and else a quantile.
+    // Integrates between two places. A place is the QuantileTable's coordinate if there is a table,
+    // and otherwise a quantile.
     double integral(const Integrand& function, double first_place, double last_place,
                     const std::vector<double>& breakpoints) const;
     void to_slopes(PanelValues& places) const;

@@ -33,12 +33,12 @@ Hull joint_hull(const std::vector<Hull>& hulls) {
 
 bool has_vertex(const Hull& hull, const Vertex& vertex) {
     const auto near = [](double x, double to) { return std::abs(x - to) <= kTolerance * to; };
-    const auto before = [&](const Vertex& own) {
-        return own.fp < vertex.fp && !near(own.fp, vertex.fp);
+    const auto before = [&](const Vertex& candidate) {
+        return candidate.fp < vertex.fp && !near(candidate.fp, vertex.fp);
     };
-    auto own = std::partition_point(hull.begin(), hull.end(), before);
-    for (; own != hull.end() && near(own->fp, vertex.fp); ++own) {
-        if (near(own->tp, vertex.tp)) return true;
+    auto candidate = std::partition_point(hull.begin(), hull.end(), before);
+    for (; candidate != hull.end() && near(candidate->fp, vertex.fp); ++candidate) {
+        if (near(candidate->tp, vertex.tp)) return true;
     }
     return false;
 }
@@ -50,19 +50,19 @@ Envelope::Envelope(std::vector<Hull> hulls, bool whole_counts)
       joint_(whole_counts ? joint_hull<std::int64_t>(hulls_) : joint_hull<double>(hulls_)) {}
 
 std::vector<CheapestModels> Envelope::cheapest() const {
-    std::vector<CheapestModels> found;
+    std::vector<CheapestModels> ranges;
     for (const auto [ratios, vertex] : cheapest_by_ratio(joint_, {0, kInfinity})) {
         std::vector<std::size_t> models;
         for (std::size_t model = 0; model < hulls_.size(); ++model) {
             if (has_vertex(hulls_[model], joint_[vertex])) models.push_back(model);
         }
-        if (!found.empty() && found.back().models == models) {
-            found.back().ratios.high = ratios.high;
+        if (!ranges.empty() && ranges.back().models == models) {
+            ranges.back().ratios.high = ratios.high;
         } else {
-            found.push_back({ratios, std::move(models)});
+            ranges.push_back({ratios, std::move(models)});
         }
     }
-    return found;
+    return ranges;
 }
 
 std::vector<double> Envelope::regrets(ByClass weight, Slopes slopes) const {
@@ -71,13 +71,13 @@ std::vector<double> Envelope::regrets(ByClass weight, Slopes slopes) const {
     std::vector<double> regrets(hulls_.size(), kInfinity);
     for (std::size_t model = 0; model < hulls_.size(); ++model) {
         if (hulls_[model].empty()) continue;
-        const CostCurve own(hulls_[model], weight);
+        const CostCurve model_costs(hulls_[model], weight);
         double regret = 0;
         // Both costs are linear in t between their breakpoints.
-        for (const auto& breakpoints : {ends, shared, own.breakpoints()}) {
+        for (const auto& breakpoints : {ends, shared, model_costs.breakpoints()}) {
             for (const double breakpoint : breakpoints) {
                 const double slope = std::clamp(breakpoint, slopes.low, slopes.high);
-                regret = std::max(regret, own.least_cost(slope) - joint.least_cost(slope));
+                regret = std::max(regret, model_costs.least_cost(slope) - joint.least_cost(slope));
             }
         }
         regrets[model] = regret > kTolerance ? regret : 0;

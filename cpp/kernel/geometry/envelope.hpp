@@ -9,6 +9,7 @@
 
 namespace costsweep {
 
+// The models that are cheapest over a range of cost ratios.
 struct CheapestModels {
     Slopes ratios;  // of C_FP / C_FN
     std::vector<std::size_t> models;
@@ -19,10 +20,12 @@ class Envelope {
 public:
     Envelope(std::vector<Hull> hulls, bool whole_counts);
 
-    // From a ratio of 0 to infinity. Models tie where they share a point.
+    // Returns the cheapest models over the ratios from 0 to infinity. Models tie where they share a
+    // point.
     std::vector<CheapestModels> cheapest() const;
 
-    // For each model, the most normalized cost that it adds to the least, at any of these slopes.
+    // Returns each model's regret: the most by which its normalized cost exceeds the least of any
+    // model, at any of these slopes.
     std::vector<double> regrets(ByClass weight, Slopes slopes) const;
 
 private:

@@ -15,15 +15,16 @@ namespace costsweep {
 // A hull's vertices, by falling threshold.
 using Hull = std::vector<Point<double>>;
 
-// Whether the curve turns clockwise between two steps. Exact for integer counts.
+// Returns whether the curve turns clockwise between two steps. Exact for integer counts.
 template <class Count>
 bool turns_right(Count tp_in, Count fp_in, Count tp_out, Count fp_out) {
     using Product = std::conditional_t<std::is_integral_v<Count>, WideInt, double>;
     return Product{tp_in} * fp_out > Product{tp_out} * fp_in;
 }
 
-// Upper convex hull of ROC points that arrive in order of falling threshold. It runs from the first
-// point of least FP to the last of greatest TP, and drops collinear ones, which can only tie.
+// The upper convex hull of ROC points that arrive in order of falling threshold. It runs from the
+// first point of least FP to the last of greatest TP, and drops collinear points, which can only
+// tie.
 template <class Count>
 class UpperHull {
     using P = Point<Count>;
@@ -44,7 +45,8 @@ public:
         for (const P& vertex : later.vertices_) add(vertex);
     }
 
-    // Weighted counts are rounded, so a vertex must stand out by more than their rounding.
+    // Returns the vertices. Weighted counts are rounded, so a vertex must stand out from its
+    // neighbours' line by more than that rounding.
     Hull vertices() const {
         Hull hull;
         hull.reserve(vertices_.size());
@@ -67,13 +69,13 @@ private:
         hull.push_back(point);
     }
 
-    // Whether b stays above the line from a to c when each count moves by its rounding error.
-    // The tolerance for ties would be too wide: beside one huge weight, it spans whole rows.
+    // Returns whether b stays above the line from a to c when each count moves by its rounding
+    // error. The tolerance for ties would be too wide: beside one huge weight, it spans whole rows.
     static bool stands_out(const P& a, const P& b, const P& c) {
         const double height = (b.tp - a.tp) * (c.fp - b.fp) - (c.tp - b.tp) * (b.fp - a.fp);
-        const double doubt = b.tp * (c.fp - a.fp) + b.fp * (c.tp - a.tp) + c.tp * (b.fp - a.fp) +
-                             c.fp * (b.tp - a.tp);
-        return height > kRounding * doubt;
+        const double error_scale = b.tp * (c.fp - a.fp) + b.fp * (c.tp - a.tp) +
+                                   c.tp * (b.fp - a.fp) + c.fp * (b.tp - a.tp);
+        return height > kRounding * error_scale;
     }
 
     std::vector<P> vertices_;
@@ -81,7 +83,7 @@ private:
 
 // Drops most of the listed points that cannot be hull vertices, and keeps the first and last. A
 // round has no branches and usually halves them, which is far cheaper than UpperHull::add on each.
-// Their TP must rise, except that the last two may have the same.
+// The points' TP must rise, except that the last two may have the same.
 template <class Count>
 void prefilter_hull(const Batch<Count>& batch, IndexList& indices) {
     for (std::size_t before = kBatchPoints * 2;

@@ -19,7 +19,7 @@ struct HalfPlane {
     bool holds(double tp, double fp) const { return per_tp * tp + per_fp * fp <= bound; }
 };
 
-// The rows' classes. Counts are multiplied by `scale` to reach a target prevalence.
+// The total weight of each class. Counts are multiplied by `scale` to reach a target prevalence.
 struct Classes {
     ByClass weight, scale;
 };
@@ -46,10 +46,10 @@ struct Limit {
     const char* share_words;  // follow the share in a sentence
     Kind kind;
     Outcomes counted, among;
-    // The test over unscaled counts, loosened by a relative tolerance.
+    // Returns the limit as a half-plane over unscaled counts, loosened by a relative tolerance.
     HalfPlane (*half_plane)(double value, const Classes& classes, double tolerance);
 
-    // The value that limits nothing.
+    // Returns the value that limits nothing.
     constexpr double unlimited() const {
         return kind == least_share ? 0 : kind == greatest_share ? 1 : kInfinity;
     }
@@ -85,7 +85,7 @@ inline constexpr Limit kLimits[] = {
      }},
 };
 
-// One for each of kLimits.
+// An array with an item for each of kLimits.
 template <class T>
 using PerLimit = std::array<T, std::size(kLimits)>;
 using LimitValues = PerLimit<double>;
@@ -99,17 +99,19 @@ inline HalfPlanes half_planes(const LimitValues& values, const Classes& classes,
     return planes;
 }
 
+// How many of a set of points are feasible.
 enum class Coverage { none, some, all };
 
-// For the two ends of a range of prevalence.
+// A pair of values, one for each end of a range of prevalence.
 template <class T>
 using AtEnds = std::array<T, 2>;
 
-// Under a range of prevalence, a limit must hold at both ends. If two points on a rising curve
-// break one limit, they still break it at the same end.
+// The limits of a scenario, as tests on counts. Under a range of prevalence, a limit must hold at
+// both ends. If two points on a rising curve break one limit, they still break it at the same end.
 class Limits {
 public:
-    // An alerting rule's capacity shapes the region as a limit on a count does, and always holds.
+    // `capacity` is the most alerts that an alerting rule can raise. It shapes the feasible region
+    // as a limit on a count does, but no point breaks it.
     Limits(const LimitValues& values, const Classes& classes, double capacity,
            const std::optional<AtEnds<ByClass>>& end_scales = {})
         : values_(values),
@@ -127,7 +129,8 @@ public:
     bool is_set(std::size_t i) const { return values_[i] != kLimits[i].unlimited(); }
     double capacity() const { return capacity_; }
 
-    // Without a range, only the first counts.
+    // Returns the half-planes at each end of the prevalence range, with no tolerance and with the
+    // capacity applied. Without a range, only the first end is meaningful.
     AtEnds<HalfPlanes> exact() const {
         LimitValues values = values_;
         for (std::size_t i = 0; i < values.size(); ++i) {
@@ -138,7 +141,7 @@ public:
     }
     std::size_t ends() const { return end_scales_ ? 2 : 1; }
 
-    // Bit i is set if limit i is broken.
+    // Returns a mask in which bit i is set if limit i is broken.
     template <class Count>
     unsigned violated(Count tp, Count fp) const {
         const auto at = [x = static_cast<double>(tp),
@@ -152,8 +155,8 @@ public:
         return at(planes_[0]) | (end_scales_ ? at(planes_[1]) : 0);
     }
 
-    // How many of the points in a box are feasible; `some` means "test each".
-    // Each limit is monotone in each count, rounding included, so the corners decide.
+    // Returns how many of the points in a box are feasible; `some` means "test each". Each limit is
+    // monotone in each count, rounding included, so the corners decide.
     Coverage coverage(const Box& box) const {
         const unsigned corners[] = {
             violated(box.least_tp, box.least_fp), violated(box.least_tp, box.most_fp),

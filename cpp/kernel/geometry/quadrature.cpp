@@ -23,11 +23,12 @@ double clenshaw_curtis_weight(std::size_t node, std::size_t order) {
     return sum / static_cast<double>(node % order ? order : 2 * order);
 }
 
-// A rule on [0, 1], and its gap to the rule on every other node.
-struct NestedRule {
+// The nodes and weights of a quadrature on [0, 1]. `gaps` holds each weight less that of the
+// coarser quadrature on every other node, and so estimates the error.
+struct NestedQuadrature {
     PanelValues nodes, weights, gaps;
 
-    NestedRule() {
+    NestedQuadrature() {
         for (std::size_t i = 0; i < kPanelNodes; ++i) {
             nodes[i] = (1 - std::cos(angle(i, kOrder))) / 2;
             weights[i] = clenshaw_curtis_weight(i, kOrder);
@@ -35,7 +36,7 @@ struct NestedRule {
         }
     }
 };
-const NestedRule rule;
+const NestedQuadrature kQuadrature;
 
 struct Panel {
     double start, width;
@@ -43,7 +44,7 @@ struct Panel {
 
 }  // namespace
 
-const PanelValues& panel_nodes() { return rule.nodes; }
+const PanelValues& panel_nodes() { return kQuadrature.nodes; }
 
 double integrate(std::vector<double> edges, const Integrand& integrand) {
     std::sort(edges.begin(), edges.end());
@@ -57,14 +58,14 @@ double integrate(std::vector<double> edges, const Integrand& integrand) {
         const auto [start, width] = panels[next];
         PanelValues values;
         for (std::size_t i = 0; i < kPanelNodes; ++i) {
-            values[i] = std::min(start + width * rule.nodes[i], 1.0);
+            values[i] = std::min(start + width * kQuadrature.nodes[i], 1.0);
         }
         integrand(values);
         // Measuring from the first value keeps the mean of a constant exact.
         double rise = 0, gap = 0;
         for (std::size_t i = 0; i < kPanelNodes; ++i) {
-            rise += rule.weights[i] * (values[i] - values[0]);
-            gap += rule.gaps[i] * (values[i] - values[0]);
+            rise += kQuadrature.weights[i] * (values[i] - values[0]);
+            gap += kQuadrature.gaps[i] * (values[i] - values[0]);
         }
         if (std::isnan(gap) || panels.size() - next > kMostPanels + edges.size()) {
             throw NoConvergence();

@@ -14,7 +14,8 @@ inline constexpr double kPanelError = 1e-12;
 
 using PanelValues = std::array<double, kPanelNodes>;
 
-// Chebyshev's points from 0 to 1. The ends are among them, so a thin layer there cannot hide.
+// Returns the Chebyshev points from 0 to 1. They include both ends, so that a narrow feature at an
+// end is not missed.
 const PanelValues& panel_nodes();
 
 struct NoConvergence : std::domain_error {
@@ -24,11 +25,12 @@ struct NoConvergence : std::domain_error {
               "accurate and has no NaN, or use a simpler distribution.") {}
 };
 
-// Replaces each of a panel's nodes with the function's value there.
+// A function that replaces each of a panel's nodes with the integrand's value there.
 using Integrand = std::function<void(PanelValues&)>;
 
-// The integral from the least edge to the greatest, all within [0, 1], of a function of about that
-// size that is smooth between edges. It is good to far better than 1e-9. Throws NoConvergence.
+// Returns the integral from the least edge to the greatest, with an error far below 1e-9. The edges
+// must lie within [0, 1]. The integrand must be of order 1, and smooth between edges. Throws
+// NoConvergence.
 double integrate(std::vector<double> edges, const Integrand& integrand);
 
 }  // namespace costsweep

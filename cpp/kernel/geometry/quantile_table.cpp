@@ -11,11 +11,13 @@ namespace costsweep {
 namespace {
 
 constexpr std::size_t kDegree = kPanelNodes - 1;
-// If so many are unfinished at once, they are chasing the error in the function itself.
+// With more unfinished pieces than this at once, the fit is following the numerical noise of the
+// function itself.
 constexpr std::size_t kPiecesOfNoise = 128;
 constexpr double kFirstPlace = 1.0 / 128, kLeastValue = 1e-290, kGreatestValue = 1e290;
 
-// The polynomial through a panel's values. Measuring from the first keeps a constant exact.
+// Returns the Chebyshev coefficients of the polynomial through a panel's values. Measuring from the
+// first value keeps a constant exact.
 PanelValues chebyshev_coefficients(const double* values) {
     const auto cosine = [](std::size_t multiple) {
         const std::size_t turned = multiple % (2 * kDegree);
@@ -40,17 +42,18 @@ PanelValues chebyshev_coefficients(const double* values) {
 QuantileTable::QuantileTable(const QuantileFunction& function, double greatest) {
     std::vector<double> values{0.25, 0.75};
     function(values);
-    // Probabilities stay good to 1e-9 even if the distribution is very narrow.
+    // Tighten the tolerance for a very narrow distribution, so that probabilities stay good to
+    // 1e-9.
     double narrowness = 1000 * (values[1] - values[0]) / std::min(values[1], greatest - values[0]);
     if (!(narrowness < 1)) narrowness = 1;
 
-    std::vector<std::pair<double, double>> open{
+    std::vector<std::pair<double, double>> unfinished{
         {kFirstPlace, 0.25}, {0.25, 0.5}, {0.5, 0.75}, {0.75, 1 - kFirstPlace}};
-    while (!open.empty()) {
-        if (open.size() + pieces_.size() > kMostPanels) throw NoConvergence();
-        if (open.size() > kPiecesOfNoise) narrowness = 1;
+    while (!unfinished.empty()) {
+        if (unfinished.size() + pieces_.size() > kMostPanels) throw NoConvergence();
+        if (unfinished.size() > kPiecesOfNoise) narrowness = 1;
         values.clear();
-        for (const auto& [start, end] : open) {
+        for (const auto& [start, end] : unfinished) {
             for (const double node : panel_nodes()) {
                 values.push_back(quantile_at(start + (end - start) * node));
             }
@@ -61,10 +64,11 @@ QuantileTable::QuantileTable(const QuantileFunction& function, double greatest) 
             value = std::clamp(value, 0.0, std::min(greatest, kGreatestValue));
         }
         const double* next = values.data();
-        for (const auto& [start, end] : std::exchange(open, {})) {
-            const double* const own = std::exchange(next, next + kPanelNodes);
-            const double middle = (start + end) / 2, low = own[0], high = own[kDegree];
-            const PanelValues fit = chebyshev_coefficients(own);
+        for (const auto& [start, end] : std::exchange(unfinished, {})) {
+            const double* const piece_values = std::exchange(next, next + kPanelNodes);
+            const double middle = (start + end) / 2, low = piece_values[0],
+                         high = piece_values[kDegree];
+            const PanelValues fit = chebyshev_coefficients(piece_values);
             double error = 0;
             for (std::size_t k = kDegree - 2; k <= kDegree; ++k) error += std::abs(fit[k]);
             // Costs depend on the ratio of a value to its distance from the greatest.
@@ -74,7 +78,7 @@ QuantileTable::QuantileTable(const QuantileFunction& function, double greatest) 
                 error * mass <= kPanelError * scale || mass <= kPanelError) {
                 pieces_.push_back({middle, middle - start, low, fit});
             } else {
-                open.insert(open.end(), {{start, middle}, {middle, end}});
+                unfinished.insert(unfinished.end(), {{start, middle}, {middle, end}});
             }
         }
     }
@@ -84,12 +88,13 @@ QuantileTable::QuantileTable(const QuantileFunction& function, double greatest) 
     edges_.push_back(1 - kFirstPlace);
 }
 
-// The chance of 8 or more successes in 15 trials.
+// Computes the Beta(8, 8) distribution function as the probability of 8 or more successes in 15
+// trials.
 double QuantileTable::quantile_at(double place) {
     if (place > 0.5) return 1 - quantile_at(1 - place);
     double sum = 0, failures = 1;
-    for (const double ways : {1, 15, 105, 455, 1365, 3003, 5005, 6435}) {
-        sum = sum * place + ways * failures;
+    for (const double coefficient : {1, 15, 105, 455, 1365, 3003, 5005, 6435}) {
+        sum = sum * place + coefficient * failures;
         failures *= 1 - place;
     }
     const double squared = place * place;
@@ -109,7 +114,7 @@ double QuantileTable::value_at(double place) const {
     return piece_at(place)(place);
 }
 
-// False position, with the Illinois rule to move both ends.
+// Inverts the table by false position, with the Illinois modification so that both ends move.
 double QuantileTable::place_of_value(double value) const {
     const auto starts_below = [=](const Piece& piece) { return piece.first_value < value; };
     const auto next = std::partition_point(pieces_.begin(), pieces_.end(), starts_below);
@@ -144,7 +149,7 @@ const QuantileTable::Piece& QuantileTable::piece_at(double place) const {
     return pieces_.begin()[std::upper_bound(inner, edges_.end() - 1, place) - inner];
 }
 
-// Clenshaw's recurrence.
+// Evaluates the polynomial in place, by Clenshaw's recurrence.
 template <std::size_t Size>
 void QuantileTable::Piece::evaluate(std::array<double, Size>& places) const {
     std::array<double, Size> twice, last{}, before{};

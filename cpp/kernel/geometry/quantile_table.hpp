@@ -10,14 +10,16 @@
 
 namespace costsweep {
 
-// It is a function of a `place` from 0 to 1, whose quantile is the Beta(8, 8) distribution function
-// there. That stretches the tails, where a quantile function is singular, so few pieces are needed.
+// A quantile function, tabulated over a coordinate from 0 to 1 that is called the `place`. The
+// quantile of a place is the Beta(8, 8) distribution function there. That change of variable
+// stretches the tails, where a quantile function is singular, so few pieces are needed.
 class QuantileTable {
 public:
-    // Replaces each quantile with its value.
+    // A function that replaces each quantile with its value.
     using QuantileFunction = std::function<void(std::vector<double>&)>;
 
-    // The values lie from 0 to `greatest`. The function is not kept. Throws std::domain_error.
+    // Tabulates a function whose values lie from 0 to `greatest`. The function is not kept. Throws
+    // std::domain_error.
     QuantileTable(const QuantileFunction& function, double greatest);
 
     static double quantile_at(double place);
@@ -33,7 +35,8 @@ public:
     // Replaces each of a panel's places, which lie in one piece, with its value.
     void to_values(PanelValues& places) const;
 
-    // The ends of the pieces, rising. The places beyond them have less than 1e-13 of the mass.
+    // Returns the ends of the pieces, rising. The places beyond them have less than 1e-13 of the
+    // mass.
     const std::vector<double>& edges() const { return edges_; }
 
 private:

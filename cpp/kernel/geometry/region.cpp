@@ -26,7 +26,8 @@ double Polygon::area() const {
     return twice > 0 ? twice / 2 : 0;
 }
 
-// A weighted mean of the ends has no cancellation, so tiny regions keep their precision.
+// Returns the point of an edge at which the depth is 0. A weighted mean of the ends has no
+// cancellation, so tiny regions keep their precision.
 Rates Polygon::crossing(Rates a, double a_depth, Rates b, double b_depth) {
     const double of_a = b_depth / (b_depth - a_depth), of_b = a_depth / (a_depth - b_depth);
     const auto between = [&](double x, double y) { return x == y ? x : of_a * x + of_b * y; };

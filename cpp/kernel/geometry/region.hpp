@@ -12,14 +12,15 @@ struct Rates {
     double fpr, tpr;
 };
 
-// `weight` holds the totals of the classes.
+// Converts counts to rates. `weight` holds the totals of the classes.
 template <class Count>
 Rates rates_of(Count tp, Count fp, ByClass weight) {
     return {static_cast<double>(fp) / weight[kNegative],
             static_cast<double>(tp) / weight[kPositive]};
 }
 
-// Corners run anticlockwise. A polygon may shrink to a segment, a point or nothing.
+// A convex polygon, whose corners run anticlockwise. It may shrink to a segment, a point or
+// nothing.
 class Polygon {
 public:
     static Polygon unit_square();
@@ -31,7 +32,7 @@ public:
     std::size_t size() const { return size_; }
     double area() const;
 
-    // The part where inside(corner) >= 0, for a linear function `inside`.
+    // Returns the part where inside(corner) >= 0, for a linear function `inside`.
     template <class Inside>
     Polygon cut(Inside inside) const {
         Polygon part;
@@ -57,7 +58,7 @@ private:
     std::size_t size_ = 0;
 };
 
-// The unit square cut by the limits. Both classes must be present.
+// Returns the unit square cut by the limits. Both classes must be present.
 Polygon feasible_region(const Limits& limits);
 
 }  // namespace costsweep

@@ -1,5 +1,6 @@
 // The loops that compilers vectorize poorly are written by hand, on the few operations that
-// avx2.hpp and neon.hpp both have. Each takes one whole tile, and has a plain twin for all else.
+// avx2.hpp and neon.hpp both have. Each takes one whole tile, and has a plain version for any other
+// input.
 #pragma once
 
 #include <cstddef>
@@ -11,7 +12,8 @@
 
 namespace costsweep::by_hand {
 
-inline bool suits(std::size_t size) {
+// Returns whether a hand-vectorized loop may take a tile of this size.
+inline bool can_take(std::size_t size) {
     return size == kTileRows && vector_code_enabled.load(std::memory_order_relaxed);
 }
 

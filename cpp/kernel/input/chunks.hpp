@@ -21,8 +21,9 @@ void for_each_tile(std::size_t chunk, std::size_t rows, Visit visit) {
     }
 }
 
-// Calls visit(i) for each row of a tile, and meanwhile fetches two columns' tile at row `next`.
-// That hides their latency behind work that does not wait on memory, or waits on other memory.
+// Calls visit(i) for each row of a tile, and meanwhile prefetches the tile of columns `a` and `b`
+// that starts at row `next`. Prefetching hides their latency behind work that does not wait on
+// memory, or waits on other memory.
 template <class Visit>
 void for_each_row_fetching(std::size_t next, std::size_t size, std::size_t rows, const Column a,
                            const Column b, Visit visit) {

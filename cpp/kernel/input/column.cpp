@@ -54,7 +54,7 @@ bool try_reading(const Column& column, std::size_t begin, std::size_t size, doub
 void read_labels(const Labels& labels, std::size_t begin, std::size_t size,
                  std::uint8_t* positive) {
 #ifdef COSTSWEEP_BY_HAND
-    if (labels.column.type == Type::i64 && labels.column.stride == 8 && by_hand::suits(size) &&
+    if (labels.column.type == Type::i64 && labels.column.stride == 8 && by_hand::can_take(size) &&
         std::max(std::abs(labels.positive), std::abs(labels.negative)) <= 126) {
         const auto yes = static_cast<std::int16_t>(labels.positive),
                    no = static_cast<std::int16_t>(labels.negative);
@@ -111,7 +111,7 @@ void check_finite(const Column& column, std::size_t size) {
 }
 
 double next_lower(const Column& scores, std::size_t size, double threshold) {
-    // Separate maxima do not wait for each other.
+    // Each lane keeps its own maximum, so that the comparisons do not wait for each other.
     constexpr std::size_t kLanes = 32;
     std::array<double, kLanes> greatest;
     greatest.fill(-kInfinity);
@@ -120,8 +120,8 @@ double next_lower(const Column& scores, std::size_t size, double threshold) {
         const std::size_t rows = std::min(kTileRows, size - begin);
         try_reading(scores, begin, rows, -kLargest, values.data());
         std::fill(values.begin() + static_cast<std::ptrdiff_t>(rows), values.end(), -kInfinity);
-        greatest = vectorized([&values, threshold, own = greatest] {
-            auto lanes = own;
+        greatest = vectorized([&values, threshold, so_far = greatest] {
+            auto lanes = so_far;
             for (std::size_t i = 0; i < kTileRows; i += kLanes) {
                 for (std::size_t lane = 0; lane < kLanes; ++lane) {
                     const double value = values[i + lane];

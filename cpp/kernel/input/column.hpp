@@ -13,7 +13,8 @@
 
 namespace costsweep {
 
-// Some value is not allowed. Finding and describing it is left to the caller, off the hot path.
+// The error for an invalid value in the input. The caller finds and describes the value, off the
+// hot path.
 struct BadValue : std::invalid_argument {
     BadValue()
         : std::invalid_argument("the input holds a bad value, or changed while it was read") {}
@@ -21,7 +22,7 @@ struct BadValue : std::invalid_argument {
 
 enum class Type { u8, u16, u32, u64, i8, i16, i32, i64, f32, f64 };
 
-// Numbers at any stride and alignment. A stride of 0 repeats one number.
+// A view of numbers at any stride and alignment. A stride of 0 repeats one number.
 struct Column {
     const char* data;
     std::ptrdiff_t stride;
@@ -43,12 +44,13 @@ struct Column {
         return value;
     }
 
-    // For a few rows out of order, whose values have been checked.
+    // Returns one row's value as a double. It suits a few scattered rows, whose values have already
+    // been checked.
     double number(std::size_t row) const;
 
     void prefetch(std::size_t row) const { prefetch_for_read(address(row)); }
 
-    // Asks for these rows all at once, to have them in cache after some other work.
+    // Prefetches a range of rows, so that they are in cache after some other work.
     void prefetch(std::size_t begin, std::size_t end) const {
         for (std::size_t row = begin; stride != 0 && row < end; row += 8) prefetch(row);
     }
@@ -75,25 +77,26 @@ Column column_of(const T* items, Type type) {
     return {reinterpret_cast<const char*>(items), sizeof(T), type};
 }
 
-// Zero in every row.
+// A column that is zero in every row.
 inline constexpr Column kZeros{"", 0, Type::u8};
 
-// Two-valued column. Both values must be exact in the column's type.
+// A column with two values, one for each class. Both values must be exact in the column's type.
 struct Labels {
     Column column;
     double positive, negative;
 };
 
+// A tile is a run of up to this many rows, which are read and checked together.
 inline constexpr std::size_t kTileRows = 512;
 
 template <class T>
 using TileOf = std::array<T, kTileRows>;
 
-// Writes a tile's numbers, and says whether each is finite and no less than `least`.
+// Writes a tile's numbers, and returns whether each is finite and no less than `least`.
 bool try_reading(const Column& column, std::size_t begin, std::size_t size, double least,
                  double* out);
 
-// The same, but it throws BadValue.
+// Writes a tile's numbers. Throws BadValue unless each is finite and no less than `least`.
 inline void read_numbers(const Column& column, std::size_t begin, std::size_t size, double least,
                          double* out) {
     if (!try_reading(column, begin, size, least, out)) throw BadValue();
@@ -102,16 +105,16 @@ inline void read_numbers(const Column& column, std::size_t begin, std::size_t si
 // Writes 1 for each positive in a tile and 0 for each negative. Throws BadValue for anything else.
 void read_labels(const Labels& labels, std::size_t begin, std::size_t size, std::uint8_t* positive);
 
-// The greatest of some f32 or f64 scores that is below a threshold, or minus infinity.
+// Returns the greatest score below the threshold, or minus infinity. Scores are f32 or f64.
 double next_lower(const Column& scores, std::size_t size, double threshold);
 
-// The least and the greatest of the numbers that are not NaN.
+// Returns the least and the greatest of the numbers that are not NaN.
 std::pair<double, double> range_of(const Column& column, std::size_t size);
 
 // Throws BadValue unless every number is finite.
 void check_finite(const Column& column, std::size_t size);
 
-// The first row that does not hold `value`.
+// Returns the first row that does not hold `value`, if there is one.
 std::optional<std::size_t> first_other(const Column& column, std::size_t size, double value);
 
 }  // namespace costsweep

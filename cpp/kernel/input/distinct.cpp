@@ -5,8 +5,9 @@
 namespace costsweep {
 namespace {
 
-// Open addressing, in a table that is at most a quarter full.
-class Numbers {
+// A hash table from values to their numbers. It uses open addressing, and is at most a quarter
+// full.
+class NumberTable {
 public:
     struct Slot {
         std::uint64_t value;
@@ -42,10 +43,10 @@ constexpr std::size_t kRun = 64;
 template <class Bits>
 std::vector<std::int64_t> number_bits(const Column column, std::size_t rows, std::int64_t* out) {
     std::vector<std::int64_t> first_rows;
-    Numbers numbers;
+    NumberTable numbers;
     const auto number_of = [&](std::size_t row) {
         const Bits value = column.at<Bits>(row);
-        Numbers::Slot& slot = numbers.find(value);
+        NumberTable::Slot& slot = numbers.find(value);
         if (slot.number >= 0) return slot.number;
         const auto number = static_cast<std::int64_t>(first_rows.size());
         slot = {value, number};
@@ -56,11 +57,12 @@ std::vector<std::int64_t> number_bits(const Column column, std::size_t rows, std
     for (std::size_t begin = 0; begin < rows; begin += kRun) {
         const std::size_t size = std::min(kRun, rows - begin);
         const Bits first = column.at<Bits>(begin);
-        auto others = static_cast<Bits>(first ^ column.at<Bits>(begin + size - 1));
-        if (!others)
-            column.scan<Bits>(begin, size, [&](std::size_t, Bits x) { others |= x ^ first; });
-        if (!others) std::fill_n(out + begin, size, number_of(begin));
-        for (std::size_t row = begin; others && row < begin + size; ++row)
+        auto differing_bits = static_cast<Bits>(first ^ column.at<Bits>(begin + size - 1));
+        if (!differing_bits)
+            column.scan<Bits>(begin, size,
+                              [&](std::size_t, Bits x) { differing_bits |= x ^ first; });
+        if (!differing_bits) std::fill_n(out + begin, size, number_of(begin));
+        for (std::size_t row = begin; differing_bits && row < begin + size; ++row)
             out[row] = number_of(row);
     }
     return first_rows;

@@ -9,8 +9,8 @@
 
 namespace costsweep {
 
-// Numbers the values in the order in which they first appear, and returns the row where each does.
-// Values are the same if their bits are.
+// Numbers the distinct values in order of first appearance, and writes each row's number. Returns
+// the first row of each value. Two values are the same if their bits are.
 std::vector<std::int64_t> number_values(const Column& column, std::size_t rows,
                                         std::int64_t* number_of_row);
 

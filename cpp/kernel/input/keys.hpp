@@ -15,23 +15,24 @@ namespace costsweep {
 template <class Score>
 using OrderedBits = std::conditional_t<sizeof(Score) == 4, std::int32_t, std::int64_t>;
 
-// Ordered bits without their sign, followed by the row's label. Keys order rows of one sign.
+// A sort key: a score's ordered bits without their sign, followed by the row's label. Keys order
+// only rows whose scores have the same sign.
 template <class Score>
 using Key = std::make_unsigned_t<OrderedBits<Score>>;
 
-// All ones for a negative number, and otherwise 0.
-template <class P>
-P sign_of(P bits) {
-    return bits >> (8 * sizeof(P) - 1);
+// Returns all ones for a negative number, and otherwise 0.
+template <class Bits>
+Bits sign_of(Bits bits) {
+    return bits >> (8 * sizeof(Bits) - 1);
 }
 
-// Rises with the absolute value of the score.
-template <class P>
-P magnitude_of(P bits) {
+// Returns an integer that rises with the absolute value of the score.
+template <class Bits>
+Bits magnitude_of(Bits bits) {
     return bits ^ sign_of(bits);
 }
 
-// As many leading bits of a score's OrderedBits as Top holds.
+// Returns as many leading bits of a score's OrderedBits as Top holds.
 template <class Top, class Score>
 Top top_ordered_bits(Score score) {
     const auto all = bit_cast<Key<Score>>(score + Score{0});  // the sum turns -0.0 into 0.0
@@ -96,7 +97,8 @@ struct Row<Score, true, true> : RowTraits<Score, true, true> {
     double weight, error_cost;
 };
 
-// A row that remembers where it came from. It counts once, unless its weight is 0.
+// A sorted row that keeps its index in the input. It counts as one row whatever its weight, but is
+// dropped if that weight is 0.
 template <class Score>
 struct IndexedRow : RowTraits<Score, false, false, true> {
     static constexpr std::size_t kAbsent = std::numeric_limits<std::size_t>::max();

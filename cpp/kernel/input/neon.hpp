@@ -1,4 +1,4 @@
-// What the hand-vectorized loops need, on 64-bit Arm. avx2.hpp says what each does.
+// The vector operations of the hand-vectorized loops, for 64-bit Arm. avx2.hpp documents each.
 #pragma once
 
 #include "kernel/support/compiler.hpp"
@@ -18,7 +18,7 @@ struct Int8 {
     int32x4_t first, last;
 };
 
-// As bytes, which need no alignment.
+// Loads four integers as bytes, which need no alignment.
 inline int32x4_t load_four(const void* address) {
     return vreinterpretq_s32_u8(vld1q_u8(static_cast<const std::uint8_t*>(address)));
 }
@@ -78,14 +78,14 @@ inline bool read_labels(const char* labels, std::int16_t yes, std::int16_t no,
         return vqmovn_s32(vcombine_s32(vqmovn_s64(vreinterpretq_s64_s32(halves.first)),
                                        vqmovn_s64(vreinterpretq_s64_s32(halves.last))));
     };
-    uint16x8_t known = vdupq_n_u16(0xffff);
+    uint16x8_t all_valid = vdupq_n_u16(0xffff);
     for (std::size_t row = 0; row < kTileRows; row += 8) {
         const int16x8_t eight = vcombine_s16(four(labels + 8 * row), four(labels + 8 * row + 32));
         const uint16x8_t is_yes = vceqq_s16(eight, vdupq_n_s16(yes));
-        known = vandq_u16(known, vorrq_u16(is_yes, vceqq_s16(eight, vdupq_n_s16(no))));
+        all_valid = vandq_u16(all_valid, vorrq_u16(is_yes, vceqq_s16(eight, vdupq_n_s16(no))));
         vst1_u8(positive + row, vmovn_u16(vshrq_n_u16(is_yes, 15)));
     }
-    return vminvq_u16(known) != 0;
+    return vminvq_u16(all_valid) != 0;
 }
 
 }  // namespace costsweep::by_hand

@@ -10,7 +10,7 @@ namespace costsweep {
 namespace {
 
 // Writes one column's number for each negative of a tile, and the other's for each positive. The
-// numbers that are passed over may be anything.
+// numbers that are not chosen need not be valid.
 void read_by_class(const Column& of_negatives, const Column& of_positives, const Targets& targets,
                    std::size_t begin, const Tile& tile, TileOf<double>& out) {
     const std::size_t size = tile.size, next = begin + size;

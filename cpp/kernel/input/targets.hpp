@@ -1,4 +1,4 @@
-// What is known about the rows besides their scores: labels, weights and per-row costs.
+// The inputs other than the scores: labels, weights and per-row costs.
 #pragma once
 
 #include <algorithm>
@@ -20,13 +20,15 @@ struct Targets {
     Labels labels;
     std::optional<Column> weights;
     std::optional<RowCosts> costs;
-    // If so, weights may be negative, and the costs have been multiplied by them.
+    // Whether the rows are an alerting rule's increments. Their weights may be negative, and their
+    // costs are already multiplied by the weights.
     bool are_increments = false;
 
-    // For a few rows out of order, whose values have been checked.
+    // These accessors suit a few scattered rows, whose values have already been checked.
     bool is_positive(std::size_t row) const { return labels.column.number(row) == labels.positive; }
     double weight_of(std::size_t row) const { return weights ? weights->number(row) : 1; }
-    // What a mistake would add if the row were of this class, before its weight. Needs costs.
+    // Returns what a mistake would add to the row's cost if it were of this class, before its
+    // weight is applied. Needs per-row costs.
     double error_cost_of(std::size_t row, bool positive) const {
         return positive ? costs->fn.number(row) - costs->tp.number(row)
                         : costs->fp.number(row) - costs->tn.number(row);
@@ -40,9 +42,10 @@ struct Tile {
     TileOf<double> weight;      // filled if there are weights
     TileOf<double> base_cost;   // what the row costs when it is classified rightly
     TileOf<double> error_cost;  // what a mistake adds: C_FN for a positive, C_FP for a negative
-    bool has_base_costs, has_refunds;  // with costs; if false, all are 0
+    bool has_base_costs, has_refunds;  // set with costs; false means that all are 0
 
-    // What a mistake on the row would gain, in the lane of its class.
+    // Returns the row's refund in the lane of its class. A refund is what a mistake would gain: the
+    // magnitude of a negative error cost, and otherwise 0.
     ByClass refund(std::size_t i) const {
         return for_class(positive[i], std::max(-error_cost[i], 0.0));
     }
@@ -60,16 +63,17 @@ void read_tiles(const Targets& targets, Visit visit) {
     }
 }
 
-// Needs weights. Throws BadValue.
+// Returns a copy of the weights, which must be present. Throws BadValue.
 std::vector<double> read_weights(const Targets& targets);
 
-// Whether weights can be counts of rows: all are whole, and their sum is exact.
+// Returns whether weights can be counts of rows: all are whole, and their sum is exact.
 bool are_counts(const std::vector<double>& weights);
 
-// These need per-row costs, and write a number for each row, before its weight. They throw
-// BadValue. What a mistake on the row adds to its cost:
+// Writes what a mistake on each row adds to its cost, before its weight is applied. Needs per-row
+// costs. Throws BadValue.
 void write_error_costs(const Targets& targets, double* out);
-// What the row costs under these decisions:
+// Writes what each row costs under these decisions, before its weight is applied. Needs per-row
+// costs. Throws BadValue.
 void write_decision_costs(const Targets& targets, const Labels& decisions, double* out);
 
 }  // namespace costsweep

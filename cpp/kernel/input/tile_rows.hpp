@@ -1,4 +1,4 @@
-// Some of a tile's rows.
+// A subset of a tile's rows, as a list of their indices.
 #pragma once
 
 #include <array>
@@ -13,7 +13,7 @@ namespace costsweep {
 
 class TileRows {
 public:
-    // The first `size` flags are each 0 or 1.
+    // Lists the rows whose flag is 1. The first `size` flags must each be 0 or 1.
     COSTSWEEP_OUT_OF_LINE TileRows(TileOf<std::uint8_t>& flags, std::size_t size) {
         std::memset(flags.data() + size, 0, kTileRows - size);
         std::size_t listed = 0;
@@ -28,11 +28,11 @@ public:
         size_ = listed;
     }
 
-    // The rows whose number, which is below 2^31, lies from `least` to `greatest`.
+    // Lists the rows whose number lies from `least` to `greatest`. Numbers must be below 2^31.
     COSTSWEEP_OUT_OF_LINE TileRows(const TileOf<std::uint32_t>& numbers, std::size_t size,
                                    std::uint32_t least, std::uint32_t greatest) {
 #ifdef COSTSWEEP_BY_HAND
-        if (by_hand::suits(size)) {
+        if (by_hand::can_take(size)) {
             list_between(numbers, static_cast<std::int32_t>(least),
                          static_cast<std::int32_t>(greatest));
             return;
@@ -48,7 +48,7 @@ public:
     const std::uint16_t* end() const { return rows_.data() + size_; }
 
 private:
-    // Writes eight places, of which the first are those of a byte's set bits: no branch.
+    // Appends the rows of a byte's set bits. It always writes eight entries, to avoid a branch.
     void write(std::size_t listed, std::size_t byte, Short8 first) {
         Short8 rows;
         std::memcpy(&rows, &kSetBits[byte], sizeof rows);
@@ -73,7 +73,7 @@ private:
     }
 #endif
 
-    // For each byte, where its set bits are.
+    // The positions of the set bits of each byte.
     alignas(16) static constexpr auto kSetBits = [] {
         std::array<std::array<std::uint16_t, 8>, 256> places{};
         for (unsigned byte = 0; byte < 256; ++byte) {

@@ -12,7 +12,8 @@
 
 namespace costsweep {
 
-// Both are sums over the points that gain positives. Each is NaN if a class it needs is absent.
+// The running sums for the AUC and the average precision, over the points that gain positives. Each
+// area is NaN if a class that it needs is absent.
 template <class Count>
 class Areas {
     static constexpr bool kExact = std::is_integral_v<Count>;
@@ -26,7 +27,7 @@ public:
         const double per_fp = classes_.scale[kNegative] / classes_.scale[kPositive];
         for (const std::size_t i : gains) {
             const Count gain = batch.tp[i] - batch.tp[i - 1];
-            if (gain == 0) continue;  // the first is listed in any case
+            if (gain == 0) continue;  // a batch's first point is listed even with no gain
             const Count twice_below = (negatives - batch.fp[i]) + (negatives - batch.fp[i - 1]);
             if constexpr (kExact) {
                 sums.twice_pairs_ += WideInt{gain} * twice_below;

@@ -10,68 +10,72 @@
 namespace costsweep {
 namespace {
 
-// The chance that `drawn` of `size` rows hold at most `found` of their `marked` ones. The terms are
-// relative to the one at `found`, which must be possible, and so need no factorials.
-double hypergeometric_cdf(double found, double drawn, double marked, double size) {
+// Returns the probability that a sample of `drawn` out of `size` rows holds at most `observed` of
+// the `marked` rows. The terms are relative to the one at `observed`, so they need no factorials.
+// `observed` must be a possible count.
+double hypergeometric_cdf(double observed, double drawn, double marked, double size) {
     const auto next_over_this = [=](double k) {
         return (marked - k) * (drawn - k) / ((k + 1) * (size - marked - drawn + k + 1));
     };
     const auto matters = [](double term, double sum) { return term > 1e-18 * sum && sum < 1e30; };
     double below = 1, above = 0, term = 1;
-    for (double k = found; k > std::max(0.0, drawn + marked - size) && matters(term, below); --k) {
+    for (double k = observed; k > std::max(0.0, drawn + marked - size) && matters(term, below);
+         --k) {
         below += term /= next_over_this(k - 1);
     }
     term = 1;
-    for (double k = found; k < std::min(drawn, marked) && matters(term, above); ++k) {
+    for (double k = observed; k < std::min(drawn, marked) && matters(term, above); ++k) {
         above += term *= next_over_this(k);
     }
     return below / (below + above);
 }
 
-// The most marked rows at which finding so few is not rarer than `tail`.
-std::int64_t most_marked(std::int64_t found, std::int64_t drawn, std::int64_t size, double tail) {
-    std::int64_t plausible = found, too_many = size - (drawn - found) + 1;
+// Returns the greatest number of marked rows for which drawing at most `observed` of them has a
+// probability of at least `tail`.
+std::int64_t most_marked(std::int64_t observed, std::int64_t drawn, std::int64_t size,
+                         double tail) {
+    std::int64_t plausible = observed, too_many = size - (drawn - observed) + 1;
     while (too_many - plausible > 1) {
         const std::int64_t middle = plausible + (too_many - plausible) / 2;
         const double chance =
-            hypergeometric_cdf(static_cast<double>(found), static_cast<double>(drawn),
+            hypergeometric_cdf(static_cast<double>(observed), static_cast<double>(drawn),
                                static_cast<double>(middle), static_cast<double>(size));
         (chance >= tail ? plausible : too_many) = middle;
     }
     return plausible;
 }
 
-void bound_misses(const PartlyLabelled& rows, double tail, Known& known) {
-    const Tally& audit = rows.audited;
+void bound_misses(const PartlyLabelled& rows, double tail, MissBounds& bounds) {
+    const LabelCounts& audit = rows.audited;
     const std::int64_t drawn = audit.size(), size = drawn + rows.others.size();
     std::int64_t least = audit.positive + rows.others.positive;
     std::int64_t most = least + audit.unlabelled + rows.others.unlabelled;
-    known.estimate = least == most ? static_cast<double>(least) : kNaN;
+    bounds.estimate = least == most ? static_cast<double>(least) : kNaN;
     if (drawn > 0 && least < most) {
         const std::int64_t low = size - most_marked(drawn - audit.positive, drawn, size, tail);
         const std::int64_t high = most_marked(drawn - audit.negative, drawn, size, tail);
-        known.is_contradicted = low > most || high < least;
-        known.is_sampled = !known.is_contradicted && (low > least || high < most);
-        if (known.is_sampled) {
+        bounds.is_contradicted = low > most || high < least;
+        bounds.is_sampled = !bounds.is_contradicted && (low > least || high < most);
+        if (bounds.is_sampled) {
             least = std::max(least, low);
             most = std::min(most, high);
         }
-        if (!known.is_contradicted && audit.unlabelled == 0) {
+        if (!bounds.is_contradicted && audit.unlabelled == 0) {
             const double scaled = static_cast<double>(size) * static_cast<double>(audit.positive) /
                                   static_cast<double>(drawn);
-            known.estimate =
+            bounds.estimate =
                 std::clamp(scaled, static_cast<double>(least), static_cast<double>(most));
         }
     }
-    known.least = static_cast<double>(least);
-    known.most = static_cast<double>(most);
+    bounds.least = static_cast<double>(least);
+    bounds.most = static_cast<double>(most);
 }
 
-GroupSums& sums_of(std::size_t row, const WatchedRows& rows, std::vector<GroupSums>& sums) {
+GroupSums& sums_of(std::size_t row, const MonitoredRows& rows, std::vector<GroupSums>& sums) {
     return sums.at(rows.groups ? static_cast<std::size_t>(rows.groups[row]) : 0);
 }
 
-void count_tile(const WatchedRows& rows, std::size_t begin, std::size_t size,
+void count_tile(const MonitoredRows& rows, std::size_t begin, std::size_t size,
                 std::vector<GroupSums>& sums) {
     const std::uint8_t *const labels = rows.labels + begin, *const flagged = rows.flagged + begin;
     const std::uint8_t* const audited = rows.audited ? rows.audited + begin : flagged;
@@ -84,7 +88,7 @@ void count_tile(const WatchedRows& rows, std::size_t begin, std::size_t size,
         for (std::size_t i = 0; i < size; ++i) ++sums_of(begin + i, rows, sums).counts[cells[i]];
         return;
     }
-    // Most rows would wait on one counter, so each count is a vector sum instead.
+    // Most rows would increment the same counter in turn, so each count is a vector sum instead.
     for (std::uint8_t cell = 0; cell < 9; ++cell) {
         std::uint16_t count = 0;
         for (std::size_t i = 0; i < size; ++i) {
@@ -94,7 +98,7 @@ void count_tile(const WatchedRows& rows, std::size_t begin, std::size_t size,
     }
 }
 
-void price_tile(const WatchedRows& rows, std::size_t begin, std::size_t size,
+void price_tile(const MonitoredRows& rows, std::size_t begin, std::size_t size,
                 std::vector<GroupSums>& sums) {
     TileOf<double> tp, fp, fn, tn;
     const auto read = [&](const Column& cost, TileOf<double>& to) {
@@ -120,9 +124,9 @@ void price_tile(const WatchedRows& rows, std::size_t begin, std::size_t size,
         least += std::min(one, other);
         most += std::max(one, other);
         if (!rows.groups && k + 1 < count) continue;
-        GroupSums& own = sums_of(begin + i, rows, sums);
-        own.least_saving.add(std::exchange(least, 0));
-        own.most_saving.add(std::exchange(most, 0));
+        GroupSums& group = sums_of(begin + i, rows, sums);
+        group.least_saving.add(std::exchange(least, 0));
+        group.most_saving.add(std::exchange(most, 0));
     }
 }
 
@@ -146,7 +150,7 @@ bool read_labels_with_gaps(const Column& column, std::size_t rows, std::uint8_t*
     });
 }
 
-std::vector<GroupSums> sum_groups(const WatchedRows& rows) {
+std::vector<GroupSums> sum_groups(const MonitoredRows& rows) {
     std::vector<GroupSums> sums(rows.group_count);
     for (std::size_t begin = 0; begin < rows.size; begin += kTileRows) {
         const std::size_t size = std::min(kTileRows, rows.size - begin);
@@ -158,9 +162,9 @@ std::vector<GroupSums> sum_groups(const WatchedRows& rows) {
     return sums;
 }
 
-Known bound_misses(const PartlyLabelled& rows, LimitValues limits, double tail) {
-    Known known{};
-    bound_misses(rows, tail, known);
+MissBounds bound_misses(const PartlyLabelled& rows, LimitValues limits, double tail) {
+    MissBounds bounds{};
+    bound_misses(rows, tail, bounds);
     const auto alerts = static_cast<double>(rows.alerts.size());
     const double size = alerts + static_cast<double>(rows.audited.size() + rows.others.size());
     for (std::size_t i = 0; i < limits.size(); ++i) {
@@ -172,9 +176,9 @@ Known bound_misses(const PartlyLabelled& rows, LimitValues limits, double tail) 
         const Classes classes{ByClass{size - tp - misses, tp + misses}, ByClass{1, 1}};
         return Limits(limits, classes, kInfinity).violated(tp, alerts - tp);
     };
-    known.broken_at_best = broken(rows.alerts.positive + rows.alerts.unlabelled, known.least);
-    known.broken_at_worst = broken(rows.alerts.positive, known.most);
-    return known;
+    bounds.broken_at_best = broken(rows.alerts.positive + rows.alerts.unlabelled, bounds.least);
+    bounds.broken_at_worst = broken(rows.alerts.positive, bounds.most);
+    return bounds;
 }
 
 }  // namespace costsweep

@@ -1,4 +1,4 @@
-// What is known of a policy's counts when only some rows have labels.
+// Bounds on a policy's counts when only some rows have labels.
 #pragma once
 
 #include <array>
@@ -12,22 +12,25 @@
 
 namespace costsweep {
 
-struct Tally {
+struct LabelCounts {
     std::int64_t negative, positive, unlabelled;
 
     std::int64_t size() const { return negative + positive + unlabelled; }
 };
 
-// The audited rows are a random sample of those that were not flagged. The others are not.
+// The label counts of the alerts and of the unflagged rows. `audited` is a random sample of the
+// unflagged rows, and `others` is the rest, whose labels are not a random sample.
 struct PartlyLabelled {
-    Tally others, audited, alerts;
+    LabelCounts others, audited, alerts;
 };
 
-// From float64s that are 0, 1 or NaN, to the labels below. False if there is any other.
+// Converts float64 labels of 0, 1 and NaN to the codes of MonitoredRows. Returns false if there is
+// any other value.
 bool read_labels_with_gaps(const Column& column, std::size_t rows, std::uint8_t* out);
 
-// Each label is kNegative, kPositive or 2 for none. `audited` and `groups` may be null.
-struct WatchedRows {
+// The rows on which a policy is monitored. Each label is kNegative, kPositive or 2 for none.
+// `audited` and `groups` may be null.
+struct MonitoredRows {
     std::size_t size;
     const std::uint8_t *labels, *flagged, *audited;
     const std::int64_t* groups;
@@ -35,25 +38,28 @@ struct WatchedRows {
     std::optional<RowCosts> costs;
 };
 
+// One group's label counts, and the bounds on what its alerts saved.
 struct GroupSums {
     std::array<std::int64_t, 9> counts{};  // in the order of PartlyLabelled
     CompensatedSum<double> least_saving, most_saving;
 };
 
-// Only an alert needs its costs, and only for a label that it may have. Throws BadValue.
-std::vector<GroupSums> sum_groups(const WatchedRows& rows);
+// Returns the sums of each group. Only an alert's costs need be valid, and only for the labels that
+// it may have. Throws BadValue.
+std::vector<GroupSums> sum_groups(const MonitoredRows& rows);
 
-struct Known {
-    // The misses. The estimate is NaN if nothing supports one.
+// The bounds on a policy's misses, and the limits that are broken at each bound.
+struct MissBounds {
+    // The number of misses. The estimate is NaN if the labels do not support one.
     double estimate, least, most;
-    // Whether the audit narrowed those ends, and whether the other labels contradict it.
+    // Whether the audit narrowed the bounds, and whether the other labels contradict the audit.
     bool is_sampled, is_contradicted;
-    // A bit for each of kLimits that is broken at the best end, and at the worst.
+    // A bit for each of kLimits that is broken in the best case, and in the worst.
     unsigned broken_at_best, broken_at_worst;
 };
 
-// Each end of the misses is wrong with a chance of at most `tail`. A limit on a count is given as
-// a share of the rows.
-Known bound_misses(const PartlyLabelled& rows, LimitValues limits, double tail);
+// Bounds the misses and tests the limits. Each bound is wrong with a probability of at most `tail`.
+// A limit on a count is given as a share of the rows.
+MissBounds bound_misses(const PartlyLabelled& rows, LimitValues limits, double tail);
 
 }  // namespace costsweep

@@ -12,8 +12,8 @@
 
 namespace costsweep {
 
-// What the best point minimises. Flagging nobody has a loss of 0, and losses within `tolerance`
-// of the least are equal.
+// The loss that the best point minimises. Flagging nobody has a loss of 0, and losses within
+// `tolerance` of the least are equal.
 struct Objective {
     enum Kind {
         counts,     // per_fp·FP - per_fn·TP
@@ -41,8 +41,8 @@ struct Objective {
     }
 };
 
-// Finds the first point whose loss equals the least. The least is known only at the end, so it
-// keeps every point that beat all before it and is still within the tolerance.
+// A search for the first point whose loss ties with the least. The least is known only at the end,
+// so the search keeps every point that beat all before it and is still within the tolerance.
 template <class Count>
 class BestPoint {
 public:
@@ -70,7 +70,7 @@ public:
         return point_cast<double>(candidates_[first_].point);
     }
 
-    // The points that could still be best if more were added, before or after them.
+    // Returns the points that could still be best if more were added, before or after them.
     std::vector<Point<double>> candidates() const {
         std::vector<Point<double>> points;
         for (std::size_t i = first_; i < candidates_.size(); ++i) {

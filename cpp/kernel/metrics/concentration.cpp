@@ -13,7 +13,7 @@ struct CostlyRow {
     unsigned positive;
 };
 
-// Sixteen cells for each power of two.
+// The histogram has sixteen cells for each power of two.
 constexpr std::size_t kCells = 1 << 15;
 std::size_t cell_of(double cost) { return bit_cast<std::uint64_t>(cost) >> 48 & (kCells - 1); }
 
@@ -42,15 +42,15 @@ Concentration concentration(const Targets& targets, const ResolvedScenario& scen
     std::vector<double> weight_in(kCells);
     for_each_row(targets, scenario.scale(),
                  [&](const CostlyRow& row) { weight_in[cell_of(row.cost)] += row.weight; });
-    double room = share_of_rows * sum_of(scenario.weight());
+    double weight_left = share_of_rows * sum_of(scenario.weight());
     std::size_t last = kCells - 1;
-    for (double left = room; last > 0 && (left -= weight_in[last]) > 0;) --last;
+    for (double left = weight_left; last > 0 && (left -= weight_in[last]) > 0;) --last;
 
     CompensatedSum<double> top_cost;
     ByClass top_weight{};
     const auto take = [&](const CostlyRow& row) {
-        const double weight = std::min(row.weight, room);
-        room -= weight;
+        const double weight = std::min(row.weight, weight_left);
+        weight_left -= weight;
         top_cost.add(weight * std::abs(row.cost));
         top_weight += for_class(row.positive, weight);
     };

@@ -1,4 +1,4 @@
-// Whether a few rows carry most of what mistakes could cost.
+// A measure of whether a few rows carry most of what mistakes could cost.
 #pragma once
 
 #include "kernel/input/targets.hpp"
@@ -6,14 +6,15 @@
 
 namespace costsweep {
 
-// Shares are of the absolute error costs of all rows.
+// The costliest rows' shares of the absolute error costs of all rows.
 struct Concentration {
-    double share;         // that the costliest rows carry
-    double excess_share;  // that they carry above the means of their classes
+    double share;         // all that they carry
+    double excess_share;  // what they carry above the means of their classes
     bool is_constant;     // whether costs are the same throughout each class
 };
 
-// Needs per-row costs and both classes. Of rows that tie, the first count. Throws BadValue.
+// Measures the costliest `share_of_rows` of the rows. Among rows of equal cost, the first are
+// taken. Needs per-row costs and both classes. Throws BadValue.
 Concentration concentration(const Targets& targets, const ResolvedScenario& scenario,
                             double share_of_rows);
 

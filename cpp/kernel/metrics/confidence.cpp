@@ -5,6 +5,7 @@
 namespace costsweep {
 namespace {
 
+// The Evidence of independent rows, for a LimitSearch.
 struct CountedRows {
     double tp, fp;
     ByClass rows;
@@ -14,18 +15,19 @@ struct CountedRows {
                (outcomes & kFp ? fp : 0) + (outcomes & kTn ? rows[kNegative] - fp : 0);
     }
     Binomial binomial(unsigned some, unsigned among) const { return {count(some), count(among)}; }
-    static bool certifies(Binomial seen, double rate, const Level& level) {
+    static bool certifies(Binomial seen, double rate, const ConfidenceLevel& level) {
         return seen.rules_out_more_than(rate, level);
     }
     static double correlation() { return 0; }
 };
 
-// A verdict is monotone in each count, so points share it if the corners of their box do.
+// Adds the verdicts of the points from `first` to `last` to the search. A verdict is monotone in
+// each count, so points share it if the corners of their box do.
 template <class Count>
-void judge_points(const Batch<Count>& batch, std::size_t first, std::size_t last, ByClass rows,
-                  LimitSearch& search) {
+void test_points(const Batch<Count>& batch, std::size_t first, std::size_t last, ByClass rows,
+                 LimitSearch& search) {
     const auto verdict = [&](double tp, double fp) {
-        return search.judge(CountedRows{tp, fp, rows});
+        return search.test_limit(CountedRows{tp, fp, rows});
     };
     const Box box = batch.box(first, last);
     const bool against = search.tp_counts_against();
@@ -35,8 +37,8 @@ void judge_points(const Batch<Count>& batch, std::size_t first, std::size_t last
         return search.add({batch.thresholds[first], batch.thresholds[last]}, best);
     }
     const std::size_t middle = (first + last) / 2;
-    judge_points(batch, first, middle, rows, search);
-    judge_points(batch, middle + 1, last, rows, search);
+    test_points(batch, first, middle, rows, search);
+    test_points(batch, middle + 1, last, rows, search);
 }
 
 }  // namespace
@@ -45,12 +47,12 @@ PerLimit<ThresholdRanges> confident_thresholds(const ConfusionCurve& curve,
                                                const ResolvedScenario& scenario, double tail) {
     const ByClass rows = scenario.totals().weight;
     LimitSearches searches(scenario, tail, sum_of(rows));
-    const auto judge_batch = [&](const auto& batch) {
-        searches.for_each([&](LimitSearch& x) { judge_points(batch, 1, batch.size, rows, x); });
+    const auto test_batch = [&](const auto& batch) {
+        searches.for_each([&](LimitSearch& x) { test_points(batch, 1, batch.size, rows, x); });
     };
     std::visit(
         [&](const auto& points) {
-            for (std::size_t i = 0; i < points->segments(); ++i) points->walk(i, judge_batch);
+            for (std::size_t i = 0; i < points->segments(); ++i) points->walk(i, test_batch);
         },
         curve.points());
     return searches.finish();

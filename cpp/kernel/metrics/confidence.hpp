@@ -6,8 +6,9 @@
 
 namespace costsweep {
 
-// The thresholds at which a one-sided bound meets each limit, and is wrong with the chance `tail`.
-// The rows must be independent, and any weights must be counts of rows.
+// Returns the thresholds at which a one-sided confidence bound meets each limit. The bound is wrong
+// with the probability `tail`. The rows must be independent, and any weights must be counts of
+// rows.
 PerLimit<ThresholdRanges> confident_thresholds(const ConfusionCurve& curve,
                                                const ResolvedScenario& scenario, double tail);
 

@@ -11,7 +11,7 @@
 namespace costsweep {
 namespace {
 
-// Calls use(summary) after the one walk.
+// Walks the curve once for the query, and returns use(summary).
 template <class Use>
 auto with_summary(const ConfusionCurve& curve, const CurveQuery& query, Use use) {
     const auto walk = [&](const auto& points) {
@@ -63,7 +63,8 @@ AnyCurve joined_points(const std::vector<PartialSummary>& parts, const Totals& t
     return points_of(table);
 }
 
-// The areas depend on points that the parts left out, so they are the sums of the parts' own.
+// A curve merged from parts. The areas depend on points that the parts left out, so they are summed
+// from the parts' areas.
 class MergedCurve final : public StoredCurve {
 public:
     MergedCurve(const std::vector<PartialSummary>& parts, const Totals& totals, bool pruned)
@@ -81,10 +82,10 @@ public:
         if (query.partial_area) throw std::invalid_argument("a merged curve has no partial AUC");
         if (pruned_ && (query.areas || query.hull))
             throw std::invalid_argument("a pruned curve has no areas or whole hull");
-        CurveAnswer found = StoredCurve::answer(query);
-        found.auc = std::min(auc_.value(), 1.0);
-        found.average_precision = std::min(average_precision_.value(), 1.0);
-        return found;
+        CurveAnswer result = StoredCurve::answer(query);
+        result.auc = std::min(auc_.value(), 1.0);
+        result.average_precision = std::min(average_precision_.value(), 1.0);
+        return result;
     }
 
 private:
@@ -106,17 +107,17 @@ CurveAnswer ConfusionCurve::answer(const CurveQuery& query) const {
 }
 
 PartialSummary ConfusionCurve::partial_summary(const std::vector<CurveQuery>& queries) const {
-    PartialSummary found{};
+    PartialSummary result{};
     for (const CurveQuery& query : queries) {
         with_summary(*this, query, [&](const auto& summary) {
-            for (const auto& point : summary.points_found()) found.points.push_back(point);
+            for (const auto& point : summary.points_found()) result.points.push_back(point);
             if (!query.areas) return;
-            found.auc = summary.areas.auc();
-            found.average_precision = summary.areas.average_precision();
+            result.auc = summary.areas.auc();
+            result.average_precision = summary.areas.average_precision();
         });
     }
-    put_in_order(found.points);
-    return found;
+    put_in_order(result.points);
+    return result;
 }
 
 Point<double> ConfusionCurve::at(double threshold) const {

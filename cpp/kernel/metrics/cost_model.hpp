@@ -1,4 +1,4 @@
-// What a point costs.
+// The cost of a point on the curve.
 #pragma once
 
 #include <optional>
@@ -13,11 +13,12 @@ namespace costsweep {
 struct FixedCosts {
     double tp, fp, fn, tn;
 
-    // What a mistake adds: C_FP and C_FN.
+    // Returns what each kind of mistake adds: C_FP and C_FN.
     ByClass error_cost() const { return ByClass{fp - tn, fn - tp}; }
 };
 
-// Without `fixed` costs, total costs come from the points' own sums of per-row costs.
+// The formulas for a point's costs. Without `fixed` costs, total costs come from the points' own
+// sums of per-row costs.
 struct CostModel {
     Classes classes;
     double t;
@@ -37,7 +38,7 @@ struct CostModel {
                scale[kNegative] * (fixed->fp * fp + fixed->tn * (weight[kNegative] - fp));
     }
 
-    // Against flagging nobody.
+    // Returns the total saving against flagging nobody.
     double total_saving(const Point<double>& point) const {
         const ByClass sums =
             classes.scale * (fixed ? fixed->error_cost() * ByClass{point.fp, point.tp}
@@ -50,7 +51,7 @@ struct CostModel {
         return total_cost(point) / sum_of(classes.weight);
     }
 
-    // An absent class makes no mistakes.
+    // Returns t·FPR + (1 - t)·FNR. An absent class has an error rate of 0.
     template <class Count>
     double normalized_cost(const Point<Count>& point) const {
         const double p = classes.weight[kPositive], n = classes.weight[kNegative];

@@ -1,4 +1,4 @@
-// What a walk along a curve is to find.
+// A query, which says what a walk along a curve must find, and its answer.
 #pragma once
 
 #include <optional>
@@ -19,7 +19,8 @@ struct CurveQuery {
     std::optional<Slopes> slopes;
 };
 
-// In unscaled counts. Only the parts that the query asked for have meaning.
+// The answer to a query, in unscaled counts. Only the members that the query asked for are
+// meaningful.
 struct CurveAnswer {
     std::optional<Point<double>> best;
     double auc, average_precision, partial_auc;

@@ -17,7 +17,7 @@ template <class Count>
 class HullTree final : public ConfusionCurve {
     using Points = std::vector<Point<double>>;
     struct Stretch {
-        Points found;
+        Points candidates;
         Box box;
     };
 
@@ -40,17 +40,18 @@ public:
             std::vector<Stretch> level;
             for (std::size_t i = 0; i < below.size(); ++i) {
                 if (i % kBranches == 0) level.push_back({{}, below[i].box});
-                Points& own = level.back().found;
-                own.insert(own.end(), below[i].found.begin(), below[i].found.end());
+                Points& parent_candidates = level.back().candidates;
+                parent_candidates.insert(parent_candidates.end(), below[i].candidates.begin(),
+                                         below[i].candidates.end());
                 level.back().box.include(below[i].box);
             }
             for (Stretch& stretch : level) {
                 Summary<Count> summary(unlimited);
-                const auto joined = curve_through(stretch.found);
+                const auto joined = curve_through(stretch.candidates);
                 for (std::size_t i = 0; i < joined->segments(); ++i) {
                     joined->walk(i, [&](const Batch<Count>& batch) { summary.add(batch); });
                 }
-                stretch.found = summary.points_found();
+                stretch.candidates = summary.points_found();
             }
             levels_.push_back(std::move(level));
         }
@@ -64,9 +65,9 @@ public:
         const bool by_distance = query.objective && query.objective->kind == Objective::corner;
         if (query.areas || query.partial_area || query.hull || by_distance)
             return curve_->answer(query);
-        Points found;
-        gather(levels_.size() - 1, 0, query.limits, found);
-        return curve_of(curve_through(found), totals(), 1)->answer(query);
+        Points candidates;
+        gather(levels_.size() - 1, 0, query.limits, candidates);
+        return curve_of(curve_through(candidates), totals(), 1)->answer(query);
     }
 
 private:
@@ -75,22 +76,24 @@ private:
         return {table_.columns().from(before), std::min(kBatchPoints, table_.size() - 1 - before)};
     }
 
-    void gather(std::size_t level, std::size_t node, const Limits& limits, Points& found) const {
+    void gather(std::size_t level, std::size_t node, const Limits& limits,
+                Points& candidates) const {
         if (node >= levels_[level].size()) return;
         const Stretch& stretch = levels_[level][node];
         const Coverage coverage = limits.coverage(stretch.box);
         if (coverage == Coverage::none) return;
         if (coverage == Coverage::all) {
-            found.insert(found.end(), stretch.found.begin(), stretch.found.end());
+            candidates.insert(candidates.end(), stretch.candidates.begin(),
+                              stretch.candidates.end());
         } else if (level == 0) {
             const Batch<Count> batch = leaf(node);
             for (std::size_t i = 1; i <= batch.size; ++i) {
                 if (!limits.violated(batch.tp[i], batch.fp[i]))
-                    found.push_back(point_cast<double>(batch[i]));
+                    candidates.push_back(point_cast<double>(batch[i]));
             }
         } else {
             for (std::size_t i = 0; i < kBranches; ++i)
-                gather(level - 1, node * kBranches + i, limits, found);
+                gather(level - 1, node * kBranches + i, limits, candidates);
         }
     }
 

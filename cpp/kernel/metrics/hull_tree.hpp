@@ -1,4 +1,4 @@
-// A curve that is to be asked the same thing under many limits.
+// A curve that answers the same query quickly under many different limits.
 #pragma once
 
 #include <memory>
@@ -8,9 +8,11 @@
 
 namespace costsweep {
 
-// A stretch that meets the limits throughout can offer only its hull's vertices and, under per-row
-// costs, its cheapest points. Those are found once, so a query for the feasible hull or the best
-// point walks little more than the stretches that cross a limit. Queries keep the scenario's costs.
+// Wraps a curve in a tree of the hulls of its stretches. Queries must keep the scenario's costs.
+//
+// In a stretch that meets the limits throughout, only the hull's vertices and, under per-row costs,
+// the cheapest points can matter. Those are found once, so a query for the feasible hull or the
+// best point walks little more than the stretches that cross a limit.
 std::shared_ptr<ConfusionCurve> with_hull_tree(std::shared_ptr<const ConfusionCurve> curve,
                                                const ResolvedScenario& scenario);
 

@@ -11,11 +11,12 @@
 
 namespace costsweep {
 
-// It is given the thresholds in falling order. What the rows show at each is an `Evidence`:
+// The search for one limit. It takes the thresholds in falling order, each with an `Evidence`,
+// which describes the rows at that threshold and has these members:
 //   tp, fp                        the flagged weights
 //   binomial(some, among)         the share of some Outcomes among others, as independent trials
 //   certifies(binomial, rate, level)   whether their rate is at most this
-//   correlation()                 of the errors in the TPR and the FPR
+//   correlation()                 the correlation of the errors in the TPR and the FPR
 class LimitSearch {
 public:
     // `trials` is about how many independent rows there are.
@@ -32,26 +33,28 @@ public:
           strict_level_(limit_.among == kAlerts ? tail / std::max(1.0, 2 * std::log(trials))
                                                 : tail) {
         const double value = scenario.limits().values()[index];
-        most_ = limit_.kind == Limit::least_share      ? 1 - value
-                : limit_.kind == Limit::greatest_share ? value
-                                                       : value / sum_of(weight_);
+        greatest_rate_ = limit_.kind == Limit::least_share      ? 1 - value
+                         : limit_.kind == Limit::greatest_share ? value
+                                                                : value / sum_of(weight_);
     }
 
     enum class Verdict { fails, passes, passes_strictly };
 
-    // Once a run has passed strictly, the two ways to pass are the same.
+    // Tests the limit at one threshold. Once a run has passed strictly, the strict test is skipped,
+    // and every pass in that run counts as strict.
     template <class Evidence>
-    Verdict judge(const Evidence& evidence) const {
+    Verdict test_limit(const Evidence& evidence) const {
         if (!passes(evidence, level_)) return Verdict::fails;
         const bool strict =
             confirmed_ || strict_level_.tail == level_.tail || passes(evidence, strict_level_);
         return strict ? Verdict::passes_strictly : Verdict::passes;
     }
 
-    // Whether more true positives make the limit harder to meet. More false ones never help.
+    // Returns whether more true positives make the limit harder to meet. More false positives never
+    // help.
     bool tp_counts_against() const { return planes_[0].per_tp > 0; }
 
-    // The next thresholds, which all have this verdict.
+    // Adds the next thresholds, which all have this verdict.
     void add(ThresholdRange range, Verdict verdict) {
         if (verdict == Verdict::fails) return end_run();
         if (!running_) runs_.push_back(range);
@@ -60,7 +63,7 @@ public:
         confirmed_ = confirmed_ || verdict == Verdict::passes_strictly;
     }
 
-    // The runs of thresholds that pass, and of which one at least passes strictly.
+    // Returns the runs of passing thresholds in which at least one threshold passes strictly.
     ThresholdRanges finish() {
         end_run();
         return runs_;
@@ -68,20 +71,21 @@ public:
 
 private:
     template <class Evidence>
-    bool passes(const Evidence& evidence, const Level& level) const {
+    bool passes(const Evidence& evidence, const ConfidenceLevel& level) const {
         if (by_class_) {
             return passes_by_class(planes_[0], evidence, level) &&
                    (ends_ == 1 || passes_by_class(planes_[1], evidence, level));
         }
         const bool is_minimum = limit_.kind == Limit::least_share;
         const unsigned against = is_minimum ? limit_.among & ~limit_.counted : limit_.counted;
-        return evidence.certifies(evidence.binomial(against, limit_.among), most_, level);
+        return evidence.certifies(evidence.binomial(against, limit_.among), greatest_rate_, level);
     }
 
-    // Under a prevalence, each class's rate is bounded apart. Their margins add as errors do.
+    // Tests the limit under a stated prevalence. Each class's rate is bounded separately, and the
+    // two margins are combined as correlated standard errors are.
     template <class Evidence>
     bool passes_by_class(const HalfPlane& plane, const Evidence& evidence,
-                         const Level& level) const {
+                         const ConfidenceLevel& level) const {
         const auto margin = [&](double per_row, unsigned of_class, double weight) {
             const unsigned against = of_class & (per_row < 0 ? ~unsigned{kAlerts} : kAlerts);
             const Binomial rate = evidence.binomial(against, of_class);
@@ -104,14 +108,14 @@ private:
     AtEnds<HalfPlane> planes_;
     std::size_t ends_;
     bool by_class_;
-    Level level_, strict_level_;
-    double most_;  // the greatest share of the outcomes that count against the limit
+    ConfidenceLevel level_, strict_level_;
+    double greatest_rate_;  // the greatest share of the outcomes that count against the limit
     ThresholdRanges runs_;
     bool running_ = false, confirmed_ = false;
 };
 
-// A search for each limit that is set. Limits need no correction for their number: to go beyond
-// the tightest one, a threshold has to pass that one's test.
+// A search for each limit that is set. Several limits need no correction for multiple testing: to
+// go beyond the tightest limit, a threshold has to pass that limit's test.
 class LimitSearches {
 public:
     LimitSearches(const ResolvedScenario& scenario, double tail, double trials) {

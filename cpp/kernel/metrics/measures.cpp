@@ -6,7 +6,8 @@
 namespace costsweep {
 namespace {
 
-// The mean share of a region that costs at least as much as a scaled hull.
+// Returns the share of a region that costs at least as much as a scaled hull, averaged over the
+// cost distribution.
 double mean_lesser_share(const Hull& hull, const Polygon& region,
                          const ResolvedScenario& scenario) {
     if (hull.empty()) return 0;
@@ -17,12 +18,13 @@ double mean_lesser_share(const Hull& hull, const Polygon& region,
     return std::min(scenario.distribution().mean(share, costs.breakpoints()), 1.0);
 }
 
-double retuned_cost(const Evaluation& found, const ResolvedScenario& scenario) {
-    const double frozen = found.best->normalized_cost;
+// Returns the mean normalized cost if the threshold is chosen again for each cost ratio.
+double retuned_cost(const Evaluation& result, const ResolvedScenario& scenario) {
+    const double frozen = result.best->normalized_cost;
     const CostDistribution distribution = scenario.distribution();
     const auto [low, high] = distribution.support();
     if (low == high && !scenario.has_row_costs()) return frozen;
-    const CostCurve costs(found.feasible_hull, scenario.weight(), found.feasible_region);
+    const CostCurve costs(result.feasible_hull, scenario.weight(), result.feasible_region);
     const auto least = [&](double slope) { return costs.least_cost(slope); };
     return std::min(frozen, distribution.mean(least, costs.breakpoints()));
 }
@@ -56,31 +58,32 @@ CurveAnswer answer_in_full(const ConfusionCurve& curve, const ResolvedScenario& 
     CurveQuery of_rows(scenario.without_rule(plain->totals()).limits());
     of_rows.areas = std::exchange(query.areas, false);
     of_rows.hull = std::exchange(query.hull, false);
-    CurveAnswer found = plain->answer(of_rows), within = curve.answer(query);
-    found.best = within.best;
-    found.feasible_hull = std::move(within.feasible_hull);
-    return found;
+    CurveAnswer result = plain->answer(of_rows), within = curve.answer(query);
+    result.best = within.best;
+    result.feasible_hull = std::move(within.feasible_hull);
+    return result;
 }
 
 Evaluation evaluate(const ConfusionCurve& curve, const ResolvedScenario& scenario) {
     CurveAnswer answer = answer_in_full(curve, scenario, evaluation_query(scenario));
-    Evaluation found{};
-    if (answer.best) found.best = scenario.operating_point(*answer.best);
-    found.auc = answer.auc;
-    found.average_precision = answer.average_precision;
-    found.hull = scenario.scaled(std::move(answer.hull));
-    found.feasible_hull = scenario.scaled(std::move(answer.feasible_hull));
-    found.partial_voros = found.voros = kNaN;
-    found.retuned_normalized_cost = found.best ? found.best->normalized_cost : kNaN;
-    if (!scenario.totals().has_both_classes()) return found;
+    Evaluation result{};
+    if (answer.best) result.best = scenario.operating_point(*answer.best);
+    result.auc = answer.auc;
+    result.average_precision = answer.average_precision;
+    result.hull = scenario.scaled(std::move(answer.hull));
+    result.feasible_hull = scenario.scaled(std::move(answer.feasible_hull));
+    result.partial_voros = result.voros = kNaN;
+    result.retuned_normalized_cost = result.best ? result.best->normalized_cost : kNaN;
+    if (!scenario.totals().has_both_classes()) return result;
 
-    found.feasible_region = feasible_region(scenario.limits());
-    found.partial_voros = mean_lesser_share(found.feasible_hull, found.feasible_region, scenario);
+    result.feasible_region = feasible_region(scenario.limits());
+    result.partial_voros =
+        mean_lesser_share(result.feasible_hull, result.feasible_region, scenario);
     const CurvePointer plain = curve.without_rule();
-    found.voros = mean_lesser_share(found.hull, Polygon::unit_square(),
-                                    plain ? scenario.without_rule(plain->totals()) : scenario);
-    if (found.best) found.retuned_normalized_cost = retuned_cost(found, scenario);
-    return found;
+    result.voros = mean_lesser_share(result.hull, Polygon::unit_square(),
+                                     plain ? scenario.without_rule(plain->totals()) : scenario);
+    if (result.best) result.retuned_normalized_cost = retuned_cost(result, scenario);
+    return result;
 }
 
 std::optional<Point<double>> best_point(const ConfusionCurve& curve,

@@ -9,7 +9,8 @@
 
 namespace costsweep {
 
-// Counts are scaled. With one class, the measures that need both are NaN and the region is empty.
+// The result of `evaluate`. Counts are scaled to the prevalence. With one class, the measures that
+// need both are NaN and the region is empty.
 struct Evaluation {
     std::optional<OperatingPoint> best;
     double partial_voros, voros, auc, average_precision, retuned_normalized_cost;
@@ -17,26 +18,29 @@ struct Evaluation {
     Polygon feasible_region;
 };
 
-// What `evaluate`, `best_point` and `partial_voros` ask of a curve. The last needs both classes.
+// These return the queries of `evaluate`, `best_point` and `partial_voros`. The query for Partial
+// VOROS needs both classes.
 CurveQuery evaluation_query(const ResolvedScenario& scenario);
 CurveQuery best_point_query(const ResolvedScenario& scenario, Criterion criterion);
 CurveQuery partial_voros_query(const ResolvedScenario& scenario);
 
-// Answers a query of both kinds: the areas and the whole hull ignore any alerting rule.
+// Answers any query, even under an alerting rule. The areas and the whole hull ignore the rule, so
+// they come from the plain curve.
 CurveAnswer answer_in_full(const ConfusionCurve& curve, const ResolvedScenario& scenario,
                            CurveQuery query);
 
 Evaluation evaluate(const ConfusionCurve& curve, const ResolvedScenario& scenario);
 
-// Unscaled. Nothing if no threshold is feasible.
+// Returns the best point, in unscaled counts, or nothing if no threshold is feasible.
 std::optional<Point<double>> best_point(const ConfusionCurve& curve,
                                         const ResolvedScenario& scenario, Criterion criterion);
 
-// The mean cost of the best point, or infinity. Needs a currency.
+// Returns the mean cost of the best point, or infinity if there is none. Needs costs in a currency.
 double best_cost(const ConfusionCurve& curve, const ResolvedScenario& scenario);
 
-// NaN with one class, or if the limits leave no area. The second needs a curve with no rule.
+// Returns Partial VOROS, or NaN if there is only one class or the limits leave no area.
 double partial_voros(const ConfusionCurve& curve, const ResolvedScenario& scenario);
+// Returns VOROS, or NaN if there is only one class. The curve must have no alerting rule.
 double voros(const ConfusionCurve& curve, const ResolvedScenario& scenario);
 
 }  // namespace costsweep

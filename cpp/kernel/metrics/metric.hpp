@@ -1,4 +1,4 @@
-// Single numbers of a curve, as values that loops over groups or resamples can be handed.
+// Single-number measures of a curve, as objects that the loops over groups and resamples take.
 #pragma once
 
 #include <cstddef>
@@ -25,24 +25,28 @@ enum class Metric {
 // The members of an operating point that get intervals.
 enum class PointMember { cost, normalized_cost, precision, recall, alert_rate };
 
-// Its number is NaN where it is undefined.
+// A function from a curve to one number, which is NaN where it is undefined.
 struct Measure {
     using Value = std::function<double(const CurvePointer&, const ResolvedScenario&)>;
 
     static Measure of(Metric metric);
 
-    // One that ignores the limits, and so is given the curve without any alerting rule.
+    // Returns a measure that ignores the limits, and so is given the curve without any alerting
+    // rule.
     static Measure of_rows(Value value);
 
-    // Of the point at a fixed threshold. The second is 1 if it breaks this one of kLimits, else 0.
+    // Returns the measure of one member of the point at a fixed threshold.
     static Measure at(double threshold, PointMember member);
+    // Returns a measure that is 1 if a fixed threshold breaks kLimits[limit], and otherwise 0.
     static Measure breaks(double threshold, std::size_t limit);
 
     Value value;
-    // Whether it asks only for the best point by `criterion` or, without one, for Partial VOROS.
+    // Whether the measure needs only the best point by `criterion` or, with no criterion, only
+    // Partial VOROS.
     bool can_prune = false;
     std::optional<Criterion> criterion = std::nullopt;
-    // If it asks only for the point at a threshold, which several may then share.
+    // These are set if the measure needs only the point at one threshold, which several measures
+    // may then share.
     std::optional<double> threshold = std::nullopt;
     std::function<double(const OperatingPoint&)> of_point = nullptr;
 };

@@ -12,9 +12,10 @@
 
 namespace costsweep {
 
-// Under the curve means to its right, and no limit bounds the region on the left. So a run of
-// feasible steps covers the region's strip between its ends, less the trapezoids on its left.
-// Only a step that may cross the region's edge needs a polygon. Both classes must be present.
+// The running sum of the partial area. Under the curve means to its right, and no limit bounds the
+// region on the left. So a run of feasible steps covers the region's strip between its ends, less
+// the trapezoids on its left. Only a step that may cross the region's edge needs a polygon. Both
+// classes must be present.
 class PartialArea {
 public:
     template <class Count>
@@ -45,7 +46,8 @@ public:
     }
     void add(const PartialArea& later) { area_.add(later.area_); }
 
-    // The share of the region's area, or NaN if it has none.
+    // Returns the share of the feasible region that lies under the curve, or NaN if the region has
+    // no area.
     double share(const Limits& limits) const {
         const double whole = feasible_region(limits).area();
         if (whole == 0) return kNaN;

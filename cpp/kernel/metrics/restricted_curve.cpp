@@ -26,7 +26,7 @@ public:
         : curve_(std::move(curve)), ranges_(std::move(ranges)) {}
 
     std::size_t segments() const override { return curve_->segments(); }
-    // These two are upper bounds.
+    // points_in and highest_threshold return upper bounds, since they ignore the ranges.
     std::size_t points_in(std::size_t segment) const override { return curve_->points_in(segment); }
     double highest_threshold(std::size_t segment) const override {
         return curve_->highest_threshold(segment);

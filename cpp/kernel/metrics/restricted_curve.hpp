@@ -8,16 +8,17 @@
 
 namespace costsweep {
 
-// Both ends are inside.
+// A range of thresholds that includes both ends.
 struct ThresholdRange {
     double highest, lowest;
 };
 
-// Apart from each other, and falling.
+// Disjoint ranges, by falling threshold.
 using ThresholdRanges = std::vector<ThresholdRange>;
 
-// The best point and the feasible hull keep to the ranges of each limit that their query sets, and
-// to the plain limits, which alone judge flagging nobody. Other queries see the whole curve.
+// Restricts a curve to the allowed thresholds. The best point and the feasible hull must lie in the
+// ranges of each limit that their query sets, and must also meet the plain limits. "Flag nobody" is
+// tested by the plain limits alone. Other queries see the whole curve.
 std::shared_ptr<ConfusionCurve> restrict_to(std::shared_ptr<const ConfusionCurve> curve,
                                             PerLimit<ThresholdRanges> allowed);
 

@@ -66,7 +66,8 @@ RiskSteps::RiskSteps(std::vector<double> least_scores, std::vector<double> risks
     least_scores_.resize(std::size_t{1} << bit_width(least_scores_.size()), -kInfinity);
 }
 
-// A binary search with no branches, a step at a time for a whole tile, so that loads overlap.
+// Writes a tile's risks. The binary search has no branches, and takes each step for the whole tile,
+// so that loads overlap.
 void RiskSteps::look_up(const Column& scores, std::size_t begin, std::size_t size,
                         double* risks) const {
     TileOf<double> values;

@@ -1,5 +1,5 @@
-// Scores as probabilities: how good they are, and the risks and savings that they stand for.
-// Scores are f32 or f64. The functions throw BadValue.
+// Scores as probabilities: how good they are, and the risks and savings that they stand for. Scores
+// are f32 or f64. The functions throw BadValue for invalid input.
 #pragma once
 
 #include <cstddef>
@@ -9,15 +9,16 @@
 
 namespace costsweep {
 
-// Over the rows that weigh anything. The sums are weighted.
+// The weighted sums and the range of the scores, over the rows of positive weight.
 struct ScoreSums {
     double squared_error, sum, least, greatest;
 };
 
 ScoreSums sum_scores(const Targets& targets, const Column& scores);
 
-// A score has the risk of the first step whose least score it reaches, or else of the last. If they
-// are `joined`, the risk rises in a straight line from there to that of the step before.
+// A map from scores to risks, in steps. A score takes the risk of the first step whose least score
+// it reaches, or else that of the last step. If the steps are `joined`, the risk rises linearly
+// from each step's least score to the risk of the step before.
 class RiskSteps {
 public:
     // The least scores must not rise.
@@ -25,7 +26,7 @@ public:
 
     void write_risks(const Column& scores, std::size_t rows, double* out) const;
 
-    // What flagging each row would save on average, with its own costs.
+    // Writes the expected saving from flagging each row, at that row's costs.
     void write_savings(const Column& scores, const RowCosts& costs, std::size_t rows,
                        double* out) const;
 

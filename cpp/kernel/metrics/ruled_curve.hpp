@@ -7,8 +7,8 @@
 
 namespace costsweep {
 
-// The totals are of all the rows, as the rule counts them. `without_rule` is called at most once,
-// when a measure that ignores limits first asks for it.
+// Returns a curve under an alerting rule. The totals are of all the rows, as the rule counts them.
+// `without_rule` is called at most once, when a measure that ignores limits first asks for it.
 CurvePointer ruled_curve(AnyCurve points, const Totals& totals,
                          std::function<CurvePointer()> without_rule, std::size_t threads);
 

@@ -9,6 +9,7 @@
 namespace costsweep {
 namespace {
 
+// Returns the scenario with each limit on a count rescaled from `stated_size` to these totals.
 Scenario carried_over(Scenario scenario, std::optional<double> stated_size, const Totals& totals) {
     for (std::size_t i = 0; stated_size && i < scenario.limits.size(); ++i) {
         if (kLimits[i].kind != Limit::greatest_count) continue;
@@ -17,7 +18,8 @@ Scenario carried_over(Scenario scenario, std::optional<double> stated_size, cons
     return scenario;
 }
 
-// Only totals that were counted under the rule have one, so no call can ignore a rule unnoticed.
+// Returns the alerting rule's capacity. Only totals that were counted under the rule have a
+// capacity, so a call that ignores the rule throws here.
 double capacity_under(Alerting alerting, const Totals& totals) {
     if (alerting == Alerting::plain) return kInfinity;
     if (totals.capacity) return *totals.capacity;
@@ -171,7 +173,8 @@ double ResolvedScenario::t() const {
 
 double ResolvedScenario::mean_t(const CostRange& range) const {
     if (totals_.has_both_classes()) return std::min(distribution().mean(t_of, {}), 1.0);
-    // t is 0 or 1 at any ratio, unless it was given outright or this class's mistakes are free.
+    // With one class, t is 0 or 1 at any ratio, unless it was given outright or this class's
+    // mistakes are free.
     if (range.form == RatioForm::t && !stated_odds_) return kNaN;
     const bool only_negatives = totals_.weight[kNegative] != 0;
     const auto [low, high] = CostDistribution(range, 1, 1).support();
@@ -185,7 +188,7 @@ CostModel ResolvedScenario::cost_model() const {
     return model;
 }
 
-// The objective under which being wrong about all of each class costs this much.
+// Returns the objective under which misclassifying all of each class costs `error_cost`.
 Objective ResolvedScenario::weigh_classes(ByClass error_cost) const {
     const double whole = sum_of(error_cost);
     const ByClass share = error_cost / (whole != 0 ? whole : 1);

@@ -1,4 +1,4 @@
-// Costs and limits, and what they come to on one set of rows.
+// Costs and limits, both as they are stated and as they apply to one set of rows.
 #pragma once
 
 #include <atomic>
@@ -14,9 +14,9 @@
 
 namespace costsweep {
 
-// The costs are in the Targets.
+// A marker for per-row costs, whose values are in the Targets.
 struct PerRowCosts {
-    // Whether a class's mistakes may pay on the whole. Only total costs then have a meaning.
+    // Whether a class's mean error cost may be negative. Only total costs are then meaningful.
     bool may_pay = false;
 };
 
@@ -31,13 +31,15 @@ struct Scenario {
     std::optional<AtEnds<double>> prevalence_ends;  // of a range, whose middle is `prevalence`
 };
 
-// If a scenario was stated for other rows: their total weight, of which a limit on a count stays
-// the same share, and their N / P, at which a range over t keeps its cost ratios.
+// The rows for which a scenario was stated, if they are other rows. `size` is their total weight,
+// of which a limit on a count stays the same share. `odds` is their N / P, at which a range over t
+// keeps its cost ratios.
 struct StatedFor {
     std::optional<double> size, odds;
 };
 
-// What the best point is best at. Under per-row costs, `weighted_accuracy` uses their class means.
+// The criterion that picks the best point. Under per-row costs, `weighted_accuracy` uses their
+// class means.
 enum class Criterion { cost, weighted_accuracy, accuracy, youden, topleft, recall };
 
 // A point as it is reported: with its counts scaled to the prevalence, its rates and its costs.
@@ -47,10 +49,10 @@ struct OperatingPoint {
     unsigned violated;  // a bit for each of kLimits
 };
 
-// What each class's weights are multiplied by, to reach a prevalence. Throws std::domain_error.
+// Returns the factors on each class's weights that reach a prevalence. Throws std::domain_error.
 ByClass class_scale(const Totals& totals, std::optional<double> prevalence);
 
-// Several threads may share one.
+// A scenario applied to the totals of one set of rows. Several threads may share it.
 class ResolvedScenario {
 public:
     // Throws std::domain_error, with a message for the user, if the scenario cannot apply.
@@ -58,13 +60,14 @@ public:
 
     ResolvedScenario with_limits(const LimitValues& values) const;
 
-    // With one prevalence in place of a range, for the same counts.
+    // Returns the scenario for the same counts, with one prevalence in place of a range.
     ResolvedScenario at_prevalence(double prevalence) const;
 
-    // For the totals of the same rows without their alerting rule.
+    // Returns the scenario without its alerting rule, given the plain totals of the same rows.
     ResolvedScenario without_rule(const Totals& totals) const;
 
-    // Nothing if it cannot apply, as when it has a prevalence and a class is gone.
+    // Returns the scenario on a resample's totals, or nothing if it cannot apply to them, as when
+    // it has a prevalence and the resample lacks a class.
     std::optional<ResolvedScenario> for_resample(const Totals& totals) const;
 
     const Scenario& stated() const { return scenario_; }
@@ -79,20 +82,22 @@ public:
     bool has_currency() const { return !std::holds_alternative<CostRange>(scenario_.costs); }
     bool has_row_costs() const { return std::holds_alternative<PerRowCosts>(scenario_.costs); }
 
-    // From here on, weights and costs are scaled to the prevalence.
+    // The methods below return weights and costs that are scaled to the prevalence.
     ByClass weight() const { return totals_.weight * scale(); }
     Hull scaled(Hull hull) const;
 
-    // These three need a currency. What being wrong about every row of a class adds, C_FP·N and
-    // C_FN·P; the same for one row, on average; and the total with every row right.
+    // Returns what misclassifying every row of each class adds: C_FP·N and C_FN·P. This method and
+    // the next two need costs in a currency.
     ByClass error_cost() const { return error_cost_; }
+    // Returns what misclassifying one row of each class adds, on average.
     ByClass mean_error_cost() const;
+    // Returns the total cost if every row is classified correctly.
     double base_cost() const;
 
-    // Needs both classes.
+    // Returns the distribution of the iso-cost slope. Needs both classes.
     CostDistribution distribution() const;
 
-    // E[t], or NaN if the one class that is present does not define it.
+    // Returns E[t], or NaN if only one class is present and that does not define it.
     double t() const;
 
     CostModel cost_model() const;

@@ -18,7 +18,7 @@
 
 namespace costsweep {
 
-// By falling threshold, each once, and without "flag nobody".
+// Sorts points by falling threshold, and removes duplicates and "flag nobody".
 inline void put_in_order(std::vector<Point<double>>& points) {
     using P = Point<double>;
     const auto nobody = [](const P& point) { return point.threshold == P{}.threshold; };
@@ -29,6 +29,7 @@ inline void put_in_order(std::vector<Point<double>>& points) {
     points.erase(std::unique(points.begin(), points.end(), same), points.end());
 }
 
+// The areas, hulls and best point that a query asks for, accumulated batch by batch.
 template <class Count>
 class Summary {
 public:
@@ -37,8 +38,8 @@ public:
           best(query.objective.value_or(Objective{})),
           query_(query) {}
 
-    // A point with no more TP than an earlier one has no fewer FP, and so is no better by any
-    // measure of counts. It matters only as the end of a hull, or to per-row costs.
+    // Adds a batch. A point with no more TP than an earlier one has no fewer FP, and so is no
+    // better by any measure of counts. It matters only as the end of a hull, or to per-row costs.
     void add(const Batch<Count>& batch) {
         const IndexList gains = gains_in(batch);
         const Limits& limits = query_.limits;
@@ -80,7 +81,7 @@ public:
         best.add(later.best);
     }
 
-    // The first point of every curve.
+    // Adds "flag nobody", the first point of every curve.
     void add_flag_nobody() {
         const Point<Count> nobody;
         if (query_.hull) hull.add(nobody);
@@ -89,8 +90,9 @@ public:
         if (query_.objective) best.add_flag_nobody();
     }
 
-    // The points that were found, by falling threshold and without "flag nobody". Joined to those
-    // of a curve's other parts, they make a short curve with the same hulls and best point.
+    // Returns the hulls' vertices and the candidates for the best point, by falling threshold and
+    // without "flag nobody". Joined to those of a curve's other parts, they make a short curve with
+    // the same hulls and best point.
     std::vector<Point<double>> points_found() const {
         std::vector<Point<double>> points = best.candidates();
         for (const auto& vertices : {hull.vertices(), feasible_hull.vertices()}) {
@@ -110,7 +112,7 @@ private:
         return IndexList::where(batch.size, [](std::size_t) { return true; });
     }
 
-    // The first listed point, and each that has more TP than all before it.
+    // Returns the first listed point, and each that has more TP than all before it.
     static IndexList gains_among(const Batch<Count>& batch, const IndexList& listed) {
         return listed.where([tp = batch.tp, most = Count{-1}](std::size_t i) mutable {
             return std::exchange(most, std::max(most, tp[i])) < tp[i];
@@ -122,8 +124,8 @@ private:
             batch.size, [tp = batch.tp](std::size_t i) { return (i == 1) | (tp[i] != tp[i - 1]); });
     }
 
-    // The hull ends at the last allowed point that has as many TP as the last gain, or at an
-    // earlier one with the same counts.
+    // Returns the points that may be vertices of the hull. The hull ends at the last allowed point
+    // that has as many TP as the last gain, or at an earlier one with the same counts.
     template <class IsAllowed>
     static IndexList hull_candidates(const Batch<Count>& batch, IndexList gains,
                                      IsAllowed is_allowed) {
@@ -144,7 +146,7 @@ private:
     const CurveQuery& query_;
 };
 
-// The result refers to `query`.
+// Walks the curve and returns its summary, which keeps a reference to `query`.
 template <class Count>
 Summary<Count> summarize(const Curve<Count>& curve, const CurveQuery& query, std::size_t threads) {
     std::vector<Summary<Count>> parts(curve.segments(), Summary<Count>(query));

@@ -1,4 +1,4 @@
-// What a scenario makes of each point of a table.
+// The cost, weighted accuracy and feasibility of each point of a table, under a scenario.
 #pragma once
 
 #include <cstddef>

@@ -1,5 +1,5 @@
-// Which stretches of a curve can change an answer, judging only by their ends. Its counts must
-// only rise, so no curve under an alerting rule is pruned.
+// Bounds that tell, from its ends alone, whether a stretch of a curve can change an answer. The
+// curve's counts must only rise, so no curve under an alerting rule is pruned.
 #pragma once
 
 #include <algorithm>
@@ -14,7 +14,7 @@
 
 namespace costsweep {
 
-// Whether the answer depends on only some of the points.
+// Returns whether the query's answer depends on only some of the points.
 inline bool can_prune(const CurveQuery& query) {
     const ByClass weight = query.limits.classes().weight;
     if (weight[kPositive] == 0 || weight[kNegative] == 0) return false;
@@ -22,8 +22,9 @@ inline bool can_prune(const CurveQuery& query) {
            (!query.feasible_hull || query.slopes);
 }
 
-// No point of a stretch is better than its corner, with its first FP and its last TP. `refunds` is
-// what the stretch's rows with negative error costs come to, which could all fall the right way.
+// Returns a stretch's corner, which has its first FP and its last TP. No point of the stretch is
+// better. `refunds` is the sum of the stretch's negative error costs, as a positive amount, and the
+// corner assumes that every one of them is gained.
 template <class Count>
 Point<Count> corner_of(const Point<Count>& first, const Point<Count>& last,
                        ByClass refunds = ByClass{}) {
@@ -31,12 +32,13 @@ Point<Count> corner_of(const Point<Count>& first, const Point<Count>& last,
             first.fp_cost_incurred - refunds[kNegative]};
 }
 
-// What some feasible points already achieve, for a query that can be pruned. It refers to that.
-class Bound {
+// The costs that some feasible points already achieve, for a query that can be pruned. It keeps a
+// reference to the query.
+class PruningBound {
 public:
-    // `points` are by falling threshold. Those that break a limit are passed over.
+    // `points` are by falling threshold. Those that break a limit are ignored.
     template <class Count>
-    Bound(const CurveQuery& query, const std::vector<Point<Count>>& points) : query_(query) {
+    PruningBound(const CurveQuery& query, const std::vector<Point<Count>>& points) : query_(query) {
         UpperHull<Count> hull;
         for (const Point<Count>& point : points) {
             if (query.limits.violated(point.tp, point.fp)) continue;
@@ -48,7 +50,8 @@ public:
         }
     }
 
-    // The margins are wider than the tolerance within which costs are equal.
+    // Returns whether the feasible points beat this one, by a margin wider than the tolerance for
+    // ties.
     template <class Count>
     bool beats(const Point<Count>& point) const {
         const auto& objective = query_.objective;
@@ -60,7 +63,7 @@ public:
         return costs_ && costs_->least_extra_cost(rates, *query_.slopes) > 4 * kTolerance;
     }
 
-    // Whether a point after `first`, up to `last`, could be feasible and as good.
+    // Returns whether a point after `first`, up to `last`, could be feasible and not beaten.
     template <class Count>
     bool admits(const Point<Count>& first, const Point<Count>& last,
                 ByClass refunds = ByClass{}) const {
@@ -74,8 +77,8 @@ private:
     std::optional<CostCurve> costs_;
 };
 
-// Calls keep(i), in order, for each step i from `begin` to before `end` that admits(i, i + 1).
-// Whole stretches are tried first, since most are far from mattering.
+// Calls keep(i), in order, for each step i in [begin, end) for which admits(i, i + 1) holds. Whole
+// stretches are tested first, since most can be ruled out at once.
 template <class Admits, class Keep>
 void for_each_admitted(std::size_t begin, std::size_t end, const Admits& admits, const Keep& keep) {
     constexpr std::size_t kBranches = 8;
@@ -87,20 +90,21 @@ void for_each_admitted(std::size_t begin, std::size_t end, const Admits& admits,
     }
 }
 
-// The steps between `edges` that can change the answer to a query that can be pruned, in order.
-// With per-row costs, `refunds` has those above each edge. Otherwise it is empty.
+// Returns, in order, the steps between `edges` that can change the answer to a query that can be
+// pruned. With per-row costs, `refunds` holds the refunds of the rows above each edge. Otherwise it
+// is empty.
 template <class Count>
 std::vector<std::size_t> steps_that_matter(const CurveQuery& query,
                                            const std::vector<Point<Count>>& edges,
                                            const std::vector<ByClass>& refunds) {
-    const Bound bound(query, edges);
+    const PruningBound bound(query, edges);
     const auto admits = [&](std::size_t from, std::size_t to) {
         return bound.admits(edges[from], edges[to],
                             refunds.empty() ? ByClass{} : refunds[to] - refunds[from]);
     };
-    std::vector<std::size_t> found;
-    for_each_admitted(0, edges.size() - 1, admits, [&](std::size_t i) { found.push_back(i); });
-    return found;
+    std::vector<std::size_t> steps;
+    for_each_admitted(0, edges.size() - 1, admits, [&](std::size_t i) { steps.push_back(i); });
+    return steps;
 }
 
 }  // namespace costsweep

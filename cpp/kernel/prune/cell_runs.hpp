@@ -10,15 +10,16 @@
 
 namespace costsweep {
 
-// It takes two bits a cell, so a grid far too fine for a histogram stays in cache.
+// The runs of a grid's cells. They take two bits a cell, so a grid far too fine for a histogram
+// stays in cache.
 class CellRuns {
 public:
     explicit CellRuns(std::size_t cells) : words_(cells / kWordCells + 1) {}
 
     void mark(Cell cell) { words_[cell / kWordCells].marks |= kFirstCell >> cell % kWordCells; }
 
-    // After the last mark. Returns the number of runs. None is longer than a small part of the
-    // grid.
+    // Numbers the runs, and returns how many there are. Call it after the last mark. No run is
+    // longer than a small part of the grid.
     std::size_t number_runs() {
         constexpr std::size_t kLeastRuns = 2048;
         const std::size_t longest = std::size_t{1} << bit_width(words_.size() / kLeastRuns);
@@ -30,28 +31,29 @@ public:
         return run + 1;
     }
 
-    struct Place {
+    struct Location {
         std::uint32_t run, marked;
     };
-    Place find(Cell cell) const { return place_in(words_[cell / kWordCells], cell); }
+    Location find(Cell cell) const { return locate_in(words_[cell / kWordCells], cell); }
 
-    // The same for a tile. With the look-ups apart, the arithmetic vectorizes.
+    // Writes the run of each cell in a tile, and whether the cell is marked. The look-ups have
+    // their own loop, so that the arithmetic vectorizes.
     void find(const TileOf<Cell>& cells, std::size_t size, TileOf<std::uint32_t>& runs,
               TileOf<std::uint32_t>& marked) const {
-        TileOf<Word> found;
+        TileOf<Word> tile_words;
         const Word* const words = words_.data();
         COSTSWEEP_UNROLL(8)
         for (std::size_t i = 0; i < size; ++i) {
-            std::memcpy(&found[i], &words[cells[i] / kWordCells], sizeof(Word));
+            std::memcpy(&tile_words[i], &words[cells[i] / kWordCells], sizeof(Word));
         }
         for (std::size_t i = 0; i < size; ++i) {
-            const Place place = place_in(found[i], cells[i]);
-            runs[i] = place.run;
-            marked[i] = place.marked;
+            const Location location = locate_in(tile_words[i], cells[i]);
+            runs[i] = location.run;
+            marked[i] = location.marked;
         }
     }
 
-    // The first cell of this run or a later one, or a number past the grid's end.
+    // Returns the first cell of this run or a later one, or a number past the grid's end.
     Cell start_of(std::size_t run) const {
         Cell low = 0, high = static_cast<Cell>(words_.size() * kWordCells);
         while (low < high) {
@@ -68,7 +70,7 @@ private:
         std::uint32_t marks, last_run;
     };
 
-    // Unlike the CPU's own instruction, this vectorizes.
+    // Counts the set bits. Unlike the CPU's own instruction, this vectorizes.
     static std::uint32_t count_marks(std::uint32_t bits) {
         bits -= bits >> 1 & 0x55555555;
         bits = (bits & 0x33333333) + (bits >> 2 & 0x33333333);
@@ -77,7 +79,7 @@ private:
         return (bits + (bits >> 16)) & 0x3f;
     }
 
-    static Place place_in(const Word& word, Cell cell) {
+    static Location locate_in(const Word& word, Cell cell) {
         const std::uint32_t from_here = word.marks << cell % kWordCells;
         return {word.last_run - count_marks(from_here), from_here / kFirstCell};
     }

@@ -1,4 +1,4 @@
-// What a curve will be asked, as far as that is known before its rows are read.
+// The query that a curve is expected to get, as far as it is known before the rows are read.
 #pragma once
 
 #include <optional>
@@ -12,7 +12,8 @@ struct Goal {
     std::optional<Criterion> criterion;  // the best point by this criterion, or else Partial VOROS
 };
 
-// Needs both classes.
+// Returns the query for the best point by a criterion, or else for Partial VOROS. Needs both
+// classes.
 inline CurveQuery query_for(const ResolvedScenario& scenario, std::optional<Criterion> criterion) {
     return criterion ? best_point_query(scenario, *criterion) : partial_voros_query(scenario);
 }

@@ -1,4 +1,4 @@
-// Which scores will matter, guessed from a sample. A wrong guess costs only a second read.
+// A guess, from a sample, at which scores will matter. A wrong guess costs only a second read.
 #pragma once
 
 #include <algorithm>
@@ -15,10 +15,11 @@ namespace costsweep {
 
 struct Guess {
     CellRange cells;
-    double share;  // of the rows
+    double share;  // the share of the rows that lie in those cells
 };
 
-// Whole tiles at even steps, which cost no more to read than any others. Throws BadValue.
+// Counts a sample of the rows in each cell. The sample is whole tiles at even steps, which are as
+// cheap to read as any rows. Throws BadValue.
 template <bool Weighted, bool Costed, class Score>
 CellCurve<Weighted, Costed> count_sample(const Grid<Score>& grid, const Targets& targets,
                                          const Column& scores, std::size_t step) {
@@ -32,7 +33,8 @@ CellCurve<Weighted, Costed> count_sample(const Grid<Score>& grid, const Targets&
     return CellCurve<Weighted, Costed>(sample);
 }
 
-// Nothing if the rows are few, or if too many of them may matter. Throws BadValue.
+// Guesses which cells the goal will need. Returns nothing if the rows are few, or if too many of
+// them may matter. Throws BadValue.
 template <class Record>
 std::optional<Guess> guess_cells(const Grid<typename Record::Score>& grid, const Targets& targets,
                                  const Column& scores, const Goal& goal) {
@@ -53,9 +55,11 @@ std::optional<Guess> guess_cells(const Grid<typename Record::Score>& grid, const
     std::vector<std::size_t> kept;
     try {
         const StatedFor whole{sum_of(sample.totals.weight) * rows / sampled, {}};
-        kept = sample.that_matter(query_for({goal.scenario, sample.totals, whole}, goal.criterion));
+        kept = sample.cells_that_matter(
+            query_for({goal.scenario, sample.totals, whole}, goal.criterion));
     } catch (const std::domain_error&) {
-        // If all the rows have this fault too, the caller reports it.
+        // The scenario cannot apply to the sample. If it cannot apply to all the rows either, the
+        // caller reports that.
     }
     if (kept.empty()) return std::nullopt;
 

@@ -14,7 +14,7 @@
 
 namespace costsweep {
 
-// The sums of one part of the rows, which number fewer than 2^32.
+// The histogram of one part of the rows. A part must have fewer than 2^32 rows.
 template <bool Weighted, bool Costed>
 struct Histogram {
     std::vector<std::uint32_t> counts;  // these three are by cell, then by label
@@ -33,7 +33,7 @@ struct Histogram {
         return std::size_t{counts[2 * cell + kNegative]} + counts[2 * cell + kPositive];
     }
 
-    // Meanwhile it fetches the tile that starts at row `next`, unless that is past the end.
+    // Adds a tile, and meanwhile prefetches the tile at row `next`, unless that is past the end.
     void add(const TileInCells& tile, const Targets& targets, const Column& scores,
              std::size_t next) {
         vectorized([&] { count(tile, targets, scores, next); });
@@ -70,7 +70,8 @@ private:
         return differences == 0;
     }
 
-    // Sorted or tied scores would queue on one counter.
+    // Counts a tile that lies in one cell. Sorted or tied scores would otherwise all wait to
+    // increment one counter.
     void count_one_cell(const TileInCells& tile) {
         const Cell cell = tile.cells[0];
         Cell positives = 0;
@@ -121,11 +122,11 @@ struct CellCurve {
         }
         CostSums cost_sums;
         for (const auto& part : parts) cost_sums.add(part.cost_sums);
-        totals = cost_sums.completing(totals_at(edges.back()));
+        totals = cost_sums.complete_totals(totals_at(edges.back()));
     }
 
-    // The places in `cells` of those that can change the answer, in order.
-    std::vector<std::size_t> that_matter(const CurveQuery& query) const {
+    // Returns, in order, the indices in `cells` of the cells that can change the answer.
+    std::vector<std::size_t> cells_that_matter(const CurveQuery& query) const {
         return steps_that_matter(query, edges, refunds);
     }
 

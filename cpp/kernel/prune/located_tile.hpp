@@ -23,7 +23,7 @@ template <class Score>
 struct LocatedTile : TileInCells {
     Column scores;  // from the tile's first row on
 
-    // Throws BadValue.
+    // Reads a tile, and finds the cell of each row. Throws BadValue.
     void read(const Targets& targets, const Column& all_scores, const Grid<Score>& grid,
               std::size_t begin, std::size_t rows) {
         Tile::read(targets, begin, rows);

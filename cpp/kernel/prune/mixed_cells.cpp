@@ -26,7 +26,7 @@ constexpr double kMostPositives = kMostCells / 16;
 // The greatest shares of the rows that may be positive, and in a cell with a positive.
 constexpr double kRare = 0.04, kFewMixed = 0.2;
 
-// For each chunk, the places of its positives in it.
+// For each chunk, the offsets of its positive rows.
 using Positives = std::vector<std::vector<std::uint16_t>>;
 
 bool positives_seem_rare(const Targets& targets) {
@@ -42,9 +42,9 @@ bool positives_seem_rare(const Targets& targets) {
 }
 
 Positives find_positives(const Targets& targets, std::size_t threads) {
-    Positives found(count_chunks(targets.size));
-    parallel_for(found.size(), threads, [&](std::size_t chunk, std::size_t) {
-        std::uint16_t places[kChunkRows], *next = places;
+    Positives positives(count_chunks(targets.size));
+    parallel_for(positives.size(), threads, [&](std::size_t chunk, std::size_t) {
+        std::uint16_t offsets[kChunkRows], *next = offsets;
         TileOf<std::uint8_t> labels;
         for_each_tile(chunk, targets.size, [&](std::size_t begin, std::size_t size) {
             read_labels(targets.labels, begin, size, labels.data());
@@ -52,9 +52,9 @@ Positives find_positives(const Targets& targets, std::size_t threads) {
                 *next++ = static_cast<std::uint16_t>(begin % kChunkRows + i);
             }
         });
-        found[chunk].assign(places, next);
+        positives[chunk].assign(offsets, next);
     });
-    return found;
+    return positives;
 }
 
 template <class Score>
@@ -63,22 +63,23 @@ class MixedCells final : public ConfusionCurve {
 
 public:
     MixedCells(const Targets& targets, const Column& scores, const Grid<Score>& grid, CellRuns runs,
-               const Positives& positives, std::size_t room, std::size_t threads)
+               const Positives& positives, std::size_t reserved_rows, std::size_t threads)
         : ConfusionCurve(threads),
           targets_(targets),
           scores_(scores),
           grid_(grid),
           runs_(std::move(runs)) {
-        std::vector<Share> shares(threads, Share(vectorized([&] { return runs_.number_runs(); })));
-        for (Share& share : shares) {
-            share.scores.reserve(room);
-            share.labels.reserve(room);
+        std::vector<WorkerCounts> worker_counts(
+            threads, WorkerCounts(vectorized([&] { return runs_.number_runs(); })));
+        for (WorkerCounts& counts : worker_counts) {
+            counts.scores.reserve(reserved_rows);
+            counts.labels.reserve(reserved_rows);
         }
         parallel_for(positives.size(), threads, [&](std::size_t chunk, std::size_t worker) {
-            vectorized([&] { count(chunk, positives[chunk], shares[worker]); });
+            vectorized([&] { count(chunk, positives[chunk], worker_counts[worker]); });
         });
-        Share& all = shares[0];
-        for (std::size_t i = 1; i < shares.size(); ++i) all.take(shares[i]);
+        WorkerCounts& all = worker_counts[0];
+        for (std::size_t i = 1; i < worker_counts.size(); ++i) all.take(worker_counts[i]);
         std::partial_sum(all.rows.begin(), all.rows.end(), all.rows.begin());
         std::partial_sum(all.mixed.begin(), all.mixed.end(), all.mixed.begin());
         rows_through_run_ = std::move(all.rows);
@@ -88,23 +89,23 @@ public:
     Totals totals() const override { return totals_at(table_.columns()[size_ - 1]); }
     AnyCurve points() const override { return sort_rows(targets_, scores_, threads())->points(); }
 
-    // It refers to this object.
+    // Returns the table of gains, which refers to this object.
     AnyCurve points_for(const CurveQuery&) const override {
         return std::make_shared<TableCurve<std::int64_t>>(table_.columns(), size_);
     }
 
     CurveAnswer answer(const CurveQuery& query) const override {
-        CurveAnswer found = ConfusionCurve::answer(query);
-        if (!found.feasible_hull.empty()) end_exactly(found.feasible_hull, query.limits);
-        return found;
+        CurveAnswer result = ConfusionCurve::answer(query);
+        if (!result.feasible_hull.empty()) end_at_last_feasible(result.feasible_hull, query.limits);
+        return result;
     }
 
 private:
-    // What one thread has read. Its order changes nothing.
-    struct Share {
-        explicit Share(std::size_t runs) : rows(runs), mixed(runs) {}
+    // The rows that one thread has read. The order in which it read them changes no result.
+    struct WorkerCounts {
+        explicit WorkerCounts(std::size_t runs) : rows(runs), mixed(runs) {}
 
-        void take(Share& other) {
+        void take(WorkerCounts& other) {
             for (std::size_t run = 0; run < rows.size(); ++run) {
                 rows[run] += other.rows[run];
                 mixed[run] += other.mixed[run];
@@ -112,7 +113,7 @@ private:
             scores.insert(scores.end(), other.scores.begin(), other.scores.end());
             labels.insert(labels.end(), other.labels.begin(), other.labels.end());
             lowest = std::min(lowest, other.lowest);
-            other = Share(0);
+            other = WorkerCounts(0);
         }
 
         std::vector<std::uint32_t> rows, mixed;  // in each run, and in its mixed cell
@@ -121,9 +122,10 @@ private:
         Score lowest = std::numeric_limits<Score>::infinity();
     };
 
-    void count(std::size_t chunk, const std::vector<std::uint16_t>& positives, Share& share) const {
+    void count(std::size_t chunk, const std::vector<std::uint16_t>& positives,
+               WorkerCounts& counts) const {
         const Column scores = scores_;
-        std::uint32_t* const rows = share.rows.data();
+        std::uint32_t* const rows = counts.rows.data();
         auto positive = positives.begin();
         TileOf<Cell> cells, runs, mixed;
         TileOf<std::uint8_t> labels{};
@@ -139,30 +141,32 @@ private:
                 labels[*positive % kTileRows] = 1;
             }
             const TileRows chosen(mixed, size, 1, 1);
-            TileOf<Score> own_scores;
-            TileOf<std::uint8_t> own_labels;
+            TileOf<Score> mixed_scores;
+            TileOf<std::uint8_t> mixed_labels;
             std::size_t count = 0;
             for (const std::size_t i : chosen) {
-                ++share.mixed[runs[i]];
-                own_scores[count] = scores.at<Score>(begin + i);
-                own_labels[count++] = std::exchange(labels[i], 0);
+                ++counts.mixed[runs[i]];
+                mixed_scores[count] = scores.at<Score>(begin + i);
+                mixed_labels[count++] = std::exchange(labels[i], 0);
             }
-            share.scores.insert(share.scores.end(), own_scores.data(), own_scores.data() + count);
-            share.labels.insert(share.labels.end(), own_labels.data(), own_labels.data() + count);
+            counts.scores.insert(counts.scores.end(), mixed_scores.data(),
+                                 mixed_scores.data() + count);
+            counts.labels.insert(counts.labels.end(), mixed_labels.data(),
+                                 mixed_labels.data() + count);
 
             Cell last = 0;
             for (std::size_t i = 0; i < size; ++i) last = std::max(last, cells[i]);
             if (last < lowest_cell) return;
             lowest_cell = last;
             for (const std::size_t i : rows_in(cells, size, {last, last})) {
-                share.lowest = std::min(share.lowest, scores.at<Score>(begin + i) + 0);
+                counts.lowest = std::min(counts.lowest, scores.at<Score>(begin + i) + 0);
             }
         });
     }
 
-    // The table has each point that gains positives, the point before it, and the last point. The
-    // thresholds of those before are right, but need not be scores.
-    void tabulate_gains(const Share& all) {
+    // Fills the table with each point that gains positives, the point before it, and the last
+    // point. The threshold of a point before a gain flags the right rows, but need not be a score.
+    void tabulate_gains(const WorkerCounts& all) {
         const Column labels{reinterpret_cast<const char*>(all.labels.data()), 1, Type::u8};
         const Column scores{reinterpret_cast<const char*>(all.scores.data()), sizeof(Score),
                             scores_.type};
@@ -192,8 +196,8 @@ private:
         size_ = next + (out.fp[next] != out.fp[next - 1]);
     }
 
-    // The feasible hull ends at the last feasible threshold, which may be among unsorted rows.
-    void end_exactly(Hull& hull, const Limits& limits) const {
+    // Ends the feasible hull at the last feasible threshold, which may be among unsorted rows.
+    void end_at_last_feasible(Hull& hull, const Limits& limits) const {
         const auto last = point_cast<std::int64_t>(hull.back());
         const CurveColumns<std::int64_t> table = table_.columns();
         const auto next =
@@ -212,7 +216,7 @@ private:
         hull.push_back(point_cast<double>(end));
     }
 
-    // The lowest that flags at most this many rows, and how many it flags.
+    // Returns the lowest threshold that flags at most `most` rows, and how many it flags.
     std::pair<double, std::size_t> lowest_threshold(std::size_t most) const {
         const auto& through = rows_through_run_;
         const auto run_of = [&](std::size_t rows) {
@@ -222,7 +226,8 @@ private:
         const auto rows_above = [&](std::size_t run) -> std::size_t {
             return run ? through[run - 1] : 0;
         };
-        // Ties may fill the run that goes over, so the filled run before it is read too.
+        // Ties may fill the run that exceeds `most`, so the last non-empty run before it is read
+        // too.
         const std::size_t last = run_of(most + 1), first = run_of(rows_above(last));
         std::vector<Score> scores =
             scores_in({runs_.start_of(first), runs_.start_of(last + 1) - 1});
@@ -230,16 +235,16 @@ private:
 
         const auto over = scores.begin() + static_cast<std::ptrdiff_t>(most - rows_above(first));
         std::nth_element(scores.begin(), over, scores.end(), std::greater<>());
-        std::pair<double, std::size_t> found{kInfinity, rows_above(first)};
+        std::pair<double, std::size_t> result{kInfinity, rows_above(first)};
         for (auto score = scores.begin(); score != over; ++score) {
             if (*score > *over)
-                found = {std::min<double>(found.first, *score + 0), found.second + 1};
+                result = {std::min<double>(result.first, *score + 0), result.second + 1};
         }
-        return found;
+        return result;
     }
 
     std::vector<Score> scores_in(CellRange range) const {
-        std::vector<std::vector<Score>> found(threads());
+        std::vector<std::vector<Score>> by_worker(threads());
         parallel_for(
             count_chunks(targets_.size), threads(), [&](std::size_t chunk, std::size_t worker) {
                 TileOf<Cell> cells;
@@ -247,18 +252,18 @@ private:
                     for_each_tile(chunk, targets_.size, [&](std::size_t begin, std::size_t size) {
                         if (!grid_.locate(scores_, begin, size, cells)) throw BadValue();
                         for (const std::size_t i : rows_in(cells, size, range)) {
-                            found[worker].push_back(scores_.at<Score>(begin + i));
+                            by_worker[worker].push_back(scores_.at<Score>(begin + i));
                         }
                     });
                 });
             });
-        for (std::size_t i = 1; i < found.size(); ++i) {
-            found[0].insert(found[0].end(), found[i].begin(), found[i].end());
+        for (std::size_t i = 1; i < by_worker.size(); ++i) {
+            by_worker[0].insert(by_worker[0].end(), by_worker[i].begin(), by_worker[i].end());
         }
-        return std::move(found[0]);
+        return std::move(by_worker[0]);
     }
 
-    // For a finite number that is not -0.0.
+    // Returns the next double above a finite number, which must not be -0.0.
     static double next_above(double value) {
         return bit_cast<double>(bit_cast<std::int64_t>(value) + (value < 0 ? -1 : 1));
     }
@@ -283,17 +288,18 @@ std::shared_ptr<ConfusionCurve> if_few_are_mixed(const Targets& targets, const C
 
     CellRuns runs(grid.size());
     for (std::size_t chunk = 0; chunk < positives.size(); ++chunk) {
-        for (const std::size_t place : positives[chunk]) {
-            runs.mark(grid.cell(ordered_bits(scores.at<Score>(chunk * kChunkRows + place))));
+        for (const std::size_t offset : positives[chunk]) {
+            runs.mark(grid.cell(ordered_bits(scores.at<Score>(chunk * kChunkRows + offset))));
         }
     }
     const auto mixed = std::count_if(sample.begin(), sample.end(),
                                      [&](auto bits) { return runs.find(grid.cell(bits)).marked; });
     const double share = static_cast<double>(mixed) / kSampleRows;
     if (share > kFewMixed) return nullptr;
-    const auto room = static_cast<std::size_t>((share + 0.03) * static_cast<double>(targets.size));
+    const auto reserved_rows =
+        static_cast<std::size_t>((share + 0.03) * static_cast<double>(targets.size));
     return std::make_shared<MixedCells<Score>>(targets, scores, grid, std::move(runs), positives,
-                                               room, threads);
+                                               reserved_rows, threads);
 }
 
 }  // namespace

@@ -14,8 +14,8 @@
 namespace costsweep {
 namespace {
 
-// A grid for counting these scores. There is none if nearly all of them fall in a handful of cells,
-// which could rule out few rows.
+// Returns a grid for counting these scores, or nothing if nearly all of them fall in a handful of
+// cells, since such a grid could rule out few rows.
 template <class Score>
 std::optional<Grid<Score>> grid_worth_counting(const Column& scores, std::size_t rows) {
     constexpr std::size_t kRowsSeen = 256, kRowsPerCell = 128, kFewest = 64, kMost = 2048,
@@ -33,7 +33,8 @@ std::optional<Grid<Score>> grid_worth_counting(const Column& scores, std::size_t
     return std::nullopt;
 }
 
-// Rows are counted in parts, whose number depends on the rows alone and not on the threads.
+// The curve that index_rows returns. Rows are counted in parts, whose number depends on the rows
+// alone and not on the threads.
 template <class Record>
 class PruningIndex final : public ConfusionCurve {
     using Score = typename Record::Score;
@@ -65,7 +66,7 @@ public:
 
     bool reads_again_for(const CurveQuery& query) const override {
         if (!can_prune(query)) return true;
-        const std::vector<std::size_t> kept = curve_->that_matter(query);
+        const std::vector<std::size_t> kept = curve_->cells_that_matter(query);
         if (kept.empty()) return false;
         const CellRange range{curve_->cells[kept.front()].index, curve_->cells[kept.back()].index};
         for (std::size_t part = 0; part < parts_.size(); ++part) {
@@ -76,7 +77,7 @@ public:
 
     AnyCurve points_for(const CurveQuery& query) const override {
         if (!can_prune(query)) return points();
-        const std::vector<std::size_t> kept = curve_->that_matter(query);
+        const std::vector<std::size_t> kept = curve_->cells_that_matter(query);
         std::size_t survivors = 0;
         for (const std::size_t i : kept) survivors += curve_->cells[i].rows;
         // Cells are a coarse guide to crowded scores, which the full sort's bands handle better.
@@ -113,7 +114,8 @@ private:
         std::vector<std::vector<Slot>> slots;  // where each part writes its rows of each band
     };
 
-    // A power of two divides evenly among threads. No part may overflow its 32-bit counts.
+    // Returns the number of parts. A power of two divides evenly among threads. No part may
+    // overflow its 32-bit counts.
     static std::size_t count_parts(std::size_t rows) {
         return std::min(std::size_t{1} << bit_width(rows / kRowsPerPart), kMostParts) +
                (rows >> 31);
@@ -138,8 +140,9 @@ private:
         SetAside aside;
         if (guess_) {
             const double rows = static_cast<double>(targets_.size / parts_.size() + kChunkRows);
-            const auto room = static_cast<std::size_t>(1.25 * guess_->share * rows) + 2 * kTileRows;
-            aside = {Buffer<Record>(room), Buffer<std::uint16_t>(room), 0, true};
+            const auto capacity =
+                static_cast<std::size_t>(1.25 * guess_->share * rows) + 2 * kTileRows;
+            aside = {Buffer<Record>(capacity), Buffer<std::uint16_t>(capacity), 0, true};
         }
         read_part(part, [&](const LocatedTile<Score>& tile, std::size_t next) {
             histogram.add(tile, targets_, scores_, next);
@@ -152,7 +155,7 @@ private:
         if (aside.complete) set_aside_[part] = std::move(aside);
     }
 
-    // A band is a run of surviving cells of one sign.
+    // Plans where the surviving rows go. Each band is a run of surviving cells of one sign.
     Plan lay_out(const std::vector<std::size_t>& kept, Sorted& sorted) const {
         const auto cell = [&](std::size_t i) -> const auto& { return curve_->cells[kept[i]]; };
         const std::size_t band_rows = std::max(kRowsPerBand, sorted.rows.size() / 128);

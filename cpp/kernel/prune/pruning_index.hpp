@@ -10,9 +10,10 @@
 
 namespace costsweep {
 
-// A curve that sorts, for each query, only the rows that can change its answer. While it counts the
-// rows, it sets aside those that the goal is likely to need. For any others it reads the input
-// again, so that must outlive it, and it throws BadValue if it finds that changed.
+// Returns a curve that sorts, for each query, only the rows that can change its answer. While it
+// counts the rows, it sets aside those that the goal is likely to need. For any other rows it reads
+// the input again, so the input must outlive the curve, which throws BadValue if it finds that the
+// input has changed.
 //
 // Scores with very few values are all sorted at once. `scores` is f32 or f64. Throws BadValue.
 std::shared_ptr<ConfusionCurve> index_rows(const Targets& targets, const Column& scores,

@@ -1,4 +1,4 @@
-// How the rows that reach a threshold become alerts.
+// Alerting rules, which say how the candidates (the rows that reach a threshold) become alerts.
 #pragma once
 
 #include <cstddef>
@@ -12,6 +12,7 @@
 
 namespace costsweep {
 
+// The number of alerts that each period may raise. One alert's worth of a budget is a "place".
 struct Budget {
     const std::int64_t* period_of_row;
     std::vector<double> alerts;  // by period
@@ -21,8 +22,8 @@ struct Budget {
     }
 };
 
-// A rule, on one set of rows, to whose columns it refers. The plain rule, under which every row
-// that reaches the threshold is an alert, needs no object.
+// An alerting rule on one set of rows. It refers to their columns and does not own them. The plain
+// rule, under which every row that reaches the threshold is an alert, needs no object.
 //
 // As the threshold falls, the number of alerts must never fall. Scores are f32 or f64, and the
 // methods that take them throw BadValue.
@@ -32,34 +33,37 @@ public:
         : targets_(targets), budget_(std::move(budget)) {}
     virtual ~AlertRule() = default;
 
-    // The rows, with the labels from which the totals of the classes come.
+    // Returns the rows with the labels from which the class totals are counted.
     virtual Targets counted() const { return targets_; }
 
-    // Whether every alert counts as exactly 1.
+    // Returns whether every alert counts as exactly 1.
     virtual bool has_whole_alerts() const { return !targets_.weights; }
 
-    // An increment's row stands for its episode, if it is in one.
+    // Returns how the alerts change as the threshold falls. If the rows are in episodes, an
+    // increment's row stands for its whole episode.
     virtual Increments increments(const Column& scores) const = 0;
 
     // Writes 1 for each row that has any share of an alert, and 0 for the others.
     virtual void write_alerts(const Column& scores, double threshold, std::uint8_t* out) const;
 
-    // The alerts if every row is a candidate, scaled to any prevalence. Then the same for some of
-    // the rows by themselves, as an amount for each, which is right once summed over whole periods.
+    // Returns the number of alerts if every row is a candidate, scaled to any prevalence.
     double capacity() const { return capacity_; }
+    // Returns the capacity of some rows taken by themselves, as an amount for each row. Only the
+    // sums over whole periods are meaningful.
     std::vector<double> capacity_by_row(const std::vector<std::size_t>& rows) const;
 
     const std::optional<Budget>& budget() const { return budget_; }
 
-    // For each period, whether more rows asked for a place than it has.
+    // Returns, for each period, whether more rows asked for a place than the budget has.
     std::vector<std::uint8_t> over_budget(const Column& scores, double threshold) const;
 
 protected:
     // Writes 1 for each row that would be an alert if there were no budget.
     virtual void write_requests(const Column& scores, double threshold, std::uint8_t* out) const;
 
-    // How many places a row's request takes, and whether it makes one if every row is a candidate.
+    // Returns how many places a row's request takes.
     virtual double places_for(std::size_t row) const { return targets_.weight_of(row); }
+    // Returns whether a row requests a place when every row is a candidate.
     virtual bool always_requests(std::size_t) const { return true; }
 
     Targets targets_;

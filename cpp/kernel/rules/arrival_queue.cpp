@@ -19,7 +19,7 @@ public:
         scores_.push_back(kInfinity);
     }
 
-    // Minus infinity until there are enough.
+    // Returns the least of the kept scores, which is minus infinity until the set is full.
     double least() const { return scores_[0]; }
 
     void replace_least(double score) {
@@ -27,8 +27,9 @@ public:
         const std::size_t size = scores_.size() - 1;
         if (size <= kMostSorted) {
             for (std::size_t i = 0; i < size; ++i) {
-                const double own = kept[i], next = kept[i + 1], lower = next < score ? next : score;
-                kept[i] = own > lower ? own : lower;
+                const double current = kept[i], next = kept[i + 1],
+                             lower = next < score ? next : score;
+                kept[i] = current > lower ? current : lower;
             }
             return;
         }
@@ -45,7 +46,7 @@ public:
     }
 
 private:
-    // Up to here, moving them all without a branch is quicker than a heap's few steps.
+    // Up to this size, moving all the scores without a branch is quicker than a heap's few steps.
     static constexpr std::size_t kMostSorted = 192;
 
     std::vector<double> scores_;
@@ -60,13 +61,13 @@ public:
             const auto places = static_cast<double>(places_in(period));
             const auto rows = static_cast<double>(order_.start(period + 1) - order_.start(period));
             capacity_ += places;
-            if (places > 0) usual_changes_ += places * (1 + 2.1 * std::log(rows / places));
+            if (places > 0) expected_increments_ += places * (1 + 2.1 * std::log(rows / places));
         }
     }
 
     Increments increments(const Column& scores) const override {
         Increments served(targets_.costs.has_value());
-        served.reserve(static_cast<std::size_t>(usual_changes_));
+        served.reserve(static_cast<std::size_t>(expected_increments_));
         vectorized([&] {
             scores.type == Type::f32 ? serve<float>(scores, served) : serve<double>(scores, served);
         });
@@ -79,7 +80,8 @@ private:
         return static_cast<std::size_t>(std::min(rows, budget_->alerts[period]));
     }
 
-    // A row gains its place at its own score, and loses it at the K-th highest earlier one.
+    // Adds each row's increments. With a budget of K, a row gains its place at its own score, and
+    // loses it at the K-th highest earlier score of its period.
     template <class Score>
     void serve(const Column scores, Increments& served) const {
         HighestScores earlier;
@@ -88,14 +90,14 @@ private:
             earlier.reset(places_in(period));
             const std::size_t end = order_.start(period + 1);
             for (std::size_t i = order_.start(period); i < end;) {
-                // Most rows fall short of the cut as it stands, and are passed without a branch.
+                // Most rows fall short of the cut as it stands, and are skipped without a branch.
                 std::size_t count = 0;
                 bool finite = true;
-                const double stale = earlier.least();
+                const double earlier_cut = earlier.least();
                 for (const std::size_t stop = std::min(end, i + kRowsAtOnce); i < stop; ++i) {
                     const double score = scores.at<Score>(rows[count] = order_.row_at(i));
                     finite &= std::abs(score) < kInfinity;
-                    count += score > stale;
+                    count += score > earlier_cut;
                 }
                 if (!finite) throw BadValue();
                 for (std::size_t k = 0; k < count; ++k) targets_.labels.column.prefetch(rows[k]);
@@ -114,7 +116,7 @@ private:
     static constexpr std::size_t kRowsAtOnce = 64;
 
     TimeOrder order_;
-    double usual_changes_ = 0;  // a little more than scores in random order make
+    double expected_increments_ = 0;  // a little more than scores in random order make
 };
 
 }  // namespace

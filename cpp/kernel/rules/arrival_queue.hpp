@@ -7,7 +7,8 @@
 
 namespace costsweep {
 
-// The budgets are whole, and the rows have no weights. Throws BadValue.
+// Returns the rule that serves candidates in order of arrival. The budgets must be whole, and the
+// rows must have no weights. Throws BadValue.
 std::shared_ptr<AlertRule> arrival_queue(const Targets& targets, Budget budget,
                                          const Column& times);
 

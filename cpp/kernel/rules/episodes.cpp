@@ -39,20 +39,20 @@ Targets EpisodeRule::counted() const {
 std::vector<EpisodeOutcome> EpisodeRule::outcomes(const Column& scores, double threshold) const {
     std::vector<std::uint8_t> alerts(targets_.size);
     write_alerts(scores, threshold, alerts.data());
-    std::vector<EpisodeOutcome> found(order_.blocks(), {0, 0, -1, -1, -1, -1});
-    for (std::size_t episode = 0; episode < found.size(); ++episode) {
-        EpisodeOutcome& own = found[episode];
-        own.first_row = static_cast<std::int64_t>(order_.row_at(order_.start(episode)));
+    std::vector<EpisodeOutcome> by_episode(order_.blocks(), {0, 0, -1, -1, -1, -1});
+    for (std::size_t episode = 0; episode < by_episode.size(); ++episode) {
+        EpisodeOutcome& outcome = by_episode[episode];
+        outcome.first_row = static_cast<std::int64_t>(order_.row_at(order_.start(episode)));
         for (std::size_t i = order_.start(episode); i < order_.start(episode + 1); ++i) {
             const std::size_t row = order_.row_at(i);
-            own.last_row = static_cast<std::int64_t>(row);
-            own.alerts += alerts[row];
+            outcome.last_row = static_cast<std::int64_t>(row);
+            outcome.alerts += alerts[row];
             if (!positive_[row]) continue;
-            own.last_positive_row = own.last_row;
-            if (alerts[row] && own.on_positives++ == 0) own.catch_row = own.last_row;
+            outcome.last_positive_row = outcome.last_row;
+            if (alerts[row] && outcome.on_positives++ == 0) outcome.catch_row = outcome.last_row;
         }
     }
-    return found;
+    return by_episode;
 }
 
 namespace {
@@ -72,7 +72,7 @@ public:
     Increments increments(const Column& scores) const override {
         const std::vector<std::size_t> rows = highest_rows(scores);
         std::vector<double> values, weights;
-        std::vector<std::int64_t> periods, times;  // the second holds the bits of either type
+        std::vector<std::int64_t> periods, times;  // `times` holds the bits of int64 or float64
         for (const std::size_t row : rows) {
             values.push_back(scores.number(row));
             weights.push_back(targets_.weight_of(row));
@@ -102,7 +102,8 @@ private:
         return row == order_.row_at(order_.start(static_cast<std::size_t>(episodes_.of_row[row])));
     }
 
-    // In the order of the rows, which settles ties in time.
+    // Returns each episode's highest-scoring row. They come in the input's order, which settles
+    // ties in time.
     std::vector<std::size_t> highest_rows(const Column& scores) const {
         check_finite(scores, targets_.size);
         std::vector<std::uint8_t> is_highest(targets_.size);

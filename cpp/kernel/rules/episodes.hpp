@@ -13,7 +13,8 @@
 
 namespace costsweep {
 
-// Each episode lies in one period and has one weight. Those of a period are numbered together.
+// The episode and the time of each row. Each episode lies in one period and has one weight. The
+// episodes of a period have consecutive numbers.
 struct Episodes {
     const std::int64_t* of_row;
     std::size_t count;
@@ -25,12 +26,13 @@ struct EpisodeOutcome {
     std::int64_t alerts, on_positives, catch_row, last_positive_row, first_row, last_row;
 };
 
+// An alerting rule whose rows belong to episodes.
 class EpisodeRule : public AlertRule {
 public:
     // Throws BadValue.
     EpisodeRule(const Targets& targets, std::optional<Budget> budget, const Episodes& episodes);
 
-    // Only an episode's first positive row counts as a positive.
+    // Returns the rows, in which only an episode's first positive row counts as a positive.
     Targets counted() const override;
 
     std::vector<EpisodeOutcome> outcomes(const Column& scores, double threshold) const;
@@ -41,7 +43,8 @@ protected:
     std::vector<std::uint8_t> positive_, first_positive_;  // by row
 };
 
-// Each episode's highest row stands for it in a ranked queue, and the earliest among ties.
+// Returns a ranked queue in which each episode is represented by its highest-scoring row, or the
+// earliest of those that tie.
 std::shared_ptr<EpisodeRule> ranked_episodes(const Targets& targets, Budget budget,
                                              const Episodes& episodes);
 

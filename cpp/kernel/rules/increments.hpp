@@ -11,7 +11,7 @@
 
 namespace costsweep {
 
-// In no particular order.
+// The increments of one model under a rule, in no particular order.
 class Increments {
 public:
     // What is added once the threshold reaches a score. Both amounts may be negative.
@@ -28,7 +28,7 @@ public:
         items_.push_back(item);
         may_fall_ |= item.weight < 0;
     }
-    // A change in a row's share of an alert.
+    // Adds a change in a row's share of an alert.
     void add(const Targets& rows, std::size_t row, double score, double share, bool positive) {
         const double weight = share * rows.weight_of(row);
         add({row, score, weight, row_costs_ ? weight * rows.error_cost_of(row, positive) : 0,
@@ -38,13 +38,14 @@ public:
     const std::vector<Item>& items() const { return items_; }
     bool may_fall() const { return may_fall_; }
 
-    // What each row's increments come to at this threshold. Then 1 if that is anything, and else 0.
+    // Returns the sum of each row's increments at this threshold: its weight that is served.
     std::vector<double> served(double threshold, std::size_t rows) const;
+    // Writes 1 for each row that has any weight served at this threshold, and 0 for the others.
     void write_alerts(double threshold, std::size_t rows, std::uint8_t* out) const;
 
     RowOrder order(std::size_t threads) const;
 
-    // Counts are integers if they are said to be `whole`.
+    // Returns the curve of the increments. Its counts are integers if `whole` is set.
     AnyCurve points(bool whole, std::size_t threads) const;
 
 private:
@@ -57,8 +58,8 @@ private:
     bool row_costs_, may_fall_ = false;
 };
 
-// Weights that were added and taken away again may leave their rounding behind. This clears it from
-// a count that should be 0, which a limit can tell from any other.
+// Sets to 0 any count that is only the rounding error of weights that were added and taken away
+// again. A limit can tell 0 from any other count, however small.
 void clear_rounding(const CurveColumns<double>& table, std::size_t size);
 
 }  // namespace costsweep

@@ -17,7 +17,8 @@ struct Candidate {
 };
 using Candidates = std::vector<Candidate>;
 
-// What a period has given to higher scores, and what asks for the rest at this score.
+// One period's weight at higher scores, and the weight tied at the current score, which asks for
+// the rest of the budget.
 struct Queue {
     CompensatedSum<double> above, tied;
 
@@ -51,8 +52,8 @@ public:
 
     Increments increments(const Column& scores) const override {
         if (targets_.size == 0) return Increments(targets_.costs.has_value());
-        return serve(scores.type == Type::f32 ? candidates<float>(scores)
-                                              : candidates<double>(scores));
+        return serve(scores.type == Type::f32 ? find_candidates<float>(scores)
+                                              : find_candidates<double>(scores));
     }
 
 private:
@@ -63,8 +64,8 @@ private:
     double alerts(std::size_t period) const { return budget_->alerts[period]; }
     bool is_scaled() const { return scale_[kNegative] != 1 || scale_[kPositive] != 1; }
 
-    // Calls visit(begin, tile), where the tile's weights are filled in, and scaled. Its labels may
-    // not be.
+    // Calls visit(begin, tile) for each tile, with its weights filled in and scaled. The tile's
+    // labels may be left unread.
     template <class Visit>
     void for_each_weighted_tile(Visit visit) const {
         const Targets rows{targets_.size, targets_.labels, targets_.weights, {}};
@@ -82,10 +83,10 @@ private:
         }
     }
 
-    // A histogram of each period's scores finds the cell in which its budget runs out. Only the
-    // rows down to that cell need be sorted.
+    // Returns the rows that may be served. A histogram of each period's scores finds the cell in
+    // which its budget runs out. Only the rows down to that cell need be sorted.
     template <class Score>
-    Candidates candidates(const Column& scores) const {
+    Candidates find_candidates(const Column& scores) const {
         constexpr std::size_t kRowsPerCell = 16;
         const std::size_t rows = targets_.size, periods = budget_->alerts.size();
         const Bands<Score> bands(scores, rows);
@@ -112,7 +113,7 @@ private:
             while (cell + 1u < cells && (left -= weight_in[period * cells + cell]) > 0) ++cell;
         }
 
-        Candidates found;
+        Candidates candidates;
         for_each_weighted_tile([&](std::size_t begin, const Tile& tile) {
             TileOf<std::uint8_t> may_be_served;
             for (std::size_t i = 0; i < tile.size; ++i) {
@@ -121,28 +122,28 @@ private:
             }
             for (const std::size_t i : TileRows(may_be_served, tile.size)) {
                 if (tile.weight[i] == 0) continue;
-                found.push_back(
+                candidates.push_back(
                     {scores.at<Score>(begin + i), tile.weight[i], begin + i, period_of(begin + i)});
             }
         });
-        return found;
+        return candidates;
     }
 
-    // All the periods are served together, by falling score.
-    Increments serve(Candidates found) const {
+    // Serves all the periods together, by falling score.
+    Increments serve(Candidates candidates) const {
         Increments served(targets_.costs.has_value());
-        if (found.empty()) return served;
-        if (times_) put_in_time_order(found);
-        const Column scores{reinterpret_cast<const char*>(&found[0].score), sizeof(Candidate),
+        if (candidates.empty()) return served;
+        if (times_) put_in_time_order(candidates);
+        const Column scores{reinterpret_cast<const char*>(&candidates[0].score), sizeof(Candidate),
                             Type::f64};
-        const RowOrder order = order_rows({found.size(), {kZeros, 1, 0}, {}, {}}, scores, 1);
-        std::vector<double> shares(found.size());
+        const RowOrder order = order_rows({candidates.size(), {kZeros, 1, 0}, {}, {}}, scores, 1);
+        std::vector<double> shares(candidates.size());
         std::vector<Queue> queues(budget_->alerts.size());
-        const auto queue_of = [&](std::size_t i) -> Queue& { return queues[found[i].period]; };
+        const auto queue_of = [&](std::size_t i) -> Queue& { return queues[candidates[i].period]; };
         const auto serve_tie = [&](const std::size_t* first, const std::size_t* last) {
-            for (auto i = first; i != last; ++i) queue_of(*i).tied.add(found[*i].weight);
+            for (auto i = first; i != last; ++i) queue_of(*i).tied.add(candidates[*i].weight);
             for (auto i = first; i != last; ++i) {
-                shares[*i] = queue_of(*i).share(alerts(found[*i].period));
+                shares[*i] = queue_of(*i).share(alerts(candidates[*i].period));
             }
             for (auto i = first; i != last; ++i) {
                 queue_of(*i).above.add(std::exchange(queue_of(*i).tied, {}));
@@ -158,20 +159,20 @@ private:
         }
         for (std::size_t i = 0; i < shares.size(); ++i) {
             if (shares[i] == 0) continue;
-            const std::size_t row = found[i].row;
-            served.add(targets_, row, found[i].score, shares[i], targets_.is_positive(row));
+            const std::size_t row = candidates[i].row;
+            served.add(targets_, row, candidates[i].score, shares[i], targets_.is_positive(row));
         }
         return served;
     }
 
-    void put_in_time_order(Candidates& found) const {
+    void put_in_time_order(Candidates& candidates) const {
         const auto earlier = [&](const Candidate& a, const Candidate& b) {
             return with_time_type(*times_, [&](auto zero) {
                 return times_->at<decltype(zero)>(a.row) < times_->at<decltype(zero)>(b.row);
             });
         };
-        if (std::is_sorted(found.begin(), found.end(), earlier)) return;
-        std::stable_sort(found.begin(), found.end(), earlier);
+        if (std::is_sorted(candidates.begin(), candidates.end(), earlier)) return;
+        std::stable_sort(candidates.begin(), candidates.end(), earlier);
     }
 
     ByClass scale_;

@@ -27,11 +27,12 @@ ScoredRows ScoredRows::under(std::shared_ptr<const AlertRule> rule, const Totals
 }
 
 ScoredRows ScoredRows::frozen_at(double threshold) const {
-    const auto own = std::make_shared<Buffer<float>>(targets.size);
+    const auto binary_scores = std::make_shared<Buffer<float>>(targets.size);
     const Buffer<std::uint8_t> flags(targets.size);
     write_candidates(scores, targets.size, threshold, flags.data());
-    std::copy_n(flags.data(), targets.size, own->data());
-    ScoredRows rows{targets, column_of(own->data(), Type::f32), threads, nullptr, own};
+    std::copy_n(flags.data(), targets.size, binary_scores->data());
+    ScoredRows rows{targets, column_of(binary_scores->data(), Type::f32), threads, nullptr,
+                    binary_scores};
     if (!ruled) return rows;
     Increments increments(targets.costs.has_value());
     for (Increments::Item item : ruled->increments.items()) {
@@ -99,13 +100,13 @@ std::vector<double> ScoredRows::capacity_by_row() const {
 
 std::vector<std::int64_t> ScoredRows::periods() const {
     const auto& budget = ruled->rule->budget();
-    std::unordered_set<std::int64_t> found;
+    std::unordered_set<std::int64_t> seen;
     std::int64_t last = -1;
     for (std::size_t i = 0; budget && i < targets.size; ++i) {
         const std::int64_t period = budget->period_of_row[ruled->rows.empty() ? i : ruled->rows[i]];
-        if (period != last && targets.weight_of(i) > 0) found.insert(last = period);
+        if (period != last && targets.weight_of(i) > 0) seen.insert(last = period);
     }
-    return {found.begin(), found.end()};
+    return {seen.begin(), seen.end()};
 }
 
 }  // namespace costsweep

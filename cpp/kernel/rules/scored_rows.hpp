@@ -11,51 +11,54 @@
 
 namespace costsweep {
 
-// What an alerting rule makes of the rows. They may be only some of those that it was applied to.
+// The result of an alerting rule on some rows, which may be a subset of those that it was applied
+// to.
 struct RuledRows {
     std::shared_ptr<const AlertRule> rule;
-    std::vector<std::size_t> rows;  // their numbers under the rule; empty if they are all there
+    std::vector<std::size_t> rows;  // their indices among the rule's rows; empty for all of them
     Labels counted;                 // see AlertRule::counted
     Totals totals;
     Increments increments;
 };
 
-// It refers to its columns, and so do its curves under a rule. Its methods throw BadValue.
+// One model's scores, with their targets and any alerting rule. It does not own its columns, and
+// its curves under a rule refer to them too. Its methods throw BadValue.
 struct ScoredRows {
     Targets targets;
     Column scores;  // f32 or f64
     std::size_t threads;
-    std::shared_ptr<const RuledRows> ruled;           // null under the plain rule
-    std::shared_ptr<const Buffer<float>> own_scores;  // if they are not the caller's
+    std::shared_ptr<const RuledRows> ruled;             // null under the plain rule
+    std::shared_ptr<const Buffer<float>> owned_scores;  // set if the scores are not the caller's
 
-    // `totals` are those of the rows as the rule counts them.
+    // Returns the rows under a rule. `totals` are those of the rows as the rule counts them.
     ScoredRows under(std::shared_ptr<const AlertRule> rule, const Totals& totals) const;
-    ScoredRows without_rule() const { return {targets, scores, threads, nullptr, own_scores}; }
+    ScoredRows without_rule() const { return {targets, scores, threads, nullptr, owned_scores}; }
 
-    // The same alerts at one threshold, which becomes 1. Every other score becomes 0.
+    // Returns rows whose scores are 1 where they reach the threshold and 0 elsewhere. At a
+    // threshold of 1, they give the alerts that these rows give at `threshold`.
     ScoredRows frozen_at(double threshold) const;
 
     CurvePointer curve() const;
-    // A curve that is right at these thresholds and at both ends, and perhaps nowhere else.
+    // Returns a curve that is right at these thresholds and at both ends, and perhaps nowhere else.
     CurvePointer curve_at(std::vector<double> thresholds) const;
 
-    // Of the rows or, under a rule, of the increments.
+    // Returns the order of the rows or, under a rule, of the increments.
     RowOrder order() const;
 
     // Writes 1 for each row that has any share of an alert, and 0 for the others. An episode's
     // alerts may be marked on others of its rows.
     void write_alerts(double threshold, std::uint8_t* out) const;
 
-    // The rows as the totals count them.
+    // Returns the rows with the labels from which the class totals are counted.
     Targets counted() const;
 
-    // These two need a rule. See AlertRule::capacity_by_row.
+    // Returns AlertRule::capacity_by_row for these rows. Needs a rule.
     std::vector<double> capacity_by_row() const;
-    // Those in which these rows have any weight.
+    // Returns the periods in which these rows have any weight. Needs a rule.
     std::vector<std::int64_t> periods() const;
 };
 
-// Those of the rows as the rule counts them, with its capacity. Throws BadValue.
+// Returns the totals of the rows as the rule counts them, with its capacity. Throws BadValue.
 Totals totals_under(const AlertRule& rule, std::size_t threads);
 
 }  // namespace costsweep

@@ -15,7 +15,7 @@ namespace {
 // An alert that silences a row or more can move at most every other later row.
 constexpr std::size_t kMostMoves = kRowsOfAnyEpisode * kRowsOfAnyEpisode / 4 + kRowsOfAnyEpisode;
 
-// Whether two times, of which the second is not the earlier, lie at least this far apart.
+// Returns whether two times lie at least `length` apart. The second must not be the earlier.
 bool are_apart(double first, double second, double length) { return second - first >= length; }
 bool are_apart(std::int64_t first, std::int64_t second, double length) {
     const std::uint64_t gap =
@@ -23,25 +23,26 @@ bool are_apart(std::int64_t first, std::int64_t second, double length) {
     return static_cast<double>(gap) >= length;
 }
 
-// The rows are taken a stretch at a time: one episode or, under a budget, all those of one period.
+// The snooze rule. It takes the rows a stretch at a time: one episode or, under a budget, all the
+// episodes of one period. A position is an index into the TimeOrder.
 class SnoozedEpisodes final : public EpisodeRule {
 public:
     SnoozedEpisodes(const Targets& targets, std::optional<Budget> budget, const Episodes& episodes,
                     double snooze)
-        : EpisodeRule(targets, std::move(budget), episodes), is_once_(std::isinf(snooze)) {
-        if (!is_once_) {
+        : EpisodeRule(targets, std::move(budget), episodes), alerts_once_(std::isinf(snooze)) {
+        if (!alerts_once_) {
             with_time_type(episodes.times,
-                           [&](auto zero) { find_wakings<decltype(zero)>(snooze); });
+                           [&](auto zero) { find_snooze_ends<decltype(zero)>(snooze); });
         }
         if (budget_) find_arrivals();
-        always_.resize(targets.size);
+        always_requests_.resize(targets.size);
         CompensatedSum<double> capacity;
         for_each_stretch([&](std::size_t first, std::size_t end, double places) {
             double requests = 0;
             for (std::size_t episode = first; episode < end; ++episode) {
                 for (std::size_t i = order_.start(episode); i < order_.start(episode + 1);
-                     i = waking(episode, i)) {
-                    always_[order_.row_at(i)] = 1;
+                     i = snooze_end(episode, i)) {
+                    always_requests_[order_.row_at(i)] = 1;
                     ++requests;
                 }
             }
@@ -59,13 +60,14 @@ private:
     template <class Set>
     class Replay;
 
-    // The place of the episode's first row that an alert at this place leaves awake, or else its
-    // end.
-    std::size_t waking(std::size_t episode, std::size_t place) const {
-        return is_once_ ? order_.start(episode + 1) : wakings_.data()[place];
+    // Returns the position of the episode's first row after the snooze of an alert at `position`,
+    // or else the episode's end.
+    std::size_t snooze_end(std::size_t episode, std::size_t position) const {
+        return alerts_once_ ? order_.start(episode + 1) : snooze_ends_.data()[position];
     }
 
-    // The values at some places. Short runs of rows out of order would each wait for memory.
+    // Copies a column's values at a range of positions. It prefetches, since short runs of
+    // scattered rows would each wait for memory.
     template <class T, class Out>
     void gather(const Column column, std::size_t first, std::size_t size, Out* out) const {
         constexpr std::size_t kAhead = 64;
@@ -77,8 +79,8 @@ private:
     }
 
     template <class Time>
-    void find_wakings(double snooze) {
-        wakings_ = Buffer<std::uint32_t>(targets_.size);
+    void find_snooze_ends(double snooze) {
+        snooze_ends_ = Buffer<std::uint32_t>(targets_.size);
         std::vector<Time> times;
         for (std::size_t episode = 0; episode < order_.blocks(); ++episode) {
             const std::size_t first = order_.start(episode),
@@ -88,7 +90,7 @@ private:
             for (std::size_t i = 0, next = 0; i < size; ++i) {
                 next = std::max(next, i + 1);
                 while (next < size && !are_apart(times[i], times[next], snooze)) ++next;
-                wakings_.data()[first + i] = static_cast<std::uint32_t>(first + next);
+                snooze_ends_.data()[first + i] = static_cast<std::uint32_t>(first + next);
             }
         }
     }
@@ -104,7 +106,7 @@ private:
         }
     }
 
-    // Calls visit(its first episode, the one after its last, its budget).
+    // Calls visit(first episode, the episode after the last, budget) for each stretch.
     template <class Visit>
     void for_each_stretch(Visit visit) const {
         const auto period = [&](std::size_t episode) {
@@ -120,17 +122,17 @@ private:
     void write_requests(const Column& scores, double threshold, std::uint8_t* out) const override;
     void replay_at(const Column& scores, double threshold, bool within_budget,
                    std::uint8_t* out) const;
-    bool always_requests(std::size_t row) const override { return always_[row]; }
+    bool always_requests(std::size_t row) const override { return always_requests_[row]; }
 
-    bool is_once_;
+    bool alerts_once_;
     std::size_t requests_ = 0;                   // if every row is a candidate
-    Buffer<std::uint32_t> wakings_;              // by place
-    std::vector<std::uint32_t> arrival_of_row_;  // its place among the rows by period and time
-    std::vector<std::uint8_t> always_;           // by row
+    Buffer<std::uint32_t> snooze_ends_;          // by position
+    std::vector<std::uint32_t> arrival_of_row_;  // its position among the rows by period and time
+    std::vector<std::uint8_t> always_requests_;  // by row
 };
 
-// One stretch's alerts, which it keeps right as its rows become candidates, one by one and in any
-// order. Its places count from the stretch's first.
+// One stretch's alerts, kept up to date as its rows become candidates, one by one and in any order.
+// Positions count from the stretch's first row.
 template <class Set>
 class SnoozedEpisodes::Replay {
 public:
@@ -149,43 +151,45 @@ public:
         waiting_ = 0;
         served_.reset(size);
         unserved_.reset(size);
-        place_of_arrival_.resize(size);
-        for (std::size_t i = 0; i < size; ++i) place_of_arrival_[arrival_at(i)] = i;
+        position_of_arrival_.resize(size);
+        for (std::size_t i = 0; i < size; ++i) position_of_arrival_[arrival_at(i)] = i;
     }
 
-    // If it fires, it silences the next alert, which lets a later candidate fire, and so on until
-    // the alerts fall back into step.
-    void add_candidate(std::size_t place) {
-        const std::size_t episode = episode_at(place);
+    // Makes a row a candidate. If it fires, it silences the next alert, which lets a later
+    // candidate fire, and so on until the alerts fall back into step.
+    void add_candidate(std::size_t position) {
+        const std::size_t episode = episode_at(position);
         const std::size_t first = begin_of(episode), end = begin_of(episode + 1);
-        const auto waking = [&](std::size_t i) {
-            return rule_.waking(episode, start_ + i) - start_;
+        const auto snooze_end = [&](std::size_t i) {
+            return rule_.snooze_end(episode, start_ + i) - start_;
         };
-        candidates_.insert(place);
-        const std::size_t last = fired_.before(place);
-        if (last != Set::kNone && last >= first && place < waking(last)) return;
+        candidates_.insert(position);
+        const std::size_t last = fired_.before(position);
+        if (last != Set::kNone && last >= first && position < snooze_end(last)) return;
         std::size_t& moves = states_[episode - first_episode_].moves;
-        while (place < end && !fired_.has(place)) {
+        while (position < end && !fired_.has(position)) {
             if (++moves > kMostMoves + (end - first)) refuse(first, end);
-            const std::size_t silenced = fired_.from(place), awake = waking(place);
-            fire(place, true);
+            const std::size_t silenced = fired_.from(position), awake = snooze_end(position);
+            fire(position, true);
             if (silenced < awake) fire(silenced, false);
-            place = candidates_.from(awake);
+            position = candidates_.from(awake);
         }
     }
 
-    // Adds what has changed since it was last called.
+    // Adds the increments for all that has changed since the last call.
     void write_changes(double score, Increments& out) {
         for (const std::size_t episode : changed_) {
             State& state = states_[episode - first_episode_];
-            const std::size_t first = begin_of(episode), found = on_positives_.from(first);
-            const std::size_t caught = found < begin_of(episode + 1) ? found : Set::kNone;
+            const std::size_t first = begin_of(episode),
+                              first_on_positive = on_positives_.from(first);
+            const std::size_t caught =
+                first_on_positive < begin_of(episode + 1) ? first_on_positive : Set::kNone;
             double tp = 0, avoided = 0;
-            for (const auto& [place, sign] : {std::pair(caught, 1), {state.caught, -1}}) {
-                if (place == Set::kNone || caught == state.caught) continue;
+            for (const auto& [position, sign] : {std::pair(caught, 1), {state.caught, -1}}) {
+                if (position == Set::kNone || caught == state.caught) continue;
                 tp += sign;
-                avoided += sign * error_cost(place, true);
-                state.incurred -= sign * error_cost(place, false);
+                avoided += sign * error_cost(position, true);
+                state.incurred -= sign * error_cost(position, false);
             }
             const std::size_t row = row_at(first);
             const double weight = rows_.weight_of(row), fp = state.alerts - tp;
@@ -197,42 +201,46 @@ public:
         changed_.clear();
     }
 
-    bool is_alert(std::size_t place) const {
-        return is_limited_ ? served_.has(arrival_at(place)) : fired_.has(place);
+    bool is_alert(std::size_t position) const {
+        return is_limited_ ? served_.has(arrival_at(position)) : fired_.has(position);
     }
 
 private:
-    // An episode's catch when its changes were last written, and those changes since.
+    // The row that caught an episode when its changes were last written, and the changes since
+    // then.
     struct State {
         std::size_t caught = Set::kNone, moves = 0;
         double alerts = 0, incurred = 0;
         bool has_changed = false;
     };
 
-    std::size_t row_at(std::size_t place) const { return rule_.order_.row_at(start_ + place); }
+    std::size_t row_at(std::size_t position) const {
+        return rule_.order_.row_at(start_ + position);
+    }
     std::size_t begin_of(std::size_t episode) const { return rule_.order_.start(episode) - start_; }
-    std::size_t arrival_at(std::size_t place) const {
-        return rule_.arrival_of_row_[row_at(place)] - start_;
+    std::size_t arrival_at(std::size_t position) const {
+        return rule_.arrival_of_row_[row_at(position)] - start_;
     }
-    std::size_t episode_at(std::size_t place) const {
+    std::size_t episode_at(std::size_t position) const {
         if (states_.size() == 1) return first_episode_;
-        return static_cast<std::size_t>(rule_.episodes_.of_row[row_at(place)]);
+        return static_cast<std::size_t>(rule_.episodes_.of_row[row_at(position)]);
     }
 
-    // A first positive row is never a false alarm, so its cost as one may be blank.
-    double error_cost(std::size_t place, bool positive) const {
-        if (!rows_.costs || (!positive && rule_.first_positive_[row_at(place)])) return 0;
-        return rows_.error_cost_of(row_at(place), positive);
+    // Returns a row's error cost as a positive or as a false alarm. An episode's first positive row
+    // is never a false alarm, so its cost as one may be blank.
+    double error_cost(std::size_t position, bool positive) const {
+        if (!rows_.costs || (!positive && rule_.first_positive_[row_at(position)])) return 0;
+        return rows_.error_cost_of(row_at(position), positive);
     }
 
-    // The budget serves the first of those that fire.
-    void fire(std::size_t place, bool fires) {
-        fires ? fired_.insert(place) : fired_.erase(place);
-        if (!is_limited_) return count_alert(place, fires);
-        const std::size_t arrival = arrival_at(place);
+    // Makes a row fire, or stop firing. The budget serves the earliest rows that fire.
+    void fire(std::size_t position, bool fires) {
+        fires ? fired_.insert(position) : fired_.erase(position);
+        if (!is_limited_) return count_alert(position, fires);
+        const std::size_t arrival = arrival_at(position);
         if (fires) {
             serve(arrival, true);
-            if (++waiting_ > places_) serve(served_.before(place_of_arrival_.size()), false);
+            if (++waiting_ > places_) serve(served_.before(position_of_arrival_.size()), false);
             return;
         }
         const bool was_served = served_.has(arrival), had_others = waiting_-- > places_;
@@ -243,17 +251,17 @@ private:
     void serve(std::size_t arrival, bool serves) {
         (serves ? served_ : unserved_).insert(arrival);
         (serves ? unserved_ : served_).erase(arrival);
-        count_alert(place_of_arrival_[arrival], serves);
+        count_alert(position_of_arrival_[arrival], serves);
     }
 
-    void count_alert(std::size_t place, bool is_raised) {
-        const std::size_t episode = episode_at(place);
+    void count_alert(std::size_t position, bool is_raised) {
+        const std::size_t episode = episode_at(position);
         State& state = states_[episode - first_episode_];
         if (!std::exchange(state.has_changed, true)) changed_.push_back(episode);
         state.alerts += is_raised ? 1 : -1;
-        if (rows_.costs) state.incurred += (is_raised ? 1 : -1) * error_cost(place, false);
-        if (!rule_.positive_[row_at(place)]) return;
-        is_raised ? on_positives_.insert(place) : on_positives_.erase(place);
+        if (rows_.costs) state.incurred += (is_raised ? 1 : -1) * error_cost(position, false);
+        if (!rule_.positive_[row_at(position)]) return;
+        is_raised ? on_positives_.insert(position) : on_positives_.erase(position);
     }
 
     [[noreturn]] void refuse(std::size_t first, std::size_t end) const {
@@ -275,15 +283,15 @@ private:
     bool is_limited_ = false;
     std::size_t places_ = 0, waiting_ = 0;
     Set served_, unserved_;
-    std::vector<std::size_t> place_of_arrival_;
+    std::vector<std::size_t> position_of_arrival_;
 };
 
 Increments SnoozedEpisodes::increments(const Column& scores) const {
     check_finite(scores, targets_.size);
-    Increments found(targets_.costs.has_value());
-    found.reserve(std::min(targets_.size, 2 * requests_ + 4 * order_.blocks()));
-    Replay<BitWord> of_short(*this);
-    Replay<BitTree> of_long(*this);
+    Increments changes(targets_.costs.has_value());
+    changes.reserve(std::min(targets_.size, 2 * requests_ + 4 * order_.blocks()));
+    Replay<BitWord> short_replay(*this);
+    Replay<BitTree> long_replay(*this);
     RunSorter sorter;
     std::vector<double> values;
     for_each_stretch([&](std::size_t first, std::size_t end, double places) {
@@ -295,7 +303,7 @@ Increments SnoozedEpisodes::increments(const Column& scores) const {
         std::size_t count = 0;
         for (std::size_t episode = first; episode < end; ++episode) {
             // Until the first row's snooze would end, only a new highest score can fire.
-            const std::size_t awake = waking(episode, order_.start(episode)) - start;
+            const std::size_t awake = snooze_end(episode, order_.start(episode)) - start;
             double highest = -kInfinity;
             const std::size_t stop = order_.start(episode + 1) - start;
             for (std::size_t i = order_.start(episode) - start; i < stop; ++i) {
@@ -313,16 +321,17 @@ Increments SnoozedEpisodes::increments(const Column& scores) const {
                 const double score = values[sorted[i].index];
                 replay.add_candidate(sorted[i].index);
                 if (i + 1 == count || values[sorted[i + 1].index] != score) {
-                    replay.write_changes(score, found);
+                    replay.write_changes(score, changes);
                 }
             }
         };
-        size < BitWord::kNumbers ? lower_threshold(of_short) : lower_threshold(of_long);
+        size < BitWord::kNumbers ? lower_threshold(short_replay) : lower_threshold(long_replay);
     });
-    return found;
+    return changes;
 }
 
-// Candidates that come in order of time move no alert, so this is linear.
+// Writes the alerts at one threshold. Candidates that are added in order of time move no alert, so
+// this takes linear time.
 void SnoozedEpisodes::replay_at(const Column& scores, double threshold, bool within_budget,
                                 std::uint8_t* out) const {
     write_candidates(scores, targets_.size, threshold, out);

@@ -17,7 +17,7 @@ const RunSorter::Entry* RunSorter::sorted(std::size_t size) {
         greatest = std::max(greatest, std::uint64_t{entry->key});
         low_bits |= entry->key ^ first->key;
     }
-    // The radix sort takes 63 bits. Keys that need all 64 are sorted by their last one first.
+    // The radix sort takes 63 bits. Keys that need all 64 are sorted by their lowest bit first.
     const bool wide = (greatest - least) >> 63 != 0;
     if (wide && (low_bits & 1)) {
         std::stable_partition(first, first + size, [](const Entry& x) { return !(x.key & 1); });
@@ -35,7 +35,7 @@ TimeOrder::TimeOrder(const std::int64_t* block_of_row, std::size_t blocks, const
     if (rows > std::numeric_limits<std::uint32_t>::max()) {
         throw std::invalid_argument("At most 4,294,967,295 rows can be put in order of time.");
     }
-    // Counting a whole run of one block at once keeps its rows from queueing on one counter.
+    // Counting a whole run of one block at once keeps its rows from waiting in turn on one counter.
     bool grouped = true;
     for (std::size_t row = 0, end; row < rows; row = end) {
         const std::int64_t block = block_of_row[row];
@@ -77,14 +77,15 @@ void TimeOrder::sort_blocks(const Column& times) {
             rows_ = Buffer<std::uint32_t>(rows);
             std::iota(rows_.data(), rows_.data() + rows, 0);
         }
-        std::uint32_t* const own = rows_.data() + first;
+        std::uint32_t* const block_rows = rows_.data() + first;
         RunSorter::Entry* const entries = sorter.entries(size);
         for (std::size_t i = 0; i < size; ++i) {
-            entries[i].key = rising_bits(times.at<Time>(own[i]));
-            entries[i].index = own[i];
+            entries[i].key = rising_bits(times.at<Time>(block_rows[i]));
+            entries[i].index = block_rows[i];
         }
         const RunSorter::Entry* const sorted = sorter.sorted(size);
-        for (std::size_t i = 0; i < size; ++i) own[i] = static_cast<std::uint32_t>(sorted[i].index);
+        for (std::size_t i = 0; i < size; ++i)
+            block_rows[i] = static_cast<std::uint32_t>(sorted[i].index);
     }
 }
 

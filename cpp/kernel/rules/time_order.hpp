@@ -11,7 +11,7 @@
 
 namespace costsweep {
 
-// An integer that rises with the number, and is the same for -0.0 and 0.0.
+// Returns an integer that rises with the number, and is the same for -0.0 and 0.0.
 inline std::uint64_t rising_bits(double number) {
     return ~static_cast<std::uint64_t>(ordered_bits(number)) ^ std::uint64_t{1} << 63;
 }
@@ -25,23 +25,23 @@ auto with_time_type(const Column& times, Visit visit) {
     return times.type == Type::i64 ? visit(std::int64_t{}) : visit(double{});
 }
 
-// Sorts short runs of rows by keys of any size. Equal ones keep their order.
+// A stable sorter of short runs of rows, whose keys may use all 64 bits.
 class RunSorter {
 public:
     using Entry = IndexedRow<double>;
 
-    // Where to write the entries. The earlier ones are lost.
+    // Returns room for `size` entries. Any earlier entries are lost.
     Entry* entries(std::size_t size) { return entries_.at_least(size); }
 
-    // It changes their keys.
+    // Sorts the first `size` entries and returns them. Their keys are overwritten.
     const Entry* sorted(std::size_t size);
 
 private:
     Buffer<Entry> entries_, scratch_;
 };
 
-// A block is a period or an episode. Rows of equal time keep their order. Rows that already stand
-// so are not copied.
+// The order of the rows by block, and by time within each block. A block is a period or an episode.
+// Rows of equal time keep their order, and no index is stored if the rows are already in order.
 class TimeOrder {
 public:
     // Throws BadValue unless each row's block is a number below `blocks`.
@@ -50,10 +50,10 @@ public:
 
     std::size_t blocks() const { return starts_.size() - 1; }
 
-    // A block's places run from its start to the next one's.
+    // Returns a block's first position. Its positions run up to the next block's start.
     std::size_t start(std::size_t block) const { return starts_[block]; }
-    std::size_t row_at(std::size_t place) const {
-        return rows_.data() ? rows_.data()[place] : place;
+    std::size_t row_at(std::size_t position) const {
+        return rows_.data() ? rows_.data()[position] : position;
     }
 
 private:

@@ -1,4 +1,4 @@
-// Cuts the score axis into bands of about equal population, each small enough to sort in cache.
+// Bands of scores of about equal population, each small enough to sort in cache.
 #pragma once
 
 #include <algorithm>
@@ -18,12 +18,12 @@ using BandIndex = std::uint8_t;
 inline constexpr std::size_t kMaxBands = 256;
 using PerBand = std::array<std::size_t, kMaxBands>;
 
-// Bands are numbered from the highest scores down. No band mixes signs, tied scores share a
-// band, and a very common score gets one to itself. The edges are quantiles of a sample, so they
-// suit any distribution; they affect speed only.
+// A division of the scores into bands, numbered from the highest scores down. No band mixes signs,
+// tied scores share a band, and a very common score gets one to itself. The edges are quantiles of
+// a sample, so they suit any distribution; they affect speed only.
 template <class Score>
 class Bands {
-    using P = OrderedBits<Score>;
+    using Bits = OrderedBits<Score>;
 
 public:
     Bands(const Column& scores, std::size_t rows)
@@ -42,7 +42,8 @@ public:
         TileOf<Cell> cells;
         if (!grid_.locate(scores, begin, rows, cells)) return false;
         if (size_ == 2) {
-            // A small input is split only by sign, and its rows would queue on one counter.
+            // A small input is split only by sign, and its rows would all wait to increment one
+            // counter.
             const auto half = static_cast<Cell>(grid_.size() / 2);
             Cell negatives = 0;
             for (std::size_t i = 0; i < rows; ++i) negatives += bands[i] = cells[i] >= half;
@@ -50,16 +51,16 @@ public:
             counts[1] += negatives;
             return true;
         }
-        TileOf<P> ordered;
+        TileOf<Bits> ordered;
         if (first_step_) {
             scores.scan<Score>(begin, rows, [&](std::size_t i, Score score) {
                 ordered[i] = std::min(ordered_bits(score), kPadding - 1);
             });
         }
-        const P* const edges = edges_.data();
+        const Bits* const edges = edges_.data();
         const BandIndex* const first_band = first_band_.data();
         for (std::size_t i = 0; i < rows; ++i) bands[i] = first_band[cells[i]];
-        // A binary search without branches among the edges that share a cell.
+        // Search, without branches, among the edges that share a cell.
         for (std::size_t step = first_step_; step; step /= 2) {
             for (std::size_t i = 0; i < rows; ++i) {
                 const bool beyond = edges[bands[i] + step - 1] <= ordered[i];
@@ -71,16 +72,16 @@ public:
     }
 
 private:
-    static constexpr P kPadding = std::numeric_limits<P>::max();
+    static constexpr Bits kPadding = std::numeric_limits<Bits>::max();
     static constexpr std::size_t kRowsPerBand = 4096, kSamplesPerBand = 8, kCellsPerBand = 32;
 
-    static std::vector<P> choose_edges(const Column& scores, std::size_t rows) {
+    static std::vector<Bits> choose_edges(const Column& scores, std::size_t rows) {
         const std::size_t wanted = std::min(rows / kRowsPerBand, kMaxBands - 1);
         auto sample =
             sample_ordered_bits<Score>(scores, rows, wanted > 1 ? wanted * kSamplesPerBand : 0);
         std::sort(sample.begin(), sample.end());
 
-        std::vector<P> edges{ordered_bits(Score{0}) + 1};
+        std::vector<Bits> edges{ordered_bits(Score{0}) + 1};
         for (std::size_t i = kSamplesPerBand; i < sample.size(); i += kSamplesPerBand) {
             const bool repeated = i > kSamplesPerBand && sample[i] == sample[i - kSamplesPerBand];
             edges.push_back(sample[i] + repeated);
@@ -92,7 +93,7 @@ private:
 
     void index_cells() {
         std::vector<std::size_t> cells;
-        for (const P edge : edges_) cells.push_back(grid_.cell(edge));
+        for (const Bits edge : edges_) cells.push_back(grid_.cell(edge));
         std::size_t most_in_a_cell = 1;
         bool common_score = false;
         for (std::size_t i = 1, run = 1; i < edges_.size(); ++i) {
@@ -113,7 +114,7 @@ private:
         edges_.resize(edges_.size() + 2 * first_step_, kPadding);
     }
 
-    std::vector<P> edges_;  // edges_[b] is the least value after band b
+    std::vector<Bits> edges_;  // edges_[b] is the least value after band b
     std::size_t size_;
     Grid<Score> grid_;
     std::vector<BandIndex> first_band_;  // the band in which each cell starts

@@ -17,7 +17,7 @@
 
 namespace costsweep {
 
-// The ordered bits of `size` scores, one from each equal part of the input, in no order.
+// Returns the ordered bits of `size` scores, one from each equal part of the input, in no order.
 template <class Score>
 std::vector<OrderedBits<Score>> sample_ordered_bits(const Column& scores, std::size_t rows,
                                                     std::size_t size) {
@@ -35,26 +35,26 @@ std::vector<OrderedBits<Score>> sample_ordered_bits(const Column& scores, std::s
 
 using Cell = std::uint32_t;
 
-// Both ends are inside.
+// A range of cells that includes both ends.
 struct CellRange {
     Cell first, last;
 
     bool holds(Cell cell) const { return cell - first <= last - first; }
 };
 
-// Equal steps in magnitude between two bounds, mirrored for the two signs. A range of the steps may
-// be split into 2^split_bits parts each.
-template <class P>
-struct Steps {
-    P low = 0, high = 0;
+// The arithmetic of a grid: equal steps in magnitude between two bounds, mirrored for the two
+// signs. A range of the steps may be split into 2^split_bits parts each.
+template <class Bits>
+struct GridSteps {
+    Bits low = 0, high = 0;
     int shift = 0, split_bits = 0;
     std::int32_t first_part = 0, last_part = 0;  // counted from zero, as if every step were split
 
     std::int32_t per_sign() const { return static_cast<std::int32_t>((high - low) >> shift) + 1; }
 
-    Cell cell(P bits) const {
-        const P inside = std::min(std::max(magnitude_of(bits), low), high);
-        const auto parts = static_cast<std::make_unsigned_t<P>>(inside - low) >> part_shift();
+    Cell cell(Bits bits) const {
+        const Bits inside = std::min(std::max(magnitude_of(bits), low), high);
+        const auto parts = static_cast<std::make_unsigned_t<Bits>>(inside - low) >> part_shift();
         const auto part =
             static_cast<std::int32_t>(parts) ^ static_cast<std::int32_t>(sign_of(bits));
         return static_cast<Cell>((per_sign() - first_part) + (part >> split_bits) +
@@ -63,32 +63,34 @@ struct Steps {
     int part_shift() const { return shift - split_bits; }
 };
 
-// Cells are numbered from the highest scores down, and none mixes signs. They are equally wide in
-// a score's bits, which is roughly a log scale, between the least and greatest magnitude seen.
+// A grid over the scores. Its cells are numbered from the highest scores down, and none mixes
+// signs. They are equally wide in a score's bits, which is roughly a log scale, between the least
+// and greatest magnitude seen.
 template <class Score>
 class Grid {
-    using P = OrderedBits<Score>;
+    using Bits = OrderedBits<Score>;
 
 public:
-    Grid(const std::vector<P>& sample, std::size_t cells_per_sign) {
-        P least = std::numeric_limits<P>::max();
-        P &low = steps_.low, &high = steps_.high;
+    Grid(const std::vector<Bits>& sample, std::size_t cells_per_sign) {
+        Bits least = std::numeric_limits<Bits>::max();
+        Bits &low = steps_.low, &high = steps_.high;
         int& shift = steps_.shift;
-        for (const P bits : sample) {
+        for (const Bits bits : sample) {
             if (magnitude_of(bits) > 0) least = std::min(least, magnitude_of(bits));
             high = std::max(high, magnitude_of(bits));
         }
         // The margin gives zero a cell apart from the other scores.
-        if (high > 0) low = std::max<P>(0, least - (high - least) / 64 - 1);
+        if (high > 0) low = std::max<Bits>(0, least - (high - least) / 64 - 1);
         while (static_cast<std::size_t>((high - low) >> shift) >= cells_per_sign) ++shift;
         if (high == 0) shift = kLowBits;
         if (shift >= kLowBits) {
             low = low >> kLowBits << kLowBits;
-            high |= (P{1} << kLowBits) - 1;
+            high |= (Bits{1} << kLowBits) - 1;
         }
     }
 
-    // Splits some cells into about this many in all, and returns their new range. Only once.
+    // Splits a range of cells into about `cells` finer ones, and returns their new range. It may be
+    // called only once.
     CellRange split(CellRange range, std::size_t cells) {
         const Cell coarse = range.last - range.first + 1;
         steps_.split_bits = std::clamp(bit_width(cells / coarse) - 1, 0, steps_.shift);
@@ -99,7 +101,7 @@ public:
     }
 
     std::size_t size() const { return 2 * static_cast<Cell>(steps_.per_sign()) + added_cells(); }
-    Cell cell(P bits) const { return steps_.cell(bits); }
+    Cell cell(Bits bits) const { return steps_.cell(bits); }
     bool holds_negative_scores(std::size_t index) const { return index >= cell(0); }
 
     // Finds the cell of each row in a tile. Returns false if a score is not finite.
@@ -107,14 +109,14 @@ public:
                 TileOf<Cell>& cells) const {
         if (steps_.part_shift() < kLowBits) return locate_by(steps_, scores, begin, rows, cells);
         // Unless the scores are squeezed together, their top 32 bits decide, in half the work.
-        const Steps<std::int32_t> coarse{static_cast<std::int32_t>(steps_.low >> kLowBits),
-                                         static_cast<std::int32_t>(steps_.high >> kLowBits),
-                                         steps_.shift - kLowBits,
-                                         steps_.split_bits,
-                                         steps_.first_part,
-                                         steps_.last_part};
+        const GridSteps<std::int32_t> coarse{static_cast<std::int32_t>(steps_.low >> kLowBits),
+                                             static_cast<std::int32_t>(steps_.high >> kLowBits),
+                                             steps_.shift - kLowBits,
+                                             steps_.split_bits,
+                                             steps_.first_part,
+                                             steps_.last_part};
 #ifdef COSTSWEEP_BY_HAND
-        if (scores.stride == sizeof(Score) && by_hand::suits(rows)) {
+        if (scores.stride == sizeof(Score) && by_hand::can_take(rows)) {
             const auto quick = added_cells() ? locate_tile<true> : locate_tile<false>;
             if (quick(coarse, scores.address(begin), cells)) return true;
         }
@@ -123,7 +125,7 @@ public:
     }
 
 private:
-    static constexpr int kLowBits = 8 * sizeof(P) - 32;
+    static constexpr int kLowBits = 8 * sizeof(Bits) - 32;
 
     Cell added_cells() const { return static_cast<Cell>(steps_.last_part - steps_.first_part); }
 
@@ -133,24 +135,25 @@ private:
     }
 
     template <class Top>
-    static bool locate_by(const Steps<Top> steps, const Column& scores, std::size_t begin,
+    static bool locate_by(const GridSteps<Top> steps, const Column& scores, std::size_t begin,
                           std::size_t rows, TileOf<Cell>& cells) {
         const Top largest = largest_finite<Top>();
-        Top room = 0;
-        TileOf<Cell> found;  // local, or possible aliasing stops the vectorizer
+        Top headroom = 0;
+        TileOf<Cell> located;  // local, or possible aliasing stops the vectorizer
         scores.scan<Score>(begin, rows, [&](std::size_t i, Score score) {
             const Top bits = top_ordered_bits<Top>(score);
-            room |= largest - magnitude_of(bits);
-            found[i] = steps.cell(bits);
+            headroom |= largest - magnitude_of(bits);
+            located[i] = steps.cell(bits);
         });
-        std::copy_n(found.begin(), rows, cells.begin());
-        return room >= 0;
+        std::copy_n(located.begin(), rows, cells.begin());
+        return headroom >= 0;
     }
 
 #ifdef COSTSWEEP_BY_HAND
-    // Steps::cell, eight rows at a time. It gives up on a score that may be -0.0 or is not finite.
+    // Computes GridSteps::cell for a tile, eight rows at a time. Returns false if a score may be
+    // -0.0 or is not finite.
     template <bool Split>
-    COSTSWEEP_VECTOR_CODE static bool locate_tile(const Steps<std::int32_t> steps,
+    COSTSWEEP_VECTOR_CODE static bool locate_tile(const GridSteps<std::int32_t> steps,
                                                   const char* scores, TileOf<Cell>& cells) {
         using namespace by_hand;
         const Int8 low = all(steps.low), high = all(steps.high),
@@ -178,7 +181,7 @@ private:
     }
 #endif
 
-    Steps<P> steps_;
+    GridSteps<Bits> steps_;
 };
 
 }  // namespace costsweep

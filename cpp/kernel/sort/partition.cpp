@@ -12,8 +12,8 @@
 namespace costsweep {
 namespace {
 
-// Finds each score's range among falling cuts. A grid leaves few cuts in doubt, and a binary search
-// with no branches settles those, a step at a time for a whole tile, so that loads overlap.
+// A search for each score's range among falling cuts. A grid leaves few cuts in doubt, and a binary
+// search with no branches settles those, a step at a time for a whole tile, so that loads overlap.
 class CutSearch {
 public:
     explicit CutSearch(std::vector<double> cuts)
@@ -23,10 +23,10 @@ public:
         for (const double cut : cuts_) ++cuts_above_[grid_.cell(ordered_bits(cut)) + 1];
         window_ = 1 << bit_width(*std::max_element(cuts_above_.begin(), cuts_above_.end()));
         std::partial_sum(cuts_above_.begin(), cuts_above_.end(), cuts_above_.begin());
-        cuts_.resize(cuts_.size() + window_, kNaN);  // which no score is below or equal to
+        cuts_.resize(cuts_.size() + window_, kNaN);  // padding: no score is below or equal to NaN
     }
 
-    // The scores must be finite, to the end of the tile.
+    // Writes the range of each score. The whole tile must hold finite scores, even past its rows.
     void find(const TileOf<double>& scores, TileOf<Cell>& ranges) const {
         grid_.locate(column_of(scores.data(), Type::f64), 0, kTileRows, ranges);
         const double* const cuts = cuts_.data();
@@ -51,7 +51,7 @@ private:
 
     std::vector<double> cuts_;
     Grid<double> grid_;
-    std::vector<Cell> cuts_above_;  // each cell
+    std::vector<Cell> cuts_above_;  // the number of cuts above each cell
     Cell window_;                   // a power of two that exceeds the cuts in any one cell
 };
 

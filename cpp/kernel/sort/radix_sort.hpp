@@ -1,4 +1,4 @@
-// Sorts the rows of one band. Stable, and blind to the label bit of a key.
+// The radix sort of one band's rows. It is stable, and ignores the label bit of a key.
 #pragma once
 
 #include <algorithm>
@@ -41,7 +41,7 @@ struct Prefix {
     std::size_t operator()(K key) const { return (key - least) >> shift; }
 };
 
-// Two counting passes, low digit first.
+// Sorts rows by their prefix in two counting passes, low digit first.
 template <class Row, class K>
 void sort_by_prefix(Row* rows, Row* scratch, std::size_t size, const Prefix<K> prefix) {
     const std::size_t digits = std::size_t{1} << prefix.digit_bits, mask = digits - 1;
@@ -66,8 +66,9 @@ void sort_by_prefix(Row* rows, Row* scratch, std::size_t size, const Prefix<K> p
 
 }  // namespace radix
 
-// Keys in a narrow band are close to uniform, so a prefix with a few more bits than the row count
-// separates nearly all of them. Runs that share a prefix and are out of order are sorted in turn.
+// Sorts rows by key. Keys in a narrow band are close to uniform, so a prefix with a few more bits
+// than the row count separates nearly all of them. Runs that share a prefix and are out of order
+// are sorted in turn.
 template <class Row>
 void radix_sort(Row* rows, std::size_t size, Buffer<Row>& scratch) {
     using K = decltype(Row::key);

@@ -1,4 +1,4 @@
-// Which rows each threshold flags.
+// The order of the rows by score, which says which rows each threshold flags.
 #pragma once
 
 #include <cstddef>
@@ -10,10 +10,10 @@
 namespace costsweep {
 
 struct RowOrder {
-    std::size_t size;  // of the input
+    std::size_t size;  // the number of rows in the input
     // The indices of each class's rows by falling score, with ties in the input's order.
     std::vector<std::size_t> rows[2];
-    // How many of them each threshold flags, whatever their weights.
+    // How many rows of each class each threshold flags, whatever their weights.
     TableStorage<std::int64_t> table;
 
     // Writes DeLong's placement of each row, at its index: twice the number of rows of the other

@@ -26,8 +26,9 @@ BandCounts count_bands(const Bands<Score>& bands, const Column& scores, std::siz
     parallel_for(counted.chunks.size(), threads, [&](std::size_t chunk, std::size_t) {
         PerBand& counts = counted.chunks[chunk];
         for_each_tile(chunk, rows, [&](std::size_t begin, std::size_t size) {
-            BandIndex* const found = counted.band_of_row.data() + begin;
-            if (!vectorized([&] { return bands.locate(scores, begin, size, found, counts); })) {
+            BandIndex* const tile_bands = counted.band_of_row.data() + begin;
+            if (!vectorized(
+                    [&] { return bands.locate(scores, begin, size, tile_bands, counts); })) {
                 throw BadValue();
             }
         });
@@ -77,7 +78,7 @@ void scatter_tile(const Targets& targets, const Column scores, std::size_t begin
         });
 }
 
-// Copies each row into its band. Rows keep their order there, whatever the threads.
+// Copies each row into its band. Rows keep their order there, whatever the number of threads.
 template <class Record>
 CostSums scatter(const Targets& targets, const Column& scores, SortedRows<Record>& sorted,
                  std::size_t threads) {
@@ -111,7 +112,7 @@ std::pair<std::shared_ptr<SortedRows<Record>>, Totals> sort_records(const Target
     auto& bands = sorted->bands;
     bands[0].above = typename SortedBand<Record>::Totals(above);
     for (std::size_t b = 1; b < bands.size(); ++b) bands[b].above = bands[b - 1].through();
-    const Totals totals = sums.completing(totals_at(bands.back().through().point(0)));
+    const Totals totals = sums.complete_totals(totals_at(bands.back().through().point(0)));
     return {std::move(sorted), totals};
 }
 

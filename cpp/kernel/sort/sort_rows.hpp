@@ -1,5 +1,5 @@
 // The one sort: rows are scattered into bands of scores, and each band is sorted by itself.
-// `scores` is f32 or f64. Rows of weight 0 are dropped. Both functions throw BadValue.
+// `scores` is f32 or f64. Rows of weight 0 are dropped. sort_rows and order_rows throw BadValue.
 #pragma once
 
 #include <cstddef>
@@ -12,14 +12,15 @@
 
 namespace costsweep {
 
-// The curve owns a sorted copy of the rows, and does not refer to the input. It goes on from
-// `above`, which is what is flagged of other rows that all have higher scores.
+// Sorts the rows into a curve, which owns its copy of them and does not refer to the input. Its
+// counts start from `above`, the counts of any other rows, which must all have higher scores.
 std::shared_ptr<ConfusionCurve> sort_rows(const Targets& targets, const Column& scores,
                                           std::size_t threads, const Point<double>& above = {});
 
+// Returns the order of the rows by falling score.
 RowOrder order_rows(const Targets& targets, const Column& scores, std::size_t threads);
 
-// By rising key, whose last bit is passed over. Equal ones keep their order.
+// Sorts rows by rising key, ignoring the key's last bit. The sort is stable.
 void sort_by_key(IndexedRow<double>* rows, std::size_t size, Buffer<IndexedRow<double>>& scratch);
 
 }  // namespace costsweep

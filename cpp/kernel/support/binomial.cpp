@@ -12,7 +12,7 @@ constexpr double kTwoPi = 6.283185307179586;
 // With this many of each outcome, the approximate bound has the right level to about 1e-7.
 constexpr double kManyOutcomes = 1e6;
 
-// The logarithm of n! over Stirling's approximation of it.
+// Returns the logarithm of the ratio of n! to Stirling's approximation of it.
 double stirling_error(double n) {
     if (n < 40) return std::log(std::tgamma(n + 1) / std::sqrt(kTwoPi * n)) - n * (std::log(n) - 1);
     const double s = 1 / (n * n);
@@ -21,7 +21,8 @@ double stirling_error(double n) {
 
 }  // namespace
 
-// Log factorials of many trials would cancel.
+// Uses Stirling errors and the deviance, because the log factorials of many trials would cancel and
+// lose precision.
 double binomial_chance(double k, double n, double p) {
     if (k == 0) return std::exp(n * std::log1p(-p));
     if (k == n) return std::pow(p, n);
@@ -32,7 +33,7 @@ double binomial_chance(double k, double n, double p) {
            std::sqrt(n / (kTwoPi * k * rest));
 }
 
-Level::Level(double chance) : tail(chance), z(0) {
+ConfidenceLevel::ConfidenceLevel(double chance) : tail(chance), z(0) {
     double high = 40;
     for (int step = 0; step < 64; ++step) {
         const double middle = (z + high) / 2;
@@ -40,7 +41,7 @@ Level::Level(double chance) : tail(chance), z(0) {
     }
 }
 
-double Binomial::upper_bound(const Level& level) const {
+double Binomial::upper_bound(const ConfidenceLevel& level) const {
     const double a = count + 1, b = trials - count, z = level.z;
     const double var_a = 1 / (9 * a), var_b = 1 / (9 * b);
     const double room = (1 - var_b) * (1 - var_b) - z * z * var_b;
@@ -51,11 +52,12 @@ double Binomial::upper_bound(const Level& level) const {
     return odds / (1 + odds);
 }
 
-bool Binomial::rules_out_more_than(double rate, const Level& level) const {
+bool Binomial::rules_out_more_than(double rate, const ConfidenceLevel& level) const {
     if (rate >= 1) return true;
     if (count >= trials * rate) return false;
     if (std::min(count, trials - count) > kManyOutcomes) return upper_bound(level) <= rate;
-    // The chance of so few successes. Below the mean its terms fall, and ever faster.
+    // Sum the probability of at most `count` successes. Below the mean the terms fall ever faster,
+    // so a geometric series bounds the remainder.
     const double most = level.tail * (1 + kTolerance), odds_against = (1 - rate) / rate;
     double sum = 0, term = binomial_chance(count, trials, rate);
     for (double k = count;; --k) {

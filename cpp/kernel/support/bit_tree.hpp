@@ -9,12 +9,13 @@
 
 namespace costsweep {
 
-// Each level has a bit for every word of the one below, which is set if any of that word's are.
+// A set of integers, stored as a tree of bit sets. Each level has a bit for every word of the level
+// below, which is set if that word is not zero.
 class BitTree {
 public:
     static constexpr std::size_t kNone = ~std::size_t{0};
 
-    // Makes it the empty set of numbers up to and including `most`.
+    // Empties the set, and makes room for the numbers up to and including `most`.
     void reset(std::size_t most) {
         std::size_t words = 0;
         levels_ = 0;
@@ -36,7 +37,7 @@ public:
             i /= 64;
     }
 
-    // The least member that is at least i, and the greatest that is less than i, or kNone.
+    // Returns the least member that is at least i, or kNone.
     std::size_t from(std::size_t i) const {
         const auto lowest = [](std::uint64_t bits) { return highest(bits & -bits); };
         std::uint64_t bits = word(0, i) & -bit(i);
@@ -48,6 +49,7 @@ public:
         for (i += lowest(bits) - i % 64; level-- > 0;) i = 64 * i + lowest(word(level, 64 * i));
         return i;
     }
+    // Returns the greatest member that is less than i, or kNone.
     std::size_t before(std::size_t i) const {
         std::uint64_t bits;
         std::size_t level = 0;
@@ -74,7 +76,7 @@ private:
     std::size_t starts_[11] = {}, levels_ = 0;
 };
 
-// The same for numbers below 64, without a branch.
+// A set with BitTree's interface, for numbers below 64. It fits in one word and needs no branch.
 class BitWord {
 public:
     static constexpr std::size_t kNone = BitTree::kNone, kNumbers = 64;

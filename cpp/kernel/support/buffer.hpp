@@ -30,6 +30,7 @@ inline void prefault([[maybe_unused]] void* data, [[maybe_unused]] std::size_t b
 #endif
 }
 
+// An array whose items are left uninitialised.
 template <class T>
 class Buffer {
 public:
@@ -46,10 +47,11 @@ public:
     }
 
 private:
-    // Faulting small pages in would take longer than filling them.
+    // Asks the system for huge pages, since faulting small pages in would take longer than filling
+    // them.
     void ask_for_huge_pages() const {
 #ifdef MADV_HUGEPAGE
-        constexpr std::size_t kLeastBytes = 1 << 21;  // or no huge page would fit
+        constexpr std::size_t kLeastBytes = 1 << 21;  // the size of one huge page
         if (size_ * sizeof(T) >= kLeastBytes) advise(data(), size_ * sizeof(T), MADV_HUGEPAGE);
 #endif
     }

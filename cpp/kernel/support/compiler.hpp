@@ -16,7 +16,7 @@
 #endif
 #endif
 
-// Which hand-vectorized loops there are, if any.
+// Choose the instruction set of the hand-vectorized loops, if there is one.
 #if defined(COSTSWEEP_GNU) || defined(COSTSWEEP_MSVC)
 #if (defined(__x86_64__) || defined(_M_X64)) && !defined(_M_ARM64EC)
 #define COSTSWEEP_AVX2
@@ -62,7 +62,7 @@ namespace costsweep {
 
 #ifdef COSTSWEEP_GNU
 
-// Holds the product of any two counts.
+// An integer wide enough for the product of any two counts.
 __extension__ typedef __int128 WideInt;
 
 // Vectors whose operators act on each lane.

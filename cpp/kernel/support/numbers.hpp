@@ -24,7 +24,7 @@ inline constexpr int kNegative = 0, kPositive = 1;
 
 inline double sum_of(ByClass pair) { return pair[kNegative] + pair[kPositive]; }
 
-// `value` in the lane of the row's class and zero in the other, without a branch.
+// Returns `value` in the lane of the row's class and zero in the other, without a branch.
 inline ByClass for_class(unsigned positive, double value) {
     static constexpr ByClass kLanes[2] = {{1, 0}, {0, 1}};
     return kLanes[positive] * value;
@@ -35,7 +35,7 @@ template <class T>
 class CompensatedSum {
 public:
     CompensatedSum() = default;
-    // For ByClass.
+    // Joins the sums of the two classes. T must be ByClass.
     CompensatedSum(const CompensatedSum<double>& negative, const CompensatedSum<double>& positive)
         : sum_{negative.sum_, positive.sum_}, error_{negative.error_, positive.error_} {}
 
@@ -66,7 +66,8 @@ To bit_cast(From from) {
     return to;
 }
 
-// `flag` is 0 or 1. Unlike the conditional operator, this never branches and always vectorizes.
+// Returns `if_set` if `flag` is 1, and `if_clear` if it is 0. Unlike the conditional operator, this
+// never branches and always vectorizes.
 inline double choose(unsigned flag, double if_set, double if_clear) {
     const std::uint64_t mask = -std::uint64_t{flag};
     return bit_cast<double>((bit_cast<std::uint64_t>(if_set) & mask) |

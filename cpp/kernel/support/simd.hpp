@@ -12,15 +12,17 @@ COSTSWEEP_VECTOR_CODE_WITH_CALLEES auto run_as_vector_code(const Loop& loop) {
     return loop();
 }
 
-// A copy in every caller would only lengthen the build.
+// Runs the plain copy of a loop. It is not inlined, since a copy in every caller would only
+// lengthen the build.
 template <class Loop>
 COSTSWEEP_OUT_OF_LINE auto run_as_plain_code(const Loop& loop) {
     return loop();
 }
 
-// Tests switch this off to reach the plain copies.
+// Whether vector code is used. Tests switch it off to reach the plain copies of the loops.
 inline std::atomic<bool> vector_code_enabled{cpu_runs_vector_code()};
 
+// Runs a loop as vector code if that is enabled, and otherwise as plain code.
 template <class Loop>
 auto vectorized(const Loop& loop) {
     return vector_code_enabled.load(std::memory_order_relaxed) ? run_as_vector_code(loop)

@@ -1,4 +1,4 @@
-// Standard C++ for what GCC and Clang have built in. It gives the same bits.
+// Standard C++ replacements for the built-ins of GCC and Clang. They give the same bits.
 #pragma once
 
 #include <cmath>
@@ -15,7 +15,7 @@ inline int bit_width(std::uint64_t value) {
     return width + (value != 0);
 }
 
-// The upper half of the 128-bit product.
+// Returns the upper half of the 128-bit product.
 inline std::uint64_t high_product(std::uint64_t a, std::uint64_t b) {
     constexpr std::uint64_t kLow = 0xffffffff;
     const std::uint64_t first = (a >> 32) * (b & kLow) + ((a & kLow) * (b & kLow) >> 32);
@@ -42,7 +42,8 @@ public:
         return a.high_ == b.high_ ? a.low_ > b.low_ : (a.high_ ^ kSign) > (b.high_ ^ kSign);
     }
 
-    // Rounds once: the last bit that is kept also says whether any lower one was set.
+    // Converts with a single rounding: the lowest bit that is kept also records whether any dropped
+    // bit was set.
     explicit operator double() const {
         if (high_ & kSign) return -static_cast<double>(*this * -1);
         const int cut = bit_width(high_);

@@ -27,26 +27,27 @@ void parallel_for(std::size_t tasks, std::size_t threads, const Run& run) {
         for (std::size_t task = 0; task < tasks; ++task) run(task, std::size_t{0});
         return;
     }
-    // A worker starts on its own run of tasks, far from the others' cache lines, and then helps.
-    struct alignas(64) Share {
+    // Each worker starts on its own range of tasks, far from the others' cache lines, and then
+    // helps with the other ranges.
+    struct alignas(64) TaskRange {
         std::atomic<std::size_t> next;
         std::size_t end;
     };
-    std::vector<Share> shares(threads);
+    std::vector<TaskRange> ranges(threads);
     for (std::size_t worker = 0; worker < threads; ++worker) {
-        shares[worker].next = tasks * worker / threads;
-        shares[worker].end = tasks * (worker + 1) / threads;
+        ranges[worker].next = tasks * worker / threads;
+        ranges[worker].end = tasks * (worker + 1) / threads;
     }
     std::exception_ptr failure;
     std::mutex failure_lock;
     const auto work = [&](std::size_t worker) {
         try {
             for (std::size_t turn = 0; turn < threads; ++turn) {
-                Share& share = shares[(worker + turn) % threads];
-                for (std::size_t task; (task = share.next++) < share.end;) run(task, worker);
+                TaskRange& range = ranges[(worker + turn) % threads];
+                for (std::size_t task; (task = range.next++) < range.end;) run(task, worker);
             }
         } catch (...) {
-            for (Share& share : shares) share.next = tasks;
+            for (TaskRange& range : ranges) range.next = tasks;
             const std::lock_guard<std::mutex> hold(failure_lock);
             if (!failure) failure = std::current_exception();
         }
