@@ -13,9 +13,10 @@ _Floats: TypeAlias = NDArray[np.float64]
 # Quantities that agree to this relative amount count as equal.
 TOLERANCE: float
 LIMITS: dict[str, Limit]
-TOTAL_WEIGHTS: tuple[float, float]  # the least and the greatest that a class may have
+TOTAL_WEIGHTS: tuple[float, float]  # the least and greatest total weight that a class may have
 
-class BadValue(ValueError): ...
+class BadValue(ValueError):
+    """An invalid value in the input, which the caller must find and describe."""
 
 def use_vector_code(wanted: bool) -> bool: ...
 
@@ -23,6 +24,8 @@ def use_vector_code(wanted: bool) -> bool: ...
 
 @final
 class Labels:
+    """An array with two values, one for each class."""
+
     def __init__(self, values: _Array, positive: float = 1, negative: float = 0) -> None: ...
     @property
     def values(self) -> _Array: ...
@@ -33,19 +36,21 @@ class Labels:
 
 def first_other(values: _Array, value: float) -> int | None: ...
 def next_lower(scores: _Array, threshold: float) -> float:
-    """The greatest score below the threshold, or ``-inf``."""
+    """Return the greatest score below the threshold, or ``-inf``."""
 
 def number_values(values: _Array) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """The first row of each distinct pattern of bits, and each row's index into those."""
+    """Return the first row of each distinct pattern of bits, and each row's index into those."""
 
 @final
 class Targets:
+    """The inputs other than the scores: labels, weights and per-row costs."""
+
     def __init__(
         self, labels: Labels, weights: _Array | None = None, costs: dict[str, _Array] | None = None
     ) -> None: ...
     def count(self, decisions: Labels, threads: int) -> ConfusionCounts: ...
     def error_costs(self) -> _Floats:
-        """What a mistake on each row adds to its cost, before its weight."""
+        """Return what a mistake on each row adds to its cost, before its weight is applied."""
     def weights_are_counts(self) -> bool: ...
     def concentration(self, scenario: ResolvedScenario, share_of_rows: float) -> Concentration: ...
 
@@ -58,10 +63,13 @@ class Concentration:
     @property
     def excess_share(self) -> float: ...
     @property
-    def is_constant(self) -> bool: ...  # within each class
+    def is_constant(self) -> bool:
+        """Whether the costs are the same throughout each class."""
 
 @final
 class ConfusionCounts:
+    """The class totals, and the counts that some decisions flag."""
+
     @property
     def totals(self) -> Totals: ...
     @property
@@ -69,9 +77,15 @@ class ConfusionCounts:
 
 @final
 class Partition:
+    """A division of the rows into buckets, by range of scores or by group."""
+
     @staticmethod
     def by_score_range(targets: Targets, scores: _Array, cuts: list[float]) -> Partition:
-        """Buckets for the negatives and the positives above the first cut, at it, and so on."""
+        """Divide the rows by score and class, at falling cuts.
+
+        The buckets hold the negatives and then the positives above the first cut, then those at it,
+        then those between it and the second cut, and so on.
+        """
     @staticmethod
     def by_group(group_of_row: _Array, groups: int) -> Partition: ...
     def __len__(self) -> int: ...
@@ -82,23 +96,34 @@ class Partition:
 
 @final
 class BucketTotals:
+    """The sums over the rows of each bucket of a partition."""
+
     @property
     def weight(self) -> _Floats: ...
     @property
     def error_cost(self) -> _Floats: ...
     @property
     def refunds(self) -> _Floats:
-        """What the negative error costs come to, as a positive sum."""
+        """The sum of each bucket's negative error costs, as a positive amount."""
 
 @final
 class RowOrder:
+    """The order of the rows by score, which says which rows each threshold flags."""
+
     def __init__(self, targets: Targets, scores: _Array, threads: int) -> None: ...
     def placements(self) -> NDArray[np.int64]:
-        """Twice the other class's rows that each row is rightly ordered with. A tie counts once."""
+        """Return DeLong's placement of each row.
+
+        A placement is twice the number of rows of the other class that the row is correctly ordered
+        with. A tie counts once.
+        """
 
 @final
 class AlertRule:
-    """A rule on these rows. Periods and episodes count from 0, and ``alerts`` is by period."""
+    """An alerting rule on one set of rows.
+
+    Periods and episodes are numbered from 0, and ``alerts`` holds each period's budget.
+    """
 
     def __init__(
         self,
@@ -119,31 +144,46 @@ class AlertRule:
 
 @final
 class ScoredRows:
-    """One model's scores, and the alerts that they give under a rule, or else the plain one."""
+    """One model's scores, and the alerts that they raise under an alerting rule, if any."""
 
     def __init__(
         self, targets: Targets, scores: _Array, rule: AlertRule | None, threads: int
     ) -> None: ...
     def totals(self) -> Totals: ...
     def curve(self) -> ConfusionCurve: ...
-    def order(self) -> RowOrder: ...  # of the rule's increments, if there is one
+    def order(self) -> RowOrder:
+        """Return the order of the rows or, under an alerting rule, of its increments."""
     def without_rule(self) -> ScoredRows: ...
     def curve_at(self, thresholds: Sequence[float]) -> ConfusionCurve: ...
     def frozen_at(self, threshold: float) -> ScoredRows:
-        """The same alerts at this threshold, which becomes 1. Every other score becomes 0."""
+        """Return rows whose scores are 1 where they reach the threshold, and 0 elsewhere.
+
+        At a threshold of 1, they raise the alerts that these rows raise at ``threshold``.
+        """
     def alerts_at(self, threshold: float) -> NDArray[np.bool_]: ...
-    def served_at(self, threshold: float) -> NDArray[np.float64]: ...  # of each row's weight
+    def served_at(self, threshold: float) -> NDArray[np.float64]:
+        """Return how much of each row's weight the alerting rule serves at this threshold."""
     def next_lower(self, threshold: float) -> float: ...
-    def over_budget(self, threshold: float) -> NDArray[np.bool_]: ...  # by period
+    def over_budget(self, threshold: float) -> NDArray[np.bool_]:
+        """Return, for each period, whether more rows asked for an alert than its budget has."""
     def episode_outcomes(self, threshold: float) -> NDArray[np.int64]:
-        """For each: its alerts, those on positive rows, and the rows of its catch, of its last
-        positive, and at its two ends. A row is -1 if there is none."""
-    def periods(self) -> NDArray[np.int64]: ...  # in which these rows have any weight
+        """Return six numbers for each episode.
+
+        They are its number of alerts, the number of those on positive rows, the row that caught it,
+        its last positive row, its first row and its last row. A row is -1 if there is none.
+        """
+    def periods(self) -> NDArray[np.int64]:
+        """Return the periods in which these rows have any weight."""
     def cost_ranges(self) -> dict[str, tuple[float, float, bool]] | None:
-        """Under per-row costs, each outcome's least and greatest, and whether it is a column."""
+        """Return each outcome's least and greatest cost, and whether that cost is a column.
+
+        The result is None without per-row costs.
+        """
 
 @final
 class ScoreSums:
+    """The weighted sums and the range of the scores, over the rows of positive weight."""
+
     def __init__(self, targets: Targets, scores: _Array) -> None: ...
     @property
     def squared_error(self) -> float: ...
@@ -156,6 +196,8 @@ class ScoreSums:
 
 @final
 class RiskSteps:
+    """A map from scores to risks, in steps that may be joined by straight lines."""
+
     def __init__(
         self, least_scores: Sequence[float], risks: Sequence[float], joined: bool
     ) -> None: ...
@@ -166,6 +208,8 @@ class RiskSteps:
 
 @final
 class Point:
+    """The counts that one threshold flags, with the error costs of the flagged rows."""
+
     def __init__(
         self,
         threshold: float,
@@ -187,6 +231,8 @@ class Point:
 
 @final
 class Totals:
+    """Each class's total weight and its sums of per-row costs."""
+
     @staticmethod
     def merge(parts: Sequence[Totals], last: Point) -> Totals: ...
     @staticmethod
@@ -201,10 +247,12 @@ class Totals:
     def has_usable_weight(self) -> bool: ...
     @property
     def cost_sums(self) -> dict[str, tuple[float, float]]:
-        """The per-row costs of the negatives and of the positives: base, error and absolute."""
+        """The sums of per-row costs, as (negatives, positives), under base, error and absolute."""
 
 @final
 class Table:
+    """A curve's points as arrays, by falling threshold."""
+
     def __init__(
         self,
         thresholds: _Floats,
@@ -223,7 +271,8 @@ class Table:
     def fn_cost_avoided(self) -> _Floats | None: ...
     @property
     def fp_cost_incurred(self) -> _Floats | None: ...
-    def at(self, thresholds: _Floats) -> Table: ...  # which must fall
+    def at(self, thresholds: _Floats) -> Table:
+        """Return the table's counts at these thresholds, which must fall."""
     def __len__(self) -> int: ...
 
 @type_check_only
@@ -239,6 +288,8 @@ class _Hull(Protocol):
 
 @final
 class Limit:
+    """The description of one kind of limit, such as ``min_precision``."""
+
     @property
     def name(self) -> str: ...
     @property
@@ -253,6 +304,8 @@ class Limit:
     def is_count(self) -> bool: ...
 
 class Criterion(enum.Enum):
+    """The criterion that picks the best point."""
+
     COST = 0
     WEIGHTED_ACCURACY = 1
     ACCURACY = 2
@@ -261,11 +314,15 @@ class Criterion(enum.Enum):
     RECALL = 5
 
 class Alerting(enum.Enum):
+    """Whether there is an alerting rule and, if so, whether a row can get a share of an alert."""
+
     PLAIN = 0
     WHOLE_ALERTS = 1
     SHARED_ALERTS = 2
 
 class RatioForm(enum.Enum):
+    """The ways to state the trade-off between false alarms and misses."""
+
     FP_TO_FN = 0
     FN_TO_FP = 1
     WEIGHT = 2
@@ -277,13 +334,15 @@ class FixedCosts:
 
 @final
 class CostRange:
+    """A distribution over one form of the cost ratio, uniform without a quantile function."""
+
     def __init__(
         self, form: RatioForm, low: float, high: float, quantile_function: Any = None
     ) -> None: ...
 
 @final
 class Scenario:
-    """Without ``costs``, the rows have their own."""
+    """Costs and limits as they are stated. If ``costs`` is None, each row has its own."""
 
     def __init__(
         self,
@@ -294,14 +353,14 @@ class Scenario:
         prevalence_ends: tuple[float, float] | None,
     ) -> None: ...
     def where_mistakes_may_pay(self) -> Scenario:
-        """With per-row costs whose class means may have any sign."""
+        """Return the scenario with per-row costs whose class means may have any sign."""
     def resolve(
         self, totals: Totals, stated_size: float | None = None, stated_odds: float | None = None
     ) -> ResolvedScenario: ...
 
 @final
 class ResolvedScenario:
-    """Its weights and costs are scaled."""
+    """A scenario applied to one set of rows, with weights and costs scaled to its prevalence."""
 
     @property
     def stated(self) -> Scenario: ...
@@ -322,7 +381,8 @@ class ResolvedScenario:
     @property
     def has_both_classes(self) -> bool: ...
     @property
-    def capacity(self) -> float: ...  # the most alerts that the rule can raise
+    def capacity(self) -> float:
+        """The most alerts that the alerting rule can raise."""
     @property
     def has_rule(self) -> bool: ...
     @property
@@ -334,9 +394,11 @@ class ResolvedScenario:
     @property
     def mean_fn_cost(self) -> float: ...
     @property
-    def base_cost(self) -> float: ...  # the total with every row right
+    def base_cost(self) -> float:
+        """The total cost if every row is classified correctly."""
     @property
-    def error_cost(self) -> float: ...  # what getting every row wrong would add
+    def error_cost(self) -> float:
+        """What misclassifying every row would add to the total cost."""
     @property
     def t(self) -> float: ...
     @property
@@ -344,9 +406,11 @@ class ResolvedScenario:
     @property
     def region_area(self) -> float: ...
     @property
-    def at_ends(self) -> list[ResolvedScenario]: ...  # of a range of prevalence, or else itself
+    def at_ends(self) -> list[ResolvedScenario]:
+        """The scenario at each end of its prevalence range, or only itself if it has none."""
     @property
-    def at_middle(self) -> ResolvedScenario | None: ...  # of a range of prevalence
+    def at_middle(self) -> ResolvedScenario | None:
+        """The scenario at the middle of its prevalence range, or None if it has none."""
     def with_limits(self, limits: Mapping[str, float]) -> ResolvedScenario: ...
     def without_rule(self, totals: Totals) -> ResolvedScenario: ...
     def for_resample(self, totals: Totals) -> ResolvedScenario | None: ...
@@ -356,7 +420,7 @@ class ResolvedScenario:
     def feasible_column(self, table: Table, threads: int) -> NDArray[np.bool_]: ...
 
 def labels_with_gaps(labels: _Array) -> _Array | None:
-    """0, 1 or 2 for each float64 that is 0, 1 or NaN. None if there is any other."""
+    """Return 0, 1 or 2 for each float64 that is 0, 1 or NaN, or None if there is any other."""
 
 def tally_groups(
     labels: _Array,
@@ -366,23 +430,36 @@ def tally_groups(
     count: int,
     costs: dict[str, _Array],
 ) -> tuple[NDArray[np.int64], _Floats]:
-    """From bytes: each group's nine counts, and the least and most that its alerts saved."""
+    """Return each group's nine counts, and the least and the most that its alerts saved.
+
+    ``labels``, ``flagged`` and ``audited`` are arrays of bytes. ``PartlyLabelled`` in ``audit.hpp``
+    gives the order of the counts.
+    """
 
 def bound_misses(counts: NDArray[np.int64], limits: Mapping[str, float], tail: float) -> _Floats:
-    """Nine counts for each group give seven members for each. ``audit.hpp`` names them."""
+    """Return seven numbers that bound each group's misses, given its nine counts.
+
+    ``MissBounds`` in ``audit.hpp`` names the seven.
+    """
 
 # Curves
 
 @final
 class ConfusionCurve:
+    """One model's confusion counts at every threshold, with the class totals."""
+
     @staticmethod
     def from_scores(
         targets: Targets, scores: _Array, threads: int, above: Point | None = None
     ) -> ConfusionCurve:
-        """``above`` is what is flagged of other rows, which all have higher scores."""
+        """Sort the rows into a curve.
+
+        Its counts start from ``above``, the counts of any other rows, which must all have higher
+        scores.
+        """
     @staticmethod
     def from_mixed_cells(targets: Targets, scores: _Array, threads: int) -> ConfusionCurve:
-        """If positives are rare, its queries need only the rows near them to be sorted."""
+        """Return a curve that sorts only the rows near a positive, if positives are rare."""
     @staticmethod
     def from_index(
         targets: Targets,
@@ -391,19 +468,29 @@ class ConfusionCurve:
         scenario: Scenario,
         criterion: Criterion | None,
     ) -> ConfusionCurve:
-        """It expects to be asked the best point by a criterion, or else Partial VOROS."""
+        """Return a curve that sorts, for each query, only the rows that can change the answer.
+
+        It is prepared for the best point by ``criterion`` or, if that is None, for Partial VOROS.
+        """
     @staticmethod
     def from_counts(
         table: Table, totals: Totals, threads: int = 1, without_rule: ConfusionCurve | None = None
     ) -> ConfusionCurve:
-        """Given the rows' plain curve, the table is under a rule, and its TP or FP may fall."""
+        """Return the curve of a table of counts.
+
+        If the rows' plain curve is given as ``without_rule``, the table is under an alerting rule,
+        and its TP or FP may fall.
+        """
     @staticmethod
     def merge(parts: Sequence[PartialSummary], totals: Totals, pruned: bool) -> ConfusionCurve:
-        """It has only some thresholds, which are enough for the parts' evaluation."""
+        """Join the parts into a curve with only the thresholds that their evaluation needs."""
     def with_hull_tree(self, scenario: ResolvedScenario) -> ConfusionCurve:
-        """The same curve, which answers quickly under these costs and any limits."""
+        """Return a curve that answers quickly under this scenario's costs and any limits."""
     def with_confidence(self, scenario: ResolvedScenario, tail: float) -> ConfusionCurve:
-        """Its feasible thresholds meet the limits on the population, but for a chance of `tail`."""
+        """Return a curve whose feasible thresholds meet the limits on the population.
+
+        Each confidence bound is wrong with a probability of ``tail``.
+        """
     def with_robust_confidence(
         self,
         scenario: ResolvedScenario,
@@ -411,13 +498,19 @@ class ConfusionCurve:
         model: ScoredRows,
         clusters: _Array | None,
     ) -> ConfusionCurve:
-        """The same, for rows that come in clusters or carry sampling weights."""
+        """Apply ``with_confidence`` to rows that come in clusters or carry sampling weights."""
     @property
     def totals(self) -> Totals: ...
     def without_rule(self) -> ConfusionCurve | None:
-        """Under a rule, the rows' plain curve, which alone has the areas and the whole hull."""
+        """Return the rows' plain curve if this one is under an alerting rule, or else None.
+
+        Only the plain curve has the areas and the whole hull.
+        """
     def contenders(self, spread: int, most: int) -> Table:
-        """The points that could be the cheapest, and some to draw. It stops beyond ``most``."""
+        """Return the points that could be the cheapest, and about ``spread`` others to draw.
+
+        The search stops early once it has more than ``most``.
+        """
     def table(self) -> Table: ...
     def at(self, threshold: float) -> Point: ...
     def query(
@@ -428,17 +521,23 @@ class ConfusionCurve:
         partial_area: bool = False,
         hull: bool = False,
         feasible_hull: bool = False,
-        within_costs: bool = False,  # only those of its vertices that the scenario's costs can pick
+        within_costs: bool = False,  # keep only the feasible vertices that these costs can pick
     ) -> CurveAnswer: ...
     def best_point(self, scenario: ResolvedScenario, criterion: Criterion) -> Point | None: ...
     def evaluation_members(self, scenario: ResolvedScenario) -> dict[str, Any]: ...
     def partial_summary(self, scenarios: Sequence[ResolvedScenario]) -> PartialSummary: ...
     def work_for(self, scenario: ResolvedScenario, criterion: Criterion | None) -> tuple[int, bool]:
-        """How many thresholds a goal's query looks at, and whether it reads the rows again."""
+        """Return how many thresholds a query looks at, and whether it reads the rows again.
+
+        The query is for the best point by ``criterion`` or, if that is None, for Partial VOROS.
+        """
 
 @final
 class CurveAnswer:
-    """Only the parts that were asked for have meaning. The hulls are scaled."""
+    """The answer to a query, with its hulls scaled to the prevalence.
+
+    Only the members that the query asked for are meaningful.
+    """
 
     @property
     def auc(self) -> float: ...
@@ -452,7 +551,8 @@ class CurveAnswer:
     def feasible_hull(self) -> Table: ...
 
 @final
-class PartialSummary: ...
+class PartialSummary:
+    """What one range of scores contributes to the answer for a whole curve."""
 
 def steps_that_matter(
     edges: Table,
@@ -461,12 +561,17 @@ def steps_that_matter(
     scenario: ResolvedScenario,
     criterion: Criterion | None,
 ) -> list[int]:
-    """Those that could hold the best point by a criterion, or else change Partial VOROS."""
+    """Return the steps between edges that could hold the best point by ``criterion``.
+
+    If ``criterion`` is None, return those that could change Partial VOROS.
+    """
 
 # Geometry. A slope is that of an iso-cost line, t / (1 - t).
 
 @final
 class CostCurve:
+    """A hull's least cost as the costs vary, and the area of a region that it beats."""
+
     def __init__(
         self, hull: _Hull, negatives: float, positives: float, region: _Floats | None = None
     ) -> None: ...
@@ -478,10 +583,12 @@ class CostCurve:
     def lesser_region(self, slope: float) -> _Floats: ...
 
 def cheapest_thresholds(hull: _Hull, low: float, high: float) -> list[tuple[float, float, float]]:
-    """Rows of (least ``fp_to_fn``, greatest, threshold) that cover these ratios, rising."""
+    """Return rows of (least ``fp_to_fn``, greatest, threshold) that cover these ratios, rising."""
 
 @final
 class CostDistribution:
+    """The distribution of the iso-cost slope on rows whose N / P is ``odds``."""
+
     def __init__(self, costs: CostRange, odds: float, stated_odds: float) -> None: ...
     @property
     def support(self) -> tuple[float, float]: ...
@@ -490,7 +597,7 @@ class CostDistribution:
     def partial_mean_cost(
         self, low: float, high: float, *, fpr: float, fnr: float, odds: float
     ) -> float:
-        """What these ratios add to a point's mean normalized cost, where N / P is ``odds``."""
+        """Return what these ratios add to a point's mean normalized cost. ``odds`` is N / P."""
 
 # Measures and comparisons
 
@@ -505,6 +612,8 @@ class Metric(enum.Enum):
     BEST_RECALL = 7
 
 class PointMember(enum.Enum):
+    """The members of an operating point that get intervals."""
+
     COST = 0
     NORMALIZED_COST = 1
     PRECISION = 2
@@ -513,7 +622,7 @@ class PointMember(enum.Enum):
 
 @final
 class Measure:
-    """One number of a curve, or NaN. The kernel's loops over groups and resamples take these."""
+    """A function from a curve to one number, or NaN, for loops over groups and resamples."""
 
     @staticmethod
     def of(metric: Metric) -> Measure: ...
@@ -521,45 +630,62 @@ class Measure:
     def at(threshold: float, member: PointMember) -> Measure: ...
     @staticmethod
     def breaks(threshold: float, limit: int) -> Measure:
-        """1 if the threshold breaks the limit with this place in `LIMITS`, else 0."""
+        """Return a measure that is 1 if the threshold breaks a limit, and otherwise 0.
+
+        ``limit`` is the limit's index in ``LIMITS``.
+        """
     @staticmethod
     def calling(function: Callable[[ConfusionCurve, ResolvedScenario], float]) -> Measure:
-        """The function is given the curve without any rule, and must not keep it."""
+        """Return a measure that calls a Python function.
+
+        The function is given the curve without any alerting rule, and must not keep it.
+        """
     @property
-    def can_prune(self) -> bool: ...  # it asks for the best point by `criterion`, or Partial VOROS
+    def can_prune(self) -> bool:
+        """Whether the measure needs only the best point by ``criterion``, or Partial VOROS."""
     @property
     def criterion(self) -> Criterion | None: ...
     def value(self, curve: ConfusionCurve, scenario: ResolvedScenario) -> float: ...
 
 @final
 class Standings:
-    """Models on the same rows, in the order in which they were added."""
+    """The results of several models on the same rows, in the order in which they were added."""
 
     def __init__(self, scenario: ResolvedScenario) -> None: ...
     @staticmethod
     def columns(parts: Sequence[Standings | None], models: int) -> dict[str, _Floats]:
-        """Arrays of shape (parts, models). A model with no best point has NaN for its members."""
+        """Return the results as named arrays of shape (parts, models).
+
+        A model with no best point has NaN for that point's members.
+        """
     def add(self, value: float, curve: ConfusionCurve, model: ScoredRows) -> None: ...
     @property
     def scenario(self) -> ResolvedScenario: ...
     def best_members(self) -> list[dict[str, Any] | None]: ...
     def hulls(self) -> list[Table]: ...
     def cheapest(self) -> list[tuple[float, float, list[int]]]:
-        """Rows of (least ``fp_to_fn``, greatest, the models whose hulls are cheapest there)."""
+        """Return rows of (least ``fp_to_fn``, greatest, the models that are cheapest there)."""
 
 @final
 class GroupedRows:
+    """A copy of several models' rows, arranged by group."""
+
     def __init__(self, groups: Partition, models: Sequence[ScoredRows]) -> None: ...
     def model_in(self, group: int, model: int) -> ScoredRows: ...
     def compare(
         self, first: int, count: int, scenario: Scenario, measure: Measure
     ) -> list[Standings | None]:
-        """None for a group that weighs nothing, or that the scenario cannot apply to."""
+        """Compare the models in ``count`` groups, from ``first`` on.
+
+        The result is None for a group with no usable weight, or to which the scenario cannot apply.
+        """
 
 # The bootstrap
 
 @final
 class SamplingUnits:
+    """What a bootstrap draws: rows, clusters of rows, or the rows that weights stand for."""
+
     def __init__(
         self, model: ScoredRows, order: RowOrder, clusters: _Array | None = None
     ) -> None: ...
@@ -568,18 +694,27 @@ class SamplingUnits:
     @property
     def draws(self) -> int: ...
     @property
-    def have_copies(self) -> bool: ...  # whether the weights count rows
+    def have_copies(self) -> bool:
+        """Whether the weights are counts of rows."""
     def of_row(self, row: int) -> int: ...
     def count_flagged(self, decisions: Labels) -> int: ...
     def count_positive(self, model: ScoredRows) -> int: ...
 
 class Thresholds(enum.Enum):
+    """Which thresholds the curves of resamples keep.
+
+    ``CORNERS`` drops those inside a run of negatives, on which no metric depends. ``GAINS`` keeps
+    those that flag another positive, which suffice for the best point and Partial VOROS.
+    """
+
     ALL = 0
     CORNERS = 1
     GAINS = 2
 
 @final
 class ResampledCurves:
+    """One model's curve in any resample of its rows."""
+
     def __init__(
         self,
         model: ScoredRows,
@@ -590,13 +725,19 @@ class ResampledCurves:
 
 @final
 class CostSpread:
+    """The standard error of a threshold's total cost in any resample, for studentized intervals."""
+
     def __init__(
         self, model: ScoredRows, threshold: float, units: SamplingUnits, scenario: ResolvedScenario
     ) -> None: ...
 
 @final
 class ResampledModel:
-    """Its numbers are the measures, and then each spread's standard error over the rows' own."""
+    """One model's curves, and what to measure on each of its resamples.
+
+    A resample yields the measures, and then each spread's standard error divided by that in the
+    original rows.
+    """
 
     def __init__(
         self,
@@ -611,6 +752,11 @@ class ResampledModel:
     def spreads(self) -> int: ...
 
 class DrawMethod(enum.Enum):
+    """How resamples are drawn. Tests force each method.
+
+    ``WRONG_GUESS`` keeps too few thresholds for any answer.
+    """
+
     QUICKEST = 0
     BY_ROWS = 1
     BY_CELLS = 2
@@ -618,11 +764,14 @@ class DrawMethod(enum.Enum):
 
 @final
 class Resampler:
+    """The measures of several models on the same resamples."""
+
     def __init__(
         self, units: SamplingUnits, models: Sequence[ResampledModel], way: DrawMethod = ...
     ) -> None: ...
     def measure(self, seeds: NDArray[np.uint64]) -> _Floats:
-        """A row for each resample, with every model's numbers."""
+        """Return a row for each resample, with every model's numbers."""
     def draws(self, seed: int) -> NDArray[np.int64]:
-        """How often each unit comes up."""
-    def draws_every_row(self, seed: int) -> bool: ...
+        """Return how often each unit comes up in the resample with this seed."""
+    def draws_every_row(self, seed: int) -> bool:
+        """Return whether the resample with this seed needs a curve at every threshold."""
