@@ -15,6 +15,9 @@ TOLERANCE: float
 LIMITS: dict[str, Limit]
 TOTAL_WEIGHTS: tuple[float, float]  # the least and greatest total weight that a class may have
 
+# Turns the text of an error into a message with parts. The engine sets it.
+word_error: Callable[[str], str]
+
 class BadValue(ValueError):
     """An invalid value in the input, which the caller must find and describe."""
 

@@ -65,7 +65,7 @@ ByClass class_scale(const Totals& totals, std::optional<double> prevalence) {
     if (!prevalence) return ByClass{1, 1};
     if (!totals.has_both_classes()) {
         throw std::domain_error(
-            "prevalence reweights the two classes, but y_true holds only one. "
+            "prevalence reweights the two classes, but `y_true` holds only one. "
             "Pass rows of both classes, or leave prevalence out.");
     }
     return ByClass{1 - *prevalence, *prevalence} * sum_of(totals.weight) / totals.weight;
@@ -87,8 +87,8 @@ void ResolvedScenario::check_range_under_rule() const {
     for (std::size_t i = 0; i < std::size(kLimits); ++i) {
         if (!limits_.is_set(i)) continue;
         throw std::domain_error(
-            std::string("A budget serves other rows at each prevalence, so ") + kLimits[i].name +
-            " cannot be kept over a range. Give one prevalence, and then test the policy at each "
+            std::string("A budget serves other rows at each prevalence, so `") + kLimits[i].name +
+            "` cannot be kept over a range. Give one prevalence, and then test the policy at each "
             "end.");
     }
 }

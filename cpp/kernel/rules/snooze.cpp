@@ -265,8 +265,8 @@ private:
     }
 
     [[noreturn]] void refuse(std::size_t first, std::size_t end) const {
-        throw std::domain_error("The episode that starts at row " + std::to_string(row_at(first)) +
-                                " has " + std::to_string(end - first) +
+        throw std::domain_error("The episode that starts at `row " + std::to_string(row_at(first)) +
+                                "` has " + std::to_string(end - first) +
                                 " rows, and its scores drift so that each threshold moves "
                                 "many alerts. Episodes of up to " +
                                 std::to_string(kRowsOfAnyEpisode) +

@@ -13,40 +13,13 @@ from costsweep._app.arguments import make_parser
 from costsweep._app.commands import COMMANDS
 from costsweep._app.errors import UserError, flag_of, tell
 from costsweep._app.signals import stopping_signals
-from costsweep._core.engine import LIMITS
-
-_PHRASES = {
-    "y_true": "The label column",
-    "Policy.monitor": "'costsweep monitor'",
-    "a CostRange": "a range",
-    "State Costs": "Give --fp-cost and --fn-cost",
-    "per=timedelta(days=1)": "--per 1d",
-    "as a length of time": "as a length of time, such as 6h or 1d",
-    "needs per or episode": "needs --per or --episode",
-    "With time,": "With --time,",
-}
-_FLAGS = re.compile(
-    rf"(?<![\w'-])({'|'.join(LIMITS)}|limit_confidence|fn_to_fp|fp_to_fn|sample_weight"
-    r"|(?:metric|prevalence|rank|resamples|queue|time)(?==)|clusters(?= splits| out)"
-    r"|(?:per|time|episode|snooze)(?= needs| must)"
-    r"|prevalence(?= must| runs)|(?<=needs )(?:per|time|episode)"
-    r"|(?<=but )(?:per|snooze))(?:='(saving|arrival)'|(=)|\b)"
-)
-
-
-def in_flags(message: object) -> str:
-    """The library's message, with flags in place of keywords."""
-    text = re.sub(r"cost_data\[(.+?)\]", r"The column \1", str(message))
-    text = re.sub(r"\b([Rr]ow) (\d+)", lambda x: f"{x[1]} {int(x[2]) + 1} of those used", text)
-    for phrase, own in _PHRASES.items():
-        text = text.replace(phrase, own)
-    return _FLAGS.sub(lambda x: flag_of(x[1]) + " " * bool(x[2] or x[3]) + (x[2] or ""), text)
-
+from costsweep._app.wording import InFlags
 
 _USER_ERROR, _SIGNALLED, _INTERRUPTED, _BROKEN_PIPE = 2, 128, 130, 141
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command, and return its exit status."""
     try:
         given = make_parser().parse_args(arguments)
     except UserError as error:
@@ -60,7 +33,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _matching(name: str) -> list[str]:
-    """Windows' shells leave a pattern such as part-*.csv to the program."""
+    """Expand a pattern such as part-*.csv, which Windows' shells leave to the program."""
     return [name] if os.path.exists(name) or "*" not in name else sorted(glob.glob(name)) or [name]
 
 
@@ -70,9 +43,9 @@ def _run(given: Namespace) -> int:
     given.warnings = []  # a report repeats them, since its reader never sees the terminal
 
     def show(message: Warning | str, category: type[Warning], *_: object, **__: object) -> None:
-        tell("warning", in_flags(message))
+        tell("warning", InFlags().of(message))
         if issubclass(category, UserWarning):
-            given.warnings.append(str(message))
+            given.warnings.append(message)
 
     try:
         with warnings.catch_warnings():
@@ -101,4 +74,4 @@ def _describe(error: Exception) -> str:
         )
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
-    return in_flags(error) if isinstance(error, ValueError) else str(error)
+    return InFlags().of(error) if isinstance(error, ValueError) else str(error)

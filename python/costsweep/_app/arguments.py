@@ -7,13 +7,10 @@ import textwrap
 from argparse import Namespace
 from typing import Any, NoReturn
 
-from costsweep import __version__
+import costsweep as cs
 from costsweep._app.errors import UserError, flag_of, tell
 from costsweep._app.files.numbers import written_number
-from costsweep._core.engine import LIMITS
-from costsweep._core.measures.metrics import METRICS
-from costsweep._core.spec.alert_rule import RULE_KEYWORDS
-from costsweep._toolkit.sql_text import DIALECTS
+from costsweep._toolkit.presentation import DIALECT_NAMES, LIMITS, METRIC_WORDS, RULE_KEYWORDS
 
 _COSTS = {
     "fp": "a false alarm",
@@ -69,7 +66,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 class _Once(argparse.Action):
-    """For a flag that one might expect to add up. argparse would keep only the last."""
+    """A flag that refuses a second value, where argparse would silently keep the last."""
 
     def __call__(self, parser: Any, given: Any, value: Any, flag: str | None = None) -> None:
         if getattr(given, self.dest) not in (None, value):
@@ -78,6 +75,7 @@ class _Once(argparse.Action):
 
 
 def make_parser() -> argparse.ArgumentParser:
+    """Make the parser of every command."""
     parser = _Parser(
         prog="costsweep",
         **_help(
@@ -85,7 +83,7 @@ def make_parser() -> argparse.ArgumentParser:
             [examples[0] for examples in _EXAMPLES.values()],
         ),
     )
-    parser.add_argument("--version", action="version", version=f"costsweep {__version__}")
+    parser.add_argument("--version", action="version", version=f"costsweep {cs.__version__}")
     commands = parser.add_subparsers(
         title="commands", metavar="COMMAND", dest="command", required=True
     )
@@ -150,7 +148,7 @@ def make_parser() -> argparse.ArgumentParser:
     test.add_argument(
         "--threshold",
         metavar="COL=VALUE",
-        help="a rule in use, such as news=5. The first is the baseline",
+        help="a threshold in use, such as news=5. The first is the baseline",
         **several,
     )
     test.add_argument(
@@ -181,7 +179,7 @@ def make_parser() -> argparse.ArgumentParser:
         each.add_argument("--score", metavar="COL", help="the scores (the policy's model)")
     sql.add_argument("--table", required=True, metavar="NAME", help="or SCHEMA.NAME")
     sql.add_argument(
-        "--dialect", default="duckdb", metavar="NAME", help=f"{', '.join(DIALECTS)} (duckdb)"
+        "--dialect", default="duckdb", metavar="NAME", help=f"{', '.join(DIALECT_NAMES)} (duckdb)"
     )
     apply.add_argument("file", metavar="FILE", help=_FILES)
     apply.add_argument(
@@ -218,7 +216,7 @@ def make_parser() -> argparse.ArgumentParser:
 
 
 def number(text: str) -> float:
-    """A fraction, such as 1/9, or a number as a file may hold it, such as 50% or $30."""
+    """Read a fraction, such as 1/9, or a number as a file may hold it, such as 50% or $30."""
     above, slash, below = text.partition("/")
     if slash and not float(below):
         raise ValueError(text)
@@ -228,10 +226,12 @@ def number(text: str) -> float:
 
 
 def prevalence(text: str) -> float | tuple[float, ...]:
+    """Read a share, or a range such as 1%:5%."""
     return tuple(map(number, text.split(":"))) if ":" in text else number(text)
 
 
 def encoding(name: str) -> str:
+    """Check an encoding's name. UTF-8 may begin with a byte order mark."""
     try:
         "".encode(name)  # which refuses codecs that are not for text
     except LookupError:
@@ -291,8 +291,8 @@ def _add_models(parser: argparse.ArgumentParser, *, metric: bool = True) -> None
         help="flag by score, or by expected saving (score)",
     )
     if metric:
-        meaning = f"{', '.join(METRICS)} (best_cost with known costs, else partial_voros)"
-        parser.add_argument("--metric", choices=METRICS, metavar="M", help=meaning)
+        meaning = f"{', '.join(METRIC_WORDS)} (best_cost with known costs, else partial_voros)"
+        parser.add_argument("--metric", choices=METRIC_WORDS, metavar="M", help=meaning)
 
 
 def _add_report(parser: argparse.ArgumentParser) -> None:
@@ -356,7 +356,7 @@ def _add_reading(parser: argparse.ArgumentParser) -> None:
 
 
 def check_resampling(given: Namespace) -> None:
-    """For commands with intervals. A flag that asks for what will not happen is an error."""
+    """Refuse the flags for intervals if there will be none."""
     is_select = given.command == "select"
     untested = is_select and given.test is None
     has_intervals = given.resamples != 0 and not untested
@@ -372,6 +372,7 @@ def check_resampling(given: Namespace) -> None:
 
 
 def check_select(given: Namespace) -> None:
+    """Refuse the flags of select that the others leave with nothing to do."""
     if given.scheduler is not None:
         _check_on_scheduler(given)
     if given.as_observed and (given.test is None or given.prevalence is None):
@@ -396,11 +397,13 @@ def _check_on_scheduler(given: Namespace) -> None:
 
 
 def check_title(given: Namespace) -> None:
+    """Refuse a title with no page."""
     if getattr(given, "title", None) is not None and getattr(given, "report", "") is None:
         raise UserError("--title is for the page. Add --report, or drop it.")
 
 
 def check_join(given: Namespace) -> None:
+    """Check that the flags say where the labels are, and how to pair them with the rows."""
     if given.unmatched is not None and (given.join is None or not given.on):
         raise UserError("--unmatched is for rows that a join by key leaves. Add --join and --on.")
     if given.label is None and (given.unmatched is None or given.pos_label is not None):
@@ -415,5 +418,5 @@ def check_join(given: Namespace) -> None:
 
 
 def _note(flag: str, reason: str) -> None:
-    """The result is what was asked for, so a script that passes the flag may go on."""
+    """Say that a flag has no effect. The result is still the one that was asked for."""
     tell("note", f"{flag} has no effect: {reason}.")

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import costsweep as cs
+from costsweep import dask as on_dask
 from costsweep._app import report
 from costsweep._app.apply import apply_stored
 from costsweep._app.arguments import check_join, check_resampling, check_select, check_title
@@ -26,64 +27,34 @@ from costsweep._app.inputs import (
     reading_flags,
     score_column,
 )
-from costsweep._app.select import Selection, select_on_scheduler
+from costsweep._app.select import Selection, check_scenario_on_dask, select_on_scheduler
 from costsweep._app.testing import Test, monitor_files
-from costsweep._core.engine import next_lower
 from costsweep._core.formatting import as_text, printable
-from costsweep._core.measures.evaluation import make_evaluation
-from costsweep._core.measures.sweep import make_sweep
-from costsweep._core.spec.scenario import refuse_rule
-from costsweep._toolkit.dask.functions import merged_curve
-from costsweep._toolkit.explorer import explorer_page
-from costsweep._toolkit.policies.verdict import judge_monitoring
+from costsweep._toolkit import presentation
 
 
 def demo(given: Namespace) -> str:
+    """Compare three models on simulated alerts."""
     _check_files(given, [given.report], [])
     return run_demo(given.report, given.title)
 
 
 def evaluate(given: Namespace) -> str:
+    """Find one model's best threshold, and what it costs."""
     if len(given.score) > 1:
         raise UserError("evaluate takes one --score. For several models, use compare.")
     _check_files(given, [given.report], given.files)
-    (model,), options = given.score, options_of(given, given.pos_label)
-    has_report, lower = given.report is not None, math.nan
-    if given.scheduler is not None:
-        stated = ScenarioArgs(given)
-        refuse_rule(stated.scenario, "Dask")
-        with on_scheduler(given.scheduler, given.files, stated.wanted([model]), options) as lazy:
-            columns = lazy.positive, lazy.numbers[model], stated.scenario
-            curve, resolved = merged_curve(*columns, lazy.weights, None, lazy.numbers)
-            result, size, dropped = (
-                make_evaluation(curve, resolved),
-                len(lazy.positive),
-                lazy.dropped,
-            )
-            if has_report and result.best is not None:
-                lower = lazy.next_lower(model, result.best.threshold)
-        origin = origin_of(given, given.files, size, dropped)
-        sample: report.Sample | None = report.Sample(
-            origin, make_sweep(curve, stated.scenario, threads=1)
-        )
-    else:
-        with reading(options) as reader:
-            stated = ScenarioArgs(given, reader)
-            table, dropped = pooled(reader, given.files, stated.wanted([model])), reader.dropped
-        rows, size = (table.positive, table.numbers[model], stated.scenario), len(table.positive)
-        origin, keywords = origin_of(given, given.files, size, dropped), stated.keywords(table)
-        sample = report.Sample.of(origin, *rows, keywords) if has_report else None
-        result = cs.evaluate(*rows, **keywords) if sample is None else sample.sweep.evaluate()
-        if has_report and result.best is not None:
-            lower = next_lower(table.numbers[model], result.best.threshold)
-    if has_report and sample is not None:
+    measure = _evaluate_in_memory if given.scheduler is None else _evaluate_on_dask
+    result, sample, next_lower = measure(given, model := given.score[0])
+    if sample is not None:
         whole = given.scheduler is None
-        page = report.of_evaluation(model, result, sample, lower, _about(given), whole=whole)
+        page = report.of_evaluation(model, result, sample, next_lower, _about(given), whole=whole)
         write_texts({given.report: page})
     return _json(result.to_dict()) if given.json else str(result)
 
 
 def compare(given: Namespace) -> str:
+    """Rank several models on the same rows."""
     check_resampling(given)
     _check_files(given, [given.report], given.files)
     is_pooled = len(given.score) > 1 or len(given.files) == 1
@@ -122,6 +93,7 @@ def compare(given: Namespace) -> str:
 
 
 def select(given: Namespace) -> str:
+    """Choose a policy, test it if there are test rows, and store it."""
     tests = [] if given.test is None else [given.test]
     check_resampling(given)
     check_select(given)
@@ -144,24 +116,22 @@ def select(given: Namespace) -> str:
 
 
 def explore(given: Namespace) -> str:
+    """Write the page on which people move the costs and limits."""
     _check_files(given, [given.output], given.files)
     with reading(options_of(given, given.pos_label)) as reader:
         stated = ScenarioArgs(given, reader)
         table = pooled(reader, given.files, stated.wanted(given.score))
-    page = explorer_page(
-        table.positive,
-        by_column(table.numbers, given.score),
-        stated.scenario,
-        given.title,
-        given.rank,
-        reading=reading_flags(given),
-        **stated.keywords(table),
+    scores, keywords = by_column(table.numbers, given.score), stated.keywords(table)
+    explorer = cs.explore(
+        table.positive, scores, stated.scenario, title=given.title, rank=given.rank, **keywords
     )
+    page = presentation.explorer_page(explorer, reading_flags(given))
     write_texts({given.output: page})
     return f"Wrote {printable(given.output)}. It holds scores of real cases, so share it with care."
 
 
 def test(given: Namespace) -> str:
+    """Judge stored policies and fixed thresholds on new rows."""
     check_resampling(given)
     _check_files(given, [given.report], given.files, given.policy)
     tested = Test(given)
@@ -173,20 +143,22 @@ def test(given: Namespace) -> str:
 
 
 def monitor(given: Namespace) -> str:
+    """Say what some labels show of a policy in use."""
     _check_files(given, [given.report], given.files, [given.policy])
-    found, origin = monitor_files(given)
-    verdict = judge_monitoring(found, str(origin))
+    monitoring, scenario, origin = monitor_files(given)
+    verdict = presentation.verdict_on_monitoring(monitoring, str(origin))
     if given.report is not None:
-        page = report.of_monitoring(found, origin, verdict, given.by, _about(given))
+        page = report.of_monitoring(monitoring, scenario, origin, verdict, given.by, _about(given))
         write_texts({given.report: page})
     if given.json and verdict.failed:
         tell("warning", verdict.sentence)
     if given.json:
-        return _json(found.to_dict())
-    return f"{as_text([printable(verdict.sentence)])}\n\n{found.explain()}"
+        return _json(monitoring.to_dict())
+    return f"{as_text([printable(verdict.sentence)])}\n\n{monitoring.explain()}"
 
 
 def apply(given: Namespace) -> str:
+    """Write a copy of a file with a decision on each row."""
     form = format_of(given.output)
     if given.file != "-" and Path(given.file).is_dir():
         raise UserError(f"{given.file} is a folder, and apply takes one file.")
@@ -204,9 +176,42 @@ def apply(given: Namespace) -> str:
 
 
 def sql(given: Namespace) -> str:
+    """Write the query that makes a stored policy's or ladder's decisions."""
     stored = read_stored(given.policy)
     score = score_column(stored, given.score)
     return stored.to_sql(given.table, score=score, dialect=given.dialect)
+
+
+def _evaluate_in_memory(
+    given: Namespace, model: str
+) -> tuple[cs.Evaluation, report.Sample | None, float]:
+    """Return the evaluation and, for a report, its sample and the score below its threshold."""
+    with reading(options_of(given, given.pos_label)) as reader:
+        stated = ScenarioArgs(given, reader)
+        table = pooled(reader, given.files, stated.wanted([model]))
+    scores, keywords = table.numbers[model], stated.keywords(table)
+    if given.report is None:
+        return cs.evaluate(table.positive, scores, stated.scenario, **keywords), None, math.nan
+    origin = origin_of(given, given.files, len(scores), reader.dropped)
+    sample = report.Sample.of(origin, table.positive, scores, stated.scenario, keywords)
+    best = (result := sample.sweep.evaluate()).best
+    return result, sample, presentation.next_lower(scores, best.threshold) if best else math.nan
+
+
+def _evaluate_on_dask(
+    given: Namespace, model: str
+) -> tuple[cs.Evaluation, report.Sample | None, float]:
+    """Return the same from Parquet files that are read a part at a time."""
+    check_scenario_on_dask(scenario := (stated := ScenarioArgs(given)).scenario)
+    wanted, options = stated.wanted([model]), options_of(given, given.pos_label)
+    with on_scheduler(given.scheduler, given.files, wanted, options) as table:
+        rows = table.positive, table.numbers[model], scenario
+        keywords: dict[str, Any] = {"sample_weight": table.weights, "cost_data": table.numbers}
+        result = on_dask.evaluate(*rows, **keywords)
+        if given.report is None:
+            return result, None, math.nan
+        origin = origin_of(given, given.files, len(table.positive), table.dropped)
+        return result, *report.Sample.of_partitions(origin, *rows, keywords, result)
 
 
 def _check_files(
@@ -215,6 +220,7 @@ def _check_files(
     inputs: Sequence[str],
     policies: Sequence[str] = (),
 ) -> None:
+    """Check the files that the flags name, before any is read or written."""
     check_title(given)
     if hasattr(given, "join"):
         check_join(given)

@@ -6,10 +6,10 @@ import numpy as np
 
 import costsweep as cs
 from costsweep._app import report
+from costsweep._app.files import Array
 from costsweep._app.files.output import write_texts
-from costsweep._core.engine import next_lower
 from costsweep._core.formatting import format_threshold
-from costsweep._core.input.columns import Array, Floats
+from costsweep._toolkit.presentation import next_lower
 
 SCENARIO = cs.Scenario(cs.CostRange(fn_to_fp=(6, 9)), min_precision=0.15, max_alert_rate=0.05)
 _ROWS = 1_000_000
@@ -18,7 +18,8 @@ _PREVALENCE = 0.05
 _MODELS = {"vital signs": (1.5, 0.6), "lab results": (1.9, 1.9), "nurse notes": (1.1, 1.0)}
 
 
-def simulate() -> tuple[Array, dict[str, Floats]]:
+def simulate() -> tuple[Array, dict[str, Array]]:
+    """Return whether each patient deteriorates, and each model's scores."""
     rng = np.random.default_rng(0)
     deteriorates = rng.random(_ROWS) < _PREVALENCE
     scores = {}
@@ -30,7 +31,7 @@ def simulate() -> tuple[Array, dict[str, Floats]]:
 
 
 def run_demo(page: str | None, title: str | None = None) -> str:
-    """Prints as it goes, and returns the conclusion."""
+    """Print the comparison as it goes, write any page, and return the conclusion."""
     print(
         f"{_ROWS:,} simulated hospital alerts, {_PREVALENCE:.0%} of them real. "
         "No patient data is used.\n"
@@ -59,7 +60,7 @@ def run_demo(page: str | None, title: str | None = None) -> str:
     if page is not None:
         sweep = cs.sweep(y_true, scores[by_cost], SCENARIO)
         origin = report.Origin(["a simulation of hospital alerts"], _ROWS)
-        sample = report.Sample(origin, sweep)
+        sample = report.Sample(origin, SCENARIO, sweep)
         write_texts(
             {
                 page: report.of_comparison(

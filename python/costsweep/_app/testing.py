@@ -1,5 +1,8 @@
 """The test and monitor commands, which judge frozen policies on new rows."""
 
+import dataclasses
+import json
+import math
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
@@ -9,7 +12,7 @@ import numpy as np
 import costsweep as cs
 from costsweep._app import report
 from costsweep._app.arguments import number
-from costsweep._app.errors import UserError, quoted, tell
+from costsweep._app.errors import UserError, quoted, tell, warn
 from costsweep._app.files.columns import meaning
 from costsweep._app.files.joining import pooled
 from costsweep._app.files.keys import BLANK_NAME
@@ -17,27 +20,21 @@ from costsweep._app.files.reader import reading
 from costsweep._app.files.table import Role, Table
 from costsweep._app.inputs import (
     ScenarioArgs,
+    cost_columns,
     cost_data,
     options_of,
     origin_of,
+    ranking_costs,
     read_policy,
     score_column,
     to_decide,
 )
-from costsweep._core.engine import Rows
-from costsweep._core.errors import muted
 from costsweep._core.formatting import Block, as_text, printable
-from costsweep._core.spec.costs import cost_names
-from costsweep._core.spec.scenario import refuse_rule, replace
-from costsweep._toolkit.comparisons.policies import compare_on
-from costsweep._toolkit.intervals.resampling import read_resampling
-from costsweep._toolkit.policies import held_out as explain
-from costsweep._toolkit.policies.judge import Terms
-from costsweep._toolkit.policies.verdict import judge_several
+from costsweep._toolkit import presentation
 
 
 class Test:
-    """Thresholds come before policies, so that a rule in use is the baseline."""
+    """Some policies' outcomes on the test rows. Any fixed threshold is first, as the baseline."""
 
     def __init__(self, given: Namespace) -> None:
         if not (given.policy or given.threshold):
@@ -48,65 +45,94 @@ class Test:
             scenario = stated.scenario
             if given.as_observed and scenario.prevalence is None:
                 raise UserError("--as-observed ignores a stated prevalence, and there is none.")
-            self._policies = {x: _rule(x, scenario) for x in given.threshold} | stored
+            self._policies = {x: _fixed_threshold(x, scenario) for x in given.threshold} | stored
             if len(self._policies) < len(given.threshold) + len(stored):
-                raise UserError("--threshold states a rule twice. Give each once.")
+                raise UserError("--threshold states a threshold twice. Give each once.")
             columns = [str(policy.model) for policy in self._policies.values()]
-            costs = [name for x in stored.values() for name in x._ranking_costs]
+            costs = [name for x in stored.values() for name in ranking_costs(x)]
             wanted = stated.wanted(columns, given.clusters, given.by, costs)
             table = pooled(reader, given.files, wanted)
         self._given, self._table, self._keywords = given, table, stated.keywords(table)
         self._origin = origin_of(given, given.files, len(table.positive), reader.dropped)
-        self._applied = replace(scenario, prevalence=None) if given.as_observed else scenario
-        rows = Rows(
-            table.positive, self._applied, pos_label=None, **self._keywords
-        ).with_whole_budgets()
-        resampling = read_resampling(
-            rows, confidence=0.95, optional=True, **stated.resampling(table)
+        self._applied = (
+            dataclasses.replace(scenario, prevalence=None) if given.as_observed else scenario
         )
-        groups = None if given.by is None else rows.groups(stated.by(table), "by")
         scores = {x.model: table.numbers[str(x.model)] for x in self._policies.values()}
-        # A lone policy is tested as select tests it. A table's terms are no one policy's.
-        first, *others = self._policies.values()
-        size, odds = (None, None) if others else first._stated_for(scenario)
-        terms = Terms(
-            scenario, given.as_observed, resampling, None, None if given.max_alerts else size, odds
-        )
-        self.result = compare_on(
-            rows, scores, self._policies, terms, None, self._keywords["cost_data"], groups
-        )
-        self.verdict = judge_several(self.result, self._origin.weighed(self._applied.prevalence))
+        options = {"by": stated.by(table), "as_observed": given.as_observed, "pos_label": True}
+        options |= stated.resampling(table) | self._keywords
+        (name, first), *others = self._policies.items()
+        self._comparison: cs.PolicyComparison | None = None
+        if others:
+            self._comparison = cs.compare_policies(
+                table.positive, scores, self._policies, scenario=scenario, **options
+            )
+            self._outcomes = self._comparison.held_out
+        else:
+            self._outcomes = {name: self._test_alone(name, first, scores, scenario, options)}
+        rows = self._origin.weighed(self._applied.prevalence)
+        self.verdict = presentation.verdict_on_several(self._outcomes, rows)
 
     def members(self) -> dict[str, Any]:
-        first, *others = self.result.held_out.values()
-        return self.result.to_dict() if others else first.to_dict()
+        """Return the result as strict JSON values."""
+        return (self._comparison or self._outcomes[self.verdict.policy]).to_dict()
 
     def text(self) -> str:
-        """For the terminal, with the verdict first."""
-        first, *others = self.result.held_out.values()
+        """Write the result for the terminal, with the verdict first."""
         parts = [as_text([printable(self.verdict.sentence)])]
-        if others:
-            parts.append(str(self.result))
+        if self._comparison:
+            parts.append(str(self._comparison))
         else:
-            parts.append("\n".join(as_text([printable(x)]) for x in explain.sentences(first)))
-        for name, outcome in self.result.held_out.items():
-            heading: list[Block] = [f"The groups under {name!r}:"] if others else []
-            parts += [as_text([*heading, outcome._by_group()])] if outcome.groups else []
+            sentences = presentation.describe_outcome(self._outcomes[self.verdict.policy])
+            parts.append("\n".join(as_text([printable(x)]) for x in sentences))
+        for name, outcome in self._outcomes.items():
+            if outcome.groups:
+                heading: list[Block] = [f"The groups under {name!r}:"] if self._comparison else []
+                parts.append(as_text([*heading, presentation.group_table(outcome)]))
         return "\n\n".join(parts)
 
     def page(self) -> str:
+        """Write the report."""
         policy, table = self._policies[self.verdict.policy], self._table
-        with muted():  # the warnings that bear on the policies have been given
-            scores = table.numbers[str(policy.model)]
-            sample = report.Sample.under(
-                policy, self._origin, table.positive, scores, self._applied, self._keywords
-            )
-            about = report.About(self._given.title, self._given.warnings)
-            return report.of_test(self.result, policy, sample, self.verdict, about)
+        about = report.About(self._given.title, self._given.warnings)
+        with report.quietly():
+            rows = table.positive, table.numbers[str(policy.model)], self._applied, self._keywords
+            sample = report.Sample.of_policy(policy, self._origin, *rows)
+            return report.of_test(self._outcomes, self._comparison, sample, self.verdict, about)
+
+    def _test_alone(
+        self,
+        name: str | int,
+        policy: cs.Policy,
+        scores: dict[Any, Any],
+        scenario: cs.Scenario,
+        options: dict[str, Any],
+    ) -> cs.HeldOut:
+        """Test one policy as select does, so that its own limit on a count keeps its share."""
+        positive, weights = self._table.positive, options["sample_weight"]
+        keeps_count = self._given.max_alerts is None
+        if scenario == policy.scenario and keeps_count:
+            outcome = policy.evaluate(positive, scores, **options)
+            point = outcome.point
+            if not (point.tp + point.fn and point.fp + point.tn):
+                kind, winner = (
+                    ("positive", "everybody") if point.tp + point.fn else ("negative", "nobody")
+                )
+                warn(
+                    f"The test was made on rows of only one class: all are {kind}, so flagging "
+                    f"{winner} looks perfect. Use rows of both classes."
+                )
+            return outcome
+        count = report.stated_limits(scenario).get("max_alerts")
+        if count and keeps_count and (chosen_on := json.loads(policy.to_json())["validation"]):
+            size = len(positive) if weights is None else math.fsum(weights)
+            count *= size / (chosen_on["positives"] + chosen_on["negatives"])
+            scenario = dataclasses.replace(scenario, max_alerts=count)
+        alone = cs.compare_policies(positive, scores, {name: policy}, scenario=scenario, **options)
+        return alone.held_out[name]
 
 
 def _stored_policies(files: list[str]) -> dict[str | int, cs.Policy]:
-    """By their files' own names or, if those clash, their paths."""
+    """Read the policies, named by their files or, if those names clash, by their paths."""
     stems = [Path(file).stem for file in files]
     names = stems if len(set(stems)) == len(files) else files
     if len(set(names)) < len(files):
@@ -122,7 +148,7 @@ def _stored_policies(files: list[str]) -> dict[str | int, cs.Policy]:
     return policies
 
 
-def _rule(text: str, scenario: cs.Scenario) -> cs.Policy:
+def _fixed_threshold(text: str, scenario: cs.Scenario) -> cs.Policy:
     column, _, value = text.rpartition("=")
     try:
         if column := column.removesuffix(">").strip():
@@ -150,11 +176,12 @@ def _positive_label(given: Namespace, policies: dict[str | int, cs.Policy]) -> s
 _MARKS = {1: True, "t": True, "y": True, 0: False, "f": False, "n": False, BLANK_NAME: False}
 
 
-def monitor_files(given: Namespace) -> tuple[cs.Monitoring, report.Origin]:
+def monitor_files(given: Namespace) -> tuple[cs.Monitoring, cs.Scenario, report.Origin]:
+    """Monitor the stored policy on the files. Also return its scenario, and the rows' origin."""
     policy = read_policy(given.policy)
-    refuse_rule(policy.scenario, "An audit", only_with="episode")
-    score, costs = score_column(policy, given.score), cost_names(policy.scenario.costs)
-    wanted = to_decide(policy.scenario, [score], policy._ranking_costs)
+    refuse_fixed_threshold(policy.scenario, "An audit", only_with="episode")
+    score, costs = score_column(policy, given.score), cost_columns(policy.scenario)
+    wanted = to_decide(policy.scenario, [score], ranking_costs(policy))
     spare = [x for x in (*costs, given.audited) if x not in (*wanted.names, given.by)]
     wanted = wanted._replace(
         label=given.label,
@@ -167,7 +194,7 @@ def monitor_files(given: Namespace) -> tuple[cs.Monitoring, report.Origin]:
         if given.audited is None and reader.has_column("audit", given.files[0], wanted.names):
             tell("note", "The column 'audit' is not used. To estimate the misses, pass --audited.")
         table = pooled(reader, given.files, wanted)
-    found = policy.monitor(
+    monitoring = policy.monitor(
         np.where(table.gaps.get(None, 0), np.nan, table.positive),
         table.numbers[score],
         audited=None if given.audited is None else _audited(table, given.audited),
@@ -175,7 +202,8 @@ def monitor_files(given: Namespace) -> tuple[cs.Monitoring, report.Origin]:
         pos_label=1,
         cost_data=cost_data(table),
     )
-    return found, origin_of(given, given.files, len(table.positive), reader.dropped)
+    origin = origin_of(given, given.files, len(table.positive), reader.dropped)
+    return monitoring, policy.scenario, origin
 
 
 def _audited(table: Table, name: str) -> Any:

@@ -7,6 +7,7 @@ it are keywords, columns, rows and remedies. Users' own text is none of those, s
 
 from __future__ import annotations
 
+import itertools
 import string
 from typing import Any
 
@@ -146,6 +147,13 @@ def as_term(name: str) -> Term:
 def join_messages(separator: str, pieces: list[str]) -> Message:
     """Join messages or terms as `str.join` would, keeping their parts."""
     return Message.of(*[x for piece in pieces for x in (separator, piece)][1:])
+
+
+def from_kernel(text: str) -> Message:
+    """Return the kernel's text as a message. Backticks mark its keywords and its rows."""
+    pieces = text.split("`")
+    marked = (Row(x[4:]) if x.startswith("row ") else Term(x) for x in pieces[1::2])
+    return Message.of(*itertools.chain(*zip(pieces[::2], [*marked, ""], strict=True)))
 
 
 def message_of(error: BaseException) -> str:

@@ -24,18 +24,21 @@ from costsweep._core.input.columns import (
 )
 from costsweep._core.measures.evaluation import hull_edges
 from costsweep._core.measures.result import Result, with_records, without_records
+from costsweep._core.messages import Message, Remedy
 from costsweep._core.scalars import check_choice
 from costsweep._core.spec.cost_range import CostRange
 from costsweep._core.spec.costs import Costs, aligned_costs, cost_names, look_up_column
 from costsweep._core.spec.scenario import Scenario, as_scenario
-from costsweep._toolkit.precision import precision_of, rank_scores, rounded_threshold
+from costsweep._toolkit.precision import as_priorities, precision_of, rounded_threshold
 from costsweep._toolkit.thresholds import bayes_threshold
 
 # Risks move this share of the way to the prevalence, which leaves room above 0 and below 1.
 _SHRINKAGE = 1e-3
 _REACH = 100  # times the scores' span, beyond each end, over which the risk still moves
-# A line that spanned more orders of magnitude than lie between two of these would merge scores.
+# Knots go near each of these too. Rounding would merge scores on a line that spanned more of them.
 _MAGNITUDES = np.ldexp([[-1.0], [1.0]], np.arange(-1070, 990, 10)).ravel()
+# With fewer rows of a class, its costs may all be the same by chance.
+_ROWS_TO_BE_SURE, _FIRST_ROWS = 20, 10_000
 
 
 class Risks(NamedTuple):
@@ -47,15 +50,18 @@ class Risks(NamedTuple):
 
     @classmethod
     def of_edges(cls, edges: Table) -> Risks:
-        """From the edges of the ROC hull."""
+        """Make steps from the edges of the ROC hull, whose slopes are that regression."""
         risks = edges.tp / (edges.tp + edges.fp)
         # Weighted counts are rounded, which must not turn two close steps around.
         return cls(tuple(edges.thresholds.tolist()), tuple(np.minimum.accumulate(risks).tolist()))
 
     @classmethod
     def centred(cls, edges: Table, scores: Floats, above: Array, precision: str) -> Risks:
-        """Risks that rise with every score: each step's is that of its middle row, and those
-        between go by rank. ``above`` is the weight at or above each of the falling ``scores``."""
+        """Make risks that rise with every score, so that no two scores tie.
+
+        Each step's risk goes to its middle row, and the rows between are interpolated by rank.
+        ``above`` is the weight at or above each of the ``scores``, which fall.
+        """
         sizes, total = edges.tp + edges.fp, above[-1]
         steps = np.array(cls.of_edges(edges).risks)
         steps += _SHRINKAGE * (np.clip(edges.tp.sum() / total, 1e-6, 0.5) - steps)
@@ -76,12 +82,13 @@ class Risks(NamedTuple):
         return cls(tuple(knots[::-1].tolist()), tuple(risks[::-1].tolist()), joined=True)
 
     def of(self, scores: Array, precision: str) -> Floats:
-        """The scores must be finite, and rounded to this precision."""
+        """Return the risk of each score. They must be finite, and rounded to this precision."""
         return self._steps(precision).risks(scores)
 
     def savings(
         self, scores: Array, precision: str, costs: Costs, cost_data: Any, rows: Alignment
     ) -> Floats:
+        """Return what flagging each row is expected to save, at the risk of its score."""
         columns = aligned_costs(costs, cost_data, rows)
         by_outcome = {x: column.values for x, column in columns.items()}
         try:
@@ -92,7 +99,7 @@ class Risks(NamedTuple):
             raise
 
     def knots(self, precision: str) -> list[float]:
-        """The least scores, as they are compared in this precision. Lines need finite ends."""
+        """Return each step's least score in this precision. Joined steps need finite ones."""
         most = float(np.finfo(precision).max) if self.joined else np.inf
         return [rounded_threshold(min(max(x, -most), most), precision) for x in self.least_scores]
 
@@ -100,16 +107,18 @@ class Risks(NamedTuple):
         return RiskSteps(self.knots(precision), self.risks, self.joined)
 
 
-# With fewer rows of a class, its costs may all be the same by chance.
-_ROWS_TO_BE_SURE, _FIRST_ROWS = 20, 10_000
+class SavingRanker:
+    """Ranks validation rows by what flagging them is expected to save."""
 
-
-class BySaving:
-    def __init__(self, rows: Rows, scenario: Scenario, cost_data: Any) -> None:
+    def __init__(self, rows: Rows) -> None:
+        scenario, cost_data = rows.scenario, rows.cost_data
         if not isinstance(scenario.costs, Costs):
             raise ValueError(
-                "rank='saving' needs known costs, and a CostRange has no currency. State Costs, "
-                "or rank by score."
+                Message(
+                    "`rank='saving'` needs known costs, and `a CostRange` has no currency. "
+                    "{state_costs}, or rank by score.",
+                    state_costs=Remedy("state costs", "State Costs"),
+                )
             )
         self._rows, self._costs, self._cost_data = rows.counts_only(), scenario.costs, cost_data
         self._weighing = Scenario(prevalence=scenario.prevalence)
@@ -117,15 +126,16 @@ class BySaving:
         warn_if_labels_leak(cost_names(scenario.costs), cost_data, self._rows.positive())
 
     def rank(self, y_score: Any, name: str) -> tuple[Risks, Floats]:
-        """One model's risks, at any stated prevalence, and each row's expected saving."""
+        """Return one model's risks, at any stated prevalence, and each row's expected saving."""
         risks = fit_risks(self._rows, y_score, name, self._weighing)
         scores = as_scores(y_score, name)
-        rows = Alignment(name, len(scores))  # whose order the labels' rows have checked
+        rows = Alignment(name, len(scores))  # the fit has checked their order against the labels
         with muted():
             return risks, risks.savings(scores, "float64", self._costs, self._cost_data, rows)
 
 
 def fit_risks(rows: Rows, y_score: Any, name: str, weighing: Scenario) -> Risks:
+    """Fit risks to the scores, with the classes weighted to the prevalence of ``weighing``."""
     curve = rows.curve(y_score, name)
     resolved, table = resolve(weighing, curve.totals), curve.table()
     above = table.tp[1:] * resolved.positive_scale + table.fp[1:] * resolved.negative_scale
@@ -134,6 +144,7 @@ def fit_risks(rows: Rows, y_score: Any, name: str, weighing: Scenario) -> Risks:
 
 
 def warn_if_labels_leak(names: list[str], cost_data: Any, positive: Array) -> None:
+    """Warn of a column of costs that seems to be filled in once the label is known."""
     for name in dict.fromkeys(names):
         if _gives_label_away(as_costs(look_up_column(name, cost_data), name), positive):
             warn(
@@ -143,9 +154,10 @@ def warn_if_labels_leak(names: list[str], cost_data: Any, positive: Array) -> No
             )
 
 
-def ranked_by(rank: str, rows: Rows, scenario: Scenario, cost_data: Any) -> BySaving | None:
+def ranked_by(rank: str, rows: Rows) -> SavingRanker | None:
+    """Return the ranker that the keyword ``rank`` asks for. Ranking by score needs none."""
     check_choice(rank, "rank", ("score", "saving"))
-    return BySaving(rows, scenario, cost_data) if rank == "saving" else None
+    return SavingRanker(rows) if rank == "saving" else None
 
 
 def _gives_label_away(column: Array, positive: Array) -> bool:
@@ -196,7 +208,7 @@ class Calibration(Result):
     _greatest_score: float
 
     def predict(self, y_score: ArrayLike) -> Floats:
-        """The risk of each score: the share of positives among the rows with scores like it.
+        """Return the risk of each score: the share of positives among rows with scores like it.
 
         Parameters
         ----------
@@ -208,7 +220,7 @@ class Calibration(Result):
         ndarray
             A risk from 0 to 1 for each score.
         """
-        return self._risks.of(*rank_scores(y_score, "y_score", self._precision))
+        return self._risks.of(*as_priorities(y_score, "y_score", self._precision))
 
     def __getstate__(self) -> dict[str, Any]:
         return without_records(vars(self))
@@ -250,7 +262,7 @@ def calibration(
     cost_data: Any = None,
     threads: int | None = None,
 ) -> Calibration:
-    """Whether scores can be taken as probabilities, what it costs to do so, and their true risks.
+    """Measure how well scores serve as probabilities, and find the risks that they stand for.
 
     If a score lies outside [0, 1], the measures of probabilities are NaN, and ``predict`` still
     works.
@@ -279,7 +291,7 @@ def calibration(
         raise TypeError(
             "calibration takes costs, and no limits or prevalence. Pass scenario.costs."
         )
-    scenario = as_scenario(costs)
+    as_scenario(costs)  # refuses anything else
     rows = Rows(y_true, None, sample_weight, pos_label, None, threads)
     curve, sums = rows.lazy_curve(y_score), rows.score_sums(y_score)
     edges = hull_edges(curve, resolve(as_scenario(None), curve.totals))
@@ -303,7 +315,7 @@ def calibration(
         if isinstance(costs, Costs):
             priced = Rows(y_true, costs, sample_weight, pos_label, cost_data, threads)
             priced.check_scores(y_score, "y_score")
-            excess = _excess_cost(priced, as_scores(y_score, "y_score"), risks, scenario, cost_data)
+            excess = _excess_cost(priced, as_scores(y_score, "y_score"), risks)
     return Calibration(
         brier,
         math.nan if math.isnan(brier) else max(brier - recalibrated, 0.0),
@@ -318,12 +330,12 @@ def calibration(
     )
 
 
-def _excess_cost(
-    rows: Rows, scores: Array, risks: Risks, scenario: Scenario, cost_data: Any
-) -> float:
+def _excess_cost(rows: Rows, scores: Array, risks: Risks) -> float:
+    """Return what the Bayes threshold costs a row on the scores, less its cost on their risks."""
+    scenario = rows.scenario
     assert isinstance(scenario.costs, Costs)
     with muted():
-        threshold = np.asarray(bayes_threshold(scenario.costs, cost_data=cost_data))
+        threshold = np.asarray(bayes_threshold(scenario.costs, cost_data=rows.cost_data))
 
     def saving(probabilities: Array) -> float:
         flagged, totals = rows.count(probabilities >= threshold.astype(probabilities.dtype))

@@ -1,7 +1,7 @@
-"""Scores as policies, ladders and calibrations compare them with what they have stored.
+"""The precision and the scale in which new scores are compared with a stored threshold.
 
-That is in the narrower of two precisions: the scores' own, and the validation scores'. So float32
-scores get the same decisions after a trip through text, which widens them.
+The precision is the narrower of the new scores' and the validation scores'. So float32 scores get
+the same decisions after a trip through text, which widens them.
 """
 
 import math
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from costsweep._core.engine import next_lower, raise_alerts
+from costsweep._core.engine import next_lower
 from costsweep._core.errors import warn
 from costsweep._core.input.columns import (
     Array,
@@ -19,73 +19,64 @@ from costsweep._core.input.columns import (
     as_finite_scores,
     as_scores,
 )
-from costsweep._core.spec.alert_rule import AlertRule
-from costsweep._core.spec.costs import look_up_column
 
 PRECISIONS = ("float16", "float32", "float64")
-_ROWS_TO_SHOW_A_SCALE, _ROWS_ENOUGH = 20, 10_000
+_ROWS_TO_SHOW_A_SCALE, _ROWS_TO_SAMPLE = 20, 10_000
+# The share of scores that may lie far outside the validation scores before the scale is in doubt.
+# Probabilities cannot drift out of [0, 1], so for them it is small.
+_FAR_PROBABILITIES, _FAR_SCORES = 0.05, 0.5
 
 
 class Scale(NamedTuple):
+    """The precision of some scores, and their least and greatest value."""
+
     precision: str
     least: float
     greatest: float
 
 
-class Ranked(NamedTuple):
-    """What is set against a threshold, for each row."""
+class Priorities(NamedTuple):
+    """What is compared with a threshold in each row: its score, or its expected saving."""
 
     values: Array
-    precision: str  # to which they are rounded
+    precision: str  # to which the values are rounded
 
-    def threshold(self, stated: float) -> float:
-        return rounded_threshold(stated, self.precision)
-
-    def alerts(self, stated: float, *under: Any) -> Array:
-        """``under`` is any rule, and what it reads, as for `raise_alerts`."""
-        return raise_alerts(self.values, self.threshold(stated), *under)
+    def rounded(self, threshold: float) -> float:
+        """Round a threshold to the precision of the values."""
+        return rounded_threshold(threshold, self.precision)
 
 
-def rank_scores(
+def as_priorities(
     column: Any, name: str, chosen_in: str | None, thresholds: Iterable[float] = ()
-) -> Ranked:
-    """``chosen_in`` is None for what was stored without one, which compares in float64."""
-    scores, given = as_finite_scores(column, name), precision_of(column, name)
+) -> Priorities:
+    """Check some scores, and round them to the precision in which they are to be compared.
+
+    ``chosen_in`` is the precision of the validation scores. What was stored without one compares in
+    float64, with a warning if that decides a row differently at one of the ``thresholds``.
+    """
+    scores, precision = as_finite_scores(column, name), precision_of(column, name)
     if chosen_in is None:
         for threshold in thresholds:
-            _warn_if_widened(scores, threshold, min(given, "float32", key=PRECISIONS.index))
-        return Ranked(scores, "float64")
-    precision = min(chosen_in, given, key=PRECISIONS.index)
-    return Ranked(_rounded_scores(scores, precision), precision)
-
-
-def one_row(
-    rule: AlertRule | None, costs: list[str], cost_data: Any, earlier: Any
-) -> dict[str, Any]:
-    """The ``cost_data`` of a single score, as columns."""
-    if rule and earlier is None:
-        raise ValueError(
-            f"Under {rule.name}, a decision depends on the other scores of its {rule.unit}. "
-            "Pass them all together, or pass the alerts so far as earlier."
-        )
-    names = [*(rule.columns if rule else ()), *costs]
-    cells = {name: look_up_column(name, cost_data, "The scenario names") for name in names}
-    return {name: x if np.ndim(x) else np.atleast_1d(x) for name, x in cells.items()}
+            _warn_if_widened(scores, threshold, min(precision, "float32", key=PRECISIONS.index))
+        return Priorities(scores, "float64")
+    precision = min(chosen_in, precision, key=PRECISIONS.index)
+    return Priorities(_rounded_scores(scores, precision), precision)
 
 
 def scale_of(scores: Any, name: str) -> Scale:
+    """Return the scale of some validation scores."""
     values = as_scores(scores, name)
     return Scale(precision_of(scores, name), float(values.min()), float(values.max()))
 
 
 def warn_if_rescaled(scores: Array, ends: tuple[float, ...], kind: str = "policy") -> None:
-    """If the scores lie far from the ends of those that a policy was chosen on."""
+    """Warn if the scores lie far from ``ends``, the least and greatest validation score."""
     least, greatest = ends
     span = greatest - least
     if not (len(scores) and 0 < span < math.inf):
         return
-    # Any fair share of them shows their scale, and spares two passes over many.
-    everything, scores = scores, scores[:: len(scores) // _ROWS_ENOUGH | 1]
+    # An evenly spaced sample shows their scale, and spares two passes over all of them.
+    everything, scores = scores, scores[:: len(scores) // _ROWS_TO_SAMPLE | 1]
     low, high = float(scores.min()), float(scores.max())
     if 0 <= low < high <= 1 and (least > 2 or (span >= 5 and len(scores) >= _ROWS_TO_SHOW_A_SCALE)):
         is_far = not are_decisions(scores)
@@ -95,7 +86,8 @@ def warn_if_rescaled(scores: Array, ends: tuple[float, ...], kind: str = "policy
         far = np.count_nonzero(
             (scores < np.float64(least - span)) | (scores > np.float64(greatest + span))
         )
-        is_far = bool(far > len(scores) * (0.05 if 0 <= least < greatest <= 1 else 0.5))
+        allowed = _FAR_PROBABILITIES if 0 <= least < greatest <= 1 else _FAR_SCORES
+        is_far = bool(far > len(scores) * allowed)
     if is_far:
         low, high = everything.min(), everything.max()
         warn(
@@ -106,12 +98,13 @@ def warn_if_rescaled(scores: Array, ends: tuple[float, ...], kind: str = "policy
 
 
 def precision_of(scores: Any, name: str) -> str:
+    """Return the name of the scores' float type. Whole numbers count as float64."""
     given = as_column(scores, name).dtype.name
     return given if given in PRECISIONS else "float64"
 
 
 def _rounded_scores(scores: Array, precision: str) -> Array:
-    """They stay finite, and float32 or float64."""
+    """Round the scores, keeping them finite and in a type that the kernel reads."""
     if scores.itemsize <= np.dtype(precision).itemsize:
         return scores
     largest = np.finfo(precision).max
@@ -120,12 +113,13 @@ def _rounded_scores(scores: Array, precision: str) -> Array:
 
 
 def rounded_threshold(threshold: float, precision: str) -> float:
+    """Round a threshold to the nearest float of this precision."""
     with np.errstate(over="ignore", under="ignore"):
         return float(np.dtype(precision).type(threshold))
 
 
 def least_that_reaches(threshold: float, precision: str) -> float:
-    """The least float64 score that is at or above the threshold, once both are rounded."""
+    """Return the least float64 score that reaches the threshold once both are rounded."""
     rounded, kind = rounded_threshold(threshold, precision), np.dtype(precision).type
     if precision == "float64" or math.isinf(rounded):
         return rounded

@@ -11,4 +11,4 @@ from costsweep._app.report.pages import (
     of_policy,
     of_test,
 )
-from costsweep._app.report.sample import Origin, Sample
+from costsweep._app.report.sample import Origin, Sample, quietly, stated_limits

@@ -7,47 +7,41 @@ from importlib import resources
 from typing import Any, NamedTuple
 
 import costsweep as cs
+from costsweep._app.errors import import_extra
+from costsweep._app.files import Array
 from costsweep._app.report import pictures, words
-from costsweep._app.report.sample import Nearby, Origin, Sample, map_nearby
-from costsweep._core.engine import Rows, next_lower
-from costsweep._core.errors import muted
+from costsweep._app.report.sample import Nearby, Origin, Sample, map_nearby, quietly
+from costsweep._app.wording import InWords
 from costsweep._core.formatting import Block, Grid, as_html, describe_costs
-from costsweep._core.imports import import_extra
-from costsweep._core.input.columns import Array
-from costsweep._core.spec.scenario import replace
-from costsweep._toolkit.calibration import BySaving
-from costsweep._toolkit.policies import held_out as explain
-from costsweep._toolkit.policies.monitoring import grid, sentences
-from costsweep._toolkit.policies.verdict import Verdict
+from costsweep._toolkit import presentation
+from costsweep._toolkit.presentation import Verdict
+
+_OF_A_POINT = ("accuracy", "precision")
+_MONITORING_MEANINGS = (
+    "Precision is the share of alerts that are real, and recall the share of real cases that are "
+    "flagged. A range counts each case with no label one way and then the other, or rests on the "
+    "audit. A dash means that there is nothing to divide by."
+)
+_MONITORING_ASSUMPTIONS = (
+    "The files hold every case that the policy saw, whether or not it was flagged.",
+    "Audited cases were drawn at random from the unflagged ones, all with the same chance.",
+    "A label that is given is right, and will not change.",
+)
 
 
 class About(NamedTuple):
     """What a page takes from the command line."""
 
     title: str | None
-    warnings: Sequence[str]
+    warnings: Sequence[Warning]
 
 
 class Section(NamedTuple):
+    """A part of a page, with a line on the rows that it comes from."""
+
     heading: str
     source: str
     blocks: Sequence[Block]
-
-
-def render(about: About, title: str, **parts: Any) -> str:
-    template = resources.files(__package__).joinpath("page.html").read_text("utf-8")
-    environment = import_extra("jinja2", "cli").Environment(autoescape=True, trim_blocks=True)
-    page: str = environment.from_string(template).render(
-        warnings=list(dict.fromkeys(map(words.in_words, about.warnings))),
-        title=about.title or title,
-        as_html=as_html,
-        version=cs.__version__,
-        **parts,
-    )
-    return page
-
-
-_OF_A_POINT = ("accuracy", "precision")
 
 
 class Trial(NamedTuple):
@@ -77,10 +71,10 @@ def of_evaluation(
     *,
     whole: bool,
 ) -> str:
-    """Unless ``whole``, the sweep has only the hulls' thresholds, enough for ROC space."""
+    """Write the page on one model. Unless ``whole``, the sweep has only the hulls' thresholds."""
     best, sweep = result.best, sample.sweep
     marked = None if best is None else best.threshold
-    blocks = [] if best is None else [words.measures({"At this threshold": best})]
+    blocks = [] if best is None else [words.measures_table({"At this threshold": best})]
     return _page(
         title=f"Which threshold for \u201c{model}\u201d?",
         headline=words.recommendation(model, best, next_lower),
@@ -88,7 +82,7 @@ def of_evaluation(
         about=about,
         sections=[
             *_counts(marked, sample),
-            Section("The measures", f"From {sample}.", [*blocks, words.areas(result)]),
+            Section("The measures", f"From {sample}.", [*blocks, words.areas_table(result)]),
         ],
         terms=(*_OF_A_POINT, "partial_voros", "auc"),
         pictures=pictures.of_model(sweep, marked, next_lower, pictures.ALL if whole else ["roc"])
@@ -106,7 +100,7 @@ def of_comparison(
     groups: Grid | None = None,
     nearby: Nearby | None = None,
 ) -> str:
-    """``sample`` is the best model's."""
+    """Write the page on several models. ``sample`` is the best one's."""
     model, best, sweep = result.model[0], result.best[0], sample.sweep
     marked = None if best is None else best.threshold
     if len(result.model) > 1:
@@ -117,16 +111,16 @@ def of_comparison(
         drawn = pictures.of_model(sweep, marked, next_lower, pictures.ALL)
     sections = [
         *_counts(marked, sample),
-        Section("The models", f"From {sample}.", words.models(result)),
+        Section("The models", f"From {sample}.", words.models_tables(result)),
     ]
     if nearby is not None:
         sections.append(Section("Under other limits", f"From {sample}.", [nearby.sentence()]))
-        drawn += pictures.of_limits(nearby.found, nearby.stated)
+        drawn += pictures.of_limits(nearby.calibration, nearby.stated)
     if groups is not None:
-        blocks: list[Block] = [words.groups(model, marked, sweep._scenario.prevalence), groups]
+        blocks: list[Block] = [words.groups(model, marked, sample.scenario.prevalence), groups]
         sections.append(Section("The groups", f"From {sample.origin.weighed(None)}.", blocks))
         if len(result.model) > 1:
-            blocks = words.models_by_group(result)
+            blocks = words.models_by_group_tables(result)
             sections.append(Section("The models in each group", f"From {sample}.", blocks))
     return _page(
         title="Which model, at which threshold?",
@@ -142,6 +136,7 @@ def of_comparison(
 
 
 def of_policy(choice: Choice, trial: Trial | None, next_lower: float, about: About) -> str:
+    """Write the page on a policy that was just chosen, and perhaps tested."""
     policy, sample, rivals = choice.policy, choice.sample, choice.rivals
     failed = trial is not None and trial.verdict.failed
     headline = words.recommendation(
@@ -159,18 +154,21 @@ def of_policy(choice: Choice, trial: Trial | None, next_lower: float, about: Abo
         if failed:
             headline = trial.verdict.sentence
             opening = [words.failure(policy, next_lower, sample.origin)]
-    sections = [*counts, Section("The measures", f"{source}.", [words.measures(points)])]
+    sections = [*counts, Section("The measures", f"{source}.", [words.measures_table(points)])]
     if rivals is not None:
         blocks = [
             words.rivals(policy, choice.limit_confidence),
-            *words.models(_writing(rivals, policy, next_lower)),
+            *words.models_tables(rivals, (policy.model, policy.threshold, next_lower)),
         ]
         sections.append(Section("The models", f"From {sample}.", blocks))
     return _page(
         title="Which model, at which threshold?",
         failed=failed,
         headline=headline,
-        sentences=[*opening, *words.held_out(outcome, f"These figures are from {judged.origin}.")],
+        sentences=[
+            *opening,
+            *presentation.describe_outcome(outcome, f"These figures are from {judged.origin}."),
+        ],
         about=about,
         sections=sections,
         terms=(*_OF_A_POINT, *(() if rivals is None else (rivals.metric, "auc", "regret"))),
@@ -186,39 +184,41 @@ def of_policy(choice: Choice, trial: Trial | None, next_lower: float, about: Abo
 
 
 def of_test(
-    result: cs.PolicyComparison, policy: cs.Policy, sample: Sample, verdict: Verdict, about: About
+    outcomes: dict[str | int, cs.HeldOut],
+    comparison: cs.PolicyComparison | None,
+    sample: Sample,
+    verdict: Verdict,
+    about: About,
 ) -> str:
-    """The ``policy`` is the one that the verdict is about, and the sample is its model's."""
-    outcome, several, source = (
-        result.held_out[verdict.policy],
-        len(result.policy) > 1,
-        f"From {sample}.",
-    )
-    account = explain.sentences(outcome)
-    sections = []
-    if several:
-        sections.append(Section("The policies", source, [result._table(), *result._assumptions()]))
-    for name, each in result.held_out.items():
-        whose = f" under \u201c{name}\u201d" * several
+    """Write the page on one policy's test or, with a ``comparison``, on several.
+
+    ``sample`` is that of the policy that the verdict is about.
+    """
+    outcome, several, source = outcomes[verdict.policy], comparison is not None, f"From {sample}."
+    sentences, sections = presentation.describe_outcome(outcome), []
+    if comparison is not None:
+        sentences = presentation.describe_differences(comparison)
+        table = presentation.policy_table(comparison)
+        blocks: list[Block] = [table, *presentation.describe_conditions(comparison)]
+        sections.append(Section("The policies", source, blocks))
+    for name, each in outcomes.items():
         if each.groups:
-            sections.append(
-                Section(
-                    f"The groups{whose}", f"{source} {words.SAME_THRESHOLD}", [each._by_group()]
-                )
-            )
+            heading = "The groups" + f" under \u201c{name}\u201d" * several
+            table = presentation.group_table(each)
+            sections.append(Section(heading, f"{source} {words.SAME_THRESHOLD}", [table]))
     if several:
         sections += [
-            Section(f"\u201c{name}\u201d in words", source, explain.sentences(each))
-            for name, each in result.held_out.items()
+            Section(f"\u201c{name}\u201d in words", source, presentation.describe_outcome(each))
+            for name, each in outcomes.items()
         ]
-    threshold, lower = policy.threshold, outcome._context.next_lower
+    threshold, lower = outcome.point.threshold, presentation.next_lower_in(outcome)
     whose = f" under \u201c{verdict.policy}\u201d" * several
     return _page(
         title="Which policy costs least?" if several else "How does the policy do?",
         heading="The test failed" if verdict.failed else "The result",
         failed=verdict.failed,
         headline=verdict.sentence,
-        sentences=result._findings() if several else account,
+        sentences=sentences,
         about=about,
         sections=[*sections, *_counts(threshold, sample, f"The counts{whose}")],
         terms=("precision",),
@@ -236,40 +236,6 @@ def of_test(
     )
 
 
-def _writing(rivals: cs.Comparison, policy: cs.Policy, next_lower: float) -> cs.Comparison:
-    """So that the policy's threshold is one number throughout, which suits the test rows too."""
-    lower = (
-        next_lower if model == policy.model and best and best.threshold == policy.threshold else own
-        for model, best, own in zip(rivals.model, rivals.best, rivals._next_lower, strict=True)
-    )
-    return dataclasses.replace(rivals, _next_lower=tuple(lower))
-
-
-def _counts(threshold: float | None, sample: Sample, heading: str = "The counts") -> list[Section]:
-    if threshold is None:
-        return []
-    return [Section(heading, _as_read(sample), [words.counts(sample, threshold)])]
-
-
-def _as_read(sample: Sample) -> str:
-    is_reweighted = sample.sweep._scenario.prevalence is not None
-    return f"From {sample.origin.weighed(None)}{', before reweighting' * is_reweighted}."
-
-
-def _page(*, about: About, title: str, terms: Sequence[str], pictured: Sample, **parts: Any) -> str:
-    """Any page ends with how well the pictured model's scores serve as probabilities."""
-    if (found := pictured.calibration) is not None:
-        blocks: list[Block] = [words.calibration(found), words.calibration_table(found)]
-        parts["sections"] += [Section("The scores as probabilities", _as_read(pictured), blocks)]
-        parts["pictures"] += pictures.of_calibration(found)
-        terms = [*terms, "brier"]
-    if pictured.by_episode:
-        terms = ["episodes" if term == "precision" else term for term in terms]
-    meanings = [words.MEANINGS[term] for term in dict.fromkeys(terms) if term in words.MEANINGS]
-    in_money = pictured.rank == "saving"
-    return render(about, title, meanings=meanings, pictured=pictured, in_money=in_money, **parts)
-
-
 def of_compared_rows(
     result: cs.Comparison,
     origin: Origin,
@@ -277,63 +243,105 @@ def of_compared_rows(
     scores: dict[str, Array],
     scenario: cs.Scenario,
     keywords: dict[str, Any],
-    by: Array | None,
+    by: Any,
     about: About,
     rank: str,
 ) -> str:
-    given, point, groups = scores[model := str(result.model[0])], result.best[0], None
+    """Write the page on several models, with what it takes the rows themselves to add."""
+    model, point, priorities, groups = str(result.model[0]), result.best[0], scores, None
     if rank == "saving":
-        with muted():
-            rows = Rows(positive, scenario, pos_label=None, **keywords)
-            by_saving = BySaving(rows, scenario, keywords["cost_data"])
-        scores = {name: by_saving.rank(x, name)[1] for name, x in scores.items()}
-    sample = Sample.of(origin, positive, given, scenario, keywords, rank, best := scores[model])
+        priorities = {name: _savings(positive, x, scenario, keywords) for name, x in scores.items()}
+    best = priorities[model]
+    sample = Sample.of(origin, positive, scores[model], scenario, keywords, rank, best)
     if by is not None:
-        counted = replace(scenario, costs=None, prevalence=None)
+        counted = dataclasses.replace(scenario, costs=None, prevalence=None)  # type: ignore[arg-type]
         shared = cs.Policy.at(math.inf if point is None else point.threshold, counted)
-        with muted():
-            groups = words.groups_table(
-                result, by, shared.evaluate(positive, best, by=by, **keywords).groups
-            )
-    lower = math.nan if point is None else next_lower(best, point.threshold)
-    nearby = map_nearby(positive, scores, sample.sweep, result.metric, keywords)
+        with quietly():
+            outcomes = shared.evaluate(positive, best, by=by, **keywords).groups
+            rows = cs.Policy.at(math.inf).evaluate(positive, best, by=by).groups
+        sizes = [int(x.point.fn + x.point.tn) for x in rows.values()]
+        groups = words.groups_table(result, sizes, outcomes)
+    lower = math.nan if point is None else presentation.next_lower(best, point.threshold)
+    nearby = map_nearby(positive, priorities, sample, result.metric, keywords)
     return of_comparison(result, sample, lower, about, groups, nearby)
 
 
-_MEANINGS = (
-    "Precision is the share of alerts that are real, and recall the share of real cases that are "
-    "flagged. A range counts each case with no label one way and then the other, or rests on the "
-    "audit. A dash means that there is nothing to divide by."
-)
-_ASSUMPTIONS = (
-    "The files hold every case that the policy saw, whether or not it was flagged.",
-    "Audited cases were drawn at random from the unflagged ones, all with the same chance.",
-    "A label that is given is right, and will not change.",
-)
-
-
 def of_monitoring(
-    found: cs.Monitoring, origin: Origin, verdict: Verdict, by: str | None, about: About
+    monitoring: cs.Monitoring,
+    scenario: cs.Scenario,
+    origin: Origin,
+    verdict: Verdict,
+    by: str | None,
+    about: About,
 ) -> str:
-    source, terms = f"From {origin}.", found._terms
-    sections = [Section("The figures", source, [grid({"all": found._known}, terms)])]
-    if found.groups:
-        sections.append(Section(f"By \u201c{by}\u201d", source, found._by_group()))
+    """Write the page on a policy in use."""
+    source, table = f"From {origin}.", presentation.monitoring_table
+    sections = [Section("The figures", source, [table({"all": monitoring})])]
+    if monitoring.groups:
+        sections.append(Section(f"By \u201c{by}\u201d", source, [table(monitoring.groups)]))
     dropped = f"Rows left out for a missing or unreadable value: {origin.dropped:,}."
-    return render(
+    return _render(
         about,
         "How is the policy doing?",
         heading="The result",
         failed=verdict.failed,
         headline=verdict.sentence,
-        sentences=sentences(found._known, terms),
+        sentences=presentation.describe_monitoring(monitoring),
         sections=sections,
-        meanings=[_MEANINGS],
-        pictures=pictures.of_groups(found, by) if by else [],
+        meanings=[_MONITORING_MEANINGS],
+        pictures=pictures.of_groups(monitoring, by) if by else [],
         pictured=origin,
         assumptions=[
-            *[describe_costs(terms.scenario.costs)] * bool(found.total_saving),
-            *_ASSUMPTIONS,
+            *[describe_costs(scenario.costs)] * bool(monitoring.total_saving),
+            *_MONITORING_ASSUMPTIONS,
             *[dropped] * bool(origin.dropped),
         ],
     )
+
+
+def _savings(
+    positive: Array, scores: Array, scenario: cs.Scenario, keywords: dict[str, Any]
+) -> Any:
+    """Return each row's expected saving, which depends on no limit or alerting rule."""
+    unlimited = cs.Scenario(scenario.costs, prevalence=scenario.prevalence)
+    with quietly():
+        policy = cs.select(positive, scores, unlimited, rank="saving", **keywords)
+        return policy.priority(scores, cost_data=keywords["cost_data"])
+
+
+def _counts(threshold: float | None, sample: Sample, heading: str = "The counts") -> list[Section]:
+    if threshold is None:
+        return []
+    return [Section(heading, _as_read(sample), [words.counts_table(sample, threshold)])]
+
+
+def _as_read(sample: Sample) -> str:
+    is_reweighted = sample.scenario.prevalence is not None
+    return f"From {sample.origin.weighed(None)}{', before reweighting' * is_reweighted}."
+
+
+def _page(*, about: About, title: str, terms: Sequence[str], pictured: Sample, **parts: Any) -> str:
+    """Render a page on a model, ending with how well its scores serve as probabilities."""
+    if (calibration := pictured.calibration) is not None:
+        blocks: list[Block] = [words.calibration(calibration), words.calibration_table(calibration)]
+        parts["sections"] += [Section("The scores as probabilities", _as_read(pictured), blocks)]
+        parts["pictures"] += pictures.of_calibration(calibration)
+        terms = [*terms, "brier"]
+    if pictured.by_episode:
+        terms = ["episodes" if term == "precision" else term for term in terms]
+    meanings = [words.MEANINGS[term] for term in dict.fromkeys(terms) if term in words.MEANINGS]
+    in_money = pictured.rank == "saving"
+    return _render(about, title, meanings=meanings, pictured=pictured, in_money=in_money, **parts)
+
+
+def _render(about: About, title: str, **parts: Any) -> str:
+    template = resources.files(__package__).joinpath("page.html").read_text("utf-8")
+    environment = import_extra("jinja2", "cli").Environment(autoescape=True, trim_blocks=True)
+    page: str = environment.from_string(template).render(
+        warnings=list(dict.fromkeys(map(InWords().of, about.warnings))),
+        title=about.title or title,
+        as_html=as_html,
+        version=cs.__version__,
+        **parts,
+    )
+    return page

@@ -9,24 +9,22 @@ from typing import Any, NamedTuple
 
 import costsweep as cs
 from costsweep import plot
+from costsweep._app.errors import import_extra
 from costsweep._app.report.sample import Sample
 from costsweep._core.formatting import format_threshold
-from costsweep._core.imports import import_extra
-from costsweep._toolkit.plots.comparisons import draw_limit_map
-from costsweep._toolkit.plots.curves import draw_roc
-from costsweep._toolkit.plots.outcomes import MEASURES, draw_groups
-from costsweep._toolkit.plots.style import CAPTIONS
-from costsweep._toolkit.plots.thresholds import draw_best_threshold, draw_cost_by_threshold
+from costsweep._toolkit import presentation
 
 _OF_A_MODEL: dict[str, Callable[..., Any]] = {
-    "cost_by_threshold": draw_cost_by_threshold,
-    "best_threshold": draw_best_threshold,
-    "roc": draw_roc,
+    "cost_by_threshold": presentation.draw_cost_by_threshold,
+    "best_threshold": presentation.draw_best_threshold,
+    "roc": presentation.draw_roc,
 }
 ALL = tuple(_OF_A_MODEL)
 
 
 class Picture(NamedTuple):
+    """An image's data address, and the words under it."""
+
     address: str
     caption: str
 
@@ -41,53 +39,56 @@ def of_model(
     failed: bool = False,
     **options: Any,
 ) -> list[Picture]:
-    """Each marks ``threshold``, which need not be the cheapest, and writes it as the page does."""
+    """Draw the named pictures of a model. Each marks ``threshold``, written as on the page."""
     mark: dict[str, Any] = {"recommended": threshold, **options}
     if threshold is not None:
         mark["written"] = format_threshold(threshold, next_lower) + " (failed its test)" * failed
     return _pictures({x: functools.partial(_OF_A_MODEL[x], sweep, **mark) for x in names}, remark)
 
 
-def of_calibration(found: cs.Calibration | None) -> list[Picture]:
-    return (
-        []
-        if found is None
-        else _pictures({"reliability": functools.partial(plot.reliability, found)}, "")
-    )
+def of_calibration(calibration: cs.Calibration) -> list[Picture]:
+    """Draw the reliability diagram."""
+    return _pictures({"reliability": functools.partial(plot.reliability, calibration)}, "")
 
 
 def of_lead_times(sample: Sample, threshold: float | None) -> list[Picture]:
+    """Draw the lead times, if there are episodes."""
     if sample.by_episode is None or threshold is None:
         return []
     draw = functools.partial(plot.lead_times, sample.by_episode(threshold))
     return _pictures({"lead_times": draw}, f" This is from {sample.origin.name}.")
 
 
-def of_limits(found: cs.LimitMap, stated: tuple[float, float]) -> list[Picture]:
-    return _pictures({"limit_map": functools.partial(draw_limit_map, found, stated=stated)}, "")
+def of_limits(winners: cs.LimitMap, stated: tuple[float, float]) -> list[Picture]:
+    """Draw which model wins near the stated limits."""
+    return _pictures(
+        {"limit_map": functools.partial(presentation.draw_limit_map, winners, stated=stated)}, ""
+    )
 
 
 def of_models(result: cs.Comparison) -> list[Picture]:
+    """Draw the models' cost curves, and their differences from the baseline."""
     kinds = (plot.cost_curves, plot.differences)
     return _pictures({draw.__name__: functools.partial(draw, result) for draw in kinds}, "")
 
 
-def of_groups(found: cs.Monitoring, by: str) -> list[Picture]:
+def of_groups(monitoring: cs.Monitoring, by: str) -> list[Picture]:
+    """Draw each measure of a policy in use, from group to group."""
     drawn = (
-        (_draw(functools.partial(draw_groups, found, measure, by)), words)
-        for measure, words in MEASURES.items()
-        if measure != "total_saving" or found.total_saving
+        (_draw(functools.partial(presentation.draw_groups, monitoring, measure, by)), words)
+        for measure, words in presentation.MEASURES.items()
+        if measure != "total_saving" or monitoring.total_saving
     )
     return [Picture(x, f"{words}, for each \u201c{by}\u201d.") for x, words in drawn if x]
 
 
 def _pictures(drawings: Mapping[str, Callable[..., Any]], remark: str) -> list[Picture]:
-    drawn = ((_draw(draw), CAPTIONS[name] + remark) for name, draw in drawings.items())
+    drawn = ((_draw(draw), presentation.CAPTIONS[name] + remark) for name, draw in drawings.items())
     return [Picture(address, caption) for address, caption in drawn if address]
 
 
 def _draw(draw: Callable[..., Any]) -> str | None:
-    """An SVG in a data address, where it can run nothing. None if the rows allow no picture."""
+    """Return an SVG in a data address, where it can run nothing, or None if it cannot be drawn."""
     matplotlib = import_extra("matplotlib", "cli")
     figure = import_extra("matplotlib.figure", "cli").Figure((5.2, 4.6), layout="constrained")
     # The browser sets the text, so letters that Matplotlib's font lacks do no harm.

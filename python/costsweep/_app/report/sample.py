@@ -1,22 +1,30 @@
 """The rows that a report's figures come from, and what it works out from them."""
 
+import contextlib
+import dataclasses
 import functools
+import math
+import warnings
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 import costsweep as cs
-from costsweep._core.engine import limits_of
-from costsweep._core.errors import muted
+from costsweep._app.errors import import_extra
+from costsweep._app.files import Array
 from costsweep._core.formatting import describe_prevalence, listing
-from costsweep._core.input.columns import Array, are_decisions
-from costsweep._core.measures.metrics import METRICS
-from costsweep._core.spec.scenario import Prevalence, replace, rule_of
+from costsweep._toolkit.presentation import LIMITS
 
 _MOST_FILES_NAMED = 5
+_NEARBY_FACTORS = (0.25, 0.5, 1, 2, 4)
+IGNORE_LIMITS = ("voros", "auc", "average_precision", "h_measure")  # the metrics that do
 
 
 class Origin(NamedTuple):
+    """The files that some rows were read from, and how."""
+
     files: Sequence[str]
     rows: int  # those that were used
     dropped: int = 0
@@ -27,6 +35,7 @@ class Origin(NamedTuple):
 
     @property
     def name(self) -> str:
+        """The files' names, or the first few of many."""
         files = list(self.files)
         if len(files) > _MOST_FILES_NAMED + 1:
             files[_MOST_FILES_NAMED:] = [f"{len(files) - _MOST_FILES_NAMED} more files"]
@@ -36,8 +45,8 @@ class Origin(NamedTuple):
         rows = f"{self.rows:,} row{'s' * (self.rows != 1)}"
         return f"{self.name} ({rows if self.is_pooled else f'the same {rows} in each'})"
 
-    def weighed(self, prevalence: Prevalence | None) -> str:
-        """The files and their rows, with any weights that the figures carry."""
+    def weighed(self, prevalence: float | tuple[float, float] | None) -> str:
+        """Name the files and their rows, with any weights that the figures carry."""
         clauses = [str(self)]
         if self.weight is not None:
             clauses.append(f"weighted by \u201c{self.weight}\u201d")
@@ -52,6 +61,7 @@ class Sample(NamedTuple):
     """The recommended model's outcomes on some rows."""
 
     origin: Origin
+    scenario: cs.Scenario
     sweep: cs.Sweep
     as_observed: cs.Sweep | None = None  # needed under both a prevalence and a budget
     calibration: cs.Calibration | None = None  # if the scores could be probabilities
@@ -67,58 +77,103 @@ class Sample(NamedTuple):
         scenario: cs.Scenario,
         keywords: dict[str, Any],
         rank: str = "score",
-        ranked: Array | None = None,
+        priorities: Array | None = None,
     ) -> "Sample":
-        """The sweep is over ``ranked``, which is what is set against a threshold."""
-        ranked = scores if ranked is None else ranked
-        sweep, observed, found = cs.sweep(positive, ranked, scenario, **keywords), None, None
-        if scenario.prevalence is not None and rule_of(scenario):
-            observed = cs.sweep(positive, ranked, replace(scenario, prevalence=None), **keywords)
-        if 0 <= scores.min() < scores.max() <= 1 and not are_decisions(scores):
+        """Sweep the rows' ``priorities``, which are their scores unless they are ranked by saving."""
+        ranked = scores if priorities is None else priorities
+        sweep, observed, calibration = cs.sweep(positive, ranked, scenario, **keywords), None, None
+        if scenario.prevalence is not None and scenario.per is not None:
+            unweighted = dataclasses.replace(scenario, prevalence=None)
+            observed = cs.sweep(positive, ranked, unweighted, **keywords)
+        if 0 <= scores.min() < scores.max() <= 1 and ((scores > 0) & (scores < 1)).any():
             try:
                 of_rows = None if scenario.episode else scenario.costs
-                found = cs.calibration(positive, scores, of_rows, **keywords)
+                calibration = cs.calibration(positive, scores, of_rows, **keywords)
             except ValueError:  # costs under which some row has no right threshold
-                found = cs.calibration(positive, scores, **keywords)
+                calibration = cs.calibration(positive, scores, **keywords)
 
         @functools.cache
         def at(threshold: float) -> cs.HeldOut:
-            with muted():
+            with quietly():
                 return cs.Policy.at(threshold, scenario).evaluate(positive, ranked, **keywords)
 
-        return cls(origin, sweep, observed, found, rank, at if scenario.episode else None)
+        by_episode = at if scenario.episode else None
+        return cls(origin, scenario, sweep, observed, calibration, rank, by_episode)
 
     @classmethod
-    def under(cls, policy: cs.Policy, *given: Any) -> "Sample":
-        """As `of`, for what a policy ranks rows by."""
-        _, _, scores, _, keywords = given
-        return cls.of(*given, policy.rank, policy._ranked(scores, keywords["cost_data"]).values)  # type: ignore[call-arg]
+    def of_policy(
+        cls,
+        policy: cs.Policy,
+        origin: Origin,
+        positive: Array,
+        scores: Array,
+        scenario: cs.Scenario,
+        keywords: dict[str, Any],
+    ) -> "Sample":
+        """Sweep what a policy ranks the rows by."""
+        priorities = policy.priority(scores, cost_data=keywords["cost_data"])
+        return cls.of(origin, positive, scores, scenario, keywords, policy.rank, priorities)
+
+    @classmethod
+    def of_partitions(
+        cls,
+        origin: Origin,
+        positive: Any,
+        scores: Any,
+        scenario: cs.Scenario,
+        keywords: dict[str, Any],
+        result: cs.Evaluation,
+    ) -> tuple["Sample", float]:
+        """Sweep Dask arrays at the thresholds that ``result`` keeps, in one pass over them.
+
+        The rows of a class between two of those thresholds become one weighted row, at their mean
+        costs. Also return the greatest score below the best threshold.
+        """
+        arrays, weights = import_extra("dask.array", "dask"), keywords["sample_weight"]
+        best = math.inf if result.best is None else result.best.threshold
+        edges = np.unique([*result.hull.thresholds, *result.feasible_hull.thresholds, best])
+        cells = 2 * arrays.digitize(scores, edges) + positive
+
+        def total(values: Any) -> Any:
+            return arrays.bincount(cells, values, minlength=2 * len(edges))
+
+        costs = {
+            name: total(arrays.nan_to_num(column) * (1 if weights is None else weights))
+            for name, column in keywords["cost_data"].items()
+        }
+        lower = arrays.where(scores < best, scores, -math.inf).max()
+        sizes, costs, lower = arrays.compute(total(weights), costs, lower)
+        used = np.flatnonzero(sizes)
+        least = np.append(np.nextafter(edges[0], -math.inf), edges)[used // 2]
+        means = {name: sums[used] / sizes[used] for name, sums in costs.items()}
+        sweep = cs.sweep(used % 2, least, scenario, sample_weight=sizes[used], cost_data=means)
+        return cls(origin, scenario, sweep), float(lower)
 
     def __str__(self) -> str:
-        return self.origin.weighed(self.sweep._scenario.prevalence)
+        return self.origin.weighed(self.scenario.prevalence)
 
     def observed(self, threshold: float) -> cs.OperatingPoint:
-        """The counts in the files, whatever prevalence the scenario states."""
-        sweep = self.as_observed or self.sweep
-        return (sweep if rule_of(sweep._scenario) else sweep.under(None)).at(threshold)
-
-
-_FACTORS = (0.25, 0.5, 1, 2, 4)
+        """Return the counts in the files, whatever prevalence the scenario states."""
+        if self.scenario.per is None and self.scenario.episode is None:
+            return self.sweep.under(None).at(threshold)
+        return (self.as_observed or self.sweep).at(threshold)
 
 
 class Nearby(NamedTuple):
-    found: cs.LimitMap
+    """Which model is best under limits near the stated ones."""
+
+    winners: cs.LimitMap
     stated: tuple[float, float]  # the precision and the alert rate
 
     def sentence(self) -> str:
-        wins, cells = Counter(self.found.winner.flat), self.found.winner.size
+        """Say under how many pairs of limits each model is best."""
+        wins, cells = Counter(self.winners.winner.flat), self.winners.winner.size
         undecided = wins.pop(None, 0)
         clauses = [
             f"\u201c{model}\u201d is best under {count}" for model, count in wins.most_common()
         ]
-        clauses += [
-            f"no one model is under {undecided}" if wins else "no one model is best"
-        ] * bool(undecided)
+        if undecided:
+            clauses.append(f"no one model is under {undecided}" if wins else "no one model is best")
         return (
             f"Of {cells} pairs of limits on precision and on alerts, around the stated ones, "
             f"{listing(clauses)}."
@@ -126,35 +181,26 @@ class Nearby(NamedTuple):
 
 
 def map_nearby(
-    positive: Array,
-    scores: dict[str, Array],
-    sweep: cs.Sweep,
-    metric: str,
-    keywords: dict[str, Any],
+    positive: Array, scores: dict[str, Array], sample: Sample, metric: str, keywords: dict[str, Any]
 ) -> Nearby | None:
-    """None if there is no choice of model, no such limit, or a metric that ignores limits."""
-    scenario, resolved = sweep._scenario, sweep._resolved
-    limits = limits_of(scenario)
-    rate = min(
-        limits.get("max_alert_rate", 1), limits.get("max_alerts", resolved.size) / resolved.size
-    )
+    """Map the winners near the stated limits, if there are several models and a limit to vary."""
+    scenario, nobody = sample.scenario, sample.sweep.at(math.inf)
+    limits, size = stated_limits(scenario), nobody.fn + nobody.tn
+    rate = min(limits.get("max_alert_rate", 1), limits.get("max_alerts", size) / size)
     precision = limits.get("min_precision", 0)
-    if len(scores) < 2 or (precision, rate) == (0, 1) or not METRICS[metric].depends_on_limits:
+    if len(scores) < 2 or (precision, rate) == (0, 1) or metric in IGNORE_LIMITS:
         return None
     # Precision is varied in its odds, from the share of real cases if none was stated.
-    middle = precision or resolved.positives / resolved.size
-    precisions = {
-        round(x * middle / (x * middle + 1 - middle), 3)
-        for x in _FACTORS
-        if x != 1 and (precision or x > 1)
-    }
-    rates = {x * rate for x in _FACTORS if x * rate < 1} | (
-        {1.0} if rate * _FACTORS[-1] >= 1 else set()
+    middle = precision or nobody.fn / size
+    factors = [x for x in _NEARBY_FACTORS if x != 1 and (precision or x > 1)]
+    precisions = {round(x * middle / (x * middle + 1 - middle), 3) for x in factors}
+    rates = {min(x * rate, 1.0) for x in _NEARBY_FACTORS}
+    budget = None if "max_alerts" in limits else scenario.max_alerts
+    others = dataclasses.replace(
+        scenario, min_precision=None, max_alert_rate=None, max_alerts=budget
     )
-    count = None if "max_alerts" in limits else scenario.max_alerts
-    others = replace(scenario, min_precision=None, max_alert_rate=None, max_alerts=count)
-    with muted():
-        found = cs.limit_map(
+    with quietly():
+        winners = cs.limit_map(
             positive,
             scores,
             others,
@@ -163,4 +209,18 @@ def map_nearby(
             metric=metric,
             **keywords,
         )
-    return Nearby(found, (precision, rate))
+    return Nearby(winners, (precision, rate))
+
+
+def stated_limits(scenario: cs.Scenario) -> dict[str, float]:
+    """Return the limits that a threshold could break. A budget for each period is not one."""
+    names = (x for x in LIMITS if x != "max_alerts" or scenario.per is None)
+    return {name: limit for name in names if (limit := getattr(scenario, name)) is not None}
+
+
+@contextlib.contextmanager
+def quietly() -> Iterator[None]:
+    """Drop warnings, for work on rows whose warnings have been given already."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        yield

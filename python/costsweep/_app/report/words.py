@@ -1,16 +1,11 @@
 """The report's sentences and tables."""
 
-import dataclasses
 import math
-import re
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
 import costsweep as cs
-from costsweep._app.report.sample import Origin, Sample
-from costsweep._core.engine import LIMITS, as_groups, limits_of
+from costsweep._app.report.sample import Origin, Sample, stated_limits
 from costsweep._core.formatting import (
     Block,
     Grid,
@@ -28,34 +23,7 @@ from costsweep._core.formatting import (
     listing,
     states_no_costs,
 )
-from costsweep._core.input.columns import Array
-from costsweep._core.measures.metrics import METRICS
-from costsweep._core.spec.scenario import Prevalence, ends_of, rule_of
-from costsweep._toolkit.plots import style
-from costsweep._toolkit.policies import held_out as explain
-from costsweep._toolkit.policies.held_out import describe_alerts, describe_cost
-
-METRIC_NAMES = {name: style.in_words(name) for name in METRICS}  # as the pictures have them
-_PHRASES = {
-    **METRIC_NAMES,
-    **{name: f"the limit on {limit.measure.replace('_', ' ')}" for name, limit in LIMITS.items()},
-    "max_alerts": "the limit on the number of alerts",
-    "max_fpr": "the limit on false alarms",
-    "limit_confidence=": "a confidence of ",
-    "limit_confidence": "the confidence in the limits",
-    "alert_rate": "the share of cases flagged",
-    "normalized_cost": "the cost",
-    "sample_weight": "the weights",
-    "operating_point": "the Python library",
-    "y_true": "the label column",
-    "a CostRange": "a range of costs",
-}
-# Quoted text is a model's or a group's name, which stays as its owner wrote it.
-_NAMES = re.compile(
-    r"""(?<!\w)(?:'[^']*'|"[^"]*"|"""
-    + "|".join(name if name.endswith("=") else rf"{name}\b" for name in _PHRASES)
-    + ")"
-)
+from costsweep._toolkit import presentation
 
 MEANINGS = {
     "partial_voros": (
@@ -81,7 +49,7 @@ MEANINGS = {
     "accuracy": "Weighted accuracy (WA) is accuracy with each mistake counted at its cost.",
     "precision": (
         "Precision is the share of alerts that are real, and recall the share of real cases that "
-        "are found."
+        "are result."
     ),
     "episodes": (
         "A case is one row. Precision is the share of alerts that catch an episode, and recall the "
@@ -96,12 +64,6 @@ SAME_THRESHOLD = "Every group has the same threshold."
 UNTESTED = f"This has not been tested. {OPTIMISM}"
 
 
-def in_words(warning: str) -> str:
-    """The library's message, for someone who knows none of its keywords."""
-    text = _NAMES.sub(lambda found: _PHRASES.get(found[0], found[0]), warning)
-    return text[:1].upper() + text[1:]
-
-
 def recommendation(
     model: object,
     point: cs.OperatingPoint | None,
@@ -109,6 +71,7 @@ def recommendation(
     rank: str = "score",
     confidence: float | None = None,
 ) -> str:
+    """Say whom to flag, or why no threshold can be recommended."""
     if point is None:
         return "No threshold meets all the limits. Relax one of them."
     if point.cost is None and math.isnan(point.normalized_cost):
@@ -122,55 +85,54 @@ def recommendation(
 
 
 def failure(policy: cs.Policy, next_lower: float, origin: Origin) -> str:
+    """Say what a policy that failed its test would have flagged."""
     whom = _whom(policy.model, policy.threshold, next_lower, policy.rank)
     return f"The policy, which was chosen on {origin}, was to flag {whom}"
 
 
 def outcome(point: cs.OperatingPoint | None, sample: Sample) -> list[str]:
+    """Describe what the recommended threshold flags and costs."""
     if point is None:
         return [f"That is on {sample}."]
-    sweep, resolved = sample.sweep, sample.sweep._resolved
-    assumes = states_no_costs(sweep._scenario) and resolved.has_both_classes
-    rule, found = rule_of(sweep._scenario), sample.by_episode and sample.by_episode(point.threshold)
+    nobody, everybody = sample.sweep.at(math.inf), sample.sweep.at(-math.inf)
+    sentences = [f"These figures are from {sample}."]
+    if states_no_costs(sample.scenario) and nobody.fn and nobody.tn:
+        sentences.insert(0, describe_no_costs(nobody.tn / nobody.fn))
+    if sample.by_episode:
+        sentences += presentation.describe_counts(sample.by_episode(point.threshold))
+    else:
+        sentences.append(presentation.describe_alerts(point))
     return [
-        *([describe_no_costs(resolved.negatives / resolved.positives)] if assumes else []),
-        f"These figures are from {sample}.",
-        *(explain.describe_counts(found) if found else [describe_alerts(point)]),
-        describe_cost(point, sweep.at(math.inf), sweep.at(-math.inf), rule),
-        *([rule.describe_budget(sample.rank)] if rule and rule.per else []),
+        *sentences,
+        presentation.describe_cost(point, nobody, everybody, sample.scenario),
+        *presentation.describe_budget(sample.scenario, sample.rank),
     ]
 
 
-def held_out(result: cs.HeldOut, source: str) -> list[str]:
-    """The library's account without its rule. Assumed costs, being of other rows, come first."""
-    sentences = explain.sentences(result)[1:]
-    start = int(result._context.assumed_odds is not None)
-    return [*sentences[:start], source, *sentences[start:]]
-
-
-def calibration(found: cs.Calibration) -> str:
-    ratio = found.observed_to_expected
+def calibration(result: cs.Calibration) -> str:
+    """Say how well the scores serve as probabilities, and what taking them so would cost."""
+    ratio = result.observed_to_expected
     text = (
         f"Read as probabilities, the scores expect 100 real cases for every "
         f"{format_amount(100 * ratio)} that there are."
     )
-    if found.excess_cost is None:
+    if result.excess_cost is None:
         return text
-    excess, cases = found.excess_cost, f"per {explain.CASES:,} cases"
+    excess, cases = result.excess_cost, f"per {presentation.CASES:,} cases"
     change = (
-        f"{format_amount(abs(excess) * explain.CASES)} {'more' if excess > 0 else 'less'} "
+        f"{format_amount(abs(excess) * presentation.CASES)} {'more' if excess > 0 else 'less'} "
         f"{cases} than"
     )
     return (
         f"{text} Flagging wherever that probability makes it worthwhile, with no limits, would "
-        f"cost "
-        f"{change if excess else 'the same as'} it would with the scores corrected to fit these "
-        f"cases. "
+        f"cost {change if excess else 'the same as'} it would with the scores corrected to fit "
+        "these cases. "
         "A threshold that is chosen from outcomes does not need the scores to be probabilities."
     )
 
 
 def rivals(policy: cs.Policy, limit_confidence: float | None) -> str:
+    """Introduce the table of the models that a policy was chosen among."""
     chosen = f"\u201c{policy.model}\u201d was chosen."
     if limit_confidence is None:
         return chosen
@@ -180,7 +142,8 @@ def rivals(policy: cs.Policy, limit_confidence: float | None) -> str:
     )
 
 
-def groups(model: object, threshold: float | None, prevalence: Prevalence | None) -> str:
+def groups(model: object, threshold: float | None, prevalence: object) -> str:
+    """Introduce the table of groups."""
     shared = "" if threshold is None else " at the recommended threshold, and then"
     reweighted = " and it were reweighted to the stated share of real cases" * bool(prevalence)
     return (
@@ -190,7 +153,7 @@ def groups(model: object, threshold: float | None, prevalence: Prevalence | None
 
 
 def certainty(result: cs.Comparison) -> list[str]:
-    """How the winner stands against the baseline or, if it is the baseline, against the rest."""
+    """Say how surely the winner beats the baseline or, if it is the baseline, the rest."""
     winner, baseline = result.model[0], result.model.index(result.baseline)
     sure = (result.difference_low > 0) | (result.difference_high < 0)
     if len(result.model) < 2 or result.best[0] is None or math.isnan(result.difference_low[0]):
@@ -214,16 +177,17 @@ def certainty(result: cs.Comparison) -> list[str]:
 def assumptions(
     sample: Sample, test: Sample | None = None, limit_confidence: float | None = None
 ) -> list[str]:
-    scenario, origin = sample.sweep._scenario, sample.origin
-    limits = describe_limits(limits_of(scenario))
-    rule, ends = rule_of(scenario), ends_of(scenario.prevalence)
-    throughout = f", while real cases are {describe_range(ends)} of all" if ends else ""
+    """List what the figures rest on, for the end of a page."""
+    scenario, origin = sample.scenario, sample.origin
+    limits, throughout = describe_limits(stated_limits(scenario)), ""
+    if isinstance(scenario.prevalence, tuple):
+        throughout = f", while real cases are {describe_range(scenario.prevalence)} of all"
     facts = [
         describe_costs(scenario.costs),
-        *([rule.describe(sample.rank), *rule.caveats()] if rule else ()),
+        *presentation.describe_alert_rule(scenario, sample.rank),
         f"The limits are {limits}{throughout}."
         if limits
-        else f"There are no{' other' * bool(rule and rule.per)} limits on alerts.",
+        else f"There are no{' other' * bool(scenario.per)} limits on alerts.",
         sample.rank == "saving"
         and "A case's expected saving is its risk times what a miss would cost, less its chance of "
         "being harmless times what a false alarm would. The risks are fitted where the threshold "
@@ -231,10 +195,10 @@ def assumptions(
         limit_confidence
         and "The threshold leaves a margin, so that the limits hold on new cases with "
         f"{format_percent(limit_confidence)} confidence. That does not allow for drift.",
-        f"The {'threshold was chosen' if test else 'figures rest'} on {_described(sample)}",
-        test and f"It was tested on {_described(test)}",
+        f"The {'threshold was chosen' if test else 'figures rest'} on {_describe_rows(sample)}",
+        test and f"It was tested on {_describe_rows(test)}",
         test
-        and "max_alerts" in limits_of(scenario)
+        and "max_alerts" in stated_limits(scenario)
         and "In the test, the limit on the number of alerts applied as the same share of cases.",
         origin.label
         and f"The column \u201c{origin.label}\u201d"
@@ -248,18 +212,20 @@ def assumptions(
 
 
 def _whom(model: object, threshold: float, next_lower: float, rank: str) -> str:
-    """It ends a sentence."""
+    """Describe which cases are flagged, as the end of a sentence."""
     if threshold == math.inf:
         return "nobody."
     shown = format_threshold(threshold, next_lower)
-    noun, note = ("expected saving", f" {explain.IN_MONEY}") if rank == "saving" else ("score", "")
+    noun, note = (
+        ("expected saving", f" {presentation.IN_MONEY}") if rank == "saving" else ("score", "")
+    )
     return f"a case when its {noun} from \u201c{model}\u201d is {shown} or more.{note}"
 
 
-def _described(sample: Sample) -> str:
-    origin, prevalence = sample.origin, sample.sweep._scenario.prevalence
-    totals = sample.sweep._whole_totals or sample.sweep._totals
-    real = format_percent(totals.positives / (totals.positives + totals.negatives), digits=3)
+def _describe_rows(sample: Sample) -> str:
+    origin, prevalence = sample.origin, sample.scenario.prevalence
+    nobody = sample.sweep.under(None).at(math.inf)
+    real = format_percent(nobody.fn / (nobody.fn + nobody.tn), digits=3)
     text = f"{origin.weighed(None)}, where {real} of cases are real."
     if prevalence is not None:
         text += f" Those rows were reweighted so that {describe_prevalence(prevalence)} are."
@@ -268,9 +234,10 @@ def _described(sample: Sample) -> str:
     return text
 
 
-def counts(sample: Sample, threshold: float) -> Grid:
-    if sample.by_episode and (episodes := (outcome := sample.by_episode(threshold))._episodes):
-        return Grid(("", "Count"), list(episodes.counts(outcome.point).items()))
+def counts_table(sample: Sample, threshold: float) -> Grid:
+    """Tabulate the flagged and the real cases, or the episodes if there are any."""
+    if sample.by_episode and (table := presentation.episode_table(sample.by_episode(threshold))):
+        return table
     point = sample.observed(threshold)
     rows = {
         "Real cases": (point.tp, point.fn),
@@ -281,40 +248,44 @@ def counts(sample: Sample, threshold: float) -> Grid:
     return Grid(("", "Flagged", "Not flagged", "All"), cells)
 
 
-def measures(points: Mapping[str, cs.OperatingPoint]) -> Grid:
-    """A column for each point, under its name."""
+def measures_table(points: Mapping[str, cs.OperatingPoint]) -> Grid:
+    """Tabulate the measures, with a column for each point under its name."""
     columns = [_measures(point) for point in points.values()]
     return Grid(("Measure", *points), [[name, *(x[name] for x in columns)] for name in columns[0]])
 
 
-def areas(result: cs.Evaluation) -> Grid:
+def areas_table(result: cs.Evaluation) -> Grid:
+    """Tabulate the measures that are taken over all thresholds."""
     rows = {"Partial VOROS": result.partial_voros, "AUC": result.auc}
     return Grid(("Over all thresholds", "Value"), [[x, format_value(rows[x])] for x in rows])
 
 
-def calibration_table(found: cs.Calibration) -> Grid:
-    rows = {"Brier score": found.brier, "Miscalibration": found.miscalibration}
+def calibration_table(result: cs.Calibration) -> Grid:
+    """Tabulate the Brier score and its miscalibration."""
+    rows = {"Brier score": result.brier, "Miscalibration": result.miscalibration}
     return Grid(("Measure", "Value"), [[name, format_value(x)] for name, x in rows.items()])
 
 
-def models(result: cs.Comparison) -> list[Block]:
-    """The library's tables and sentences for all the rows, with the metric's name in words."""
-    return _in_words(dataclasses.replace(result, _groups=())._blocks())
+def models_tables(
+    result: cs.Comparison, written_above: tuple[Any, float, float] | None = None
+) -> list[Block]:
+    """Return the library's tables and sentences for all the rows, with metrics named in words."""
+    return _in_words(presentation.comparison_blocks(result, written_above))
 
 
-def models_by_group(result: cs.Comparison) -> list[Block]:
-    return _in_words(result._blocks())[len(models(result)) :]
+def models_by_group_tables(result: cs.Comparison) -> list[Block]:
+    """Return the library's tables and sentences for each group, with metrics named in words."""
+    return _in_words(presentation.comparison_group_blocks(result))
 
 
-def groups_table(result: cs.Comparison, by: Array, shared: dict[Any, cs.HeldOut]) -> Grid:
-    """How the best model does in each group, at the ``shared`` threshold and at the group's own."""
+def groups_table(result: cs.Comparison, sizes: list[int], shared: dict[Any, cs.HeldOut]) -> Grid:
+    """Tabulate the best model in each group, at the ``shared`` threshold and the group's own."""
     model, best, parts = result.model[0], result.best[0], result.groups
     by_episode = any(x.episodes for x in shared.values())
     header = ["Group", "Rows", "Real episodes" if by_episode else "Real cases"]
     header += [] if best is None else ["Flagged", "Recall"]
     rows = []
-    names, of_row = as_groups(by, "by")
-    for group, size in zip(names, np.bincount(of_row).tolist(), strict=True):
+    for group, size in zip(parts, sizes, strict=True):
         cells = [str(group), f"{size:,}", "0", "-", "-"]
         if group in shared:
             point = shared[group].point
@@ -328,16 +299,18 @@ def groups_table(result: cs.Comparison, by: Array, shared: dict[Any, cs.HeldOut]
 
 def _in_words(blocks: list[Block]) -> list[Block]:
     def renamed(grid: Grid) -> Grid:
-        return grid._replace(header=[METRIC_NAMES.get(name, name) for name in grid.header])
+        return grid._replace(
+            header=[presentation.METRIC_WORDS.get(name, name) for name in grid.header]
+        )
 
     return [renamed(x) if isinstance(x, Grid) else x for x in blocks]
 
 
 def _own_threshold(part: cs.Comparison, model: Any) -> tuple[str, str]:
-    point = part.best[place := part.model.index(model)]
+    point = part.best[part.model.index(model)]
     if point is None:
         return "-", "-"
-    shown = format_threshold(point.threshold, part._next_lower[place])
+    shown = presentation.written_threshold(part, model)
     return "flag nobody" if point.threshold == math.inf else shown, format_share(point.recall)
 
 

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from costsweep._core import papers
 from costsweep._core.docstrings import documented
-from costsweep._core.engine import TOLERANCE, Groups, Rows
+from costsweep._core.engine import TOLERANCE, Rows
 from costsweep._core.errors import warn, warn_one_class_looks_perfect
 from costsweep._core.formatting import (
     Block,
@@ -29,13 +29,18 @@ from costsweep._core.formatting import (
 from costsweep._core.input.columns import Floats
 from costsweep._core.input.models import as_model_name
 from costsweep._core.measures.result import Result
-from costsweep._core.spec.scenario import Scenario, ScenarioLike, as_scenario, rule_of
+from costsweep._core.spec.scenario import Scenario, ScenarioLike, as_scenario, replace, rule_of
 from costsweep._toolkit.comparisons.models import merge_ties, round_off
 from costsweep._toolkit.intervals.bootstrap import less_baseline
 from costsweep._toolkit.intervals.interval import interval_of
 from costsweep._toolkit.intervals.resampling import Resampling, read_resampling
-from costsweep._toolkit.policies.held_out import HeldOut, breaches, outcome_columns, outcome_grid
-from costsweep._toolkit.policies.judge import Judged, Terms, judge
+from costsweep._toolkit.policies.decisions import Conditions, judge
+from costsweep._toolkit.policies.held_out import (
+    HeldOut,
+    describe_breaches,
+    outcome_columns,
+    outcome_grid,
+)
 from costsweep._toolkit.policies.policy import Policy
 
 
@@ -77,7 +82,7 @@ class PolicyComparison(Result):
     alert_rate_difference_high: Floats
 
     def columns(self) -> dict[str, Any]:
-        """A row for each policy, for a pandas or polars ``DataFrame``."""
+        """Return a row for each policy, for a pandas or polars ``DataFrame``."""
         differences = {name: x for name, x in self._members().items() if "difference" in name}
         outcomes = outcome_columns(list(self.held_out.values()))
         return {"policy": list(self.policy), **differences, **outcomes}
@@ -92,21 +97,10 @@ class PolicyComparison(Result):
         return as_html(self._blocks())
 
     def _blocks(self) -> list[Block]:
-        return [self._table(), *self._findings(), *self._assumptions()]
-
-    def _table(self) -> Grid:
-        return outcome_grid("policy", self.held_out)
-
-    def _findings(self) -> list[str]:
-        found = [self._against(i) for i, name in enumerate(self.policy) if name != self.baseline]
-        for name, outcome in self.held_out.items():
-            found += [
-                f"{name!r} breaks {x}."
-                for x in breaches(outcome.point, outcome._context.limits, outcome._context.ends)
-            ]
-        return found
+        return [policy_table(self), *describe_differences(self), *describe_conditions(self)]
 
     def _against(self, i: int) -> str:
+        """Describe how the policy in this place differs from the baseline."""
         name, base = self.policy[i], self.held_out[self.baseline].point
         gap, low, high = (
             float(x[i]) for x in (self.difference, self.difference_low, self.difference_high)
@@ -149,26 +143,43 @@ class PolicyComparison(Result):
         ]
         return f"{text}. In percentage points, {' and '.join(clauses)}."
 
-    def _assumptions(self) -> list[str]:
-        outcome = self.held_out[self.baseline]
-        context, point = outcome._context, outcome.point
+
+def policy_table(comparison: PolicyComparison) -> Grid:
+    """Return a table of the policies' outcomes, to print."""
+    return outcome_grid("policy", comparison.held_out)
+
+
+def describe_differences(comparison: PolicyComparison) -> list[str]:
+    """Describe how each policy differs from the baseline, and which limits it breaks."""
+    rivals = (i for i, name in enumerate(comparison.policy) if name != comparison.baseline)
+    sentences = list(map(comparison._against, rivals))
+    for name, outcome in comparison.held_out.items():
+        sentences += [f"{name!r} breaks {x}." for x in describe_breaches(outcome)]
+    return sentences
+
+
+def describe_conditions(comparison: PolicyComparison) -> list[str]:
+    """Describe the costs, limits, alerting rule and prevalence that the policies share."""
+    outcome = comparison.held_out[comparison.baseline]
+    point, scenario = outcome.point, outcome._scenario
+    if outcome._assumed_odds is None:
         odds = (point.fp + point.tn) / (point.tp + point.fn or math.nan)
-        terms = []
-        if context.assumed_odds is not None:
-            terms.append(describe_no_costs(context.assumed_odds, chosen=False))
-        elif context.scenario is not None:
-            terms.append(describe_costs(context.scenario.costs, odds))
-        if limits := describe_limits(context.limits):
-            terms.append(f"Every policy is held to {limits}.")
-        found = [" ".join(terms), *([context.rule.describe(None)] if context.rule else [])]
-        if context.observed and context.prevalence is not None:
-            seen = context.observed[0]
-            real = (seen.tp + seen.fn) / (seen.tp + seen.fp + seen.fn + seen.tn)
-            found.append(describe_reweighting(real, context.prevalence))
-        return found
+        shared = describe_costs(scenario.costs, odds)
+    else:
+        shared = describe_no_costs(outcome._assumed_odds, chosen=False)
+    if limits := describe_limits(outcome._limits):
+        shared += f" Every policy is held to {limits}."
+    sentences = [shared, *([outcome._rule.describe(None)] if outcome._rule else [])]
+    if outcome._observed and scenario.prevalence is not None:
+        seen = outcome._observed[0]
+        real = (seen.tp + seen.fn) / (seen.tp + seen.fp + seen.fn + seen.tn)
+        sentences.append(describe_reweighting(real, scenario.prevalence))
+    return sentences
 
 
 def _points(gap: float, low: float, high: float) -> str:
+    """Write a difference of shares, and its interval, in percentage points."""
+
     def signed(share: float) -> str:
         return f"{100 * share:+.3g}" if abs(share) > TOLERANCE else "0"
 
@@ -184,6 +195,8 @@ def compare_policies(
     *,
     scenario: ScenarioLike | None = None,
     baseline: str | int | None = None,
+    by: ArrayLike | None = None,
+    as_observed: bool = False,
     resamples: int = 1000,
     confidence: float = 0.95,
     clusters: ArrayLike | None = None,
@@ -193,7 +206,7 @@ def compare_policies(
     cost_data: Any = None,
     threads: int | None = None,
 ) -> PolicyComparison:
-    """What each policy costs on the same new rows, and how surely it differs from the baseline.
+    """Find what each policy costs on the same new rows, and how surely it differs from a baseline.
 
     No threshold is tuned again. ``max_alerts`` and a range over ``t`` apply as they stand on these
     rows, whichever rows a policy was chosen on, so no policy's figures depend on the others.
@@ -204,11 +217,15 @@ def compare_policies(
     scores : array-like, mapping or data frame
         Each policy finds its own column by its ``model``.
     policies : mapping
-        From a name to a `Policy`. `Policy.at` states a rule that is already in use.
+        From a name to a `Policy`. `Policy.at` states a threshold that is already in use.
     scenario : Scenario, Costs or CostRange, optional
         The costs and limits to judge them under, if they do not all have the same.
     baseline : str or int, optional
         The policy that differences are taken from. By default it is the first.
+    by : array-like, optional
+        A group for each row. Each policy's `HeldOut` then has ``groups``, as in `Policy.evaluate`.
+    as_observed : bool
+        Ignore the scenario's ``prevalence``, and judge the rows as they are.
     $resamples $confidence $clusters $seed $interval_weight $pos_label $cost_data $threads
 
     Returns
@@ -224,47 +241,36 @@ def compare_policies(
     >>> result.policy, result.difference
     (('lower', 'today'), array([-2.25,  0.  ]))
     """
-    named = named_policies(policies)
+    named = _named_policies(policies)
+    names = list(named)
     scenario = _shared_scenario(named) if scenario is None else as_scenario(scenario)
-    if pos_label is None:
-        pos_label = _shared_label(named)
-    rows = Rows(y_true, scenario, sample_weight, pos_label, cost_data, threads).with_whole_budgets()
+    pos_label = _shared_label(named) if pos_label is None else pos_label
+    applied = replace(scenario, prevalence=None) if as_observed else scenario
+    rows = Rows(y_true, applied, sample_weight, pos_label, cost_data, threads).with_whole_budgets()
     resampling = read_resampling(rows, resamples, confidence, clusters, seed, optional=True)
-    terms = Terms(scenario, False, resampling, threads)
-    return compare_on(rows, scores, named, terms, baseline, cost_data)
-
-
-def compare_on(
-    rows: Rows,
-    scores: Any,
-    policies: dict[str | int, Policy],
-    terms: Terms,
-    baseline: str | int | None,
-    cost_data: Any,
-    groups: Groups | None = None,
-) -> PolicyComparison:
-    names = list(policies)
+    groups = None if by is None else rows.groups(by, "by")
     if baseline is not None and (np.ndim(baseline) or baseline not in names):
         raise ValueError(f"baseline is {baseline!r}, but must be one of the policies {names}.")
-    _warn_of_other_rules(policies, terms.scenario)
-    contenders = [policy._contender(rows, scores, cost_data) for policy in policies.values()]
-    judged = judge(contenders, rows, groups, terms)
+    _warn_of_other_rules(named, scenario)
+
+    decisions = [policy._decide_on(rows, scores) for policy in named.values()]
+    outcomes = judge(decisions, rows, Conditions(scenario), resampling, groups, threads)
     if not ((totals := rows.totals()).positives and totals.negatives):
         warn_one_class_looks_perfect(totals.positives, "The test was made")
-    base, confidence = 0 if baseline is None else names.index(baseline), terms.resampling.confidence
-    cost = "normalized_cost" if judged[0].outcome.point.cost is None else "cost"
-    costs = np.array([getattr(x.outcome.point, cost) for x in judged])
+    base = 0 if baseline is None else names.index(baseline)
+    cost = "normalized_cost" if outcomes[0].point.cost is None else "cost"
+    costs = np.array([getattr(x.point, cost) for x in outcomes])
     order = np.argsort(merge_ties(costs, round_off(costs, 0)), kind="stable")
     columns = [
         column[order]
         for member in (cost, "recall", "alert_rate")
-        for column in _differences(judged, base, member, terms.resampling)
+        for column in _differences(outcomes, outcomes[base], member, resampling)
     ]
-    outcomes = {names[i]: judged[i].outcome for i in order}
-    return PolicyComparison(names[base], confidence, outcomes, tuple(outcomes), *columns)
+    ranked = {names[i]: outcomes[i] for i in order}
+    return PolicyComparison(names[base], resampling.confidence, ranked, tuple(ranked), *columns)
 
 
-def named_policies(policies: Any) -> dict[str | int, Policy]:
+def _named_policies(policies: Any) -> dict[str | int, Policy]:
     if not isinstance(policies, Mapping) or not all(
         isinstance(x, Policy) for x in policies.values()
     ):
@@ -305,15 +311,17 @@ def _warn_of_other_rules(policies: dict[str | int, Policy], scenario: Scenario) 
             warn(f"{name!r} has its own rule, with {own.name}, but is judged {instead}.")
 
 
-def _differences(judged: list[Judged], base: int, member: str, resampling: Resampling) -> Floats:
-    """Rows for the differences from the baseline, their low ends and their high ends."""
-    found = []
-    for outcome, resampled in judged:
-        pair = [getattr(x.point, member) for x in (judged[base].outcome, outcome)]
-        gap, ends = float(less_baseline(np.array(pair), 0)[1]), (math.nan, math.nan)
-        if resampled:
-            gaps = less_baseline(np.array([judged[base].resampled[member], resampled[member]]), 0)
-            interval = interval_of(gap, gaps[1], resampling, corrected=False)
+def _differences(
+    outcomes: list[HeldOut], baseline: HeldOut, member: str, resampling: Resampling
+) -> Floats:
+    """Return rows for a member's differences from the baseline, their low ends and high ends."""
+    differences = []
+    for outcome in outcomes:
+        pair = np.array([getattr(x.point, member) for x in (baseline, outcome)])
+        gap, ends = float(less_baseline(pair, 0)[1]), (math.nan, math.nan)
+        if baseline._resampled and outcome._resampled:
+            pairs = np.array([baseline._resampled[member], outcome._resampled[member]])
+            interval = interval_of(gap, less_baseline(pairs, 0)[1], resampling, corrected=False)
             ends = interval.low, interval.high
-        found.append((gap, *ends))
-    return np.array(found).T
+        differences.append((gap, *ends))
+    return np.array(differences).T

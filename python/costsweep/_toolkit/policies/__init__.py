@@ -1,1 +1,1 @@
-"""From measures to decisions: policies, thresholds, actions and training weights."""
+"""Frozen policies and ladders: choosing, applying, judging, monitoring and storing them."""

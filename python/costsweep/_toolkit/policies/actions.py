@@ -15,8 +15,9 @@ from costsweep._core.input.columns import (
     check_finite,
     pandas_index,
 )
+from costsweep._core.messages import Column
 from costsweep._core.scalars import as_finite, is_number
-from costsweep._core.spec.costs import look_up_column
+from costsweep._core.spec.costs import Costs, look_up_column
 from costsweep._core.spec.scenario import Scenario
 
 _NOT_FOR_LIMITS = {
@@ -72,6 +73,7 @@ class Action:
 
 
 def as_actions(actions: Iterable[Action]) -> list[Action]:
+    """Check that the actions can form a ladder."""
     given = list(actions) if isinstance(actions, Iterable) else None
     if given is None or not all(isinstance(action, Action) for action in given):
         raise TypeError(f"actions must be a list of Action, not {actions!r}.")
@@ -86,44 +88,82 @@ def as_actions(actions: Iterable[Action]) -> list[Action]:
 
 
 def named_costs(actions: Iterable[Action]) -> list[str]:
+    """Return the columns of ``cost_data`` that the actions' costs name."""
     costs = (x for action in actions for x in (action.cost_if_negative, action.cost_if_positive))
     return list(dict.fromkeys(x for x in costs if isinstance(x, str)))
 
 
-class RowCosts(NamedTuple):
-    """What each action costs: a number, or one for each row."""
+class ActionCosts(NamedTuple):
+    """What each action costs for each class: a number, or an array with a value for each row."""
 
     if_negative: list[Any]
     if_positive: list[Any]
 
     @classmethod
-    def read(cls, actions: Sequence[Action], cost_data: Any, rows: Alignment) -> "RowCosts":
+    def read(cls, actions: Sequence[Action], cost_data: Any, rows: Alignment) -> "ActionCosts":
+        """Look up the costs that name columns, and check that those line up with the rows."""
         columns: dict[float | str, Floats] = {}
         for name in named_costs(actions):
-            given, shown = look_up_column(name, cost_data), f"cost_data[{name!r}]"
-            columns[name] = as_costs(given, shown).astype(np.float64, copy=False)
-            rows.add(shown, len(columns[name]), pandas_index(given))
-            check_finite(columns[name], shown)
-        pairs = ((x.cost_if_negative, x.cost_if_positive) for x in actions)
-        return cls(*([columns.get(x, x) for x in costs] for costs in zip(*pairs, strict=True)))
+            values, column = look_up_column(name, cost_data), Column("cost_data", name)
+            columns[name] = as_costs(values, column).astype(np.float64, copy=False)
+            rows.add(column, len(columns[name]), pandas_index(values))
+            check_finite(columns[name], column)
+        return cls(
+            [columns.get(x.cost_if_negative, x.cost_if_negative) for x in actions],
+            [columns.get(x.cost_if_positive, x.cost_if_positive) for x in actions],
+        )
 
-    def cheapest(self, risks: Floats, but: int | None) -> tuple[Array, Floats | None]:
-        """Each row's cheapest action, the first among equals, and what one that is left out of
-        that choice would save over it."""
-        chosen, least, own = np.zeros(len(risks), np.intp), np.full(len(risks), np.inf), None
+    def cheapest(self, risks: Floats, left_out: int | None) -> tuple[Array, Floats | None]:
+        """Return each row's action of least expected cost, and what ``left_out`` saves over it.
+
+        The first among equals wins, and the action ``left_out`` takes no part in the choice.
+        """
+        chosen, least = np.zeros(len(risks), np.intp), np.full(len(risks), np.inf)
+        of_left_out = None
         for i, (negative, positive) in enumerate(zip(*self, strict=True)):
             expected = risks * positive + (1 - risks) * negative
-            if i == but:
-                own = expected
+            if i == left_out:
+                of_left_out = expected
             else:
                 np.copyto(chosen, i, where=expected < least)
                 np.minimum(least, expected, out=least)
-        return chosen, None if own is None else least - own
+        return chosen, None if of_left_out is None else least - of_left_out
 
     def of(self, chosen: Array) -> list[Floats]:
-        """Of each row's action, for the two classes."""
-        found = np.empty((2, len(chosen)))
-        for own, costs in zip(found, self, strict=True):
-            for i, cost in enumerate(costs):
-                np.copyto(own, cost, where=chosen == i)
-        return list(found)
+        """Return what each row's chosen action costs if the row is negative, and if positive."""
+        by_class = np.empty((2, len(chosen)))
+        for of_rows, of_actions in zip(by_class, self, strict=True):
+            for i, cost in enumerate(of_actions):
+                np.copyto(of_rows, cost, where=chosen == i)
+        return list(by_class)
+
+
+class RowActions(NamedTuple):
+    """The two actions that are open to each row, by their places in the ladder.
+
+    A row gets one if it raises an alert, and the other if it does not. That makes any ladder a
+    binary choice with per-row costs.
+    """
+
+    on_alert: Array
+    fallback: Array
+    costs: ActionCosts
+
+    def taken(self, alerts: Array) -> Array:
+        """Return each row's action."""
+        return np.where(alerts, self.on_alert, self.fallback)
+
+    def binary_costs(self) -> Costs:
+        """Return the costs of the four outcomes in each row."""
+        (fp, tp), (tn, fn) = self.costs.of(self.on_alert), self.costs.of(self.fallback)
+        return Costs(tp=tp, fp=fp, fn=fn, tn=tn)
+
+    def tally(self, positive: Array, weights: Floats | int, served: Floats) -> Floats:
+        """Count the negatives and the positives that get each action, as a row for each action.
+
+        ``served`` is how much of each row's weight raises an alert.
+        """
+        size = 2 * len(self.costs.if_negative)
+        counts = np.bincount(2 * self.fallback + positive, weights - served, size)
+        counts += np.bincount(2 * self.on_alert + positive, served, size)
+        return counts.reshape(-1, 2).astype(np.float64)

@@ -14,7 +14,13 @@ from numpy.typing import ArrayLike
 
 from costsweep._core import papers
 from costsweep._core.docstrings import documented
-from costsweep._core.engine import TOLERANCE, Criterion, Point, Rows, kernel_scenario, resolve
+from costsweep._core.engine import (
+    TOLERANCE,
+    Criterion,
+    Rows,
+    raise_alerts,
+    resolve,
+)
 from costsweep._core.errors import InfeasibleError, muted, warn, warn_one_class_looks_perfect
 from costsweep._core.formatting import Block, Grid, as_html, as_text, format_amount, format_count
 from costsweep._core.input.columns import (
@@ -26,62 +32,23 @@ from costsweep._core.input.columns import (
     pandas_index,
 )
 from costsweep._core.measures.evaluation import describe_conflict, hull_edges
-from costsweep._core.measures.point import make_point
 from costsweep._core.measures.result import Result, with_records, without_records
 from costsweep._core.scalars import is_number
-from costsweep._core.spec.costs import Costs
-from costsweep._core.spec.scenario import Scenario, replace, rule_of, without_rule
+from costsweep._core.spec.scenario import Scenario, rule_of
 from costsweep._toolkit.calibration import Risks, fit_risks, warn_if_labels_leak
-from costsweep._toolkit.policies.actions import Action, RowCosts, as_actions, named_costs
-from costsweep._toolkit.policies.held_out import breaches
+from costsweep._toolkit.intervals.resampling import read_resampling
+from costsweep._toolkit.policies.actions import (
+    Action,
+    ActionCosts,
+    RowActions,
+    as_actions,
+    named_costs,
+)
+from costsweep._toolkit.policies.decisions import Conditions, Decisions, judge, single_row
+from costsweep._toolkit.policies.held_out import describe_breaches
 from costsweep._toolkit.policies.sql import DecisionQuery
 from costsweep._toolkit.policies.stored import read_ladder, write_ladder
-from costsweep._toolkit.precision import Ranked, one_row, rank_scores, scale_of, warn_if_rescaled
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class LadderOutcome(Result):
-    """The result of `Ladder.evaluate`. A broken limit is reported, and never repaired.
-
-    Attributes
-    ----------
-    total_cost, cost : float
-        The sum over the rows, and the mean.
-    action : tuple of str
-        The ladder's actions.
-    positives, negatives : ndarray
-        How many rows of that class get each action.
-    violated : tuple of str
-        The names of the limits that the limited action breaks.
-    """
-
-    total_cost: float
-    cost: float
-    action: tuple[str, ...]
-    positives: Array
-    negatives: Array
-    violated: tuple[str, ...]
-    _breaches: tuple[str, ...]
-
-    def columns(self) -> dict[str, Any]:
-        """A row for each action."""
-        counts = {"positives": np.array(self.positives), "negatives": np.array(self.negatives)}
-        return {"action": list(self.action), **counts}
-
-    def __repr__(self) -> str:
-        return as_text(self._blocks())
-
-    def _repr_html_(self) -> str:
-        return as_html(self._blocks())
-
-    def _blocks(self) -> list[Block]:
-        each = zip(self.action, self.positives.tolist(), self.negatives.tolist(), strict=True)
-        rows = [[name, *map(format_count, (x + y, x, y))] for name, x, y in each]
-        costs = f"{format_amount(self.total_cost)} in all, or {format_amount(self.cost)} a case"
-        return [
-            Grid(("action", "cases", "real", "others"), rows),
-            " ".join([f"That costs {costs}.", *self._breaches]),
-        ]
+from costsweep._toolkit.precision import Priorities, as_priorities, scale_of, warn_if_rescaled
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -102,16 +69,16 @@ class Ladder(Result):
     actions: tuple[str, ...]
     thresholds: Floats | None
     cost: float
-    _precision: str | None = None  # of the scores
+    _precision: str | None = None  # of the validation scores
     _offered: tuple[Action, ...] = ()  # mildest first
     _risks: Risks | None = None  # in place of thresholds
     _least_saving: float = math.inf  # over a row's fallback, for the limited action
-    _size: float | None = None  # of the validation rows, and then the ends of their scores
-    _scores: tuple[float, ...] | None = None
+    _size: float | None = None  # of the validation rows
+    _scores: tuple[float, ...] | None = None  # their least and greatest
     _pos_label: Any = None
 
     def predict(self, y_score: ArrayLike, *, cost_data: Any = None, earlier: Any = None) -> Any:
-        """The name of each row's action, or of a single score's.
+        """Return the name of each row's action, or of a single score's.
 
         Parameters
         ----------
@@ -129,14 +96,10 @@ class Ladder(Result):
         """
         rule = rule_of(self._limits)
         if is_number(y_score):
-            row = one_row(rule, named_costs(self._offered), cost_data, earlier)
+            row = single_row(rule, named_costs(self._offered), cost_data, earlier)
             return str(self.predict(np.atleast_1d(y_score), cost_data=row, earlier=earlier)[0])
-        chosen, savings, rows = self._fallbacks(y_score, cost_data)
-        if savings is not None or earlier is not None:
-            ranked = Ranked(np.zeros(len(chosen)) if savings is None else savings, "float64")
-            served = ranked.alerts(self._least_saving, rule, cost_data, earlier, rows)
-            chosen[served] = self._limited or 0
-        return np.array(self.actions)[chosen]
+        decisions, actions = self._decide(y_score, cost_data)
+        return np.array(self.actions)[actions.taken(decisions.alerts(rule, cost_data, earlier))]
 
     @documented()
     def evaluate(
@@ -149,7 +112,7 @@ class Ladder(Result):
         cost_data: Any = None,
         threads: int | None = None,
     ) -> LadderOutcome:
-        """What the ladder costs on new rows, and which limits it breaks there.
+        """Find what the ladder costs on new rows, and which limits it breaks there.
 
         A pooled ``max_alerts`` applies as the share of the validation rows that it was.
 
@@ -175,29 +138,24 @@ class Ladder(Result):
             )
         pos_label = self._pos_label if pos_label is None else pos_label
         rows = Rows(y_true, self._limits, sample_weight, pos_label, cost_data, threads)
-        totals = rows.counts_only().totals()
+        rows.totals()  # checks the labels and the weights
         rows.check_scores(y_score, "y_score")
-        chosen, savings, _ = self._fallbacks(y_score, cost_data)
-        positive, served = rows.positive(), self._served(rows, savings)
-        left = (1 if rows.weights is None else rows.weights.astype(np.float64)) - served
-        counts = np.bincount(2 * chosen + positive, left, 2 * len(self.actions)).reshape(-1, 2)
-        costs = RowCosts.read(self._taken, cost_data, rows.aligned)
-        total = np.sum(left * np.where(positive, *costs.of(chosen)[::-1]))
-        if (i := self._limited) is not None:
-            counts[i] += np.bincount(positive, served, 2)
-            total += np.sum(served * np.where(positive, costs.if_positive[i], costs.if_negative[i]))
+        decisions, _ = self._decide(y_score, cost_data)
+        resampling = read_resampling(rows, 0, 0.95, None, 0, optional=True)
+        conditions = Conditions(self._limits, self._size)
+        (outcome,) = judge([decisions], rows, conditions, resampling, None, threads)
+        point, counts = outcome.point, outcome._by_action
+        assert point.total_cost is not None
+        assert counts is not None
         negatives, positives = counts.T.astype(np.int64 if rows.weights is None else np.float64)
-
-        resolved = resolve(without_rule(self._limits), totals, self._size)
-        fp, tp = (0, 0) if i is None else counts[i]
-        point = make_point(Point(math.nan, tp, fp, 0, 0), resolved)
-        found = (f"{self.actions[i or 0]!r} breaks {x}." for x in breaches(point, resolved.limits))
-        sums = float(total), float(total / counts.sum())
-        return LadderOutcome(*sums, self.actions, positives, negatives, point.violated, (*found,))
+        limited = self.actions[self._limited or 0]
+        breaches = tuple(f"{limited!r} breaks {x}." for x in describe_breaches(outcome))
+        costs = point.total_cost, float(point.total_cost / counts.sum())
+        return LadderOutcome(*costs, self.actions, positives, negatives, point.violated, breaches)
 
     @documented()
     def to_sql(self, table: str | tuple[str, ...], *, score: str, dialect: str = "duckdb") -> str:
-        """A query that makes `predict`'s decisions. It needs the ``sql`` extra.
+        """Write a query that makes `predict`'s decisions. It needs the ``sql`` extra.
 
         Parameters
         ----------
@@ -221,7 +179,7 @@ class Ladder(Result):
         return query.of_actions(self._offered, self._risks, self._least_saving)
 
     def to_json(self) -> str:
-        """The ladder as text that every later release can read. It holds no row's data."""
+        """Write the ladder as text that every later release can read. It holds no row's data."""
         return write_ladder(self)
 
     @classmethod
@@ -258,45 +216,102 @@ class Ladder(Result):
 
     def _priority(self, y_score: Any, cost_data: Any) -> Floats | None:
         """Return what the limited action saves in each row, or None if thresholds decide."""
-        return self._fallbacks(y_score, cost_data)[1]
+        has_savings = self._risks is not None and self._limited is not None
+        return self._decide(y_score, cost_data)[0].priorities.values if has_savings else None
 
     @property
     def _taken(self) -> list[Action]:
+        """The offered actions that are worth taking."""
         return [x for x in self._offered if x.name in self.actions]
 
     @property
     def _limited(self) -> int | None:
-        """Its place among the actions."""
+        """The place among those of the action that has limits, if one does."""
         return next((i for i, x in enumerate(self._taken) if x.limits), None)
 
     @property
     def _limits(self) -> Scenario:
+        """The limits of any offered action, in which an alert is that action."""
         return next((x.limits for x in self._offered if x.limits), Scenario())
 
     def _decides_by(self) -> object:
         by_risk = self._risks, self._offered, self._least_saving
         return self._precision or "float64", by_risk if self._risks else None
 
-    def _fallbacks(self, y_score: Any, cost_data: Any) -> tuple[Array, Floats | None, Alignment]:
-        """Each row's action and, unless thresholds decide, what a limited one saves over it."""
-        steps = [] if self.thresholds is None else self.thresholds[1:].tolist()
-        ranked = rank_scores(y_score, "y_score", self._precision, steps)
-        rows = Alignment("y_score", len(ranked.values), pandas_index(y_score))
-        if self._scores:
-            warn_if_rescaled(ranked.values, self._scores, "ladder")
-        if self._risks is None:
-            return sum(map(ranked.alerts, steps), np.zeros(len(ranked.values), np.intp)), None, rows
-        costs = RowCosts.read(self._offered, cost_data, rows)
-        return *costs.cheapest(self._risks.of(*ranked), self._limited), rows
+    def _decide(self, y_score: Any, cost_data: Any) -> tuple[Decisions, RowActions]:
+        """Reduce each row's choice of action to whether it raises an alert.
 
-    def _served(self, rows: Rows, savings: Floats | None) -> Array:
-        """How much of each row's weight gets the limited action in place of its fallback."""
-        if savings is None:
-            return np.zeros(rows.size)
-        if rows.rule is None:
-            return (savings >= self._least_saving) * (1.0 if rows.weights is None else rows.weights)
-        whole = rows.with_rule(rows.rule.in_row_order()) if rows.weights is None else rows
-        return whole.scored(savings).served_at(self._least_saving)
+        An alert is the limited action. If no action has limits, it is any but the mildest.
+        """
+        steps = [] if self.thresholds is None else self.thresholds[1:].tolist()
+        scores = as_priorities(y_score, "y_score", self._precision, steps)
+        rows = Alignment("y_score", size := len(scores.values), pandas_index(y_score))
+        if self._scores:
+            warn_if_rescaled(scores.values, self._scores, "ladder")
+        costs, limited, savings = (
+            ActionCosts.read(self._taken, cost_data, rows),
+            self._limited,
+            None,
+        )
+        if self._risks is None:
+            reached = (raise_alerts(scores.values, scores.rounded(x)) for x in steps)
+            chosen = sum(reached, np.zeros(size, np.intp))
+        else:
+            chosen, savings = costs.cheapest(self._risks.of(*scores), limited)
+        if savings is not None:
+            actions = RowActions(np.full(size, limited), chosen, costs)
+            priorities, threshold = Priorities(savings, "float64"), self._least_saving
+        else:
+            has_limits = any(x.limits for x in self._offered)
+            is_alert = chosen == (-1 if limited is None else limited) if has_limits else chosen > 0
+            actions = RowActions(chosen, chosen * ~is_alert, costs)
+            priorities, threshold = Priorities(is_alert.astype(np.float32), "float32"), 1.0
+        return Decisions(priorities, threshold, rows, actions), actions
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LadderOutcome(Result):
+    """The result of `Ladder.evaluate`. A broken limit is reported, and never repaired.
+
+    Attributes
+    ----------
+    total_cost, cost : float
+        The sum over the rows, and the mean.
+    action : tuple of str
+        The ladder's actions.
+    positives, negatives : ndarray
+        How many rows of that class get each action.
+    violated : tuple of str
+        The names of the limits that the limited action breaks.
+    """
+
+    total_cost: float
+    cost: float
+    action: tuple[str, ...]
+    positives: Array
+    negatives: Array
+    violated: tuple[str, ...]
+    _breaches: tuple[str, ...]
+
+    def columns(self) -> dict[str, Any]:
+        """Return a table with a row for each action."""
+        counts = {"positives": np.array(self.positives), "negatives": np.array(self.negatives)}
+        return {"action": list(self.action), **counts}
+
+    def __repr__(self) -> str:
+        return as_text(self._blocks())
+
+    def _repr_html_(self) -> str:
+        return as_html(self._blocks())
+
+    def _blocks(self) -> list[Block]:
+        each = zip(self.action, self.positives.tolist(), self.negatives.tolist(), strict=True)
+        rows = [[name, *map(format_count, (x + y, x, y))] for name, x, y in each]
+        costs = f"{format_amount(self.total_cost)} in all, or {format_amount(self.cost)} a case"
+        return [
+            Grid(("action", "cases", "real", "others"), rows),
+            " ".join([f"That costs {costs}.", *self._breaches]),
+        ]
 
 
 @documented(papers.ROC_HULL, papers.CENTRED_ISOTONIC)
@@ -345,17 +360,20 @@ def action_ladder(
     >>> action_ladder([0, 0, 1, 0, 1], [0.1, 0.2, 0.4, 0.6, 0.9], actions)
     <Ladder: 'home', 'test' from 0.4, 'treat' from 0.9; cost 2.8>
     """
-    given, rows = as_actions(actions), Rows(y_true, None, sample_weight, pos_label, None, threads)
-    totals, costs = rows.totals(), RowCosts.read(given, cost_data, rows.aligned)
+    stated, rows = (
+        as_actions(actions),
+        Rows(y_true, None, sample_weight, pos_label, cost_data, threads),
+    )
+    totals, costs = rows.totals(), ActionCosts.read(stated, cost_data, rows.aligned)
     strengths = [
         np.average(x - y, weights=rows.weights if np.ndim(x - y) else None)
         for x, y in zip(*costs, strict=True)
     ]
-    offered = tuple(given[i] for i in np.argsort(strengths, kind="stable"))
-    kept: dict[str, Any] = {"_offered": offered, "_pos_label": as_python_scalar(pos_label)}
+    offered = tuple(stated[i] for i in np.argsort(strengths, kind="stable"))
+    state: dict[str, Any] = {"_offered": offered, "_pos_label": as_python_scalar(pos_label)}
     if not (named_costs(offered) or any(x.limits for x in offered)):
         return Ladder(
-            *_on_the_hull(rows, y_score, offered), scale_of(y_score, "y_score")[0], **kept
+            *_on_the_hull(rows, y_score, offered), scale_of(y_score, "y_score")[0], **state
         )
 
     risks = fit_risks(rows, y_score, "y_score", Scenario())
@@ -363,10 +381,10 @@ def action_ladder(
     if not (totals.positives and totals.negatives):
         warn_one_class_looks_perfect(totals.positives, "The ladder was chosen")
     precision, *ends = scale_of(y_score, "y_score")
-    kept |= {"_risks": risks, "_size": totals.positives + totals.negatives, "_scores": tuple(ends)}
-    ladder = Ladder(tuple(x.name for x in offered), None, math.nan, precision, **kept)
+    state |= {"_risks": risks, "_size": totals.positives + totals.negatives, "_scores": tuple(ends)}
+    ladder = Ladder(tuple(x.name for x in offered), None, math.nan, precision, **state)
     if ladder._limited is not None:
-        ladder = _within_limits(ladder, rows, y_score, cost_data)
+        ladder = _within_limits(ladder, rows, y_score)
     with muted():
         if not (named_costs(offered) or rule_of(ladder._limits)):
             ladder = _by_score_alone(ladder, rows, as_scores(y_score, "y_score"))
@@ -377,7 +395,10 @@ def action_ladder(
 def _on_the_hull(
     rows: Rows, y_score: Any, ladder: tuple[Action, ...]
 ) -> tuple[tuple[str, ...], Array, float]:
-    """With constant costs and no limits, each edge of the ROC hull takes its cheapest action."""
+    """Give each edge of the ROC hull its cheapest action, for constant costs and no limits.
+
+    Return the actions that are used, the least score for each, and the mean cost.
+    """
     curve = rows.lazy_curve(y_score)
     scenario = resolve(Scenario(), curve.totals)
     edges = hull_edges(curve, scenario)
@@ -397,23 +418,15 @@ def _on_the_hull(
     return tuple(ladder[i].name for i in used), thresholds, cost
 
 
-def _within_limits(ladder: Ladder, rows: Rows, y_score: Any, cost_data: Any) -> Ladder:
-    """The limited action is a policy whose score is its saving over each row's fallback."""
-    own, limits = ladder._limited or 0, ladder._limits
+def _within_limits(ladder: Ladder, rows: Rows, y_score: Any) -> Ladder:
+    """Find the least saving over a row's fallback at which it should get the limited action."""
+    limits, name = ladder._limits, ladder.actions[ladder._limited or 0]
     with muted():
-        fallbacks, savings, aligned = ladder._fallbacks(y_score, cost_data)
-        costs = RowCosts.read(ladder._offered, cost_data, aligned)
-    tn, fn = costs.of(fallbacks)
-    scenario = replace(
-        limits, costs=Costs(tp=costs.if_positive[own], fp=costs.if_negative[own], fn=fn, tn=tn)
-    )
-    ruled = Rows(
-        rows.positive(), scenario, rows.weights, None, cost_data, rows.threads
-    ).with_whole_budgets()
-    # A fallback may be the stronger action, and so cost a positive less than this one does.
-    given = kernel_scenario(scenario).where_mistakes_may_pay()
-    curve = ruled.lazy_curve(savings, goal=(given, Criterion.COST))
-    resolved, name = given.resolve(curve.totals), ladder.actions[own]
+        decisions, _ = ladder._decide(y_score, rows.cost_data)
+    rows = rows.under(decisions.priced(limits)).with_whole_budgets()
+    scenario = decisions.in_kernel(rows.scenario)
+    curve = rows.lazy_curve(decisions.priorities.values, goal=(scenario, Criterion.COST))
+    resolved = scenario.resolve(curve.totals)
     if (best := curve.best_point(resolved, Criterion.COST)) is None:
         conflict = describe_conflict(curve, resolved, rule_of(limits))
         raise InfeasibleError(f"No threshold for {name!r} meets {conflict}. Relax a limit.")
@@ -423,12 +436,12 @@ def _within_limits(ladder: Ladder, rows: Rows, y_score: Any, cost_data: Any) -> 
 
 
 def _by_score_alone(ladder: Ladder, rows: Rows, scores: Array) -> Ladder:
-    """With constant costs, each action gets one range of scores, unless rounding mixes two."""
+    """Replace the risks by thresholds, as constant costs allow unless rounding mixes actions."""
     scores = scores if rows.weights is None else scores[rows.weights > 0]
-    chosen, savings, _ = ladder._fallbacks(scores, None)
-    assert savings is not None
-    chosen[savings >= ladder._least_saving] = ladder._limited
-    ranges = {x: own for i, x in enumerate(ladder.actions) if len(own := scores[chosen == i])}
+    decisions, actions = ladder._decide(scores, None)
+    chosen = actions.taken(decisions.alerts(None, None))
+    by_action = {name: scores[chosen == i] for i, name in enumerate(ladder.actions)}
+    ranges = {name: x for name, x in by_action.items() if len(x)}
     if any(a.max() >= b.min() for a, b in itertools.pairwise(ranges.values())):
         return ladder
     thresholds = np.array([-np.inf, *(x.min() for x in list(ranges.values())[1:])], np.float64)

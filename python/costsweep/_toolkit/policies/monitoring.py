@@ -42,7 +42,6 @@ from costsweep._core.formatting import (
     listing,
 )
 from costsweep._core.input.columns import (
-    Alignment,
     Array,
     Floats,
     check_finite,
@@ -50,337 +49,18 @@ from costsweep._core.input.columns import (
     pandas_index,
 )
 from costsweep._core.measures.result import Result
+from costsweep._core.messages import Message
 from costsweep._core.scalars import as_share
 from costsweep._core.spec.costs import OF_POSITIVES, CostColumn, Costs, aligned_costs
 from costsweep._core.spec.scenario import Scenario, rule_of
 from costsweep._toolkit.intervals.interval import Interval
+from costsweep._toolkit.policies.decisions import Decisions
 
 # The kinds of row. Each is counted by its label, so that a group has nine counts.
-OTHERS, AUDITED, ALERTS = range(3)
+_OTHERS, _AUDITED, _ALERTS = range(3)
 
-
-class Terms(NamedTuple):
-    """What the rows are judged under."""
-
-    scenario: Scenario
-    limits: dict[str, float]  # each as a share
-    confidence: float
-
-
-class Known(NamedTuple):
-    """What the labels show of one group."""
-
-    counts: list[list[int]]  # by kind of row, and then by label
-    saving: list[float] | None  # the least and the most
-    estimate: float  # from here on, as the kernel's audit.hpp has them
-    least: float
-    most: float
-    is_sampled: float
-    is_contradicted: float
-    broken_at_best: float
-    broken_at_worst: float
-
-    def size(self, *kinds: int) -> int:
-        return sum(sum(self.counts[kind]) for kind in kinds)
-
-    @property
-    def rate_so_far(self) -> float:
-        """Of real cases among the unflagged: the audit's, or more if other labels show more."""
-        others, audit = self.counts[OTHERS], self.counts[AUDITED]
-        at_least = (others[POSITIVE] + audit[POSITIVE]) / max(1, self.size(OTHERS, AUDITED))
-        return max(at_least, audit[POSITIVE] / max(1, audit[NEGATIVE] + audit[POSITIVE]))
-
-    def members(self, confidence: float) -> dict[str, Any]:
-        """Those of a `Monitoring`."""
-        alerts, (_, sure, unlabelled) = self.size(ALERTS), self.counts[ALERTS]
-        level, most = confidence if self.is_sampled else 1.0, sure + unlabelled
-        # Where one end has no real case, any real case at all would give the other end's recall.
-        low, high = _share(sure, self.most), _share(most, self.least)
-        low, high = high if math.isnan(low) else low, low if math.isnan(high) else high
-        recall = low if low == high else math.nan if unlabelled else _share(sure, self.estimate)
-        violated = _names(self.broken_at_best)
-        return {
-            "alerts": alerts,
-            "unlabelled_alerts": unlabelled,
-            "precision": _bounded(_share(sure, alerts - sure), _share(most, alerts - most)),
-            "total_saving": self.saving and _bounded(*self.saving),
-            "misses": Interval(self.estimate, self.least, self.most, level),
-            "recall": Interval(recall, low, high, level),
-            "violated": violated,
-            "undecided": tuple(x for x in _names(self.broken_at_worst) if x not in violated),
-        }
-
-
-def find_known(counts: Array, savings: Floats | None, terms: Terms) -> list[Known]:
-    found = bound_misses(counts.ravel(), terms.limits, (1 - terms.confidence) / 2)
-    money = [None] * len(counts) if savings is None else savings.tolist()
-    rows = zip(counts.tolist(), money, found.reshape(len(counts), -1).tolist(), strict=True)
-    return [Known(own, saving, *members) for own, saving, members in rows]
-
-
-def tally(
-    labels: Array,
-    flagged: Array,
-    audited: Array | None,
-    groups: Groups | None,
-    costs: dict[str, CostColumn],
-) -> tuple[Array, Floats | None]:
-    """The counts and the ends of the saving: of all the rows, and then of each group."""
-    marks = None if audited is None else np.ascontiguousarray(audited).view(np.uint8)
-    of_row, count = (groups.of_row, len(groups.names)) if groups else (None, 1)
-    values = {outcome: column.values for outcome, column in costs.items()}
-    try:
-        sums: list[Array] = [
-            *tally_groups(labels, flagged.view(np.uint8), marks, of_row, count, values)
-        ]
-    except BadValue:
-        for outcome, column in costs.items():
-            other = NEGATIVE if outcome in OF_POSITIVES else POSITIVE
-            check_finite(np.where(flagged & (labels != other), column.values, 0), column.name)
-        raise ValueError("A cost is too large for float64. Use a larger unit of cost.") from None
-    sums = [x.reshape(count, -1) for x in sums]
-    counts, savings = (np.vstack([x.sum(axis=0), x]) for x in sums) if groups else sums
-    return counts.reshape(-1, 3, 3), savings if costs else None
-
-
-def audit_needed(known: Known, limit: str, terms: Terms) -> int | None:
-    """About how many audited rows would decide a limit, if they found real cases at the rate so
-    far. None if not even all the rows would."""
-    alerts, size = known.counts[ALERTS], known.size(OTHERS, AUDITED)
-    sizes = np.unique(
-        np.geomspace(known.size(AUDITED) + 1, size + 1, 200).astype(int).clip(0, size)
-    )
-    counts = np.zeros((len(sizes), 3, 3), np.int64)
-    counts[:, ALERTS], counts[:, OTHERS, UNLABELLED] = alerts, size - sizes
-    counts[:, AUDITED, POSITIVE] = np.rint(known.rate_so_far * sizes)
-    counts[:, AUDITED, NEGATIVE] = sizes - counts[:, AUDITED, POSITIVE]
-    needed = None
-    for drawn, each in reversed(
-        [*zip(sizes.tolist(), find_known(counts, None, terms), strict=True)]
-    ):
-        if limit in each.members(terms.confidence)["undecided"]:
-            break
-        needed = drawn
-    return needed
-
-
-def _share(part: float, rest: float) -> float:
-    return part / (part + rest) if part + rest else math.nan
-
-
-def _bounded(low: float, high: float) -> Interval:
-    return Interval(low if low == high else math.nan, low, high, 1.0)
-
-
-def _names(bits: float) -> tuple[str, ...]:
-    return tuple(name for i, name in enumerate(LIMITS) if int(bits) >> i & 1) if bits else ()
-
-
-_FALSE_ALARM = 1e-6  # the most chance that a sound audit gets either warning
+_FALSE_WARNING = 1e-6  # the greatest chance that a sound audit gets either warning
 _ROWS_TO_COMPARE = 1000
-
-
-def draw_audit(flagged: Any, rate: float, seed: Any) -> Any:
-    """Each row has a draw of its own, so a flagged row moves no other's."""
-    if not (rate := as_share(rate, "rate")):
-        raise ValueError("rate must be above 0, such as 0.02 to audit 2% of the unflagged rows.")
-    if isinstance(flagged, bool) and not isinstance(seed, np.random.Generator | None):
-        raise ValueError(
-            "With one seed, every single score would get the same draw. Pass a Generator as the "
-            "seed, or none."
-        )
-    if seed is not None and not isinstance(seed, np.random.Generator):
-        # The same seed may have split or simulated these rows, and would then draw those again.
-        seed = np.random.SeedSequence(seed, spawn_key=tuple(b"audit"))
-    drawn = (np.random.default_rng(seed).random(np.shape(flagged)) < rate) & np.logical_not(flagged)
-    return drawn if drawn.ndim else bool(drawn)
-
-
-def warn_if_audit_follows_scores(values: Array, flagged: Array, audited: Array) -> None:
-    """As when people check the rows just under the threshold. It is Smirnov's test, on a sample."""
-    rows = slice(None, None, int(np.count_nonzero(audited)) // _ROWS_TO_COMPARE | 1)
-    values, flagged, audited = values[rows], flagged[rows], audited[rows]
-    a = np.sort(values[audited > flagged])
-    some = np.random.default_rng(0).choice(len(values), min(len(values), _ROWS_TO_COMPARE), False)
-    b = np.sort(values[some[~(audited[some] | flagged[some])]])
-    if not (len(a) and len(b)):
-        return
-    both = np.concatenate([a, b])
-    gap = np.abs(a.searchsorted(both, "right") / len(a) - b.searchsorted(both, "right") / len(b))
-    if 2 * gap.max() ** 2 / (1 / len(a) + 1 / len(b)) > math.log(2 / _FALSE_ALARM):
-        warn(
-            "The audited rows' scores are unlike those of the other unflagged rows, so the misses "
-            "and the recall may be biased. Mark as audited only rows that were drawn at random."
-        )
-
-
-def warn_if_audit_is_uneven(counts: Array) -> None:
-    """From each group's counts, by Chernoff's bound on how far its share of the audit could be."""
-    drawn, sizes = counts[:, AUDITED].sum(axis=1), counts[:, :ALERTS].sum(axis=(1, 2))
-    expected = sizes * (drawn.sum() / max(1, sizes.sum()))
-    with np.errstate(divide="ignore", invalid="ignore"):
-        surprise = np.where(drawn > 0, drawn * np.log(drawn / expected), 0) - drawn + expected
-    if surprise.max() > math.log(2 * len(counts) / _FALSE_ALARM):
-        warn(
-            "The groups were audited at different rates, so the misses and the recall of all the "
-            "rows together may be biased. Each group's own figures stand."
-        )
-
-
-def sentences(known: Known, terms: Terms) -> list[str]:
-    found, rule = known.members(terms.confidence), rule_of(terms.scenario)
-    parts = [_alerts(known, found), _misses(known, found), *_limits(known, terms)]
-    if rule:
-        parts.insert(0, rule.describe_budget(None))
-    if terms.scenario.prevalence is not None:
-        parts.insert(0, "The rows are taken as they are, and not at the stated prevalence.")
-    return parts
-
-
-def _limits(known: Known, terms: Terms) -> list[str]:
-    """Those that broke, those that cannot be told, and those that held."""
-    if not terms.limits:
-        return [f"There are no{' other' * bool(terms.scenario.per)} limits."]
-    found, spans = known.members(terms.confidence), _spans(known, terms)
-    broken, doubts, held = [], [], []
-    for name, share in terms.limits.items():
-        limit = LIMITS[name]
-        low, high = spans[limit.measure]
-        is_sampled = known.is_sampled and limit.measure in ("recall", "fpr")
-        sure = f" with {format_percent(terms.confidence)} confidence" * bool(is_sampled)
-        if name in found["violated"]:
-            breach = describe_breach(name, share, high if limit.is_minimum else low)
-            bound = " at best" * (low != high)
-            opening = f"{sure.strip().capitalize()}, it" if sure else "It"
-            broken.append(f"{opening} broke {breach}{bound}.")
-        elif name in found["undecided"]:
-            doubts.append(
-                f"Whether it kept {limit_phrase(name, share)} cannot be told: the figure is "
-                f"{_span(low, high, _percent)}{sure}. {_remedy(known, name, terms)}"
-            )
-        else:
-            held.append(limit_phrase(name, share) + sure)
-    kept = [f"It kept {listing(list(dict.fromkeys(held)))}."] if held else []
-    return [*dict.fromkeys(broken), *doubts, *kept]
-
-
-def grid(groups: Mapping[Any, Known], terms: Terms) -> Grid:
-    found = [x.members(terms.confidence) for x in groups.values()]
-    columns = {
-        "group": list(map(str, groups)),
-        "cases": [f"{x.size(OTHERS, AUDITED, ALERTS):,}" for x in groups.values()],
-        "alerts": [f"{x['alerts']:,}" for x in found],
-    }
-    if any(x["unlabelled_alerts"] for x in found):
-        columns["unlabelled"] = [f"{x['unlabelled_alerts']:,}" for x in found]
-    columns["precision"] = [_ends(x["precision"], _percent) for x in found]
-    if found[0]["total_saving"]:
-        columns["saved"] = [_ends(x["total_saving"], format_amount, 15) for x in found]
-    columns["recall"] = [_ends(x["recall"], _percent) for x in found]
-    for title, member in (("breaks limit on", "violated"), ("cannot tell", "undecided")):
-        if any(x[member] for x in found):
-            columns[title] = [describe_broken(x[member]) for x in found]
-    return Grid(list(columns), list(zip(*columns.values(), strict=True)))
-
-
-def _alerts(known: Known, found: dict[str, Any]) -> str:
-    alerts, (_, real, unlabelled) = found["alerts"], known.counts[ALERTS]
-    text = f"Of {known.size(OTHERS, AUDITED, ALERTS):,} cases the policy flagged {alerts:,}."
-    if not alerts:
-        return text
-    precision, saving = _ends(found["precision"], _percent), found["total_saving"]
-    if unlabelled:
-        text += (
-            f" Of those, {real:,} {_are(real)} known to be real and {unlabelled:,} "
-            f"{'has' if unlabelled == 1 else 'have'} no label, so the precision is only bounded: "
-            f"{precision}."
-        )
-    else:
-        text += (
-            f" Every alert has a label, so this is exact: {real:,} {_are(real)} real, a precision "
-            f"of {precision}."
-        )
-    if saving and saving.high < 0:
-        loss = _span(-saving.high, -saving.low, format_amount, 15)
-        text += f" Against flagging nobody, it lost {loss}."
-    elif saving:
-        text += f" Against flagging nobody, it saved {_ends(saving, format_amount, 15)}."
-    return text
-
-
-def _misses(known: Known, found: dict[str, Any]) -> str:
-    size, drawn, misses = known.size(OTHERS, AUDITED), known.size(AUDITED), found["misses"]
-    _, real, unlabelled = known.counts[AUDITED]
-    recall, span = found["recall"], _ends(misses, format_count, 15)
-    if not size:
-        return "It flagged every case, and so missed none."
-    share = f", for a recall of {_ends(recall, _percent)}" * (not math.isnan(recall.low))
-    if not (unlabelled or known.counts[OTHERS][UNLABELLED]):
-        return f"The other {size:,} cases all have labels: it missed exactly {span}{share}."
-    text = f"None of the other {size:,} cases was audited."
-    if drawn:
-        text = f"Of the other {size:,} cases, {drawn:,} {_are(drawn, 'was', 'were')} audited, and "
-        text += f"{real:,} of those {_are(real)} real"
-        text += f", with no label yet for {unlabelled:,}." if unlabelled else "."
-    if others := known.counts[OTHERS][POSITIVE]:
-        text += (
-            f" Outside any audit, {others:,} {_are(others)} known to be real, but that is no "
-            "random sample."
-        )
-    if known.is_contradicted:
-        text += " Those labels contradict the audit, so check that it was drawn at random."
-    if not known.is_sampled:
-        return f"{text} So the misses are unknown: the labels allow {span}{share}."
-    text += f" With {format_percent(misses.confidence)} confidence it missed {span}{share}."
-    if not math.isnan(recall.estimate) and real:
-        text += f" The estimate is {misses.estimate:,.0f} misses, or {_percent(recall.estimate)}."
-    return text
-
-
-def _remedy(known: Known, limit: str, terms: Terms) -> str:
-    needed, size = None, known.size(OTHERS, AUDITED)
-    if LIMITS[limit].measure != "precision":
-        needed = audit_needed(known, limit, terms)
-    if needed is None:
-        return "Label the alerts that have no label."
-    rows = min(size, int(Context(2, ROUND_CEILING).plus(Decimal(needed))))
-    audit = f"an audit of about {rows:,} unflagged cases ({format_percent(rows / size, 2)})"
-    first = "First label every audited case. " * bool(known.counts[AUDITED][UNLABELLED])
-    if round(known.rate_so_far * needed):
-        return f"{first}If real cases turn up as often as so far, {audit} would tell."
-    return f"{first}To tell takes {audit} if none of them is real, and more if some are."
-
-
-def _spans(known: Known, terms: Terms) -> dict[str, tuple[float, float]]:
-    """The ends of each measure that a limit may bound."""
-    found, size = known.members(terms.confidence), known.size(OTHERS, AUDITED)
-    false, _, unlabelled = known.counts[ALERTS]
-    ends = (false, size - known.least), (false + unlabelled, size - known.most)
-    low, high = (fp / (fp + tn or 1) for fp, tn in ends)
-    rate = found["alerts"] / (size + found["alerts"])
-    spans = {name: (found[name].low, found[name].high) for name in ("precision", "recall")}
-    return spans | {"alert_rate": (rate, rate), "fpr": (low, high)}
-
-
-def _ends(interval: Interval, show: Callable[[float], str], digits: int = 3) -> str:
-    return _span(interval.low, interval.high, show, digits)
-
-
-def _span(low: float, high: float, show: Callable[[float], str], digits: int = 3) -> str:
-    if math.isnan(low) or low == high:
-        return "-" if math.isnan(low) else show(low)
-    ways = (ROUND_FLOOR, low), (ROUND_CEILING, high)
-    return " to ".join(
-        show(float(Context(digits, way).plus(Decimal(f"{x:.13g}")))) for way, x in ways
-    )
-
-
-def _percent(share: float) -> str:
-    return format_percent(share, 3)
-
-
-def _are(count: int, one: str = "is", many: str = "are") -> str:
-    return one if count == 1 else many
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -412,62 +92,61 @@ class Monitoring(Result):
     recall: Interval
     violated: tuple[str, ...]
     undecided: tuple[str, ...]
-    _known: Known
-    _terms: Terms
-    _groups: tuple[tuple[Any, Known], ...]
+    _tally: _Tally
+    _scenario: Scenario
+    _limits: dict[str, float]  # each as a share
+    _confidence: float
+    _groups: tuple[tuple[Any, _Tally], ...]
 
     @cached_property
     def groups(self) -> dict[Any, Monitoring]:
-        return {name: make_monitoring(known, self._terms) for name, known in self._groups}
+        conditions = self._scenario, self._limits, self._confidence
+        return {name: _make_monitoring(tally, *conditions) for name, tally in self._groups}
 
     def explain(self) -> str:
-        """What is exact, what is only bounded and what is unknown, in plain words."""
-        text = "\n".join(as_text([x]) for x in sentences(self._known, self._terms))
+        """Say what is exact, what is only bounded and what is unknown, in plain words."""
+        text = "\n".join(as_text([x]) for x in describe_monitoring(self))
         return f"{text}\n\n{as_text(self._by_group())}" if self._groups else text
 
     def columns(self) -> dict[str, Any]:
-        """A row for all the rows, whose ``group`` is None, and then one for each group."""
+        """Return a table with a row for the whole, whose ``group`` is None, and for each group."""
         parts = [self, *self.groups.values()]
-        found: dict[str, Any] = {"group": [None, *self.groups]}
-        for name, own in super()._members().items():
+        table: dict[str, Any] = {"group": [None, *self.groups]}
+        for name, whole in super()._members().items():
             values = [getattr(x, name) for x in parts]
-            if isinstance(own, Interval):
+            if isinstance(whole, Interval):
                 for end, key in (
                     ("estimate", name),
                     ("low", f"{name}_low"),
                     ("high", f"{name}_high"),
                 ):
-                    found[key] = np.array([getattr(x, end) for x in values])
-            elif own is not None:
-                found[name] = (
-                    list(map(", ".join, values)) if type(own) is tuple else np.array(values)
+                    table[key] = np.array([getattr(x, end) for x in values])
+            elif whole is not None:
+                table[name] = (
+                    list(map(", ".join, values)) if type(whole) is tuple else np.array(values)
                 )
-        return found
+        return table
 
     def __repr__(self) -> str:
         shown = (f"{name}={x!r}" for name, x in super()._members().items())
         return f"Monitoring({', '.join(shown)})"
 
     def _repr_html_(self) -> str:
-        return as_html([*sentences(self._known, self._terms), *self._by_group()])
+        return as_html([*describe_monitoring(self), *self._by_group()])
 
     def _members(self) -> dict[str, Any]:
         return {**super()._members(), "groups": self.groups}
 
     def _by_group(self) -> list[Block]:
-        return [grid(dict(self._groups), self._terms)] if self._groups else []
+        return [monitoring_table(self.groups)] if self._groups else []
+
+    @property
+    def _cases(self) -> int:
+        return self._tally.size(_OTHERS, _AUDITED, _ALERTS)
 
 
-def make_monitoring(
-    known: Known, terms: Terms, groups: tuple[tuple[Any, Known], ...] = ()
-) -> Monitoring:
-    return Monitoring(**known.members(terms.confidence), _known=known, _terms=terms, _groups=groups)
-
-
-def monitor_alerts(
-    priorities: Array,
-    flagged: Array,
-    rows: Alignment,
+def monitor_decisions(
+    decisions: Decisions,
     scenario: Scenario,
     stated_size: float | None,
     *,
@@ -478,7 +157,12 @@ def monitor_alerts(
     pos_label: Any,
     cost_data: Any,
 ) -> Monitoring:
-    """A limit on a count keeps its share of ``stated_size``, or else of all these rows."""
+    """Raise a policy's or a ladder's alerts, and find what the labels show of them.
+
+    A limit on a count keeps its share of ``stated_size``, or else of all these rows.
+    """
+    scenario, rows = decisions.priced(scenario), decisions.alignment
+    flagged = decisions.alerts(rule_of(scenario), cost_data)
     confidence = as_share(confidence, "confidence", ends=False)
     labels, marks, groups, costs = read_partial_labels(y_true, pos_label), None, None, {}
     rows.add("y_true", len(labels), pandas_index(y_true))
@@ -486,7 +170,7 @@ def monitor_alerts(
     if audited is not None:
         marks = read_marks(audited, "audited")
         rows.add("audited", len(marks), pandas_index(audited))
-        warn_if_audit_follows_scores(priorities, flagged, marks)
+        _warn_if_audit_follows_scores(decisions.priorities.values, flagged, marks)
     if by is not None:
         groups = as_groups(by, "by")
         rows.add("by", len(groups.of_row), pandas_index(by))
@@ -496,16 +180,370 @@ def monitor_alerts(
     shares = {
         name: x / size if LIMITS[name].is_count else x for name, x in limits_of(scenario).items()
     }
-    terms = Terms(scenario, shares, confidence)
-    counts, savings = tally(labels, flagged, marks, groups, costs)
-    whole, *parts = find_known(counts, savings, terms)
+    counts, savings = _count(labels, flagged, marks, groups, costs)
+    whole, *parts = _make_tallies(counts, savings, shares, confidence)
     if parts:
-        warn_if_audit_is_uneven(counts[1:])
+        _warn_if_audit_is_uneven(counts[1:])
     if whole.is_contradicted:
         warn(
-            "The labels outside the audit contradict it, so it was not used. Check that audited "
-            "marks only rows that were drawn at random."
+            Message(
+                "The labels outside the audit contradict it, so it was not used. Check that "
+                "`audited` marks only rows that were drawn at random."
+            )
         )
-    return make_monitoring(
-        whole, terms, tuple(zip(groups.names, parts, strict=True)) if groups else ()
+    by_group = tuple(zip(groups.names, parts, strict=True)) if groups else ()
+    return _make_monitoring(whole, scenario, shares, confidence, by_group)
+
+
+def _make_monitoring(
+    tally: _Tally,
+    scenario: Scenario,
+    limits: dict[str, float],
+    confidence: float,
+    groups: tuple[tuple[Any, _Tally], ...] = (),
+) -> Monitoring:
+    return Monitoring(
+        **tally.members(confidence),
+        _tally=tally,
+        _scenario=scenario,
+        _limits=limits,
+        _confidence=confidence,
+        _groups=groups,
     )
+
+
+def draw_audit(flagged: Any, rate: float, seed: Any) -> Any:
+    """Draw unflagged rows at random. Each has its own draw, which no other row's flag moves."""
+    if not (rate := as_share(rate, "rate")):
+        raise ValueError("rate must be above 0, such as 0.02 to audit 2% of the unflagged rows.")
+    if isinstance(flagged, bool) and not isinstance(seed, np.random.Generator | None):
+        raise ValueError(
+            "With one seed, every single score would get the same draw. Pass a Generator as the "
+            "seed, or none."
+        )
+    if seed is not None and not isinstance(seed, np.random.Generator):
+        # The same seed may have split or simulated these rows, and would then draw those again.
+        seed = np.random.SeedSequence(seed, spawn_key=tuple(b"audit"))
+    drawn = (np.random.default_rng(seed).random(np.shape(flagged)) < rate) & np.logical_not(flagged)
+    return drawn if drawn.ndim else bool(drawn)
+
+
+def _warn_if_audit_follows_scores(values: Array, flagged: Array, audited: Array) -> None:
+    """Warn if the audited rows' scores are unlike the others', by Smirnov's test on a sample.
+
+    That happens when people check the rows just under the threshold.
+    """
+    rows = slice(None, None, int(np.count_nonzero(audited)) // _ROWS_TO_COMPARE | 1)
+    values, flagged, audited = values[rows], flagged[rows], audited[rows]
+    a = np.sort(values[audited > flagged])
+    some = np.random.default_rng(0).choice(len(values), min(len(values), _ROWS_TO_COMPARE), False)
+    b = np.sort(values[some[~(audited[some] | flagged[some])]])
+    if not (len(a) and len(b)):
+        return
+    both = np.concatenate([a, b])
+    gap = np.abs(a.searchsorted(both, "right") / len(a) - b.searchsorted(both, "right") / len(b))
+    if 2 * gap.max() ** 2 / (1 / len(a) + 1 / len(b)) > math.log(2 / _FALSE_WARNING):
+        warn(
+            "The audited rows' scores are unlike those of the other unflagged rows, so the misses "
+            "and the recall may be biased. Mark as audited only rows that were drawn at random."
+        )
+
+
+def _warn_if_audit_is_uneven(counts: Array) -> None:
+    """Warn if a group's share of the audit is further from its due than Chernoff's bound allows."""
+    drawn, sizes = counts[:, _AUDITED].sum(axis=1), counts[:, :_ALERTS].sum(axis=(1, 2))
+    expected = sizes * (drawn.sum() / max(1, sizes.sum()))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        surprise = np.where(drawn > 0, drawn * np.log(drawn / expected), 0) - drawn + expected
+    if surprise.max() > math.log(2 * len(counts) / _FALSE_WARNING):
+        warn(
+            "The groups were audited at different rates, so the misses and the recall of all the "
+            "rows together may be biased. Each group's own figures stand."
+        )
+
+
+class _Tally(NamedTuple):
+    """The counts of one group's rows, and what they show of its misses."""
+
+    counts: list[list[int]]  # by kind of row, and then by label
+    saving: list[float] | None  # the least and the most
+    # The rest is in the order of the kernel's `bound_misses`.
+    estimate: float  # of the misses
+    least: float
+    most: float
+    is_sampled: float  # whether an audit narrowed those ends
+    is_contradicted: float  # whether other labels contradict the audit
+    broken_at_best: float  # a bit for each limit
+    broken_at_worst: float
+
+    def size(self, *kinds: int) -> int:
+        """Count the rows of these kinds."""
+        return sum(sum(self.counts[kind]) for kind in kinds)
+
+    @property
+    def rate_so_far(self) -> float:
+        """The share of unflagged rows that are real: the audit's, or more if others show it."""
+        others, audit = self.counts[_OTHERS], self.counts[_AUDITED]
+        at_least = (others[POSITIVE] + audit[POSITIVE]) / max(1, self.size(_OTHERS, _AUDITED))
+        return max(at_least, audit[POSITIVE] / max(1, audit[NEGATIVE] + audit[POSITIVE]))
+
+    def members(self, confidence: float) -> dict[str, Any]:
+        """Return the public members of a `Monitoring`."""
+        alerts, (_, sure, unlabelled) = self.size(_ALERTS), self.counts[_ALERTS]
+        level, most = confidence if self.is_sampled else 1.0, sure + unlabelled
+        # Where one end has no real case, any real case at all would give the other end's recall.
+        low, high = _share(sure, self.most), _share(most, self.least)
+        low, high = high if math.isnan(low) else low, low if math.isnan(high) else high
+        recall = low if low == high else math.nan if unlabelled else _share(sure, self.estimate)
+        violated = _limit_names(self.broken_at_best)
+        return {
+            "alerts": alerts,
+            "unlabelled_alerts": unlabelled,
+            "precision": _between(_share(sure, alerts - sure), _share(most, alerts - most)),
+            "total_saving": self.saving and _between(*self.saving),
+            "misses": Interval(self.estimate, self.least, self.most, level),
+            "recall": Interval(recall, low, high, level),
+            "violated": violated,
+            "undecided": tuple(x for x in _limit_names(self.broken_at_worst) if x not in violated),
+        }
+
+
+def _make_tallies(
+    counts: Array, savings: Floats | None, limits: dict[str, float], confidence: float
+) -> list[_Tally]:
+    """Bound each group's misses from its counts."""
+    bounds = bound_misses(counts.ravel(), limits, (1 - confidence) / 2).reshape(len(counts), -1)
+    money = [None] * len(counts) if savings is None else savings.tolist()
+    groups = zip(counts.tolist(), money, bounds.tolist(), strict=True)
+    return [_Tally(of_group, saving, *members) for of_group, saving, members in groups]
+
+
+def _count(
+    labels: Array,
+    flagged: Array,
+    audited: Array | None,
+    groups: Groups | None,
+    costs: dict[str, CostColumn],
+) -> tuple[Array, Floats | None]:
+    """Return the counts and the ends of the saving: of all the rows, and then of each group."""
+    marks = None if audited is None else np.ascontiguousarray(audited).view(np.uint8)
+    of_row, count = (groups.of_row, len(groups.names)) if groups else (None, 1)
+    values = {outcome: column.values for outcome, column in costs.items()}
+    try:
+        sums: list[Array] = [
+            *tally_groups(labels, flagged.view(np.uint8), marks, of_row, count, values)
+        ]
+    except BadValue:
+        for outcome, column in costs.items():
+            other = NEGATIVE if outcome in OF_POSITIVES else POSITIVE
+            check_finite(np.where(flagged & (labels != other), column.values, 0), column.name)
+        raise ValueError("A cost is too large for float64. Use a larger unit of cost.") from None
+    sums = [x.reshape(count, -1) for x in sums]
+    counts, savings = (np.vstack([x.sum(axis=0), x]) for x in sums) if groups else sums
+    return counts.reshape(-1, 3, 3), savings if costs else None
+
+
+def _audit_needed(monitoring: Monitoring, limit: str) -> int | None:
+    """Estimate how many audited rows would decide a limit, if real cases turn up as so far.
+
+    Return None if not even all the rows would.
+    """
+    tally = monitoring._tally
+    alerts, size = tally.counts[_ALERTS], tally.size(_OTHERS, _AUDITED)
+    sizes = np.unique(
+        np.geomspace(tally.size(_AUDITED) + 1, size + 1, 200).astype(int).clip(0, size)
+    )
+    counts = np.zeros((len(sizes), 3, 3), np.int64)
+    counts[:, _ALERTS], counts[:, _OTHERS, UNLABELLED] = alerts, size - sizes
+    counts[:, _AUDITED, POSITIVE] = np.rint(tally.rate_so_far * sizes)
+    counts[:, _AUDITED, NEGATIVE] = sizes - counts[:, _AUDITED, POSITIVE]
+    needed = None
+    tallies = _make_tallies(counts, None, monitoring._limits, monitoring._confidence)
+    for drawn, each in reversed([*zip(sizes.tolist(), tallies, strict=True)]):
+        if limit in each.members(monitoring._confidence)["undecided"]:
+            break
+        needed = drawn
+    return needed
+
+
+def _share(part: float, rest: float) -> float:
+    return part / (part + rest) if part + rest else math.nan
+
+
+def _between(low: float, high: float) -> Interval:
+    return Interval(low if low == high else math.nan, low, high, 1.0)
+
+
+def _limit_names(bits: float) -> tuple[str, ...]:
+    return tuple(name for i, name in enumerate(LIMITS) if int(bits) >> i & 1) if bits else ()
+
+
+def describe_monitoring(monitoring: Monitoring) -> list[str]:
+    """Describe the alerts, the misses and the limits, in short paragraphs."""
+    rule = rule_of(monitoring._scenario)
+    parts = [
+        _describe_alerts(monitoring),
+        _describe_misses(monitoring),
+        *_describe_limits(monitoring),
+    ]
+    if rule:
+        parts.insert(0, rule.describe_budget(None))
+    if monitoring._scenario.prevalence is not None:
+        parts.insert(0, "The rows are taken as they are, and not at the stated prevalence.")
+    return parts
+
+
+def _describe_limits(monitoring: Monitoring) -> list[str]:
+    """Describe the limits that broke, those that cannot be told, and those that held."""
+    if not monitoring._limits:
+        return [f"There are no{' other' * bool(monitoring._scenario.per)} limits."]
+    tally, spans = monitoring._tally, _spans(monitoring)
+    broken, doubts, held = [], [], []
+    for name, share in monitoring._limits.items():
+        limit = LIMITS[name]
+        low, high = spans[limit.measure]
+        is_sampled = tally.is_sampled and limit.measure in ("recall", "fpr")
+        sure = f" with {format_percent(monitoring._confidence)} confidence" * bool(is_sampled)
+        if name in monitoring.violated:
+            breach = describe_breach(name, share, high if limit.is_minimum else low)
+            bound = " at best" * (low != high)
+            opening = f"{sure.strip().capitalize()}, it" if sure else "It"
+            broken.append(f"{opening} broke {breach}{bound}.")
+        elif name in monitoring.undecided:
+            doubts.append(
+                f"Whether it kept {limit_phrase(name, share)} cannot be told: the figure is "
+                f"{_span(low, high, _percent)}{sure}. {_advise_audit(monitoring, name)}"
+            )
+        else:
+            held.append(limit_phrase(name, share) + sure)
+    kept = [f"It kept {listing(list(dict.fromkeys(held)))}."] if held else []
+    return [*dict.fromkeys(broken), *doubts, *kept]
+
+
+def monitoring_table(groups: Mapping[Any, Monitoring]) -> Grid:
+    """Return a table with a row for each group, to print."""
+    parts = list(groups.values())
+    columns = {
+        "group": list(map(str, groups)),
+        "cases": [f"{x._cases:,}" for x in parts],
+        "alerts": [f"{x.alerts:,}" for x in parts],
+    }
+    if any(x.unlabelled_alerts for x in parts):
+        columns["unlabelled"] = [f"{x.unlabelled_alerts:,}" for x in parts]
+    columns["precision"] = [_ends(x.precision, _percent) for x in parts]
+    if parts[0].total_saving:
+        columns["saved"] = [
+            _ends(x.total_saving, format_amount, 15) for x in parts if x.total_saving
+        ]
+    columns["recall"] = [_ends(x.recall, _percent) for x in parts]
+    for title, member in (("breaks limit on", "violated"), ("cannot tell", "undecided")):
+        if any(getattr(x, member) for x in parts):
+            columns[title] = [describe_broken(getattr(x, member)) for x in parts]
+    return Grid(list(columns), list(zip(*columns.values(), strict=True)))
+
+
+def _describe_alerts(monitoring: Monitoring) -> str:
+    tally = monitoring._tally
+    alerts, (_, real, unlabelled) = monitoring.alerts, tally.counts[_ALERTS]
+    text = f"Of {monitoring._cases:,} cases the policy flagged {alerts:,}."
+    if not alerts:
+        return text
+    precision, saving = _ends(monitoring.precision, _percent), monitoring.total_saving
+    if unlabelled:
+        text += (
+            f" Of those, {real:,} {_are(real)} known to be real and {unlabelled:,} "
+            f"{'has' if unlabelled == 1 else 'have'} no label, so the precision is only bounded: "
+            f"{precision}."
+        )
+    else:
+        text += (
+            f" Every alert has a label, so this is exact: {real:,} {_are(real)} real, a precision "
+            f"of {precision}."
+        )
+    if saving and saving.high < 0:
+        loss = _span(-saving.high, -saving.low, format_amount, 15)
+        text += f" Against flagging nobody, it lost {loss}."
+    elif saving:
+        text += f" Against flagging nobody, it saved {_ends(saving, format_amount, 15)}."
+    return text
+
+
+def _describe_misses(monitoring: Monitoring) -> str:
+    tally = monitoring._tally
+    size, drawn, misses = tally.size(_OTHERS, _AUDITED), tally.size(_AUDITED), monitoring.misses
+    _, real, unlabelled = tally.counts[_AUDITED]
+    recall, span = monitoring.recall, _ends(misses, format_count, 15)
+    if not size:
+        return "It flagged every case, and so missed none."
+    share = f", for a recall of {_ends(recall, _percent)}" * (not math.isnan(recall.low))
+    if not (unlabelled or tally.counts[_OTHERS][UNLABELLED]):
+        return f"The other {size:,} cases all have labels: it missed exactly {span}{share}."
+    text = f"None of the other {size:,} cases was audited."
+    if drawn:
+        text = f"Of the other {size:,} cases, {drawn:,} {_are(drawn, 'was', 'were')} audited, and "
+        text += f"{real:,} of those {_are(real)} real"
+        text += f", with no label yet for {unlabelled:,}." if unlabelled else "."
+    if others := tally.counts[_OTHERS][POSITIVE]:
+        text += (
+            f" Outside any audit, {others:,} {_are(others)} known to be real, but that is no "
+            "random sample."
+        )
+    if tally.is_contradicted:
+        text += " Those labels contradict the audit, so check that it was drawn at random."
+    if not tally.is_sampled:
+        return f"{text} So the misses are unknown: the labels allow {span}{share}."
+    text += f" With {format_percent(misses.confidence)} confidence it missed {span}{share}."
+    if not math.isnan(recall.estimate) and real:
+        text += f" The estimate is {misses.estimate:,.0f} misses, or {_percent(recall.estimate)}."
+    return text
+
+
+def _advise_audit(monitoring: Monitoring, limit: str) -> str:
+    """Say what to label in order to tell whether a limit held."""
+    tally = monitoring._tally
+    needed, size = None, tally.size(_OTHERS, _AUDITED)
+    if LIMITS[limit].measure != "precision":
+        needed = _audit_needed(monitoring, limit)
+    if needed is None:
+        return "Label the alerts that have no label."
+    rows = min(size, int(Context(2, ROUND_CEILING).plus(Decimal(needed))))
+    audit = f"an audit of about {rows:,} unflagged cases ({format_percent(rows / size, 2)})"
+    first = "First label every audited case. " * bool(tally.counts[_AUDITED][UNLABELLED])
+    if round(tally.rate_so_far * needed):
+        return f"{first}If real cases turn up as often as so far, {audit} would tell."
+    return f"{first}To tell takes {audit} if none of them is real, and more if some are."
+
+
+def _spans(monitoring: Monitoring) -> dict[str, tuple[float, float]]:
+    """Return the ends of each measure that a limit may bound."""
+    tally = monitoring._tally
+    size = tally.size(_OTHERS, _AUDITED)
+    false, _, unlabelled = tally.counts[_ALERTS]
+    ends = (false, size - tally.least), (false + unlabelled, size - tally.most)
+    low, high = (fp / (fp + tn or 1) for fp, tn in ends)
+    rate = monitoring.alerts / (size + monitoring.alerts)
+    intervals = {"precision": monitoring.precision, "recall": monitoring.recall}
+    spans = {name: (x.low, x.high) for name, x in intervals.items()}
+    return spans | {"alert_rate": (rate, rate), "fpr": (low, high)}
+
+
+def _ends(interval: Interval, show: Callable[[float], str], digits: int = 3) -> str:
+    return _span(interval.low, interval.high, show, digits)
+
+
+def _span(low: float, high: float, show: Callable[[float], str], digits: int = 3) -> str:
+    """Write a range with its ends rounded outwards."""
+    if math.isnan(low) or low == high:
+        return "-" if math.isnan(low) else show(low)
+    ways = (ROUND_FLOOR, low), (ROUND_CEILING, high)
+    return " to ".join(
+        show(float(Context(digits, way).plus(Decimal(f"{x:.13g}")))) for way, x in ways
+    )
+
+
+def _percent(share: float) -> str:
+    return format_percent(share, 3)
+
+
+def _are(count: int, one: str = "is", many: str = "are") -> str:
+    return one if count == 1 else many

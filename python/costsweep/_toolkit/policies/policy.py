@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,10 +11,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from costsweep._core.docstrings import documented
-from costsweep._core.engine import TOLERANCE, Rows, ratio_distribution
+from costsweep._core.engine import LIMITS, TOLERANCE, Rows, ratio_distribution
 from costsweep._core.input.columns import Alignment, as_python_scalar, pandas_index
 from costsweep._core.input.labels import positive_label
 from costsweep._core.input.models import ModelName, argument_name, as_model_name, scores_of
+from costsweep._core.measures.point import OperatingPoint
 from costsweep._core.measures.result import Result, to_json_value, with_records, without_records
 from costsweep._core.scalars import as_float, is_number
 from costsweep._core.spec.cost_range import CostRange
@@ -22,19 +24,20 @@ from costsweep._core.spec.scenario import (
     Scenario,
     ScenarioLike,
     as_scenario,
+    pooled_alerts,
     refuse_rule,
     replace,
     rule_of,
 )
 from costsweep._toolkit.calibration import Risks
 from costsweep._toolkit.intervals.resampling import read_resampling
+from costsweep._toolkit.policies.decisions import Conditions, Decisions, judge, single_row
 from costsweep._toolkit.policies.held_out import HeldOut
-from costsweep._toolkit.policies.judge import Contender, Terms, judge
-from costsweep._toolkit.policies.monitoring import Monitoring, draw_audit, monitor_alerts
-from costsweep._toolkit.policies.schedule import Step, look_up
+from costsweep._toolkit.policies.monitoring import Monitoring, draw_audit, monitor_decisions
+from costsweep._toolkit.policies.schedule import Step, mean_normalized_cost, threshold_at
 from costsweep._toolkit.policies.sql import DecisionQuery
 from costsweep._toolkit.policies.stored import Validation, read_policy, write_policy, write_scenario
-from costsweep._toolkit.precision import Ranked, one_row, rank_scores, warn_if_rescaled
+from costsweep._toolkit.precision import Priorities, as_priorities, warn_if_rescaled
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -80,7 +83,7 @@ class Policy(Result):
         model: str | int | None = None,
         pos_label: Any = None,
     ) -> Policy:
-        """A rule that is already in use, such as "a score of 5 or more", to judge like any other.
+        """Make a policy from a fixed threshold, such as today's "a score of 5 or more".
 
         It has no validation rows, so ``max_alerts`` applies to the rows at hand as it stands.
 
@@ -96,7 +99,7 @@ class Policy(Result):
         Returns
         -------
         Policy
-            The rule.
+            The threshold as a policy, to judge like any other.
 
         Examples
         --------
@@ -121,7 +124,7 @@ class Policy(Result):
         )
 
     def predict(self, scores: Any, *, cost_data: Any = None, earlier: Any = None) -> Any:
-        """Whether to flag each row, or a single score.
+        """Decide whether to flag each row, or a single score.
 
         Under a budget or a snooze, pass the alerts so far as ``earlier``, or every call starts
         afresh. Of rows that tie for a period's last places, the earlier ones get them.
@@ -131,7 +134,7 @@ class Policy(Result):
         scores : array-like, mapping or data frame
             The model's scores, or several models' by name.
         cost_data : mapping or data frame, optional
-            The columns that the rule names and, if the rank is by saving, the costs.
+            The columns that the alerting rule names and, if the rank is by saving, the costs.
         earlier : mapping or data frame, optional
             The alerts already raised, with the rule's times, periods and episodes. They have used
             places and started snoozes. A single score under a rule needs it, but it may be empty.
@@ -143,14 +146,13 @@ class Policy(Result):
         """
         column = scores_of(self.model, scores)
         if is_number(column):
-            row = one_row(rule_of(self.scenario), self._ranking_costs, cost_data, earlier)
+            row = single_row(rule_of(self.scenario), self._ranking_costs, cost_data, earlier)
             return bool(self.predict(np.atleast_1d(column), cost_data=row, earlier=earlier)[0])
-        ranked = self._ranked(column, cost_data)
-        rows = Alignment("scores", len(ranked.values), pandas_index(column))
-        return ranked.alerts(self.threshold, rule_of(self.scenario), cost_data, earlier, rows)
+        decisions = self._decide(column, cost_data)
+        return decisions.alerts(rule_of(self.scenario), cost_data, earlier)
 
     def priority(self, scores: Any, *, cost_data: Any = None) -> Any:
-        """What is compared with ``threshold``: each row's score, or its expected saving.
+        """Return what is compared with ``threshold``: each row's score, or its expected saving.
 
         Sort a queue by it, greatest first.
 
@@ -168,13 +170,13 @@ class Policy(Result):
         """
         column = scores_of(self.model, scores)
         if is_number(column):
-            row = one_row(None, self._ranking_costs, cost_data, None)
+            row = single_row(None, self._ranking_costs, cost_data, None)
             return self.priority(np.atleast_1d(column), cost_data=row)[0]
-        ranked = self._ranked(column, cost_data)
-        return ranked.values.astype(ranked.precision)
+        values, precision = self._decide(column, cost_data).priorities
+        return values.astype(precision)
 
     def threshold_for(self, costs: Costs | CostRange) -> float:
-        """The threshold to use once the costs are known. They must be ones it was chosen for.
+        """Return the threshold to use once the costs are known. It must have been chosen for them.
 
         Parameters
         ----------
@@ -184,7 +186,7 @@ class Policy(Result):
         Returns
         -------
         float
-            The cheapest threshold at those costs, whatever ``rule`` chose the policy's own. For
+            The cheapest threshold at those costs, whichever criterion chose the policy's own. For
             `Policy.at`, which knows no other, its own.
         """
         cheapest = self._validation.cheapest if self._validation else None
@@ -193,7 +195,7 @@ class Policy(Result):
             return threshold
         ratio = self._ratio_of(costs)
         if self.schedule is not None:
-            if (scheduled := look_up(self.schedule, ratio)) is not None:
+            if (scheduled := threshold_at(self.schedule, ratio)) is not None:
                 return scheduled
         elif (
             self.rank == "score"
@@ -223,7 +225,7 @@ class Policy(Result):
         cost_data: Any = None,
         threads: int | None = None,
     ) -> HeldOut:
-        """What the policy costs on new rows, and which limits it breaks there.
+        """Find what the policy costs on new rows, and which limits it breaks there.
 
         A pooled ``max_alerts`` applies as the share of the validation rows that it was.
 
@@ -255,10 +257,11 @@ class Policy(Result):
         rows = rows.with_whole_budgets()
         resampling = read_resampling(rows, resamples, confidence, clusters, seed, optional=True)
         groups = None if by is None else rows.groups(by, "by")
-        terms = Terms(
-            self.scenario, as_observed, resampling, threads, *self._stated_for(self.scenario)
-        )
-        return judge([self._contender(rows, scores, cost_data)], rows, groups, terms)[0].outcome
+        size = odds = None
+        if self._validation:
+            size, odds = self._validation.size, self._validation.odds if self.schedule else None
+        conditions, decisions = Conditions(self.scenario, size, odds), self._decide_on(rows, scores)
+        return judge([decisions], rows, conditions, resampling, groups, threads)[0]
 
     def audit(
         self,
@@ -304,7 +307,7 @@ class Policy(Result):
         pos_label: Any = None,
         cost_data: Any = None,
     ) -> Monitoring:
-        """What can be told of a policy in use, from rows of which only some have labels.
+        """Find what can be told of a policy in use, from rows of which only some have labels.
 
         It decides on all the rows first, so pass them all. They are taken as they are, whatever
         the scenario's ``prevalence``. A pooled ``max_alerts`` applies as in `evaluate`.
@@ -332,16 +335,10 @@ class Policy(Result):
             The figures and their bounds. Its ``explain()`` puts them in words.
         """
         refuse_rule(self.scenario, "An audit", only_with="episode")
-        column = scores_of(self.model, scores)
-        ranked = self._ranked(column, cost_data)
-        rows = Alignment(argument_name(self.model), len(ranked.values), pandas_index(column))
-        flagged = ranked.alerts(self.threshold, rule_of(self.scenario), cost_data, None, rows)
-        return monitor_alerts(
-            ranked.values,
-            flagged,
-            rows,
+        return monitor_decisions(
+            self._decide(scores_of(self.model, scores), cost_data),
             self.scenario,
-            self._stated_for(self.scenario)[0],
+            self._validation.size if self._validation else None,
             y_true=y_true,
             audited=audited,
             by=by,
@@ -354,7 +351,7 @@ class Policy(Result):
     def to_sql(
         self, table: str | tuple[str, ...], *, score: str | None = None, dialect: str = "duckdb"
     ) -> str:
-        """A query that makes `predict`'s decisions. It needs the ``sql`` extra.
+        """Write a query that makes `predict`'s decisions. It needs the ``sql`` extra.
 
         Parameters
         ----------
@@ -375,12 +372,12 @@ class Policy(Result):
         return query.of_policy(self.threshold, self._risks, self.scenario.costs)
 
     def to_dict(self) -> dict[str, Any]:
-        """The members as strict JSON values."""
+        """Return the members as strict JSON values."""
         members = {**self._members(), "scenario": write_scenario(self.scenario)}
         return {name: to_json_value(value) for name, value in members.items()}
 
     def to_json(self) -> str:
-        """The policy as text that every later release can read. It holds no row's data."""
+        """Write the policy as text that every later release can read. It holds no row's data."""
         return write_policy(self.to_dict(), self._validation, self._risks, self._precision)
 
     @classmethod
@@ -414,35 +411,58 @@ class Policy(Result):
         return f"Policy(model={self.model!r}, {threshold}, scenario={self.scenario!r}{rank})"
 
     def _decides_by(self) -> object:
-        # One that was stored with no precision warns wherever one of float64 would differ from it.
+        # A policy that was stored with no precision decides as one of float64 does.
         return self._risks, self._precision or "float64"
 
-    def _ranked(self, column: Any, cost_data: Any) -> Ranked:
-        ranked = rank_scores(column, argument_name(self.model), self._precision, [self.threshold])
-        if self._validation and self._validation.scores and self.threshold < math.inf:
-            warn_if_rescaled(ranked.values, self._validation.scores)
-        if self._risks is None:
-            return ranked
-        assert isinstance(self.scenario.costs, Costs)
-        rows = Alignment(argument_name(self.model), len(ranked.values), pandas_index(column))
-        return Ranked(self._risks.savings(*ranked, self.scenario.costs, cost_data, rows), "float64")
+    def _decide(self, column: Any, cost_data: Any) -> Decisions:
+        """Turn the model's scores into priorities, to compare with the threshold."""
+        name, validation = argument_name(self.model), self._validation
+        priorities = as_priorities(column, name, self._precision, [self.threshold])
+        if validation and validation.scores and self.threshold < math.inf:
+            warn_if_rescaled(priorities.values, validation.scores)
+        rows = Alignment(name, len(priorities.values), pandas_index(column))
+        if self._risks is not None:
+            assert isinstance(self.scenario.costs, Costs)
+            savings = self._risks.savings(*priorities, self.scenario.costs, cost_data, rows)
+            priorities = Priorities(savings, "float64")
+        others = [step.threshold for step in self.schedule or ()]
+        if validation and validation.at_middle is not None:
+            others.append(validation.at_middle)
+        return Decisions(priorities, self.threshold, rows, None, others, self._details)
 
-    def _contender(self, rows: Rows, scores: Any, cost_data: Any) -> Contender:
+    def _decide_on(self, rows: Rows, scores: Any) -> Decisions:
+        """Find the model's scores, check them against labelled rows, and decide."""
         column = scores_of(self.model, scores)
         rows.check_scores(column, argument_name(self.model))
-        chosen = self.threshold, self.scenario, self.schedule, self._validation
-        return Contender(self.model, self.rank, self._ranked(column, cost_data), *chosen)
+        return self._decide(column, rows.cost_data)
 
-    def _stated_for(self, scenario: Scenario) -> tuple[float | None, float | None]:
-        """The size and the odds of the rows that this scenario's limit and costs were for."""
-        if (rows := self._validation) is None:
-            return None, None
-        has_limit, has_costs = (
-            getattr(scenario, x) == getattr(self.scenario, x) for x in ("max_alerts", "costs")
-        )
+    def _details(
+        self, conditions: Conditions, point_at: Callable[[float], OperatingPoint]
+    ) -> dict[str, Any]:
+        """Return the members of a `HeldOut` that depend on how the policy was chosen."""
+        members: dict[str, Any] = {"_model": self.model, "_rank": self.rank}
+        if (validation := self._validation) is None:
+            return members
+        if self._was_chosen_under(conditions, validation):
+            members["_binding"] = validation.binding
+            if validation.at_middle is not None:
+                members["_at_middle"] = point_at(validation.at_middle)
+        costs = self.scenario.costs
+        if self.schedule and isinstance(costs, CostRange) and costs == conditions.scenario.costs:
+            points = [point_at(step.threshold) for step in self.schedule]
+            ratios = ratio_distribution(costs, conditions.odds or validation.odds)
+            broken = tuple(name for name in LIMITS if any(name in x.violated for x in points))
+            members["retuned_normalized_cost"] = mean_normalized_cost(self.schedule, points, ratios)
+            members["retuned_violated"] = broken
+        return members
+
+    def _was_chosen_under(self, conditions: Conditions, validation: Validation) -> bool:
+        """Tell whether the limits and the cost ratios are those of the validation rows."""
+        scenario, size, odds = conditions
         return (
-            rows.positives + rows.negatives if has_limit else None,
-            rows.odds if has_costs and self.schedule else None,
+            scenario == self.scenario
+            and (pooled_alerts(scenario) is None or size == validation.size)
+            and (getattr(scenario.costs, "t", None) is None or odds == validation.odds)
         )
 
     @property
@@ -451,6 +471,7 @@ class Policy(Result):
         return cost_names(self.scenario.costs) * (self.rank == "saving")
 
     def _ratio_of(self, costs: Costs | CostRange) -> float:
+        """Return the one ``fp_to_fn`` that these costs state."""
         if not isinstance(costs, Costs | CostRange):
             raise TypeError(f"costs must be a Costs, such as Costs(fp=1, fn=7), not {costs!r}.")
         if fixed := fixed_costs(costs):

@@ -1,4 +1,4 @@
-"""The best threshold for each cost ratio."""
+"""A schedule: the best threshold for each cost ratio in a range."""
 
 import math
 from collections.abc import Sequence
@@ -17,12 +17,15 @@ class Step(NamedTuple):
 
 
 def make_schedule(hull: Table, low: float, high: float) -> tuple[Step, ...]:
-    """Steps that cover the ratios from low to high, rising."""
+    """Return the steps that cover the cost ratios from ``low`` to ``high``, in rising order."""
     return tuple(map(Step._make, cheapest_thresholds(hull, low, high)))
 
 
-def look_up(schedule: Sequence[Step], ratio: float) -> float | None:
-    """Where two steps meet they cost the same, and the one with fewer alerts wins."""
+def threshold_at(schedule: Sequence[Step], ratio: float) -> float | None:
+    """Return the threshold for a cost ratio, or None if the schedule does not cover it.
+
+    Where two steps meet they cost the same, and the one with fewer alerts wins.
+    """
     if ratio * (1 - TOLERANCE) <= schedule[-1].greatest:
         for step in reversed(schedule):
             if step.least <= ratio * (1 + TOLERANCE):
@@ -33,10 +36,13 @@ def look_up(schedule: Sequence[Step], ratio: float) -> float | None:
 def mean_normalized_cost(
     schedule: Sequence[Step], points: Sequence[OperatingPoint], ratios: CostDistribution
 ) -> float:
-    """``points`` are the steps' outcomes on some rows, whose P and N give each ratio its t."""
+    """Return the mean normalized cost of following the schedule, over a distribution of ratios.
+
+    ``points`` are the steps' outcomes on some rows, whose P and N give each ratio its t.
+    """
     if len(schedule) == 1:
         return points[0].normalized_cost
-    # Costs beyond those that it was made for get its nearest threshold.
+    # A ratio beyond the schedule's range gets the threshold at its nearer end.
     steps = schedule[0]._replace(least=0), *schedule[1:-1], schedule[-1]._replace(greatest=math.inf)
     return sum(_share_of_cost(*pair, ratios) for pair in zip(steps, points, strict=True))
 

@@ -28,6 +28,7 @@ from costsweep._core.input.models import ModelName, argument_name, by_model
 from costsweep._core.measures.evaluation import describe_conflict, is_feasible, smallest_groups
 from costsweep._core.measures.metrics import METRICS, metric_name
 from costsweep._core.measures.point import as_criterion
+from costsweep._core.messages import Message, Term, join_messages
 from costsweep._core.scalars import as_share
 from costsweep._core.spec.cost_range import CostRange
 from costsweep._core.spec.costs import refuse_array_costs
@@ -37,172 +38,6 @@ from costsweep._toolkit.policies.policy import Policy
 from costsweep._toolkit.policies.schedule import make_schedule
 from costsweep._toolkit.policies.stored import Validation
 from costsweep._toolkit.precision import Scale, scale_of
-
-
-class LimitConfidence(NamedTuple):
-    level: float
-    models: int  # each could pass by luck, so they share the chance of being wrong
-    clusters: Array | None  # a number for each row
-
-    def restrict(
-        self, curve: ConfusionCurve, scenario: ResolvedScenario, rows: Rows, y_score: Any
-    ) -> ConfusionCurve:
-        """The curve of these scores, with only the thresholds that can be trusted as feasible."""
-        tail = (1 - self.level) / self.models
-        if self.clusters is None and rows.targets.weights_are_counts():
-            return curve.with_confidence(scenario, tail)
-        model = rows.scored(as_scores(y_score, "scores"))
-        return curve.with_robust_confidence(scenario, tail, model, self.clusters)
-
-    def __str__(self) -> str:
-        return f"limit_confidence={self.level:g}"
-
-
-def read_limit_confidence(
-    level: float | None, clusters: Any, rows: Rows, scenario: Scenario, models: int
-) -> LimitConfidence | None:
-    """None if there is nothing to be confident of."""
-    if level is None:
-        if clusters is not None:
-            raise ValueError(
-                "clusters changes only the margin for the limits. Pass limit_confidence too, such "
-                "as 0.95, or leave clusters out."
-            )
-        return None
-    level = as_share(level, "limit_confidence", ends=False)
-    if level < 0.5:
-        raise ValueError(f"limit_confidence must be 0.5 or more, such as 0.95, not {level:g}.")
-    codes = None if clusters is None else rows.groups(clusters, "clusters").of_row
-    if codes is not None and not codes.any():
-        raise ValueError("clusters puts every row in one cluster. A margin needs many.")
-    if not limits_of(scenario):
-        return None
-    refuse_rule(scenario, "limit_confidence", only_with="per")
-    return LimitConfidence(level, models, rows.rule.clusters(codes) if rows.rule else codes)
-
-
-class Candidate(NamedTuple):
-    model: ModelName
-    curve: ConfusionCurve
-    scenario: ResolvedScenario
-    risks: Risks | None = None  # if its rows are ranked by saving
-    at_middle: ConfusionCurve | None = None  # if it differs, for a range of prevalence's middle
-
-
-def resolve_for_policy(scenario: Scenario, totals: Totals) -> ResolvedScenario:
-    resolved = resolve(scenario, totals)
-    if not (resolved.has_currency or resolved.has_both_classes):
-        raise ValueError("y_true holds only one class. A policy for a CostRange needs both.")
-    return resolved
-
-
-def choose_policy(
-    candidates: Iterable[Candidate],
-    scenario: Scenario,
-    metric: str | None,
-    pos_label: Any,
-    scale_of: Callable[[ModelName], Scale],
-    rule: Criterion = Criterion.COST,
-    confidence: LimitConfidence | None = None,
-) -> Policy:
-    """``metric`` is None for a lone model."""
-    limits = limits_of(scenario)
-    model, curve, resolved, risks, at_middle = _leader(candidates, scenario, metric, confidence)
-    best = curve.best_point(resolved, rule)
-    assert best is not None  # the model was chosen among the feasible ones
-    threshold = best.threshold
-    binding = _binding(curve, resolved, limits, rule, threshold)
-    precision, *ends = scale_of(model)
-    cheapest = None if rule is Criterion.COST else curve.best_point(resolved, Criterion.COST)
-    totals = resolved.positives, resolved.negatives
-    middle = resolved.at_middle and (at_middle or curve).best_point(resolved.at_middle, rule)
-    others = (x.threshold if x else None for x in (cheapest, middle))
-    validation = Validation(*totals, binding, tuple(ends), *others)
-    schedule = None
-    if isinstance(scenario.costs, CostRange):
-        hull = curve.query(resolved, feasible_hull=True, within_costs=True).feasible_hull
-        schedule = make_schedule(hull, *ratio_distribution(scenario.costs, validation.odds).support)
-    if not resolved.has_both_classes:
-        warn_one_class_looks_perfect(resolved.positives, "The policy was chosen")
-    elif resolved.capacity == 0:
-        warn("The policy flags nobody: its budget has no room for a whole alert.")
-    elif threshold == math.inf:
-        _warn_flags_nobody(binding, confidence)
-    rank = "score" if risks is None else "saving"
-    return Policy(
-        model,
-        threshold,
-        scenario,
-        as_python_scalar(pos_label),
-        schedule,
-        validation,
-        rank,
-        risks,
-        precision,
-    )
-
-
-def _leader(
-    candidates: Iterable[Candidate],
-    scenario: Scenario,
-    metric: str | None,
-    confidence: LimitConfidence | None,
-) -> Candidate:
-    """Only the leader's sorted rows are kept, however many models there are."""
-    leader, lead, conflicts = None, 0.0, []
-    for candidate in candidates:
-        model, curve, resolved, *_ = candidate
-        if not is_feasible(curve, resolved, limits_of(scenario)):
-            whose = "" if model is None else f" of {model!r}"
-            conflict = describe_conflict(curve, resolved, rule_of(scenario))
-            conflicts.append(f"No threshold{whose} meets {conflict}.")
-            continue
-        merit = 0 if metric is None else _merit(curve, resolved, metric)
-        if leader is None or merit > lead + TOLERANCE * abs(lead):
-            leader, lead = candidate, merit
-    if leader is None:
-        advice = "Relax one of the limits."
-        if confidence is not None:
-            advice = f"That is at {confidence}. Relax a limit, or use more rows."
-        raise InfeasibleError(" ".join([*conflicts, advice]))
-    return leader
-
-
-def _merit(curve: ConfusionCurve, scenario: ResolvedScenario, metric: str) -> float:
-    score = METRICS[metric].score(curve, scenario)
-    if math.isnan(score):
-        raise ValueError(
-            f"{metric} is undefined for these rows and limits, so it cannot pick a model. "
-            "Pass another metric, such as 'best_weighted_accuracy'."
-        )
-    return score if METRICS[metric].greater_is_better else -score
-
-
-def _binding(
-    curve: ConfusionCurve,
-    scenario: ResolvedScenario,
-    limits: dict[str, float],
-    rule: Criterion,
-    threshold: float,
-) -> tuple[str, ...]:
-    """The smallest sets of limits without which the threshold would be another."""
-
-    def moves_without(dropped: tuple[str, ...]) -> bool:
-        kept = {name: value for name, value in limits.items() if name not in dropped}
-        best = curve.best_point(scenario.with_limits(kept), rule)
-        return best is not None and best.threshold != threshold
-
-    if not (limits and moves_without(tuple(limits))):
-        return ()
-    return smallest_groups(tuple(limits), moves_without)
-
-
-def _warn_flags_nobody(binding: tuple[str, ...], confidence: LimitConfidence | None) -> None:
-    reason = "no threshold does better. Check the costs, and that higher scores mean positive"
-    if binding:
-        sure = "" if confidence is None else f" at {confidence}"
-        reason = f"no threshold that would do better meets {' and '.join(binding)}{sure}"
-    warn(f"The policy flags nobody: {reason}.")
 
 
 @documented(papers.PARTIAL_VOROS, papers.ROC_HULL, papers.CENTRED_ISOTONIC)
@@ -233,7 +68,7 @@ def select(
         One model's scores, or several by name.
     $scenario $metric
     rule : {"cost", "accuracy", "youden", "topleft", "recall"}
-        Picks the threshold, as in `best_point`.
+        The criterion that picks the threshold, as in `best_point`.
     $rank
     limit_confidence : float, optional
         Leave enough margin that the limits hold on the population with this probability, such as
@@ -270,32 +105,34 @@ def select(
     scenario = as_scenario(scenario)
     refuse_array_costs(scenario.costs, "A policy")
     metric = metric_name(metric, scenario)
-    chosen_rule = as_criterion(rule)
+    criterion = as_criterion(rule)
     rows = Rows(y_true, scenario, sample_weight, pos_label, cost_data, threads).with_whole_budgets()
     models = by_model(scores)
-    confidence = read_limit_confidence(limit_confidence, clusters, rows, scenario, len(models))
+    confidence = _read_limit_confidence(limit_confidence, clusters, rows, len(models))
     if rank == "saving" and confidence is not None:
         raise ValueError(
-            "rank='saving' fits its risks to these rows, which flatters their precision and "
-            "recall, so limit_confidence could not keep its promise. Rank by score, or test the "
-            "policy on other rows."
+            Message(
+                "`rank='saving'` fits its risks to these rows, which flatters their precision and "
+                "recall, so `limit_confidence` could not keep its promise. Rank by score, or test "
+                "the policy on other rows."
+            )
         )
-    ranking = ranked_by(rank, rows, scenario, cost_data)
+    ranking = ranked_by(rank, rows)
     # Neither a best point nor the hull within a range of costs needs every row in order.
     goal = METRICS[metric].goal(kernel_scenario(scenario)) if confidence is None else None
 
     def candidate(model: ModelName) -> Candidate:
-        name, given = argument_name(model), models[model]
-        risks, y_score = ranking.rank(given, name) if ranking else (None, given)
+        name, column = argument_name(model), models[model]
+        risks, y_score = ranking.rank(column, name) if ranking else (None, column)
         curve = rows.lazy_curve(y_score, name, goal) if goal else rows.curve(y_score, name)
         resolved = resolve_for_policy(scenario, curve.totals)
         if confidence is None:
             return Candidate(model, curve, resolved, risks)
-        own, at_middle = (
+        restricted, at_middle = (
             x and confidence.restrict(curve, x, rows, y_score)
             for x in (resolved, resolved.at_middle)
         )
-        return Candidate(model, own or curve, resolved, risks, at_middle)
+        return Candidate(model, restricted or curve, resolved, risks, at_middle)
 
     return choose_policy(
         map(candidate, models),
@@ -303,6 +140,194 @@ def select(
         metric if len(models) > 1 else None,
         pos_label,
         lambda model: scale_of(models[model], argument_name(model)),
-        chosen_rule,
+        criterion,
         confidence,
     )
+
+
+class Candidate(NamedTuple):
+    """A model that could be chosen, with its curve on the validation rows."""
+
+    model: ModelName
+    curve: ConfusionCurve
+    scenario: ResolvedScenario
+    risks: Risks | None = None  # if its rows are ranked by saving
+    at_middle: ConfusionCurve | None = None  # if it differs, for a range of prevalence's middle
+
+
+def resolve_for_policy(scenario: Scenario, totals: Totals) -> ResolvedScenario:
+    """Apply a scenario to the validation rows' totals, if a policy can be chosen on them."""
+    resolved = resolve(scenario, totals)
+    if not (resolved.has_currency or resolved.has_both_classes):
+        raise ValueError(
+            Message("`y_true` holds only one class. A policy for `a CostRange` needs both.")
+        )
+    return resolved
+
+
+def choose_policy(
+    candidates: Iterable[Candidate],
+    scenario: Scenario,
+    metric: str | None,
+    pos_label: Any,
+    scale_of: Callable[[ModelName], Scale],
+    criterion: Criterion = Criterion.COST,
+    confidence: LimitConfidence | None = None,
+) -> Policy:
+    """Freeze the best candidate at its best threshold. ``metric`` is None for a lone model."""
+    limits = limits_of(scenario)
+    model, curve, resolved, risks, at_middle = _leader(candidates, scenario, metric, confidence)
+    best = curve.best_point(resolved, criterion)
+    assert best is not None  # the model was chosen among the feasible ones
+    threshold = best.threshold
+    binding = _binding(curve, resolved, limits, criterion, threshold)
+    precision, *ends = scale_of(model)
+    cheapest = None if criterion is Criterion.COST else curve.best_point(resolved, Criterion.COST)
+    totals = resolved.positives, resolved.negatives
+    middle = resolved.at_middle and (at_middle or curve).best_point(resolved.at_middle, criterion)
+    others = (x.threshold if x else None for x in (cheapest, middle))
+    validation = Validation(*totals, binding, tuple(ends), *others)
+    schedule = None
+    if isinstance(scenario.costs, CostRange):
+        hull = curve.query(resolved, feasible_hull=True, within_costs=True).feasible_hull
+        schedule = make_schedule(hull, *ratio_distribution(scenario.costs, validation.odds).support)
+    if not resolved.has_both_classes:
+        warn_one_class_looks_perfect(resolved.positives, "The policy was chosen")
+    elif resolved.capacity == 0:
+        warn("The policy flags nobody: its budget has no room for a whole alert.")
+    elif threshold == math.inf:
+        _warn_flags_nobody(binding, confidence)
+    rank = "score" if risks is None else "saving"
+    return Policy(
+        model,
+        threshold,
+        scenario,
+        as_python_scalar(pos_label),
+        schedule,
+        validation,
+        rank,
+        risks,
+        precision,
+    )
+
+
+def _leader(
+    candidates: Iterable[Candidate],
+    scenario: Scenario,
+    metric: str | None,
+    confidence: LimitConfidence | None,
+) -> Candidate:
+    """Return the best feasible candidate. Only its sorted rows are kept as the others go by."""
+    leader, lead, conflicts = None, 0.0, []
+    for candidate in candidates:
+        model, curve, resolved, *_ = candidate
+        if not is_feasible(curve, resolved, limits_of(scenario)):
+            whose = "" if model is None else f" of {model!r}"
+            conflict = describe_conflict(curve, resolved, rule_of(scenario))
+            conflicts.append(
+                Message("No threshold{whose} meets {conflict}.", whose=whose, conflict=conflict)
+            )
+            continue
+        merit = 0 if metric is None else _merit(curve, resolved, metric)
+        if leader is None or merit > lead + TOLERANCE * abs(lead):
+            leader, lead = candidate, merit
+    if leader is None:
+        advice = "Relax one of the limits."
+        if confidence is not None:
+            advice = Message(
+                "That is at {level}. Relax a limit, or use more rows.", level=confidence.setting
+            )
+        raise InfeasibleError(join_messages(" ", [*conflicts, advice]))
+    return leader
+
+
+def _merit(curve: ConfusionCurve, scenario: ResolvedScenario, metric: str) -> float:
+    """Return the metric, with the sign that makes greater better."""
+    score = METRICS[metric].score(curve, scenario)
+    if math.isnan(score):
+        raise ValueError(
+            Message(
+                "{metric} is undefined for these rows and limits, so it cannot pick a model. "
+                "Pass another metric, such as 'best_weighted_accuracy'.",
+                metric=Term(metric),
+            )
+        )
+    return score if METRICS[metric].greater_is_better else -score
+
+
+def _binding(
+    curve: ConfusionCurve,
+    scenario: ResolvedScenario,
+    limits: dict[str, float],
+    criterion: Criterion,
+    threshold: float,
+) -> tuple[str, ...]:
+    """Return the smallest sets of limits without which the threshold would be another."""
+
+    def moves_without(dropped: tuple[str, ...]) -> bool:
+        kept = {name: value for name, value in limits.items() if name not in dropped}
+        best = curve.best_point(scenario.with_limits(kept), criterion)
+        return best is not None and best.threshold != threshold
+
+    if not (limits and moves_without(tuple(limits))):
+        return ()
+    return smallest_groups(tuple(limits), moves_without)
+
+
+def _warn_flags_nobody(binding: tuple[str, ...], confidence: LimitConfidence | None) -> None:
+    reason = "no threshold does better. Check the costs, and that higher scores mean positive"
+    if binding:
+        reason = Message(
+            "no threshold that would do better meets {limits}{sure}",
+            limits=join_messages(" and ", [Term(name) for name in binding]),
+            sure="" if confidence is None else Message.of(" at ", confidence.setting),
+        )
+    warn(Message("The policy flags nobody: {reason}.", reason=reason))
+
+
+class LimitConfidence(NamedTuple):
+    """How sure to be that the limits hold on the population, and not only on these rows."""
+
+    level: float
+    models: int  # each could pass by luck, so they share the chance of being wrong
+    clusters: Array | None  # a number for each row
+
+    def restrict(
+        self, curve: ConfusionCurve, scenario: ResolvedScenario, rows: Rows, y_score: Any
+    ) -> ConfusionCurve:
+        """Return the curve with only the thresholds that can be trusted to be feasible."""
+        tail = (1 - self.level) / self.models
+        if self.clusters is None and rows.targets.weights_are_counts():
+            return curve.with_confidence(scenario, tail)
+        model = rows.scored(as_scores(y_score, "scores"))
+        return curve.with_robust_confidence(scenario, tail, model, self.clusters)
+
+    @property
+    def setting(self) -> Message:
+        """The keyword and its value, for messages."""
+        return Message("`limit_confidence=`{level:g}", level=self.level)
+
+
+def _read_limit_confidence(
+    level: float | None, clusters: Any, rows: Rows, models: int
+) -> LimitConfidence | None:
+    """Check the keywords. Return None if there is no level, or no limit to keep."""
+    if level is None:
+        if clusters is not None:
+            raise ValueError(
+                "clusters changes only the margin for the limits. Pass limit_confidence too, such "
+                "as 0.95, or leave clusters out."
+            )
+        return None
+    level = as_share(level, "limit_confidence", ends=False)
+    if level < 0.5:
+        raise ValueError(
+            Message("`limit_confidence` must be 0.5 or more, such as 0.95, not {x:g}.", x=level)
+        )
+    codes = None if clusters is None else rows.groups(clusters, "clusters").of_row
+    if codes is not None and not codes.any():
+        raise ValueError(Message("`clusters` puts every row in one cluster. A margin needs many."))
+    if not limits_of(rows.scenario):
+        return None
+    refuse_rule(rows.scenario, "limit_confidence", only_with="per")
+    return LimitConfidence(level, models, rows.rule.clusters(codes) if rows.rule else codes)

@@ -6,6 +6,7 @@ from typing import Any
 
 from costsweep._core.errors import warn
 from costsweep._core.input.times import describe_length, in_seconds
+from costsweep._core.messages import Message
 from costsweep._core.spec.alert_rule import AlertRule
 from costsweep._toolkit.calibration import Risks
 from costsweep._toolkit.policies.actions import Action
@@ -25,7 +26,11 @@ _MONEY = "which is money and not a score"
 
 
 class DecisionQuery:
-    """``costs`` are the columns that they need, and ``precision`` that of the validation scores."""
+    """A writer of the query that makes a policy's or a ladder's decisions on one table.
+
+    ``costs`` are the columns of costs that deciding needs, and ``precision`` is that of the
+    validation scores.
+    """
 
     def __init__(
         self,
@@ -49,20 +54,21 @@ class DecisionQuery:
         self._score, self._costs = score, [*dict.fromkeys(costs)]
         inputs = dict.fromkeys([score, *costs, *(rule.columns if rule else ())])
         self._query = Query(self._dialect, table, [*inputs])
-        self._own: dict[str, str] = {}  # the first step's columns, by role
+        self._inputs: dict[str, str] = {}  # what the first step calls each input, by its role
 
     def of_policy(self, threshold: float, risks: Risks | None, costs: Any) -> str:
+        """Write a policy's query. With ``risks``, it ranks rows by their expected saving."""
         ranked = f"expected saving, {_MONEY}," if risks else "score"
         about = f"A row qualifies if its {ranked} is {threshold!r} or more."
         about = "Adds flagged to each row. " + (about if threshold < math.inf else "None qualify.")
         if risks is None and self._rule is None:
             test = self._truth(self._reaches(threshold))
-            return self._finish(about, "flagged", lambda _: case([(self._known(), test)]))
-        self._read()
+            return self._finish(about, "flagged", lambda _: case([(self._has_all_inputs(), test)]))
+        self._read_inputs()
         if risks is None:
-            priority, test = self._own["score"], self._reaches(threshold)
+            priority, test = self._inputs["score"], self._reaches(threshold)
         else:
-            miss, alarm = self._less(costs.fn, costs.tp), self._less(costs.fp, costs.tn)
+            miss, alarm = self._difference(costs.fn, costs.tp), self._difference(costs.fp, costs.tn)
             risk = self._risk(risks)
             saving = f"{risk} * {miss} - (1 - {risk}) * {alarm}"
             (priority,) = self._query.step("savings", {"saving": saving})
@@ -70,14 +76,16 @@ class DecisionQuery:
         return self._finish(about, "flagged", self._truth, self._alerts(priority, test))
 
     def of_steps(self, actions: Sequence[str], thresholds: Sequence[float]) -> str:
+        """Write the query of a ladder whose thresholds alone decide."""
         names = list(map(self._dialect.text, actions))
         steps = list(zip(map(self._reaches, thresholds), names, strict=True))
         action = case(steps[:0:-1], names[0]) if steps[1:] else names[0]
         about = "Adds action to each row: the strongest whose threshold its score reaches."
-        return self._finish(about, "action", lambda _: case([(self._known(), action)]))
+        return self._finish(about, "action", lambda _: case([(self._has_all_inputs(), action)]))
 
     def of_actions(self, actions: Sequence[Action], risks: Risks, least_saving: float) -> str:
-        self._read()
+        """Write the query of a ladder that takes the action of least expected cost."""
+        self._read_inputs()
         risk, text, step = self._risk(risks), self._dialect.text, self._query.step
         sums = {
             f"expected_{i}": f"{risk} * {self._cost(x.cost_if_positive)} "
@@ -107,16 +115,18 @@ class DecisionQuery:
         alert, name = self._alerts(saving, at_least(saving, least_saving)), text(limited.name)
         return self._finish(about, "action", lambda x, y: case([(x, name)], y), alert, fallback)
 
-    def _known(self) -> str:
+    def _has_all_inputs(self) -> str:
+        """Return a test that no input of a row is null, and that its numbers are finite."""
         numbers = {self._score, *self._costs, self._rule and self._rule.budget}
         return f"{BREAK}  AND ".join(
             self._dialect.is_finite(x) if name in numbers else f"{x} IS NOT NULL"
             for name, x in self._query.inputs.items()
         )
 
-    def _read(self) -> None:
+    def _read_inputs(self) -> None:
+        """Add the first steps, which cast the inputs and round the score to its precision."""
         dialect, rule, inputs = self._dialect, self._rule, self._query.inputs
-        columns = {"score": case([(self._known(), dialect.cast(inputs[self._score]))])}
+        columns = {"score": case([(self._has_all_inputs(), dialect.cast(inputs[self._score]))])}
         columns |= {f"cost_{i}": dialect.cast(inputs[x]) for i, x in enumerate(self._costs, 1)}
         if test := self._is_float32():
             columns["is_float32"] = test
@@ -129,63 +139,66 @@ class DecisionQuery:
                 columns["period"] = dialect.period(columns["time"], rule.per)
             if dialect.traits.numbers_rows:
                 columns["position"] = "ROW_NUMBER() OVER ()"
-        self._own = dict(zip(columns, self._query.step("inputs", columns), strict=True))
+        self._inputs = dict(zip(columns, self._query.step("inputs", columns), strict=True))
         if self._precision in ("float16", "float32"):
-            narrow = {self._precision: rounded(self._own["score"], self._precision)}
-            (self._own["score"],) = self._query.step("precision", narrow)
+            narrow = {self._precision: rounded(self._inputs["score"], self._precision)}
+            (self._inputs["score"],) = self._query.step("precision", narrow)
 
     def _is_float32(self) -> str | None:
-        """A test of the column's type, if it could be narrower than the policy's precision."""
+        """Return a test of the score column's type, if it could be narrower than the policy's."""
         test = self._dialect.traits.is_float32 if self._precision == "float64" else None
-        return test and self._own.get("is_float32", test.format(self._query.inputs[self._score]))
+        return test and self._inputs.get("is_float32", test.format(self._query.inputs[self._score]))
 
     def _by_precision(self, write: Callable[[str], str]) -> str:
-        """Scores are compared in the narrower of the column's precision and the policy's."""
+        """Write an expression for the narrower of the column's precision and the policy's."""
         own, test = write(self._precision or "float64"), self._is_float32()
         return case([(test, narrow)], own) if test and (narrow := write("float32")) != own else own
 
     def _reaches(self, threshold: float) -> str:
-        """With no steps the score is not rounded, so the threshold is moved to make up for it."""
-        score = self._own.get("score") or self._dialect.cast(self._query.inputs[self._score])
+        """Return a test that the score reaches a threshold.
+
+        A query with no steps does not round the score, so the threshold moves to make up for it.
+        """
+        score = self._inputs.get("score") or self._dialect.cast(self._query.inputs[self._score])
         if math.isinf(rounded_threshold(threshold, self._precision or "float64")):
             return at_least(score, threshold * math.inf)
-        least = rounded_threshold if self._own else least_that_reaches
+        least = rounded_threshold if self._inputs else least_that_reaches
         return f"{score} >= {self._by_precision(lambda x: number(least(threshold, x)))}"
 
     def _risk(self, risks: Risks) -> str:
-        table = self._by_precision(lambda x: risk_of(self._own["score"], risks, x))
+        table = self._by_precision(lambda x: risk_of(self._inputs["score"], risks, x))
         return self._query.step("risks", {"risk": self._dialect.cast("{}").format(table)})[0]
 
     def _cost(self, cost: float | str) -> str:
         if isinstance(cost, str):
-            return self._own[f"cost_{self._costs.index(cost) + 1}"]
+            return self._inputs[f"cost_{self._costs.index(cost) + 1}"]
         return number(cost)
 
-    def _less(self, wrong: float | str, right: float | str) -> str:
+    def _difference(self, wrong: float | str, right: float | str) -> str:
         if isinstance(wrong, float) and isinstance(right, float):
             return number(wrong - right)
         return f"({self._cost(wrong)} - {self._cost(right)})" if right else self._cost(wrong)
 
     def _alerts(self, priority: str, test: str) -> str:
-        """The column that holds 1 for an alert, and 0 or null for the other rows."""
-        rule, own, step = self._rule, self._own, self._query.step
+        """Add the alerting rule's steps, and return the column that holds 1 for each alert."""
+        rule, inputs, step = self._rule, self._inputs, self._query.step
         qualifies = case([(f"{priority} IS NOT NULL", case([(test, "1")], "0"))])
         (alert,) = step("candidates", {"qualifies": qualifies})
         if rule is None:
             return alert
         order = [f"{priority} DESC"] * rule.is_ranked
-        order += [self._dialect.in_order(own["time"])] if rule.time else []
-        order += [own["position"]] if "position" in own else []
+        order += [self._dialect.in_order(inputs["time"])] if rule.time else []
+        order += [inputs["position"]] if "position" in inputs else []
 
         def first(count: str, *within: str) -> str:
-            groups = ", ".join([*(own[x] for x in within if x in own), alert])
+            groups = ", ".join([*(inputs[x] for x in within if x in inputs), alert])
             place = f"ROW_NUMBER() OVER (PARTITION BY {groups} ORDER BY {', '.join(order)})"
             return case([(f"{alert} = 1 AND {place} > {count}", "0")], alert)
 
-        if _is_once(rule):
+        if _alerts_each_episode_once(rule):
             (alert,) = step("episodes", {"fires": first("1", "period", "episode")})
         if rule.budget is not None:
-            places = own.get("budget") or self._cost(rule.budget)
+            places = inputs.get("budget") or self._cost(rule.budget)
             (alert,) = step("queues", {"served": first(places, "period")})
         return alert
 
@@ -194,7 +207,7 @@ class DecisionQuery:
         return test if has_booleans else case([(test, "1"), (f"NOT ({test})", "0")])
 
     def _finish(self, about: str, name: str, decide: Callable[..., str], *columns: Any) -> str:
-        """The comment holds nothing that a user wrote, and so cannot end early."""
+        """Return the whole query. Its comment holds no user's text, and so cannot end early."""
         unknown = "It is null if a value that it needs is null or not finite"
         if rule := self._rule:
             about += _describe(rule)
@@ -203,13 +216,16 @@ class DecisionQuery:
         return self._query.text(f"{about} {unknown}.", name, decide, *columns, queued=bool(rule))
 
 
-def _is_once(rule: AlertRule) -> bool:
+def _alerts_each_episode_once(rule: AlertRule) -> bool:
     return rule.episode is not None and (rule.is_ranked or rule.snooze == math.inf)
 
 
 def _describe(rule: AlertRule) -> str:
     best = "highest" if rule.is_ranked else "first"
-    words = f" Of the rows of an episode that qualify, only the {best} counts." * _is_once(rule)
+    words = (
+        f" Of the rows of an episode that qualify, only the {best} counts."
+        * _alerts_each_episode_once(rule)
+    )
     if rule.budget is not None:
         most = (
             "the number on its rota" if isinstance(rule.budget, str) else f"{rule.budget // 1:.0f}"
@@ -224,6 +240,9 @@ def _describe(rule: AlertRule) -> str:
 def _warn_of_ties(rule: AlertRule, dialect: Dialect) -> None:
     start = "A table's rows have no order, so the query may split rows that tie"
     if rule.time is None:
-        warn(f"{start} for a period's last places in any way. Give the scenario time=, a column.")
+        advice = Message(
+            "for a period's last places in any way. Give the scenario a `time` column."
+        )
+        warn(Message.of(start, " ", advice))
     elif not dialect.traits.numbers_rows:
         warn(f"{start} in time in any way. Give each row its own time.")

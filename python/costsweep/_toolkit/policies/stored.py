@@ -1,4 +1,4 @@
-"""Policies and ladders as JSON."""
+"""The latest JSON formats of policies and ladders. `migrations` upgrades the earlier ones."""
 
 import dataclasses
 import itertools
@@ -27,7 +27,17 @@ from costsweep._toolkit.migrations import upgrade_policy
 from costsweep._toolkit.policies.actions import Action, as_actions, named_costs
 from costsweep._toolkit.policies.schedule import Step
 
-# These are written out, so that nothing added later can change what is stored.
+_POLICY_VERSION, _LADDER_VERSION = 3, 1
+
+# The keys are written out, so that a field that is added to a class cannot change a format unseen.
+_POLICY_KEYS = (
+    *("format", "version", "model", "threshold", "scenario", "pos_label", "schedule", "rank"),
+    *("risks", "risks_joined", "precision", "validation"),
+)
+_VALIDATION_KEYS = ("positives", "negatives", "binding", "scores", "cheapest", "at_middle")
+_LADDER_STATE = ("precision", "offered", "risks", "least_saving", "size", "scores", "pos_label")
+_LADDER_KEYS = ("format", "version", "actions", "thresholds", "cost", *_LADDER_STATE)
+_ACTION_KEYS = ("name", "cost_if_negative", "cost_if_positive", "limits")
 _LIMITS = ("min_precision", "max_alerts", "max_alert_rate", "min_recall", "max_fpr")
 _RULE_KEYS = ("per", "time", "queue", "episode", "snooze")
 _OUTCOMES = ("tp", "fp", "fn", "tn")
@@ -36,12 +46,197 @@ _PRECISIONS = ("float16", "float32", "float64", None)
 _INFINITIES = {"Infinity": math.inf, "-Infinity": -math.inf}
 
 
-class OtherKindError(ValueError):
-    """A ladder's text was read as a policy's, or the reverse."""
+class Validation(NamedTuple):
+    """What a policy remembers of the rows that it was chosen on."""
+
+    positives: float
+    negatives: float
+    binding: tuple[str, ...]  # the limits that held the threshold back
+    scores: tuple[float, ...] | None  # the least and the greatest
+    cheapest: float | None  # the threshold of least cost, if another criterion chose
+    at_middle: float | None  # the threshold for the middle of a range of prevalence alone
+
+    @property
+    def size(self) -> float:
+        """The rows' total weight."""
+        return self.positives + self.negatives
+
+    @property
+    def odds(self) -> float:
+        """The negatives for each positive."""
+        return self.negatives / self.positives
 
 
-def write_document(kind: str, version: int, members: dict[str, Any]) -> str:
-    """Python writes floats so that they round-trip."""
+def write_policy(
+    members: dict[str, Any],
+    validation: Validation | None,
+    risks: Risks | None,
+    precision: str | None,
+) -> str:
+    """Write a policy, given its ``to_dict()`` and its private state."""
+    state = {
+        "risks": _write_risks(risks),
+        "risks_joined": bool(risks and risks.joined),
+        "precision": precision,
+        "validation": validation and validation._asdict(),
+    }
+    return _write_document("policy", _POLICY_VERSION, members | state)
+
+
+def read_policy(text: str | bytes) -> dict[str, Any]:
+    """Read the fields of a `Policy`, from any version."""
+    return _read_document(text, "policy", _POLICY_VERSION, _read_policy_fields)
+
+
+def _read_policy_fields(document: dict[str, Any]) -> dict[str, Any]:
+    _check_keys(document := upgrade_policy(document), _POLICY_KEYS, "the policy")
+    model, scenario = document["model"], _read_scenario(document["scenario"])
+    _require(type(model) in (str, int, type(None)), "model is not a name")
+    validation = _read_validation(document["validation"], scenario)
+    return {
+        "model": model,
+        "threshold": _read_number(document["threshold"], "threshold"),
+        "scenario": scenario,
+        "pos_label": _read_label(document["pos_label"]),
+        "schedule": _read_schedule(document["schedule"], scenario, validation),
+        "rank": document["rank"],
+        "_risks": _read_policy_risks(document, scenario),
+        "_precision": _read_precision(document["precision"]),
+        "_validation": validation,
+    }
+
+
+def _read_policy_risks(document: dict[str, Any], scenario: Scenario) -> Risks | None:
+    stored, rank, joined = document["risks"], document["rank"], document["risks_joined"]
+    _require(isinstance(joined, bool), "risks_joined is neither true nor false")
+    _require(rank in ("score", "saving"), "rank is neither score nor saving")
+    if rank == "score":
+        _require(stored is None, "a rank by score has no risks")
+        return None
+    _require(isinstance(scenario.costs, Costs), "a rank by saving needs known costs")
+    return _read_risks(stored, joined)
+
+
+def _read_validation(stored: Any, scenario: Scenario) -> Validation | None:
+    if stored is None:  # the threshold was set by hand
+        return None
+    _check_keys(stored, _VALIDATION_KEYS, "validation")
+    one_class_will_do = isinstance(scenario.costs, Costs)
+    positives, negatives = (
+        as_positive(stored[name], name, zero=one_class_will_do)
+        for name in ("positives", "negatives")
+    )
+    binding = stored["binding"]
+    _require(positives + negatives > 0, "it was chosen on no rows")
+    _require(
+        isinstance(binding, list) and set(binding) <= set(limits_of(scenario)),
+        "binding is not a list of the scenario's limits",
+    )
+    ends = None if stored["scores"] is None else _read_rows([stored["scores"]], 2, "scores")[0]
+    others = (
+        stored[x] if stored[x] is None else _read_number(stored[x], x)
+        for x in ("cheapest", "at_middle")
+    )
+    return Validation(positives, negatives, tuple(binding), ends, *others)
+
+
+def _read_schedule(stored: Any, scenario: Scenario, validation: Validation | None) -> Any:
+    if isinstance(scenario.costs, Costs) or validation is None:
+        _require(
+            stored is None, "fixed costs have no schedule, and nor has a threshold set by hand"
+        )
+        return None
+    steps = tuple(map(Step._make, _read_rows(stored, 3, "the schedule")))
+    ends = steps[0].least, steps[-1].greatest
+    support = ratio_distribution(scenario.costs, validation.odds).support
+    _require(
+        all(map(math.isclose, ends, support))
+        and all(step.least <= step.greatest for step in steps)
+        and all(
+            a.greatest == b.least and a.threshold < b.threshold
+            for a, b in itertools.pairwise(steps)
+        ),
+        "the schedule does not cover the range of costs in order",
+    )
+    return steps
+
+
+def write_ladder(ladder: Any) -> str:
+    """Write a `Ladder`."""
+    state = {name: getattr(ladder, f"_{name}") for name in _LADDER_STATE}
+    state["risks"] = _write_risks(state["risks"])
+    state["offered"] = [
+        {name: getattr(x, name) for name in _ACTION_KEYS}
+        | {"limits": x.limits and write_scenario(x.limits)}
+        for x in state["offered"]
+    ]
+    return _write_document("ladder", _LADDER_VERSION, ladder.to_dict() | state)
+
+
+def read_ladder(text: str | bytes) -> dict[str, Any]:
+    """Read the fields of a `Ladder`."""
+    return _read_document(text, "ladder", _LADDER_VERSION, _read_ladder_fields)
+
+
+def _read_ladder_fields(stored: dict[str, Any]) -> dict[str, Any]:
+    _check_keys(stored, _LADDER_KEYS, "the ladder")
+    names, offered = stored["actions"], stored["offered"]
+    _require(
+        isinstance(names, list) and names and all(isinstance(x, str) for x in names),
+        "actions is not a list of names",
+    )
+    _require(isinstance(offered, list), "offered is not a list of actions")
+    offered = as_actions(map(_read_action, offered)) if offered else []
+    known = [x.name for x in offered]
+    if stored["thresholds"] is None:
+        _require(names == known, "the actions are not those that were offered")
+        _require(stored["precision"], "risks need a precision")
+        thresholds, risks = None, _read_risks(stored["risks"], joined=True)
+    else:
+        _require(
+            names == [x for x in known or dict.fromkeys(names) if x in names],
+            "the actions are not among those that were offered",
+        )
+        has_rule = any(x.limits and rule_of(x.limits) for x in offered)
+        _require(
+            stored["risks"] is None and not (has_rule or named_costs(offered)),
+            "thresholds cannot stand with risks, a budget or per-row costs",
+        )
+        thresholds, risks = _read_thresholds(stored["thresholds"], len(names)), None
+    size, scores = stored["size"], stored["scores"]
+    return {
+        "actions": tuple(names),
+        "thresholds": thresholds,
+        "cost": as_finite(stored["cost"], "cost"),
+        "_precision": _read_precision(stored["precision"]),
+        "_offered": tuple(offered),
+        "_risks": risks,
+        "_least_saving": _read_number(stored["least_saving"], "least_saving"),
+        "_size": None if size is None else as_positive(size, "size"),
+        "_scores": None if scores is None else _read_rows([scores], 2, "scores")[0],
+        "_pos_label": _read_label(stored["pos_label"]),
+    }
+
+
+def _read_action(stored: Any) -> Action:
+    _check_keys(stored, _ACTION_KEYS, "an action")
+    limits = stored["limits"]
+    own = None if limits is None else _read_scenario(limits)
+    return Action(**stored | {"limits": own})
+
+
+def _read_thresholds(stored: Any, count: int) -> Any:
+    _require(isinstance(stored, list) and len(stored) == count, "each action needs a threshold")
+    least = [_read_number(x, "a threshold") for x in stored]
+    _require(
+        least[0] == -math.inf and all(a < b for a, b in itertools.pairwise(least)),
+        "the thresholds do not rise from minus infinity",
+    )
+    return np.array(least)
+
+
+def _write_document(kind: str, version: int, members: dict[str, Any]) -> str:
+    """Write a policy's or a ladder's members under its header. Every float round-trips."""
     if not isinstance(members["pos_label"], str | int | float | None):
         raise ValueError(
             f"JSON cannot hold the label {members['pos_label']!r}. "
@@ -51,9 +246,10 @@ def write_document(kind: str, version: int, members: dict[str, Any]) -> str:
     return json.dumps(header | to_json_value(members), indent=2, allow_nan=False) + "\n"
 
 
-def read_document(
+def _read_document(
     text: str | bytes, kind: str, latest: int, read_fields: Callable[[Any], dict[str, Any]]
 ) -> dict[str, Any]:
+    """Parse the text, check its header, and report whatever ``read_fields`` refuses as damage."""
     if not isinstance(text, str | bytes):
         raise TypeError(
             f"from_json takes a {kind}'s text, not a {type(text).__name__}. "
@@ -69,7 +265,7 @@ def read_document(
         ) from None
     form = document.get("format") if isinstance(document, dict) else None
     if form == f"costsweep-{(other := 'ladder' if kind == 'policy' else 'policy')}":
-        raise OtherKindError(
+        raise ValueError(
             f"This is a {other}, and not a {kind}. Read it with {other.title()}.from_json."
         )
     if form != f"costsweep-{kind}":
@@ -81,7 +277,7 @@ def read_document(
             f"{latest}. Upgrade costsweep."
         )
     try:
-        require(is_number(version) and version in range(1, latest + 1), "its version is not valid")
+        _require(is_number(version) and version in range(1, latest + 1), "its version is not valid")
         return read_fields(document)
     except (ValueError, TypeError, OverflowError) as error:
         raise ValueError(
@@ -90,6 +286,7 @@ def read_document(
 
 
 def write_scenario(scenario: Scenario) -> dict[str, Any]:
+    """Return a scenario as the object that is stored."""
     costs, parts = (
         scenario.costs,
         {x.name: getattr(scenario, x.name) for x in dataclasses.fields(scenario)},
@@ -113,13 +310,13 @@ def write_scenario(scenario: Scenario) -> dict[str, Any]:
     return {**parts, "costs": {form: spread}}
 
 
-def read_scenario(stored: Any) -> Scenario:
-    check_keys(stored, ("costs", *_LIMITS, "prevalence", *_RULE_KEYS), "scenario")
+def _read_scenario(stored: Any) -> Scenario:
+    _check_keys(stored, ("costs", *_LIMITS, "prevalence", *_RULE_KEYS), "scenario")
     parts: dict[str, Any] = stored | {"costs": _read_costs(stored["costs"])}
     for name in ("per", "snooze"):
         if isinstance(stored[name], dict):
-            check_keys(stored[name], ["seconds"], name)
-            parts[name] = timedelta(seconds=read_number(stored[name]["seconds"], name))
+            _check_keys(stored[name], ["seconds"], name)
+            parts[name] = timedelta(seconds=_read_number(stored[name]["seconds"], name))
     if stored["snooze"] == "Infinity":
         parts["snooze"] = math.inf
     return Scenario(**parts)
@@ -131,30 +328,32 @@ def _read_costs(stored: Any) -> Costs | CostRange:
         return CostRange(
             **{form: _read_distribution(spread) if isinstance(spread, dict) else spread}
         )
-    check_keys(stored, _OUTCOMES, "costs")
-    require(not any(isinstance(cost, list) for cost in stored.values()), "a cost is a list")
+    _check_keys(stored, _OUTCOMES, "costs")
+    _require(not any(isinstance(cost, list) for cost in stored.values()), "a cost is a list")
     return Costs(**stored)
 
 
 def _read_distribution(stored: dict[str, Any]) -> Any:
-    """Only SciPy's continuous distributions can be named, and they are given only numbers."""
-    check_keys(stored, ("law", "parameters"), "the distribution")
+    """Make a stored distribution. Only SciPy's can be named, and they are given only numbers."""
+    _check_keys(stored, ("law", "parameters"), "the distribution")
     stats = import_extra("scipy.stats", "stats")
     family: Any = vars(stats).get(stored["law"])
-    require(isinstance(family, stats.rv_continuous), f"SciPy has no distribution {stored['law']!r}")
-    check_keys(stored["parameters"], parameter_names(family), "the distribution's parameters")
+    _require(
+        isinstance(family, stats.rv_continuous), f"SciPy has no distribution {stored['law']!r}"
+    )
+    _check_keys(stored["parameters"], parameter_names(family), "the distribution's parameters")
     return family(
-        **{name: read_number(value, name) for name, value in stored["parameters"].items()}
+        **{name: _read_number(value, name) for name, value in stored["parameters"].items()}
     )
 
 
-def write_risks(risks: Risks | None) -> list[tuple[float, float]] | None:
+def _write_risks(risks: Risks | None) -> list[tuple[float, float]] | None:
     return None if risks is None else list(zip(risks.least_scores, risks.risks, strict=True))
 
 
-def read_risks(stored: Any, joined: bool) -> Risks:
-    steps = read_rows(stored, 2, "the table of risks")
-    require(
+def _read_risks(stored: Any, joined: bool) -> Risks:
+    steps = _read_rows(stored, 2, "the table of risks")
+    _require(
         all(math.isfinite(score) and 0 <= risk <= 1 for score, risk in steps)
         and all(a[0] > b[0] and a[1] >= b[1] for a, b in itertools.pairwise(steps)),
         "the risks are not shares that fall with the scores",
@@ -163,236 +362,42 @@ def read_risks(stored: Any, joined: bool) -> Risks:
     return Risks(scores, risks, joined)
 
 
-def read_label(stored: Any) -> Any:
-    require(isinstance(stored, str | int | float | None), "pos_label is not a label")
-    require(stored == stored, "pos_label is NaN")
+def _read_label(stored: Any) -> Any:
+    _require(isinstance(stored, str | int | float | None), "pos_label is not a label")
+    _require(stored == stored, "pos_label is NaN")
     return stored
 
 
-def read_precision(stored: Any) -> Any:
-    require(stored in _PRECISIONS, "precision is not a type of float")
+def _read_precision(stored: Any) -> Any:
+    _require(stored in _PRECISIONS, "precision is not a type of float")
     return stored
 
 
-def read_rows(stored: Any, width: int, name: str) -> list[tuple[float, ...]]:
-    require(
+def _read_rows(stored: Any, width: int, name: str) -> list[tuple[float, ...]]:
+    _require(
         isinstance(stored, list)
         and stored
         and all(type(r) is list and len(r) == width for r in stored),
         f"{name} is not rows of {('two', 'three')[width - 2]} numbers",
     )
-    return [tuple(read_number(x, f"an entry of {name}") for x in row) for row in stored]
+    return [tuple(_read_number(x, f"an entry of {name}") for x in row) for row in stored]
 
 
-def read_number(stored: Any, name: str) -> float:
+def _read_number(stored: Any, name: str) -> float:
     return as_float(_INFINITIES.get(stored, stored) if isinstance(stored, str) else stored, name)
 
 
-def check_keys(stored: Any, keys: Collection[str], name: str) -> None:
-    require(isinstance(stored, dict), f"{name} is not an object")
+def _check_keys(stored: Any, keys: Collection[str], name: str) -> None:
+    _require(isinstance(stored, dict), f"{name} is not an object")
     for problem, found in (("lacks", set(keys) - set(stored)), ("has", set(stored) - set(keys))):
-        require(not found, f"{name} {problem} the keys {sorted(found)}")
+        _require(not found, f"{name} {problem} the keys {sorted(found)}")
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    require(len(dict(pairs)) == len(pairs), "a key is repeated")
+    _require(len(dict(pairs)) == len(pairs), "a key is repeated")
     return dict(pairs)
 
 
-def require(holds: object, problem: str) -> None:
+def _require(holds: object, problem: str) -> None:
     if not holds:
         raise ValueError(problem)
-
-
-_POLICY_VERSION = 3
-_POLICY_KEYS = (
-    *("format", "version", "model", "threshold", "scenario", "pos_label", "schedule", "rank"),
-    *("risks", "risks_joined", "precision", "validation"),
-)
-_VALIDATION_KEYS = ("positives", "negatives", "binding", "scores", "cheapest", "at_middle")
-
-
-class Validation(NamedTuple):
-    """What a policy remembers of the rows that it was chosen on."""
-
-    positives: float
-    negatives: float
-    binding: tuple[str, ...]  # the limits that held the threshold back
-    scores: tuple[float, ...] | None = None  # the least and the greatest
-    cheapest: float | None = None  # the threshold of least cost, if another rule chose
-    at_middle: float | None = None  # the threshold for the middle of a range of prevalence alone
-
-    @property
-    def odds(self) -> float:
-        return self.negatives / self.positives
-
-
-def write_policy(
-    members: dict[str, Any],
-    validation: Validation | None,
-    risks: Risks | None,
-    precision: str | None,
-) -> str:
-    """``members`` is the policy's ``to_dict()``. Python writes floats so that they round-trip."""
-    hidden = {
-        "risks": write_risks(risks),
-        "risks_joined": bool(risks and risks.joined),
-        "precision": precision,
-        "validation": validation and validation._asdict(),
-    }
-    return write_document("policy", _POLICY_VERSION, members | hidden)
-
-
-def read_policy(text: str | bytes) -> dict[str, Any]:
-    """The policy's fields."""
-    return read_document(text, "policy", _POLICY_VERSION, _read_policy_fields)
-
-
-def _read_policy_fields(document: dict[str, Any]) -> dict[str, Any]:
-    check_keys(document := upgrade_policy(document), _POLICY_KEYS, "the policy")
-    model, scenario = document["model"], read_scenario(document["scenario"])
-    require(type(model) in (str, int, type(None)), "model is not a name")
-    validation = _read_validation(document["validation"], scenario)
-    return {
-        "model": model,
-        "threshold": read_number(document["threshold"], "threshold"),
-        "scenario": scenario,
-        "pos_label": read_label(document["pos_label"]),
-        "schedule": _read_schedule(document["schedule"], scenario, validation),
-        "rank": document["rank"],
-        "_risks": _read_risks(document, scenario),
-        "_precision": read_precision(document["precision"]),
-        "_validation": validation,
-    }
-
-
-def _read_risks(document: dict[str, Any], scenario: Scenario) -> Risks | None:
-    stored, rank, joined = document["risks"], document["rank"], document["risks_joined"]
-    require(isinstance(joined, bool), "risks_joined is neither true nor false")
-    require(rank in ("score", "saving"), "rank is neither score nor saving")
-    if rank == "score":
-        require(stored is None, "a rank by score has no risks")
-        return None
-    require(isinstance(scenario.costs, Costs), "a rank by saving needs known costs")
-    return read_risks(stored, joined)
-
-
-def _read_validation(stored: Any, scenario: Scenario) -> Validation | None:
-    if stored is None:  # the threshold was set by hand
-        return None
-    check_keys(stored, _VALIDATION_KEYS, "validation")
-    one_class_will_do = isinstance(scenario.costs, Costs)
-    positives, negatives = (
-        as_positive(stored[name], name, zero=one_class_will_do)
-        for name in ("positives", "negatives")
-    )
-    binding = stored["binding"]
-    require(positives + negatives > 0, "it was chosen on no rows")
-    require(
-        isinstance(binding, list) and set(binding) <= set(limits_of(scenario)),
-        "binding is not a list of the scenario's limits",
-    )
-    ends = None if stored["scores"] is None else read_rows([stored["scores"]], 2, "scores")[0]
-    others = (
-        stored[x] if stored[x] is None else read_number(stored[x], x)
-        for x in ("cheapest", "at_middle")
-    )
-    return Validation(positives, negatives, tuple(binding), ends, *others)
-
-
-def _read_schedule(stored: Any, scenario: Scenario, validation: Validation | None) -> Any:
-    if isinstance(scenario.costs, Costs) or validation is None:
-        require(stored is None, "fixed costs have no schedule, and nor has a threshold set by hand")
-        return None
-    steps = tuple(map(Step._make, read_rows(stored, 3, "the schedule")))
-    ends = steps[0].least, steps[-1].greatest
-    support = ratio_distribution(scenario.costs, validation.odds).support
-    require(
-        all(map(math.isclose, ends, support))
-        and all(step.least <= step.greatest for step in steps)
-        and all(
-            a.greatest == b.least and a.threshold < b.threshold
-            for a, b in itertools.pairwise(steps)
-        ),
-        "the schedule does not cover the range of costs in order",
-    )
-    return steps
-
-
-_LADDER_VERSION = 1
-_PRIVATE = ("precision", "offered", "risks", "least_saving", "size", "scores", "pos_label")
-_KEYS = ("format", "version", "actions", "thresholds", "cost", *_PRIVATE)
-_OF_AN_ACTION = ("name", "cost_if_negative", "cost_if_positive", "limits")
-
-
-def write_ladder(ladder: Any) -> str:
-    hidden = {name: getattr(ladder, f"_{name}") for name in _PRIVATE}
-    hidden["risks"] = write_risks(hidden["risks"])
-    hidden["offered"] = [
-        {name: getattr(x, name) for name in _OF_AN_ACTION}
-        | {"limits": x.limits and write_scenario(x.limits)}
-        for x in hidden["offered"]
-    ]
-    return write_document("ladder", _LADDER_VERSION, ladder.to_dict() | hidden)
-
-
-def read_ladder(text: str | bytes) -> dict[str, Any]:
-    """The ladder's fields."""
-    return read_document(text, "ladder", _LADDER_VERSION, _read_ladder_fields)
-
-
-def _read_ladder_fields(stored: dict[str, Any]) -> dict[str, Any]:
-    check_keys(stored, _KEYS, "the ladder")
-    names, offered = stored["actions"], stored["offered"]
-    require(
-        isinstance(names, list) and names and all(isinstance(x, str) for x in names),
-        "actions is not a list of names",
-    )
-    require(isinstance(offered, list), "offered is not a list of actions")
-    offered = as_actions(map(_read_action, offered)) if offered else []
-    known = [x.name for x in offered]
-    if stored["thresholds"] is None:
-        require(names == known, "the actions are not those that were offered")
-        require(stored["precision"], "risks need a precision")
-        thresholds, risks = None, read_risks(stored["risks"], joined=True)
-    else:
-        require(
-            names == [x for x in known or dict.fromkeys(names) if x in names],
-            "the actions are not among those that were offered",
-        )
-        has_rule = any(x.limits and rule_of(x.limits) for x in offered)
-        require(
-            stored["risks"] is None and not (has_rule or named_costs(offered)),
-            "thresholds cannot stand with risks, a budget or per-row costs",
-        )
-        thresholds, risks = _read_thresholds(stored["thresholds"], len(names)), None
-    size, scores = stored["size"], stored["scores"]
-    return {
-        "actions": tuple(names),
-        "thresholds": thresholds,
-        "cost": as_finite(stored["cost"], "cost"),
-        "_precision": read_precision(stored["precision"]),
-        "_offered": tuple(offered),
-        "_risks": risks,
-        "_least_saving": read_number(stored["least_saving"], "least_saving"),
-        "_size": None if size is None else as_positive(size, "size"),
-        "_scores": None if scores is None else read_rows([scores], 2, "scores")[0],
-        "_pos_label": read_label(stored["pos_label"]),
-    }
-
-
-def _read_action(stored: Any) -> Action:
-    check_keys(stored, _OF_AN_ACTION, "an action")
-    limits = stored["limits"]
-    own = None if limits is None else read_scenario(limits)
-    return Action(**stored | {"limits": own})
-
-
-def _read_thresholds(stored: Any, count: int) -> Any:
-    require(isinstance(stored, list) and len(stored) == count, "each action needs a threshold")
-    least = [read_number(x, "a threshold") for x in stored]
-    require(
-        least[0] == -math.inf and all(a < b for a, b in itertools.pairwise(least)),
-        "the thresholds do not rise from minus infinity",
-    )
-    return np.array(least)

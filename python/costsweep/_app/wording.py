@@ -1,0 +1,71 @@
+"""The library's errors and warnings, worded for the command's users and for a report's readers."""
+
+import dataclasses
+
+import costsweep as cs
+from costsweep._app.errors import flag_of
+from costsweep._core.messages import Column, Remedy, Row, Term, Wording
+from costsweep._toolkit.presentation import LIMITS, METRIC_WORDS
+
+# The library's keywords that the command has a flag for, under the same name.
+_FLAGS = {field.name for field in dataclasses.fields(cs.Scenario)[1:]} | {
+    *("audited", "baseline", "by", "clusters", "fn_to_fp", "fp_to_fn", "limit_confidence"),
+    *("metric", "pos_label", "rank", "resamples", "sample_weight", "seed"),
+}
+_IN_THE_COMMAND = {
+    "y_true": "the label column",
+    "Policy.monitor": "'costsweep monitor'",
+    "a CostRange": "a range",
+    "per=timedelta(days=1)": "--per 1d",
+}
+_REMEDIES = {
+    "state costs": "Give --fp-cost and --fn-cost",
+}
+_IN_A_REPORT = {
+    **METRIC_WORDS,
+    **{name: f"the limit on {limit.measure.replace('_', ' ')}" for name, limit in LIMITS.items()},
+    "max_alerts": "the limit on the number of alerts",
+    "max_fpr": "the limit on false alarms",
+    "limit_confidence=": "a confidence of ",
+    "limit_confidence": "the confidence in the limits",
+    "alert_rate": "the share of cases flagged",
+    "normalized_cost": "the cost",
+    "sample_weight": "the weights",
+    "operating_point": "the Python library",
+    "y_true": "the label column",
+    "a CostRange": "a range of costs",
+}
+
+
+class _ForFiles(Wording):
+    """What the two share: data comes from a file's columns, whose rows count from 1."""
+
+    def column(self, column: Column) -> str:
+        return f"the column {column.name!r}"
+
+    def row(self, row: Row) -> str:
+        return f"row {row + 1} of those used"
+
+
+class InFlags(_ForFiles):
+    """The wording for a terminal, with the command's flags in place of keywords."""
+
+    def term(self, term: Term) -> str:
+        keyword, equals, value = term.partition("=")
+        if term in _IN_THE_COMMAND or keyword not in _FLAGS:
+            return _IN_THE_COMMAND.get(term, term)
+        return flag_of(keyword) + " " * bool(equals) + value.strip("'")
+
+    def remedy(self, remedy: Remedy) -> str:
+        return _REMEDIES.get(remedy.name, remedy)
+
+
+class InWords(_ForFiles):
+    """The wording for a report, whose reader knows neither keywords nor flags."""
+
+    def of(self, problem: BaseException | str) -> str:
+        text = super().of(problem)
+        return text[:1].upper() + text[1:]
+
+    def term(self, term: Term) -> str:
+        return _IN_A_REPORT.get(term, term)

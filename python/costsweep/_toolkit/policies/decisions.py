@@ -1,0 +1,344 @@
+"""What a policy or a ladder makes of some rows, and the one way in which that is judged.
+
+Both reduce to the same thing: each row has a priority, and it raises an alert if that reaches a
+threshold and the alerting rule lets it. For a policy an alert is a flag. For a ladder it is one
+action in place of another, at per-row costs. Nothing here needs to know which.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from costsweep._core.engine import (
+    LIMITS,
+    ConfusionCurve,
+    Groups,
+    KernelScenario,
+    ResolvedScenario,
+    Rows,
+    ScoredRows,
+    Totals,
+    kernel_scenario,
+    limits_of,
+    raise_alerts,
+)
+from costsweep._core.errors import UndefinedMetricWarning, warn
+from costsweep._core.formatting import format_count, short_listing, states_no_costs
+from costsweep._core.input.columns import Alignment, Array, Floats
+from costsweep._core.measures.point import OperatingPoint, make_point
+from costsweep._core.messages import Message
+from costsweep._core.progress import progress
+from costsweep._core.spec.alert_rule import AlertRule
+from costsweep._core.spec.cost_range import CostRange
+from costsweep._core.spec.costs import look_up_column
+from costsweep._core.spec.scenario import Scenario, replace
+from costsweep._core.threads import Advance
+from costsweep._toolkit.intervals.bootstrap import Frozen, point_intervals
+from costsweep._toolkit.intervals.resampling import ByGroup, Resampling
+from costsweep._toolkit.policies.actions import RowActions
+from costsweep._toolkit.policies.held_out import PREVALENCE_LIMITS, Episodes, HeldOut
+from costsweep._toolkit.precision import Priorities
+
+_TIES_THAT_MATTER = 0.02  # as a share of the real cases that are found
+
+
+class Conditions(NamedTuple):
+    """The scenario that rows are judged under, and the rows that it was stated for."""
+
+    scenario: Scenario  # with its prevalence, even if the rows are taken as observed
+    size: float | None = None  # of which max_alerts keeps its share. By default, these rows'
+    odds: float | None = None  # at which a range over t keeps its cost ratios. Likewise
+
+
+# Returns members of a `HeldOut`, given the conditions and the point at any other threshold.
+Details = Callable[[Conditions, Callable[[float], OperatingPoint]], dict[str, Any]]
+
+
+class Decisions(NamedTuple):
+    """Each row's priority, and the threshold that it must reach to raise an alert."""
+
+    priorities: Priorities
+    threshold: float
+    alignment: Alignment  # which the rows' other columns must match
+    actions: RowActions | None = None  # a ladder's, which bring their own costs
+    other_thresholds: Sequence[float] = ()  # those that ``details`` asks about
+    details: Details = lambda *_: {}
+
+    @property
+    def cut(self) -> float:
+        """The threshold in the precision of the priorities."""
+        return self.priorities.rounded(self.threshold)
+
+    def alerts(self, rule: AlertRule | None, cost_data: Any, earlier: Any = None) -> Array:
+        """Return whether each row raises an alert."""
+        values = self.priorities.values
+        return raise_alerts(values, self.cut, rule, cost_data, earlier, self.alignment)
+
+    def priced(self, scenario: Scenario) -> Scenario:
+        """Return the scenario with the costs of these rows' alerts."""
+        if self.actions is None:
+            return scenario
+        return replace(scenario, costs=self.actions.binary_costs())
+
+    def in_kernel(self, priced: Scenario) -> KernelScenario:
+        """Return that scenario's kernel form. An alert's action may suit a negative better."""
+        scenario = kernel_scenario(priced)
+        return scenario if self.actions is None else scenario.where_mistakes_may_pay()
+
+
+def single_row(
+    rule: AlertRule | None, cost_columns: list[str], cost_data: Any, earlier: Any
+) -> dict[str, Any]:
+    """Turn the ``cost_data`` of a single score into columns of one row."""
+    if rule and earlier is None:
+        raise ValueError(
+            f"Under {rule.name}, a decision depends on the other scores of its {rule.unit}. "
+            "Pass them all together, or pass the alerts so far as earlier."
+        )
+    names = [*(rule.columns if rule else ()), *cost_columns]
+    cells = {name: look_up_column(name, cost_data, "The scenario names") for name in names}
+    return {name: x if np.ndim(x) else np.atleast_1d(x) for name, x in cells.items()}
+
+
+def judge(
+    candidates: Sequence[Decisions],
+    rows: Rows,
+    conditions: Conditions,
+    resampling: Resampling,
+    groups: Groups | None,
+    threads: int | None,
+) -> list[HeldOut]:
+    """Judge several sets of decisions on the same rows and resamples, in all and in each group.
+
+    The rows carry the scenario as it applies, with no prevalence if they are taken as observed.
+    """
+    totals = rows.totals()
+    if conditions.size is None:
+        conditions = conditions._replace(size=totals.positives + totals.negatives)
+    replays = [_Replay.of(decisions, rows) for decisions in candidates]
+    parts = 1 + len(groups.names if groups else ())
+    with progress(resampling.resamples * parts, "Resampling") as advance:
+        outcomes = _outcomes(replays, conditions, resampling, threads, advance)
+        by_group: dict[Any, list[HeldOut]] = {}
+        if groups is not None:
+            by_group = _outcomes_by_group(replays, groups, conditions, resampling, threads, advance)
+    return [
+        dataclasses.replace(
+            outcome,
+            _groups=tuple((name, each[i]) for name, each in by_group.items()),
+            _by_action=replay.count_actions(),
+        )
+        for i, (outcome, replay) in enumerate(zip(outcomes, replays, strict=True))
+    ]
+
+
+class _Replay(NamedTuple):
+    """One set of decisions, played out on labelled rows or on one group of them."""
+
+    decisions: Decisions
+    rows: Rows  # all of them, even in a group
+    scenario: KernelScenario
+    model: ScoredRows
+    as_observed: ScoredRows | None  # if the rule serves other rows without the prevalence
+    over_budget: Array  # whether each period is, among all the rows
+    episodes: Episodes | None
+
+    @classmethod
+    def of(cls, decisions: Decisions, rows: Rows) -> _Replay:
+        if decisions.actions is not None:
+            rows = rows.under(decisions.priced(rows.scenario))
+            if rows.rule and rows.weights is None:
+                rows = rows.with_rule(rows.rule.in_row_order())
+        values, cut = decisions.priorities.values, decisions.cut
+        model, observed = rows.scored(values), None
+        if rows.rule and rows.rule.prevalence is not None:
+            observed = rows.with_rule(rows.rule._replace(prevalence=None)).scored(values)
+        elif rows.rule and rows.rule.times is None and rows.weights is None:
+            _warn_if_ties_matter(decisions, rows, model)
+        scenario, episodes = decisions.in_kernel(rows.scenario), Episodes.of(rows, model, cut)
+        return cls(decisions, rows, scenario, model, observed, model.over_budget(cut), episodes)
+
+    def resolve(self, totals: Totals, conditions: Conditions) -> ResolvedScenario:
+        return self.scenario.resolve(totals, conditions.size, conditions.odds)
+
+    def outcome(self, conditions: Conditions) -> tuple[HeldOut, ResolvedScenario]:
+        """Return the outcome without intervals, and the scenario on these rows' totals."""
+        decisions, rounded = self.decisions, self.decisions.priorities.rounded
+        curve = self.model.curve_at([decisions.cut, *map(rounded, decisions.other_thresholds)])
+        resolved = self.resolve(curve.totals, conditions)
+        point, nobody, everybody = self._points(curve, resolved)
+        observed = None
+        if self.rows.scenario.prevalence is not None:
+            plain = self.as_observed.curve() if self.as_observed else curve
+            unweighted = kernel_scenario(replace(self.rows.scenario, prevalence=None))
+            observed = self._points(plain, unweighted.resolve(plain.totals, *conditions[1:]))
+        if conditions.odds is None and resolved.has_both_classes:
+            conditions = conditions._replace(odds=resolved.negatives / resolved.positives)
+        limits = {name: resolved.limits[name] for name in limits_of(conditions.scenario)}
+        over_budget = self.over_budget[self.model.periods()]
+        members: dict[str, Any] = {
+            "retuned_normalized_cost": point.normalized_cost,
+            "retuned_violated": point.violated,
+            **(self.episodes.members() if self.episodes else {}),
+            **decisions.details(conditions, lambda x: make_point(curve.at(rounded(x)), resolved)),
+        }
+        outcome = HeldOut(
+            point=point,
+            prevalence_range=None if resolved.has_rule else _prevalence_range(point, limits),
+            periods_over_budget=float(over_budget.mean()) if len(over_budget) else None,
+            _scenario=conditions.scenario,
+            _limits=limits,
+            _nobody=nobody,
+            _everybody=everybody,
+            _observed=observed,
+            _next_lower=self.model.next_lower(decisions.cut),
+            _is_weighted=curve.totals.weighted,
+            _assumed_odds=conditions.odds if states_no_costs(self.rows.scenario) else None,
+            _periods=len(over_budget),
+            _episodes=self.episodes,
+            **members,
+        )
+        return outcome, resolved
+
+    def count_actions(self) -> Floats | None:
+        """Count the negatives and the positives that get each of a ladder's actions."""
+        if (actions := self.decisions.actions) is None:
+            return None
+        rows, cut = self.rows, self.decisions.cut
+        weights = 1 if rows.weights is None else rows.weights.astype(np.float64)
+        served = (
+            self.model.served_at(cut) if rows.rule else self.model.alerts_at(cut) * 1.0 * weights
+        )
+        return actions.tally(rows.positive(), weights, served)
+
+    def _points(
+        self, curve: ConfusionCurve, scenario: ResolvedScenario
+    ) -> tuple[OperatingPoint, OperatingPoint, OperatingPoint]:
+        """Return the points at the threshold, at flagging nobody and at flagging everybody."""
+        threshold, cut = self.decisions.threshold, self.decisions.cut
+        point, nobody, everybody = (
+            make_point(curve.at(x), scenario) for x in (cut, math.inf, -math.inf)
+        )
+        if point.threshold != threshold:
+            point = dataclasses.replace(point, threshold=threshold)
+        return point, nobody, everybody
+
+
+def _outcomes(
+    replays: list[_Replay],
+    conditions: Conditions,
+    resampling: Resampling,
+    threads: int | None,
+    advance: Advance,
+) -> list[HeldOut]:
+    """Return each replay's outcome, with any intervals from the same resamples."""
+    outcomes, scenarios = zip(*(replay.outcome(conditions) for replay in replays), strict=True)
+    if not resampling.resamples:
+        return list(outcomes)
+    frozen = [
+        Frozen(outcome.point, replay.model.frozen_at(replay.decisions.cut), scenario)
+        for replay, outcome, scenario in zip(replays, outcomes, scenarios, strict=True)
+    ]
+    return [
+        dataclasses.replace(
+            outcome,
+            **{f"{name}_interval": x for name, x in intervals._asdict().items()},
+            _resampled=resampled,
+            _resampled_unit=resampling.drawn,
+        )
+        for outcome, (intervals, resampled) in zip(
+            outcomes, point_intervals(frozen, resampling, threads, advance), strict=True
+        )
+    ]
+
+
+def _outcomes_by_group(
+    replays: list[_Replay],
+    groups: Groups,
+    conditions: Conditions,
+    resampling: Resampling,
+    threads: int | None,
+    advance: Advance,
+) -> dict[Any, list[HeldOut]]:
+    """Return the same for each group, at the cost ratios and the limits of all the rows."""
+    first = replays[0]
+    if conditions.odds is None and isinstance(first.rows.scenario.costs, CostRange):
+        resolved = first.resolve(first.rows.totals(), conditions)
+        if resolved.has_both_classes:
+            conditions = conditions._replace(odds=resolved.negatives / resolved.positives)
+
+    def judge_group(
+        group: int, models: list[ScoredRows], resampling: Resampling, threads: int
+    ) -> list[HeldOut]:
+        in_group = [
+            x._replace(
+                model=model,
+                episodes=x.episodes and x.episodes.only(groups.of_row[x.episodes.row] == group),
+            )
+            for x, model in zip(replays, models, strict=True)
+        ]
+        outcomes = _outcomes(in_group, conditions, resampling, threads, advance)
+        # Only all the rows' resamples are compared later, and every group's would fill the memory.
+        return [dataclasses.replace(x, _resampled=None) if x._resampled else x for x in outcomes]
+
+    by_index = ByGroup(first.rows, groups, [x.model for x in replays], retuned=False).map(
+        judge_group, resampling, lambda totals: first.resolve(totals, conditions), threads
+    )
+    if left_out := [repr(name) for i, name in enumerate(groups.names) if i not in by_index]:
+        warn(
+            f"Left out of the groups: {short_listing(left_out)}. A group needs some weight, "
+            "mistakes that cost something on average and, under a prevalence, both classes.",
+            UndefinedMetricWarning,
+        )
+    return {groups.names[i]: outcomes for i, outcomes in by_index.items()}
+
+
+def _warn_if_ties_matter(decisions: Decisions, rows: Rows, model: ScoredRows) -> None:
+    """Warn if sharing a period's last places among tied rows is far from what predict does."""
+    assert rows.rule
+    shared = model.curve().at(cut := decisions.cut)
+    if model.alerts_at(cut).sum() <= shared.tp + shared.fp + 0.5:
+        return
+    in_order = rows.with_rule(rows.rule.in_row_order()).scored(decisions.priorities.values)
+    if abs((first := in_order.curve().at(cut).tp) - shared.tp) > max(
+        1, _TIES_THAT_MATTER * shared.tp
+    ):
+        warn(
+            Message(
+                "Many rows tie for a period's last places. These figures share the places among "
+                "them, and find {shared} real cases. In use the first rows get them, which here "
+                "finds {first:,.0f}. To count it that way, give the scenario a `time` column.",
+                shared=format_count(shared.tp),
+                first=first,
+            )
+        )
+
+
+def _prevalence_range(
+    point: OperatingPoint, limits: dict[str, float]
+) -> tuple[float, float] | None:
+    """Return the shares of positives between which this recall and FPR would meet the limits."""
+    tpr, fpr, size = point.recall, point.fpr, point.tp + point.fp + point.fn + point.tn
+    if math.isnan(tpr + fpr):
+        return None
+    least, greatest = 0.0, 1.0
+    for name in limits.keys() & PREVALENCE_LIMITS:
+        # The room that the limit leaves is linear in the prevalence. These are its two ends.
+        share = limits[name] / (size if LIMITS[name].is_count else 1)
+        at_0, at_1 = (
+            (-share * fpr, (1 - share) * tpr)
+            if LIMITS[name].is_minimum
+            else (share - fpr, share - tpr)
+        )
+        if min(at_0, at_1) < 0 and max(at_0, at_1) <= 0:
+            return None
+        if at_0 < 0:
+            least = max(least, at_0 / (at_0 - at_1))
+        elif at_1 < 0:
+            greatest = min(greatest, at_0 / (at_0 - at_1))
+    return (least, greatest) if least <= greatest else None

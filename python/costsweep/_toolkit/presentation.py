@@ -1,0 +1,96 @@
+"""Results as sentences, tables and pictures, for a front end that lays them out itself.
+
+The application computes only through the library's public names. These are the helpers that it
+shares with the library's own printing, so that a figure is worded and drawn alike everywhere. None
+of them chooses a threshold or measures a model.
+"""
+
+import dataclasses
+from typing import Any
+
+from costsweep._core.engine import LIMITS, next_lower
+from costsweep._core.formatting import Block, format_threshold
+from costsweep._core.measures.metrics import METRICS
+from costsweep._core.spec.alert_rule import RULE_KEYWORDS
+from costsweep._core.spec.scenario import Scenario, rule_of
+from costsweep._toolkit.comparisons.models import Comparison
+from costsweep._toolkit.comparisons.policies import (
+    describe_conditions,
+    describe_differences,
+    policy_table,
+)
+from costsweep._toolkit.explorer import explorer_page
+from costsweep._toolkit.plots import style
+from costsweep._toolkit.plots.comparisons import draw_limit_map
+from costsweep._toolkit.plots.curves import draw_roc
+from costsweep._toolkit.plots.outcomes import MEASURES, draw_groups
+from costsweep._toolkit.plots.style import CAPTIONS
+from costsweep._toolkit.plots.thresholds import draw_best_threshold, draw_cost_by_threshold
+from costsweep._toolkit.policies.held_out import (
+    CASES,
+    IN_MONEY,
+    HeldOut,
+    describe_alerts,
+    describe_cost,
+    describe_counts,
+    describe_outcome,
+    episode_table,
+    group_table,
+)
+from costsweep._toolkit.policies.monitoring import describe_monitoring, monitoring_table
+from costsweep._toolkit.policies.verdict import (
+    Verdict,
+    verdict_on,
+    verdict_on_monitoring,
+    verdict_on_several,
+)
+from costsweep._toolkit.sql_text import DIALECTS
+
+# The names that a front end offers, with their words.
+DIALECT_NAMES = tuple(DIALECTS)
+METRIC_WORDS = {name: style.in_words(name) for name in METRICS}
+
+
+def describe_alert_rule(scenario: Scenario, rank: str) -> list[str]:
+    """Describe the scenario's alerting rule and what figures under it assume, if it has one."""
+    return [rule.describe(rank), *rule.caveats()] if (rule := rule_of(scenario)) else []
+
+
+def describe_budget(scenario: Scenario, rank: str) -> list[str]:
+    """Describe the scenario's budget for each period, if it has one."""
+    rule = rule_of(scenario)
+    return [rule.describe_budget(rank)] if rule and rule.per else []
+
+
+def next_lower_in(outcome: HeldOut) -> float:
+    """Return the greatest priority below the outcome's threshold, for `format_threshold`."""
+    return outcome._next_lower
+
+
+def written_threshold(comparison: Comparison, model: Any) -> str:
+    """Write a model's best threshold as the comparison's table does. It must have one."""
+    best = comparison.best[place := comparison.model.index(model)]
+    assert best is not None
+    return format_threshold(best.threshold, comparison._next_lower[place])
+
+
+def comparison_blocks(
+    comparison: Comparison, written_above: tuple[Any, float, float] | None = None
+) -> list[Block]:
+    """Return a comparison's tables and sentences for all the rows, without its groups.
+
+    ``written_above`` is a model, a threshold and the next lower score that the page has rounded it
+    by. If that threshold is the model's best, the table writes the same number.
+    """
+    lower = list(comparison._next_lower)
+    if written_above:
+        model, threshold, bound = written_above
+        best = comparison.best[place := comparison.model.index(model)]
+        if best and best.threshold == threshold:
+            lower[place] = bound
+    return dataclasses.replace(comparison, _groups=(), _next_lower=tuple(lower))._blocks()
+
+
+def comparison_group_blocks(comparison: Comparison) -> list[Block]:
+    """Return the tables and sentences that follow those, for each of the comparison's groups."""
+    return comparison._blocks()[len(comparison_blocks(comparison)) :]
