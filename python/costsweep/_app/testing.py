@@ -179,7 +179,8 @@ _MARKS = {1: True, "t": True, "y": True, 0: False, "f": False, "n": False, BLANK
 def monitor_files(given: Namespace) -> tuple[cs.Monitoring, cs.Scenario, report.Origin]:
     """Monitor the stored policy on the files. Also return its scenario, and the rows' origin."""
     policy = read_policy(given.policy)
-    refuse_fixed_threshold(policy.scenario, "An audit", only_with="episode")
+    if policy.scenario.episode is not None:
+        policy.monitor([], [])  # refuses episodes, before any file is read
     score, costs = score_column(policy, given.score), cost_columns(policy.scenario)
     wanted = to_decide(policy.scenario, [score], ranking_costs(policy))
     spare = [x for x in (*costs, given.audited) if x not in (*wanted.names, given.by)]
