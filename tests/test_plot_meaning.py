@@ -11,7 +11,7 @@ import costsweep as cs
 from cases import simulate
 from costsweep import plot
 from costsweep._core.measures.metrics import METRICS
-from costsweep._core.measures.point import _NAMES
+from costsweep._core.measures.point import _MEASURE_NAMES
 from costsweep._toolkit.plots import style
 from costsweep._toolkit.plots.curves import draw_roc
 from costsweep._toolkit.plots.thresholds import draw_best_threshold, draw_cost_by_threshold
@@ -193,7 +193,7 @@ def test_labels_have_no_raw_names():
     table = cs.sweep(y_true, scores["c"], cs.Costs(fp=1, fn=5))
     found = cs.compare(y_true, scores, LIMITED, resamples=0)
     drawn = [draw(plot.differences, dataclasses.replace(found, metric=x)) for x in METRICS]
-    drawn += [draw(plot.cost_by_threshold, table, metrics=_NAMES)]
+    drawn += [draw(plot.cost_by_threshold, table, metrics=_MEASURE_NAMES)]
     drawn += [draw(plot.best_threshold, table), draw(plot.cost_curves, found)]
     for ax in drawn:
         assert "_" not in " ".join([ax.get_xlabel(), ax.get_ylabel(), *legend_of(ax)])

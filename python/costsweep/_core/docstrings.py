@@ -48,7 +48,7 @@ confidence : float
     "clusters": """
 clusters : array-like, optional
     A name or number for each row. Rows that share one, such as a patient's, are drawn together.
-    Under a budget whole periods are, and otherwise any episodes.""",
+    By default, whole periods are drawn under a budget, and otherwise any episodes.""",
     "seed": """
 seed : int or Generator, optional
     The same seed gives the same intervals on any number of threads, within one release.""",
@@ -60,15 +60,15 @@ pos_label : str, number or bool, optional
     The positive label. By default it is 1 or True.""",
     "cost_data": """
 cost_data : mapping or data frame, optional
-    The columns that are named as costs, or by the scenario's rule.""",
+    The columns that are named as costs, or by the scenario's alerting rule.""",
     "threads": """
 threads : int, optional
     The most threads to use. By default it is the CPUs that this process may use, up to
     ``OMP_NUM_THREADS``. It changes no bit of the result.""",
     "table": """
 table : str or tuple of str
-    The table or view, which has the columns that the costs and the rule name. Dots between plain
-    names separate its schema. A tuple gives the parts as they are.""",
+    The table or view, which has the columns that the costs and the alerting rule name. Dots between
+    plain names separate its schema. A tuple gives the parts as they are.""",
     "dialect": """
 dialect : str
     ``duckdb``, ``postgres`` or ``sqlite``, on which the queries are tested; or ``bigquery``,
@@ -90,10 +90,10 @@ sample_weight : array-like, optional
 
 
 def documented(*papers: str) -> Callable[[_T], _T]:
-    """Fills in the placeholders, and cites the papers."""
+    """Return a decorator that fills in a docstring's placeholders and cites the papers."""
 
     def fill(function: _T) -> _T:
-        if function.__doc__:  # which it is not under python -OO
+        if function.__doc__:  # python -OO strips docstrings
             text = inspect.cleandoc(function.__doc__).replace("\n$", "$").replace(" $", "$")
             references = "\n\n".join(textwrap.fill(paper, 96) for paper in papers)
             function.__doc__ = string.Template(text).substitute(_SHARED)

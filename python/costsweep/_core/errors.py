@@ -6,7 +6,9 @@ import inspect
 import warnings
 from collections.abc import Iterator
 
-from costsweep._core.messages import Message, message_of
+from costsweep._core.messages import Message, as_term, message_of
+
+_muted = contextvars.ContextVar("muted", default=False)
 
 
 class InfeasibleError(ValueError):
@@ -15,9 +17,6 @@ class InfeasibleError(ValueError):
 
 class UndefinedMetricWarning(UserWarning):
     """A measure has no value for these rows or limits, and is returned as NaN."""
-
-
-_muted = contextvars.ContextVar("muted", default=False)
 
 
 @contextlib.contextmanager
@@ -41,28 +40,51 @@ def warn(message: str, category: type[Warning] = UserWarning) -> None:
 
 
 def warn_undefined_for_one_class(subject: str) -> None:
-    warn(f"y_true holds only one class, so {subject} undefined (NaN).", UndefinedMetricWarning)
-
-
-def warn_one_class_looks_perfect(positives: float, judgement: str) -> None:
-    kind, winner = ("positive", "everybody") if positives else ("negative", "nobody")
+    """Warn that a measure needs both classes. ``subject`` ends in its verb, as in "AUC is"."""
     warn(
-        f"{judgement} on rows of only one class: all are {kind}, so flagging {winner} looks "
-        "perfect. Use rows of both classes."
-    )
-
-
-def warn_no_area(measure: str) -> None:
-    warn(
-        f"The limits leave a region with no area in ROC space, so {measure} is undefined (NaN). "
-        "Relax a limit, or compare models by the cost of their best points.",
+        Message("`y_true` holds only one class, so {subject} undefined (NaN).", subject=subject),
         UndefinedMetricWarning,
     )
 
 
+def warn_one_class_looks_perfect(positives: float, event: str) -> None:
+    """Warn that an ``event``, such as "The policy was chosen", rested on rows of one class."""
+    kind, winner = ("positive", "everybody") if positives else ("negative", "nobody")
+    warn(
+        Message(
+            "{event} on rows of only one class: all are {kind}, so flagging {winner} looks "
+            "perfect. Use rows of both classes.",
+            event=event,
+            kind=kind,
+            winner=winner,
+        )
+    )
+
+
+def warn_no_area(measure: str) -> None:
+    """Warn that a measure is undefined because the feasible region has no area."""
+    warn(
+        Message(
+            "The limits leave a region with no area in ROC space, so {measure} is undefined (NaN). "
+            "Relax a limit, or compare models by the cost of their best points.",
+            measure=measure,
+        ),
+        UndefinedMetricWarning,
+    )
+
+
+def term_or_text(name: str) -> str:
+    """Return the name of a checked value as a part of a `Message`.
+
+    A keyword such as ``y_true`` becomes a `Term`. A `Column` or a `Message` keeps its parts, and a
+    phrase such as "the fp cost" stays plain text.
+    """
+    return as_term(name) if name.isidentifier() else name
+
+
 @contextlib.contextmanager
 def prefixed(place: str) -> Iterator[None]:
-    """Say where an error about the input was met."""
+    """Put ``place`` in front of any `TypeError` or `ValueError` raised in the block."""
     try:
         yield
     except (TypeError, ValueError) as error:

@@ -5,11 +5,12 @@ import os
 import threading
 from typing import Any
 
-# NumPy would import these in the middle of a call.
+# NumPy would otherwise import these in the middle of a call, outside the lock below.
 import numpy.ma
 import numpy.random  # noqa: F401
 
-# A child that is forked during another thread's import would wait for that import for ever.
+# A fork waits for this lock, because a child that is forked during another thread's import would
+# wait for that import for ever.
 _IMPORTING = threading.RLock()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(
@@ -20,11 +21,13 @@ if hasattr(os, "register_at_fork"):
 
 
 def import_lazily(module: str) -> Any:
+    """Import a module, and keep the process from forking meanwhile."""
     with _IMPORTING:
         return importlib.import_module(module)
 
 
 def import_extra(module: str, extra: str) -> Any:
+    """Import an optional dependency, or raise an error that names the extra to install."""
     try:
         return import_lazily(module)
     except ImportError as error:

@@ -1,7 +1,7 @@
-"""The way to the kernel. No other package imports `costsweep._kernel`.
+"""The interface to the kernel. No other package imports `costsweep._kernel`.
 
-`Rows` turn scores into a `ConfusionCurve`, `resolve` applies a scenario to its totals, and the
-curve answers queries under that. `_kernel.pyi` describes the kernel's classes.
+`Rows` turn scores into a `ConfusionCurve`. `resolve` applies a scenario to the curve's totals, and
+the curve answers queries under that resolved scenario. `_kernel.pyi` describes the kernel's types.
 """
 
 from costsweep._core.engine.alerts import RuleOnRows, raise_alerts, read_columns

@@ -21,35 +21,41 @@ from costsweep._core.input.columns import (
     pandas_index,
 )
 from costsweep._core.input.times import Times, as_times
+from costsweep._core.messages import Column, Message, Row
 from costsweep._core.spec.alert_rule import AlertRule
 from costsweep._core.spec.costs import look_up_column
 
+# With this many rows, a column of periods that are nearly all distinct is probably one of times.
 _ROWS_TO_DOUBT_PERIODS = 100
+# The date at the start of a date and time, in ISO 8601 or another common form.
 _DAY_OF_A_TIME = r"\d{4}-\d\d-\d\d(?=T\d\d)|.*\d(?=,? \d\d?:\d\d)"
 
 
 class RuleOnRows(NamedTuple):
+    """An alerting rule, with the columns that it reads for one set of rows."""
+
     stated: AlertRule
     times: Times | None
     periods: Groups | None
-    budgets: Floats  # by period
-    ids: Groups | None  # of the episodes, which a period may cut in two
-    episodes: Groups | None
-    prevalence: float | None = None  # to which the rows are reweighted before they are served
+    budgets: Floats  # the alerts that each period may have
+    episode_ids: Groups | None  # as the column names them
+    episodes: Groups | None  # the same, with any that spans periods split between them
+    prevalence: float | None = None  # the rows are reweighted to it before the budget is spent
 
     @property
     def units(self) -> Groups:
-        """What the rule binds together: periods under a budget, and otherwise episodes."""
-        found = self.periods or self.ids
-        assert found is not None
-        return found
+        """The groups of rows that must stay together: periods if any, and otherwise episodes."""
+        units = self.periods or self.episode_ids
+        assert units is not None
+        return units
 
     def in_row_order(self) -> "RuleOnRows":
-        """With whole alerts. Without times, rows are in order of time as they stand."""
+        """Return the rule with whole alerts only. Without times, rows arrive in their order."""
         times = self.times or Times(np.broadcast_to(np.int64(0), len(self.units.of_row)))
         return self._replace(times=times, budgets=np.floor(self.budgets))
 
     def in_kernel(self, targets: _kernel.Targets, threads: int) -> _kernel.AlertRule:
+        """Return the kernel's form of the rule, for rows with these targets."""
         snooze = self.times.in_ticks(self.stated.snooze or 0) if self.times else 0
         return _kernel.AlertRule(
             targets,
@@ -65,39 +71,62 @@ class RuleOnRows(NamedTuple):
         )
 
     def check_weights(self, weights: Array) -> None:
+        """Refuse weights in a queue by arrival, and weights that vary within an episode."""
         if self.stated.queue == "arrival":
             raise ValueError(
-                "A queue in order of arrival gives each row one place, so it takes no "
-                "sample_weight. Pass every row as it came."
+                Message(
+                    "A queue in order of arrival gives each row one place, so it takes no "
+                    "`sample_weight`. Pass every row as it came."
+                )
             )
         if self.episodes and (row := self.episodes.first_uneven(weights)) is not None:
             raise ValueError(
-                f"sample_weight has {weights[row]} at row {row}, but another weight in the same "
-                "episode. Give all of an episode's rows one weight."
+                Message(
+                    "`sample_weight` has {weight} at {row}, but another weight in the same "
+                    "episode. Give all of an episode's rows one weight.",
+                    weight=weights[row],
+                    row=Row(row),
+                )
             )
 
-    def clusters(self, given: Array | None, advice: str = "") -> Array:
-        """What is independent, and so is drawn whole."""
+    def clusters(self, clusters: Array | None, advice: str = "") -> Array:
+        """Return the cluster of each row, which resampling draws whole.
+
+        These are the user's ``clusters`` if they keep each period or episode together, and by
+        default the periods or episodes themselves. ``advice`` ends the errors that rule out any
+        resampling.
+        """
         unit = self.stated.unit
         if self.prevalence is not None:
             raise ValueError(
-                "Under both a prevalence and a budget there are no intervals, because each "
-                f"resample would reweight the rows and so serve others. {advice}"
+                Message(
+                    "Under both a prevalence and a budget there are no intervals, because each "
+                    "resample would reweight the rows and so serve others. {advice}",
+                    advice=advice,
+                )
             )
         if len(self.units.names) < 2:
             shared = repr(self.stated.episode) if self.periods is None else self.stated.period
+            fault = f"Every row has the same {shared}, and this needs many."
+            raise ValueError(Message.of(fault, " ", advice) if advice else fault)
+        if clusters is not None and (row := self.units.first_uneven(clusters)) is not None:
             raise ValueError(
-                f"Every row has the same {shared}, and this needs many. {advice}".strip()
+                Message(
+                    "The rows of each {unit} belong together, but `clusters` splits them, at "
+                    "{row}. Leave `clusters` out, or pass ones that hold whole {unit}s.",
+                    unit=unit,
+                    row=Row(row),
+                )
             )
-        if given is not None and (row := self.units.first_uneven(given)) is not None:
-            raise ValueError(
-                f"The rows of each {unit} belong together, but clusters splits them, at row {row}. "
-                f"Leave clusters out, or pass ones that hold whole {unit}s."
-            )
-        return self.units.of_row if given is None else given
+        return self.units.of_row if clusters is None else clusters
 
     def check_groups(self, groups: Groups, *, retuned: bool) -> None:
-        """In order of arrival, a group could lose alerts to another as its threshold fell."""
+        """Refuse groups whose figures would depend on each other under this rule.
+
+        Groups must hold whole episodes. If their thresholds are ``retuned`` and the queue is in
+        order of arrival, they must hold whole periods, or one could lose alerts to another as its
+        threshold fell.
+        """
         if self.prevalence is not None:
             raise ValueError(
                 "Each group would be reweighted to the prevalence by itself, but the groups share "
@@ -107,8 +136,12 @@ class RuleOnRows(NamedTuple):
         whole, unit = (self.periods, "period") if is_shared else (self.episodes, "episode")
         if whole and (row := whole.first_uneven(groups.of_row)) is not None:
             raise ValueError(
-                f"The groups split the {unit} of row {row}, whose rows' alerts depend on each "
-                f"other. Pass groups that hold whole {unit}s."
+                Message(
+                    "The groups split the {unit} of {row}, whose rows' alerts depend on each "
+                    "other. Pass groups that hold whole {unit}s.",
+                    unit=unit,
+                    row=Row(row),
+                )
             )
 
 
@@ -118,83 +151,42 @@ def read_columns(
     check: Callable[[str, int, Any], object] = lambda *_: None,
     table_name: str = "cost_data",
 ) -> RuleOnRows:
-    """``check`` is given each column's name, size and index, to see that it lines up."""
+    """Read the columns of ``table`` that an alerting rule names.
+
+    ``check`` is given each column's name, size and index, to see that it lines up with the rows.
+    """
 
     def read(column: str, convert: Callable[[Any, str], Any]) -> Any:
         naming = "The budget names" if column in (rule.per, rule.budget) else "The scenario names"
-        given, name = look_up_column(column, table, naming, table_name), f"{table_name}[{column!r}]"
-        found = convert(given, name)
-        rows = (
-            found.of_row
-            if isinstance(found, Groups)
-            else found.values
-            if isinstance(found, Times)
-            else found
-        )
-        check(name, len(rows), pandas_index(given))
-        return found
+        values, name = look_up_column(column, table, naming, table_name), Column(table_name, column)
+        converted = convert(values, name)
+        check(name, _row_count(converted), pandas_index(values))
+        return converted
 
-    times = periods = ids = episodes = None
+    times = periods = episode_ids = episodes = None
     if rule.time is not None:
         times = read(rule.time, as_times)
         for name, length in (("per", rule.per), ("snooze", rule.snooze)):
             if isinstance(length, float | dt.timedelta):
-                times.check_length(length, name, f"{table_name}[{rule.time!r}]")
+                times.check_length(length, name, Column(table_name, rule.time))
     if isinstance(rule.per, str):
         periods = read(rule.per, as_groups)
-        _warn_if_moments(rule.per, periods)
+        _warn_if_periods_are_times(rule.per, periods)
     elif times and rule.per is not None:
         periods = as_groups(times.periods(rule.per), "per")
     if rule.episode is not None:
-        ids = episodes = read(rule.episode, as_groups)
+        episode_ids = episodes = read(rule.episode, as_groups)
         if periods:
-            episodes = as_groups(periods.of_row * len(ids.names) + ids.of_row, "episode")
+            episodes = as_groups(
+                periods.of_row * len(episode_ids.names) + episode_ids.of_row, "episode"
+            )
     if periods and isinstance(rule.budget, str):
-        budgets = _rota(
-            rule, periods, read(rule.budget, as_numbers), f"{table_name}[{rule.budget!r}]"
+        budgets = _read_budgets(
+            rule, periods, read(rule.budget, as_numbers), Column(table_name, rule.budget)
         )
     else:
         budgets = np.full(len(periods.names) if periods else 0, rule.budget or 0, np.float64)
-    return RuleOnRows(rule, times, periods, budgets, ids, episodes)
-
-
-def _rota(rule: AlertRule, periods: Groups, alerts: Array, name: str) -> Floats:
-    check_finite(alerts, name)
-    if (row := periods.first_uneven(alerts)) is not None:
-        other = periods.one_each(alerts)[periods.of_row[row]]
-        raise ValueError(
-            f"{name} has {alerts[row]:g} at row {row}, but {other:g} in the same {rule.period}. "
-            "Give all of a period's rows the same budget."
-        )
-    budgets = periods.one_each(alerts).astype(np.float64)
-    if (bad := (budgets < 0) | (budgets % 1 > 0)).any():
-        row = int(np.argmax(bad[periods.of_row]))
-        raise ValueError(
-            f"{name} has {alerts[row]:g} at row {row}. A budget must be a whole number, 0 or more."
-        )
-    return budgets
-
-
-def _warn_if_moments(per: str, periods: Groups) -> None:
-    count, rows = len(periods.names), len(periods.of_row)
-    cure = f"time={per!r} and per=timedelta(days=1)"
-    if _split_days(periods.names):
-        warn(
-            f"The column {per!r} holds times of day, and each of its {count:,} values gets its own "
-            f"budget. For one budget a day, give {cure}."
-        )
-    elif rows >= _ROWS_TO_DOUBT_PERIODS and count > 0.9 * rows:
-        warn(
-            f"The column {per!r} has {count:,} values in {rows:,} rows, and each gets its own "
-            f"budget. If they are times, round them down to the period, or give {cure}."
-        )
-
-
-def _split_days(names: list[Any]) -> bool:
-    """Whether they are times, and several fall on one day."""
-    moments = (x for x in names if isinstance(x, str | dt.datetime | np.datetime64))
-    days = [day[0] for x in moments if (day := re.match(_DAY_OF_A_TIME, str(x)))]
-    return len(set(days)) < len(days)
+    return RuleOnRows(rule, times, periods, budgets, episode_ids, episodes)
 
 
 def raise_alerts(
@@ -205,88 +197,188 @@ def raise_alerts(
     earlier: Any = None,
     rows: Alignment | None = None,
 ) -> Array:
-    """Whether each row is flagged. No row gets a share of an alert."""
+    """Return whether each row is flagged. Alerts are whole, so tied rows never share one.
+
+    ``earlier`` is a table of the alerts of earlier batches, which use up budgets and start snoozes.
+    """
     targets = _kernel.Targets(_kernel.Labels(np.broadcast_to(False, len(scores))))
     if rule is None:
         if earlier is not None:
             raise ValueError(
-                "earlier carries budgets and snoozes from batch to batch, and this scenario has "
-                "neither. Leave it out."
+                Message(
+                    "`earlier` carries budgets and snoozes from batch to batch, and this scenario "
+                    "has neither. Leave it out."
+                )
             )
         return _kernel.ScoredRows(targets, scores, None, 1).alerts_at(threshold)
     columns = read_columns(rule, cost_data, (rows or Alignment("scores", len(scores))).check)
     if len(scores) and not _is_empty(earlier):
         with muted():
             before = read_columns(rule._replace(budget=0), earlier, table_name="earlier")
-        columns, silent = _after(before, columns)
+        columns, silent = _carry_over(before, columns)
         lowest = np.finfo(scores.dtype).min
         scores = np.where(silent, lowest, scores)
         threshold = max(threshold, math.nextafter(lowest, 0)) if silent.any() else threshold
     return columns.in_row_order().in_kernel(targets, 1).alerts_at(scores, threshold)
 
 
+def _row_count(column: Groups | Times | Array) -> int:
+    if isinstance(column, Groups):
+        return len(column.of_row)
+    return len(column.values if isinstance(column, Times) else column)
+
+
+def _read_budgets(rule: AlertRule, periods: Groups, alerts: Array, name: Column) -> Floats:
+    """Return each period's budget, from a column that repeats it in all the period's rows."""
+    check_finite(alerts, name)
+    if (row := periods.first_uneven(alerts)) is not None:
+        other = periods.one_each(alerts)[periods.of_row[row]]
+        raise ValueError(
+            Message(
+                "{name} has {budget:g} at {row}, but {other:g} in the same {period}. "
+                "Give all of a period's rows the same budget.",
+                name=name,
+                budget=alerts[row],
+                row=Row(row),
+                other=other,
+                period=rule.period,
+            )
+        )
+    budgets = periods.one_each(alerts).astype(np.float64)
+    if (bad := (budgets < 0) | (budgets % 1 > 0)).any():
+        row = int(np.argmax(bad[periods.of_row]))
+        raise ValueError(
+            Message(
+                "{name} has {budget:g} at {row}. A budget must be a whole number, 0 or more.",
+                name=name,
+                budget=alerts[row],
+                row=Row(row),
+            )
+        )
+    return budgets
+
+
+def _warn_if_periods_are_times(per: str, periods: Groups) -> None:
+    """Warn if the column of periods looks like timestamps, each of which would get a budget."""
+    count, rows = len(periods.names), len(periods.of_row)
+    if _are_times_within_days(periods.names):
+        warn(
+            Message(
+                "The column {per!r} holds times of day, and each of its {count:,} values gets its "
+                "own budget. For one budget a day, give `time=`{per!r} and "
+                "`per=timedelta(days=1)`.",
+                per=per,
+                count=count,
+            )
+        )
+    elif rows >= _ROWS_TO_DOUBT_PERIODS and count > 0.9 * rows:
+        warn(
+            Message(
+                "The column {per!r} has {count:,} values in {rows:,} rows, and each gets its own "
+                "budget. If they are times, round them down to the period, or give "
+                "`time=`{per!r} and `per=timedelta(days=1)`.",
+                per=per,
+                count=count,
+                rows=rows,
+            )
+        )
+
+
+def _are_times_within_days(names: list[Any]) -> bool:
+    """Return whether the names are times, of which several fall on one day."""
+    moments = (name for name in names if isinstance(name, str | dt.datetime | np.datetime64))
+    days = [day[0] for name in moments if (day := re.match(_DAY_OF_A_TIME, str(name)))]
+    return len(set(days)) < len(days)
+
+
 def _is_empty(table: Any) -> bool:
     if (names := column_names(table)) is None:
         return table is None or (isinstance(table, list | tuple) and not table)
-    first = table[names[0]] if names else ()
-    return not len(first.values if isinstance(first, Times) else first)
+    return not names or not _row_count(table[names[0]])
 
 
-def _after(before: RuleOnRows, now: RuleOnRows) -> tuple[RuleOnRows, Array]:
-    """The rule with the places that are left, and which rows an earlier alert has silenced."""
-    rule, silent = now.stated, np.zeros(len(now.units.of_row), np.bool_)
-    unit = episode = _among(before.units, now.units, rule.per if now.periods else rule.episode)
-    if now.periods:
-        used = np.bincount(unit[unit >= 0], minlength=len(now.budgets))
-        now = now._replace(budgets=np.maximum(now.budgets - used, 0))
-    if before.times and now.times and before.times.kind != now.times.kind:
-        raise _other_kind(rule.time, before.times.kind, now.times.kind)
-    if not rule.is_ranked and (late := _since(before, unit, now, now.units) < 0).any():
+def _carry_over(before: RuleOnRows, current: RuleOnRows) -> tuple[RuleOnRows, Array]:
+    """Return the rule with what earlier alerts leave of its budgets, and the snoozed rows."""
+    rule, silent = current.stated, np.zeros(len(current.units.of_row), np.bool_)
+    unit_of_alert = episode_of_alert = _match_groups(
+        before.units, current.units, rule.per if current.periods else rule.episode
+    )
+    if current.periods:
+        used = np.bincount(unit_of_alert[unit_of_alert >= 0], minlength=len(current.budgets))
+        current = current._replace(budgets=np.maximum(current.budgets - used, 0))
+    if before.times and current.times and before.times.kind != current.times.kind:
+        raise _kind_mismatch(rule.time, before.times.kind, current.times.kind)
+    if (
+        not rule.is_ranked
+        and (late := _time_since_alert(before, unit_of_alert, current, current.units) < 0).any()
+    ):
         raise ValueError(
-            f"Row {np.argmax(late)} is older than an earlier alert of its {rule.unit}, which it "
-            "could have changed. Decide on rows in order of time."
+            Message(
+                "{row} is older than an earlier alert of its {unit}, which it could have changed. "
+                "Decide on rows in order of time.",
+                row=Row(np.argmax(late)),
+                unit=rule.unit,
+            )
         )
-    if before.ids and now.ids and now.episodes and now.times:
-        if now.periods:
-            own = _among(before.ids, now.ids, rule.episode)
-            pairs = np.where(np.minimum(unit, own) < 0, -1, unit * len(now.ids.names) + own)
-            episode = _among(Groups(pairs.tolist(), np.arange(len(pairs))), now.episodes, None)
-        snooze = math.inf if rule.is_ranked else now.times.in_ticks(rule.snooze or 0)
-        silent = _since(before, episode, now, now.episodes) < snooze
-    return now, silent
+    if before.episode_ids and current.episode_ids and current.episodes and current.times:
+        if current.periods:
+            episode_id = _match_groups(before.episode_ids, current.episode_ids, rule.episode)
+            pairs = np.where(
+                np.minimum(unit_of_alert, episode_id) < 0,
+                -1,
+                unit_of_alert * len(current.episode_ids.names) + episode_id,
+            )
+            episode_of_alert = _match_groups(
+                Groups(pairs.tolist(), np.arange(len(pairs))), current.episodes, None
+            )
+        snooze = math.inf if rule.is_ranked else current.times.in_ticks(rule.snooze or 0)
+        silent = _time_since_alert(before, episode_of_alert, current, current.episodes) < snooze
+    return current, silent
 
 
-def _since(before: RuleOnRows, of_alert: Array, now: RuleOnRows, groups: Groups) -> Array:
-    """For each row, the time since the last earlier alert of its group, in its own ticks."""
+def _time_since_alert(
+    before: RuleOnRows, group_of_alert: Array, current: RuleOnRows, groups: Groups
+) -> Array:
+    """Return, for each row, the time since its group's last earlier alert, in the row's ticks.
+
+    It is infinite if the group had none.
+    """
     assert before.times
-    assert now.times
+    assert current.times
     order = np.argsort(before.times.values, kind="stable")
     last = np.full(len(groups.names) + 1, -1)
-    np.maximum.at(last, of_alert[order], np.arange(len(order)))
-    gaps = now.times.values - before.times.values[order][last[groups.of_row]]
+    np.maximum.at(last, group_of_alert[order], np.arange(len(order)))
+    gaps = current.times.values - before.times.values[order][last[groups.of_row]]
     if gaps.dtype.kind == "m":
-        gaps = gaps / np.ones((), now.times.values.dtype.str.replace("M", "m"))
+        gaps = gaps / np.ones((), current.times.values.dtype.str.replace("M", "m"))
     return np.where(last[groups.of_row] < 0, math.inf, gaps)
 
 
-def _among(before: Groups, now: Groups, column: object) -> Array:
-    """For each earlier row, the number of the same group now, or -1."""
-    (kind, names), (own_kind, own) = _comparable(before.names), _comparable(now.names)
-    if names and kind != own_kind:
-        raise _other_kind(column, kind, own_kind)
-    numbers = {name: i for i, name in enumerate(own)}
+def _match_groups(before: Groups, current: Groups, column: object) -> Array:
+    """Return, for each earlier row, the number of its group among the current ones, or -1."""
+    kind, names = _comparable(before.names)
+    current_kind, current_names = _comparable(current.names)
+    if names and kind != current_kind:
+        raise _kind_mismatch(column, kind, current_kind)
+    numbers = {name: i for i, name in enumerate(current_names)}
     return np.array([numbers.get(name, -1) for name in names], np.int64)[before.of_row]
 
 
 def _comparable(names: list[Any]) -> tuple[str, list[Any]]:
+    """Return the kind of the names, and the names in a form that compares across batches."""
     if names and isinstance(names[0], dt.date | np.datetime64):
         times = as_times(names, "the periods")
         return times.kind, times.values.astype("M8[us]").tolist()
     return "text" if names and isinstance(names[0], str) else "numbers", names
 
 
-def _other_kind(column: object, before: str, now: str) -> ValueError:
+def _kind_mismatch(column: object, before: str, now: str) -> ValueError:
     return ValueError(
-        f"The column {column!r} holds {before} in earlier, but {now} in cost_data, so they cannot "
-        "be matched. Give it one type in both."
+        Message(
+            "The column {column!r} holds {before} in `earlier`, but {now} in `cost_data`, so they "
+            "cannot be matched. Give it one type in both.",
+            column=column,
+            before=before,
+            now=now,
+        )
     )

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from costsweep import _kernel
+from costsweep._core.errors import term_or_text
 from costsweep._core.input.columns import (
     Array,
     as_column_with_gaps,
@@ -18,13 +19,21 @@ from costsweep._core.input.labels import (
     equals,
     positive_label,
 )
+from costsweep._core.messages import Message, Row
+
+# The state of a row, where only some rows have labels.
+NEGATIVE, POSITIVE, UNLABELLED = range(3)
 
 # Whole numbers up to here are exact in every dtype, so the kernel can compare them in place.
 _SMALL_LABEL = 127
 
 
 def read_labels(column: Array, pos_label: Any) -> _kernel.Labels:
-    """Numeric labels are passed on unread. If the kernel meets a third, call `check_labels`."""
+    """Return the labels in the kernel's form.
+
+    Numeric labels are passed on unchecked. If the kernel then meets a third label, call
+    `check_labels` for the error.
+    """
     positive = positive_label(pos_label)
     negative = _negative_in_place(column, positive)
     if negative is not None and (pos_label is not None or negative in (-1, 0, 1)):
@@ -36,7 +45,10 @@ def read_labels(column: Array, pos_label: Any) -> _kernel.Labels:
 def read_decisions(
     column: Array, y_true: Array, labels: _kernel.Labels, pos_label: Any
 ) -> _kernel.Labels:
-    """Decisions are booleans or y_true's labels. If the kernel balks, call `check_decisions`."""
+    """Return decisions, which are booleans or the labels of ``y_true``, in the kernel's form.
+
+    If the kernel then meets a bad value, call `check_decisions` for the error.
+    """
     if are_flags(column, y_true):
         return _kernel.Labels(column)
     positive = positive_label(pos_label)
@@ -47,8 +59,40 @@ def read_decisions(
     return _kernel.Labels(equals(column, positive))
 
 
+def read_partial_labels(values: Any, pos_label: Any) -> Array:
+    """Return `NEGATIVE`, `POSITIVE` or `UNLABELLED` for each row. Empty text is unlabelled."""
+    if (text := as_text_series(values)) is not None:  # its own library compares it far more quickly
+        distinct = text.unique()
+        states = _label_states(as_column_with_gaps(distinct.to_native(), "y_true"), pos_label)
+        has_label, is_positive = (
+            text.is_in(distinct.filter(kept.tolist()).to_list()).fill_null(False).to_numpy()
+            for kept in (states != UNLABELLED, states == POSITIVE)
+        )
+        return _encode_states(has_label, is_positive)
+    return _label_states(as_column_with_gaps(values, "y_true"), pos_label)
+
+
+def read_marks(values: Any, name: str) -> Array:
+    """Return a column of booleans, or of 0 and 1, as booleans. A missing value is False."""
+    column = as_column_with_gaps(values, name)
+    if column.dtype == np.bool_:
+        return column
+    marks = equals(column, 1)
+    if (others := _is_present(column) & ~marks & ~equals(column, 0)).any():
+        row = int(np.argmax(others))
+        raise ValueError(
+            Message(
+                "{name} has {value!r} at {row}, but needs True or False for each row.",
+                name=term_or_text(name),
+                value=column[row : row + 1].tolist()[0],
+                row=Row(row),
+            )
+        )
+    return marks
+
+
 def _negative_in_place(column: Array, positive: Any) -> float | None:
-    """The column's other label, if the kernel can read both as they are."""
+    """Return the column's negative label if the kernel can read both in place, else None."""
     if not (kernel_can_read(column) and _is_small(positive, least=0)):
         return None
     if column.dtype.kind == "b" and positive > 1:
@@ -62,48 +106,17 @@ def _is_small(label: Any, least: int) -> bool:
     return isinstance(label, int | float) and least <= label <= _SMALL_LABEL and label % 1 == 0
 
 
-NEGATIVE, POSITIVE, UNLABELLED = range(3)
-
-
-def read_partial_labels(values: Any, pos_label: Any) -> Array:
-    """One of those three for each row. Blank text is no label."""
-    if (text := as_text_series(values)) is not None:  # which compares itself far more quickly
-        distinct = text.unique()
-        states = _states(as_column_with_gaps(distinct.to_native(), "y_true"), pos_label)
-        has_label, is_positive = (
-            text.is_in(distinct.filter(kept.tolist()).to_list()).fill_null(False).to_numpy()
-            for kept in (states != UNLABELLED, states == POSITIVE)
-        )
-        return _coded(has_label, is_positive)
-    return _states(as_column_with_gaps(values, "y_true"), pos_label)
-
-
-def read_marks(values: Any, name: str) -> Array:
-    """Booleans, or 0 and 1. A missing one is False."""
-    column = as_column_with_gaps(values, name)
-    if column.dtype == np.bool_:
-        return column
-    marks = equals(column, 1)
-    if (others := _is_present(column) & ~marks & ~equals(column, 0)).any():
-        row = int(np.argmax(others))
-        raise ValueError(
-            f"{name} has {column[row : row + 1].tolist()[0]!r} at row {row}, but needs True or "
-            "False for each row."
-        )
-    return marks
-
-
-def _states(column: Array, pos_label: Any) -> Array:
+def _label_states(column: Array, pos_label: Any) -> Array:
     positive = positive_label(pos_label)
     is_usual = column.dtype == np.float64 and positive == 1
     if is_usual and (states := _kernel.labels_with_gaps(column)) is not None:
         return states
     if len(labels := column[has_label := _is_present(column)]):
         check_labels(labels, pos_label)
-    return _coded(has_label, equals(column, positive))
+    return _encode_states(has_label, equals(column, positive))
 
 
-def _coded(has_label: Array, is_positive: Array) -> Array:
+def _encode_states(has_label: Array, is_positive: Array) -> Array:
     return np.asarray(np.uint8(UNLABELLED) * ~has_label + is_positive, np.uint8)
 
 

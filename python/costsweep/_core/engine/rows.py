@@ -30,23 +30,29 @@ from costsweep._core.input.labels import (
     compare_text,
     equals,
 )
+from costsweep._core.messages import Message, Row
 from costsweep._core.spec.costs import OF_POSITIVES, Costs, aligned_costs, varies_by_row
 from costsweep._core.spec.scenario import Scenario, ScenarioLike, as_scenario, middle_of, rule_of
 from costsweep._core.threads import thread_limit
 
 _T = TypeVar("_T")
-# What a curve will be asked: the best point by a criterion, or else Partial VOROS.
+# The query that a pruned curve must answer: the best point by a criterion, or with None, Partial
+# VOROS.
 Goal: TypeAlias = tuple[_kernel.Scenario, _kernel.Criterion | None]
 
-# Fewer rows are sorted sooner than they are counted and filtered.
+# With fewer rows, sorting them all is quicker than pruning them first.
 _ROWS_WORTH_PRUNING = 700
 _FLAG_NOBODY = _kernel.Labels(np.zeros((), dtype=np.bool_))
 
 
 class Rows:
-    """Labels, weights, per-row costs and any alerting rule, ready to meet scores or decisions."""
+    """The labels, weights, per-row costs and alerting rule against which scores are measured.
 
-    _text: tuple[str, str] | None = None  # the positive label and the other, if they were text
+    The kernel checks values as it reads them. A method that says that they "must have been checked"
+    needs an earlier call that read them all, such as `totals` or `curve`.
+    """
+
+    _text_labels: tuple[str, str] | None = None  # (positive, negative), if read by compare_text
     rule: RuleOnRows | None = None
     _kernel_rule: _kernel.AlertRule | None = None
 
@@ -61,7 +67,7 @@ class Rows:
     ) -> None:
         self.scenario, self.cost_data = as_scenario(scenario), cost_data
         if pos_label is not None and (text := compare_text(y_true, pos_label)):
-            self._text = pos_label, text.negative
+            self._text_labels = pos_label, text.negative
             self._y_true, pos_label = text.is_positive, None
         else:
             self._y_true = as_label_column(y_true, "y_true")
@@ -90,22 +96,29 @@ class Rows:
         return rows
 
     def with_rule(self, rule: RuleOnRows | None) -> "Rows":
+        """Return the same rows under another alerting rule, or under none."""
         return self._with(rule=rule)
 
     def with_whole_budgets(self) -> "Rows":
-        """It flags whole rows, so a budget of 2.5 serves 2, unless rows stand for several."""
+        """Return the rows with budgets rounded down, since a policy flags whole rows.
+
+        A budget of 2.5 serves 2 rows. It is kept if weights or a prevalence make a row stand for
+        another number of cases.
+        """
         rule = self.rule
         if not rule or self.weights is not None or rule.prevalence or not (rule.budgets % 1).any():
             return self
         return self.with_rule(rule._replace(budgets=np.floor(rule.budgets)))
 
     def scored(self, scores: Array) -> _kernel.ScoredRows:
-        """For a model that is asked many things. The values must have been checked."""
+        """Pair the rows with a model's scores, for many queries. Both must have been checked."""
         return _kernel.ScoredRows(self.targets, scores, self._kernel_rule, self.threads)
 
     def scored_with_curve(
         self, y_score: Any, name: str = "y_score", threads: int = 0
     ) -> tuple[_kernel.ScoredRows, _kernel.ConfusionCurve]:
+        """Check a model's scores, and return the scored rows and their full curve."""
+
         def make(targets: _kernel.Targets, scores: Array) -> Any:
             model = _kernel.ScoredRows(targets, scores, self._kernel_rule, threads or self.threads)
             return model, model.curve()
@@ -115,13 +128,13 @@ class Rows:
         return model, curve
 
     def curve(self, y_score: Any, name: str = "y_score") -> _kernel.ConfusionCurve:
-        """With every threshold."""
+        """Return a model's confusion curve, with every threshold."""
         return self.scored_with_curve(y_score, name)[1]
 
     def lazy_curve(
         self, y_score: Any, name: str = "y_score", goal: Goal | None = None, threads: int = 0
     ) -> _kernel.ConfusionCurve:
-        """The same curve, for a query or two. It sorts only what they need."""
+        """Return a curve for a query or two, which sorts only the rows that they need."""
         if self.rule:
             return self.scored_with_curve(y_score, name, threads)[1]
         curves, threads = _kernel.ConfusionCurve, threads or self.threads
@@ -130,33 +143,40 @@ class Rows:
         return self._curve(curves.from_index, y_score, name, threads, *goal)
 
     def check_scores(self, y_score: Any, name: str) -> None:
-        """That they line up with these rows."""
+        """Check that the scores line up with these rows."""
         self.aligned.check(name, len(as_column(y_score, name)), pandas_index(y_score))
 
     def score_sums(self, y_score: Any) -> _kernel.ScoreSums:
+        """Return the sum, the range and the squared error of the scores."""
         return self._with_scores(_kernel.ScoreSums, y_score, "y_score")
 
     def order(self, y_score: Any, name: str = "y_score") -> _kernel.RowOrder:
+        """Return the rows' order by score."""
         return self._with_scores(_kernel.RowOrder, y_score, name, self.threads)
 
     def by_score_range(
         self, y_score: Any, cuts: list[float], name: str = "y_score"
     ) -> _kernel.Partition:
+        """Partition the rows into the ranges of score between ``cuts``."""
         return self._with_scores(_kernel.Partition.by_score_range, y_score, name, cuts)
 
     def count(self, y_pred: Any) -> tuple[_kernel.Point, _kernel.Totals]:
-        """What some decisions flag, and of what. Under a rule they are candidates, and all tie."""
+        """Return the counts and costs that some decisions flag, and the totals of all rows.
+
+        Under an alerting rule, the flagged rows are candidates for alerts, and they all tie.
+        """
         counts, decisions = self._count(y_pred)
         if not self.rule:
             return counts.flagged, counts.totals
         curve = self.curve(decisions.values == int(decisions.positive), "y_pred")
-        x = curve.at(1)
-        return _kernel.Point(
-            math.nan, x.tp, x.fp, x.fn_cost_avoided, x.fp_cost_incurred
-        ), curve.totals
+        point = curve.at(1)
+        flagged = _kernel.Point(
+            math.nan, point.tp, point.fp, point.fn_cost_avoided, point.fp_cost_incurred
+        )
+        return flagged, curve.totals
 
     def _count(self, y_pred: Any) -> tuple[_kernel.ConfusionCounts, _kernel.Labels]:
-        column = self._as_flags(y_pred) if self._text else as_label_column(y_pred, "y_pred")
+        column = self._as_flags(y_pred) if self._text_labels else as_label_column(y_pred, "y_pred")
         self.aligned.check("y_pred", len(column), pandas_index(y_pred))
         decisions = read_decisions(column, self._y_true, self._labels, self._pos_label)
         try:
@@ -170,7 +190,7 @@ class Rows:
         raise self._find_bad_value()
 
     def totals(self, *, of_a_part: bool = False) -> _kernel.Totals:
-        """It checks every value. A part of the rows may weigh nothing."""
+        """Check every value, and return the totals. With ``of_a_part``, they may be zero."""
         if self._kernel_rule:
             return self._kernel_rule.totals
         totals = self._checked(_kernel.Targets.count, _FLAG_NOBODY, self.threads).totals
@@ -179,28 +199,31 @@ class Rows:
         return totals
 
     def positive(self) -> Array:
-        """Whether each row is positive. The labels must have been checked."""
+        """Return whether each row is positive. The labels must have been checked."""
         return np.asarray(self._labels.values == int(self._labels.positive))
 
     def groups(self, values: Any, name: str) -> Groups:
+        """Read a column of groups, and check that it lines up with these rows."""
         groups = as_groups(values, name)
         self.aligned.check(name, len(groups.of_row), pandas_index(values))
         return groups
 
     def counts_only(self) -> "Rows":
-        """The same rows without their costs or rule, which are quicker to sort."""
+        """Return the rows without their costs or alerting rule, which are quicker to sort."""
         return self._with(scenario=as_scenario(None), _costs=None, _cost_names={}, rule=None)
 
     def compact(self) -> "Rows":
-        """The same rows, in small arrays of their own. They must have been checked."""
+        """Return the rows in small arrays of their own. They must have been checked."""
         weights = None if self.weights is None else self.weights.astype(np.float64)
-        costs = self._costs and {x: cost.astype(np.float64) for x, cost in self._costs.items()}
-        own = {"_y_true": self.positive(), "weights": weights, "_costs": costs}
-        return self._with(**own, _pos_label=None, cost_data=None)
+        costs = self._costs and {
+            outcome: cost.astype(np.float64) for outcome, cost in self._costs.items()
+        }
+        arrays = {"_y_true": self.positive(), "weights": weights, "_costs": costs}
+        return self._with(**arrays, _pos_label=None, cost_data=None)
 
     def __getstate__(self) -> dict[str, Any]:
         in_kernel = "_labels", "targets", "_kernel_rule"
-        return {name: x for name, x in vars(self).items() if name not in in_kernel}
+        return {name: value for name, value in vars(self).items() if name not in in_kernel}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -216,13 +239,13 @@ class Rows:
     def _read_costs(self) -> None:
         """Read the scenario's costs, if they vary by row."""
         self._costs: dict[str, Array] | None = None
-        self._cost_names: dict[str, str] = {}  # of those that vary, by outcome
+        self._cost_names: dict[str, str] = {}  # for errors: each per-row cost's name, by outcome
         costs = self.scenario.costs
         if isinstance(costs, Costs) and varies_by_row(costs):
             columns = aligned_costs(costs, self.cost_data, self.aligned)
-            self._costs = {x: column.values for x, column in columns.items()}
+            self._costs = {outcome: column.values for outcome, column in columns.items()}
             self._cost_names = {
-                x: column.name for x, column in columns.items() if column.values.ndim
+                outcome: column.name for outcome, column in columns.items() if column.values.ndim
             }
 
     def _read_rule(self) -> None:
@@ -241,11 +264,13 @@ class Rows:
             check_weight(self.totals(), self.size)
 
     def _with(self, **changes: Any) -> "Rows":
+        """Return a copy with some attributes changed, and the kernel's objects made anew."""
         rows = object.__new__(Rows)
         rows.__setstate__(self.__getstate__() | changes)
         return rows
 
     def _checked(self, make: Callable[..., _T], *options: Any) -> _T:
+        """Call ``make`` on the targets, and turn the kernel's `BadValue` into a full error."""
         try:
             return make(self.targets, *options)
         except _kernel.BadValue:
@@ -253,14 +278,14 @@ class Rows:
         raise self._find_bad_value()
 
     def _as_flags(self, y_pred: Any) -> Array:
-        """For labels that were text."""
-        assert self._text is not None
-        positive, negative = self._text
+        """Convert decisions to booleans, where the labels were text."""
+        assert self._text_labels is not None
+        positive, negative = self._text_labels
         if (text := compare_text(y_pred, positive)) and text.negative == negative:
             return text.is_positive
         column = as_label_column(y_pred, "y_pred")
         check_size(self.size, "y_pred", len(column))
-        check_decisions(column, np.array(self._text, dtype=object), positive)
+        check_decisions(column, np.array(self._text_labels, dtype=object), positive)
         return column if column.dtype.kind == "b" else equals(column, positive)
 
     def _curve(
@@ -272,6 +297,7 @@ class Rows:
         return curve
 
     def _with_scores(self, make: Callable[..., _T], y_score: Any, name: str, *options: Any) -> _T:
+        """Call ``make`` on the targets and the scores, and turn `BadValue` into a full error."""
         scores = as_scores(y_score, name)
         self.aligned.check(name, len(scores), pandas_index(y_score))
         try:
@@ -282,14 +308,21 @@ class Rows:
         raise self._find_bad_value()
 
     def _find_bad_value(self) -> ValueError:
-        """The kernel says only that it met a bad value, so look for it. Most findings raise."""
+        """Raise the error for the bad value that the kernel met, since it does not say which.
+
+        If no value is bad, return the error that the input changed meanwhile.
+        """
         check_labels(self._y_true, self._pos_label)
         if (weights := self.weights) is not None:
             row = int(np.argmax(weights < 0)) if (weights < 0).any() else self.size
             check_finite(weights[: row + 1], "sample_weight")
             if row < self.size:
                 raise ValueError(
-                    f"sample_weight has {weights[row]} at row {row}. Weights must be 0 or more."
+                    Message(
+                        "`sample_weight` has {weight} at {row}. Weights must be 0 or more.",
+                        weight=weights[row],
+                        row=Row(row),
+                    )
                 )
         for outcome, name in self._cost_names.items():
             assert self._costs is not None
@@ -312,21 +345,30 @@ def curve_under(
     pruned: bool = False,
     criterion: _kernel.Criterion | None = None,
 ) -> tuple[_kernel.ConfusionCurve, _kernel.ResolvedScenario]:
-    """What every measure of one model starts from. A ``pruned`` curve has a `Goal`."""
+    """Return a model's curve and the scenario resolved on its rows, as every measure needs.
+
+    A ``pruned`` curve is made for one `Goal`: the best point by ``criterion``, or else Partial
+    VOROS.
+    """
     scenario = as_scenario(scenario)
     rows = Rows(y_true, scenario, sample_weight, pos_label, cost_data, threads)
-    given = kernel_scenario(scenario)
-    curve = rows.lazy_curve(y_score, goal=(given, criterion) if pruned else None)
-    return curve, given.resolve(curve.totals)
+    in_kernel = kernel_scenario(scenario)
+    curve = rows.lazy_curve(y_score, goal=(in_kernel, criterion) if pruned else None)
+    return curve, in_kernel.resolve(curve.totals)
 
 
 def check_weight(totals: _kernel.Totals, rows: int) -> None:
+    """Raise if the rows weigh nothing, or a class's weight is out of the kernel's range."""
     if totals.has_usable_weight:
         return
     if not (totals.negatives or totals.positives):
         raise ValueError(f"All {rows} rows have weight zero. Give some a positive weight.")
     least, greatest = _kernel.TOTAL_WEIGHTS
     raise ValueError(
-        f"Each class's sample_weight must sum to between {least:g} and {greatest:g}. "
-        "Rescale the weights."
+        Message(
+            "Each class's `sample_weight` must sum to between {least:g} and {greatest:g}. "
+            "Rescale the weights.",
+            least=least,
+            greatest=greatest,
+        )
     )

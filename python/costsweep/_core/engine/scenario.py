@@ -1,4 +1,4 @@
-"""Scenarios in the kernel's terms."""
+"""Conversion of scenarios to the kernel's types."""
 
 import functools
 from typing import Any
@@ -19,15 +19,17 @@ def resolve(
     stated_size: float | None = None,
     stated_odds: float | None = None,
 ) -> _kernel.ResolvedScenario:
-    """What a scenario comes to on rows with these totals.
+    """Apply a scenario to rows with these totals, which fixes its costs, limits and weights.
 
-    If it was stated for other rows, ``max_alerts`` stays the same share of ``stated_size``, and a
-    range over t keeps the cost ratios that it had at an N / P of ``stated_odds``.
+    If the scenario was stated for other rows, ``max_alerts`` stays the same share of
+    ``stated_size``, and a range over t keeps the cost ratios that it had at an N / P of
+    ``stated_odds``.
     """
     return kernel_scenario(scenario).resolve(totals, stated_size, stated_odds)
 
 
 def kernel_scenario(scenario: Scenario) -> _kernel.Scenario:
+    """Return the kernel's form of a scenario, which is made once and cached on it."""
     try:
         return scenario._in_kernel  # type: ignore[no-any-return]
     except AttributeError:
@@ -44,25 +46,27 @@ def kernel_scenario(scenario: Scenario) -> _kernel.Scenario:
             _kernel.Alerting.SHARED_ALERTS if rule.time is None else _kernel.Alerting.WHOLE_ALERTS
         )
     middle, ends = middle_of(scenario.prevalence), ends_of(scenario.prevalence)
-    made = _kernel.Scenario(costs, limits_of(scenario), middle, alerting, ends)
-    object.__setattr__(scenario, "_in_kernel", made)
-    return made
+    converted = _kernel.Scenario(costs, limits_of(scenario), middle, alerting, ends)
+    object.__setattr__(scenario, "_in_kernel", converted)
+    return converted
 
 
 def limits_of(scenario: Scenario) -> dict[str, float]:
-    """The limits that a threshold could break. A budget for each period is not one."""
-    given: dict[str, Any] = vars(scenario) | {"max_alerts": pooled_alerts(scenario)}
-    return {name: given[name] for name in _kernel.LIMITS if given[name] is not None}
+    """Return the limits that a threshold could break. A budget for each period is not one."""
+    keywords: dict[str, Any] = vars(scenario) | {"max_alerts": pooled_alerts(scenario)}
+    return {name: keywords[name] for name in _kernel.LIMITS if keywords[name] is not None}
 
 
 def ratio_distribution(costs: CostRange, stated_odds: float) -> _kernel.CostDistribution:
-    """The distribution of ``fp_to_fn``, which is the slope where the classes weigh the same."""
+    """Return the distribution of ``fp_to_fn``, which is the ROC slope for balanced classes."""
     return _kernel.CostDistribution(_kernel_range(costs), odds=1, stated_odds=stated_odds)
 
 
 def ratio_support(scenario: _kernel.ResolvedScenario) -> tuple[float, float]:
-    """The least and greatest ``fp_to_fn``. Needs both classes."""
-    low, high = (x * scenario.positives / scenario.negatives for x in scenario.distribution.support)
+    """Return the least and greatest ``fp_to_fn``. The rows must hold both classes."""
+    low, high = (
+        slope * scenario.positives / scenario.negatives for slope in scenario.distribution.support
+    )
     return low, high
 
 
@@ -75,6 +79,7 @@ def _kernel_range(costs: CostRange) -> _kernel.CostRange:
 
 @functools.lru_cache(maxsize=32)
 def _tabulated(costs: CostRange) -> _kernel.CostRange:
+    """Tabulate a SciPy distribution's quantiles for the kernel, and cache the table."""
     form, spread = stated_form(costs)
     with np.errstate(divide="ignore", over="ignore"):  # far out in the tails
         low, high = spread.support()

@@ -1,4 +1,7 @@
-"""Anything array-like as a one-dimensional NumPy array, copied only if it has to be."""
+"""Conversion of array-likes to one-dimensional NumPy arrays, and checks on them.
+
+A column is copied only if it has to be. Each function takes the ``name`` that its errors use.
+"""
 
 import math
 from collections.abc import Mapping
@@ -7,25 +10,26 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from costsweep._core.errors import warn
+from costsweep._core.errors import term_or_text, warn
 from costsweep._core.imports import import_lazily
+from costsweep._core.messages import Message, Row
 from costsweep._core.scalars import EXACT_INTEGERS, NUMBER_TYPES
 
 Array: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.float64]
 
 _SCORE_TYPES = np.dtype(np.float64), np.dtype(np.float32)
-_CHUNK = 1 << 16
-SOME_LABELS = (
+_CHUNK_ROWS = 1 << 16
+_MISSING_LABEL_ADVICE = Message(
     "Fill it in. If only some rows were checked, such as a policy's alerts, dropping the others "
-    "would bias the result: use Policy.monitor."
+    "would bias the result: use `Policy.monitor`."
 )
-# These need no data frame library.
-_PLAIN = np.ndarray, list, tuple, range, str, int, float, np.generic
+# Values of these types are read without importing narwhals.
+_PLAIN_TYPES = np.ndarray, list, tuple, range, str, int, float, np.generic
 
 
 def as_column(values: Any, name: str) -> Array:
-    """One value a row, of any dtype."""
+    """Return the values as a one-dimensional array of any dtype."""
     array = values if type(values) is np.ndarray else as_array(values, name)
     if array.ndim == 1:
         return array
@@ -45,6 +49,7 @@ def as_column(values: Any, name: str) -> Array:
 
 
 def as_array(values: Any, name: str) -> Array:
+    """Return the values as an array of any shape, refusing masked values and Arrow's nulls."""
     if isinstance(values, np.ma.MaskedArray) and values.ndim:
         masked = np.ma.getmask(values)
         if masked.any():
@@ -53,7 +58,7 @@ def as_array(values: Any, name: str) -> Array:
         values = values.detach()
         if values.is_floating_point() and values.element_size() < 4:
             values = values.float()
-    elif not isinstance(values, _PLAIN):
+    elif not isinstance(values, _PLAIN_TYPES):
         if "string_view" in str(getattr(values, "type", "")):
             values = as_series(values).to_native()
         _check_arrow_nulls(values, name)
@@ -67,8 +72,8 @@ def as_array(values: Any, name: str) -> Array:
 
 
 def as_series(values: Any) -> Any:
-    """A data frame library's own column, in narwhals; else None."""
-    if isinstance(values, _PLAIN):
+    """Wrap a data frame library's column as a narwhals series, or return None for other input."""
+    if isinstance(values, _PLAIN_TYPES):
         return None
     narwhals = import_lazily("narwhals")
     pandas, arrow = narwhals.dependencies.get_pandas(), narwhals.dependencies.get_pyarrow()
@@ -81,7 +86,7 @@ def as_series(values: Any) -> Any:
     if narwhals.dependencies.is_pandas_like_series(values) and values.dtype == object:
         return None
     kind = getattr(values, "type", None)
-    if arrow and kind == "string_view":  # which few of Arrow's functions take
+    if arrow and kind == "string_view":  # few of Arrow's functions take this type
         values = values.cast("large_string")
     elif arrow and getattr(kind, "value_type", None) == "string_view" and hasattr(kind, "ordered"):
         values = values.cast(arrow.dictionary(kind.index_type, "large_string", kind.ordered))  # type: ignore[union-attr]
@@ -89,7 +94,7 @@ def as_series(values: Any) -> Any:
 
 
 def as_text_series(values: Any) -> Any:
-    """The same, for text or categories."""
+    """Wrap a column of text or categories as a narwhals series, or return None for other input."""
     if (column := as_series(values)) is None:
         return None
     narwhals = import_lazily("narwhals")
@@ -98,37 +103,19 @@ def as_text_series(values: Any) -> Any:
     )
 
 
-def _check_arrow_nulls(values: Any, name: str) -> None:
-    """NumPy would get a real value for a null in a dictionary column."""
-    narwhals = import_lazily("narwhals")
-    if narwhals.dependencies.is_pyarrow_table(values):
-        for column in values.columns:
-            _check_arrow_nulls(column, name)
-    elif narwhals.dependencies.is_pyarrow_chunked_array(values):
-        column = narwhals.from_native(values, series_only=True)
-        if column.null_count():
-            raise missing_value(name, column.is_null().arg_true()[0], "a missing value")
-
-
-def _may_be_coerced(array: Array) -> bool:
-    """NumPy turns a mixed list into text, and rounds big integers that stand beside floats."""
-    if array.dtype == np.float64:
-        return bool(np.abs(array).max(initial=0) >= EXACT_INTEGERS)
-    return array.dtype.kind in "US"
-
-
 def kernel_can_read(array: Array) -> bool:
+    """Return whether the kernel can read the array's dtype in place."""
     return array.dtype.isnative and array.dtype.char in "?bBhHiIlLqQfd"
 
 
 def as_numbers(values: Any, name: str) -> Array:
-    """Weights or costs. The kernel checks that they are finite."""
+    """Return weights or costs in a dtype that the kernel reads. It checks that they are finite."""
     array = as_column(values, name)
     return array if kernel_can_read(array) else _to_float64(array, name)
 
 
 def as_column_with_gaps(values: Any, name: str) -> Array:
-    """A column in which a missing value becomes NaN, whichever way its container marks one."""
+    """Return a column with NaN for each missing value, however its container marks one."""
     if isinstance(values, np.ma.MaskedArray):
         values = np.ma.filled(values.astype(object), math.nan)
     elif (series := as_series(values)) is not None and series.null_count():
@@ -141,12 +128,12 @@ def as_column_with_gaps(values: Any, name: str) -> Array:
 
 
 def as_costs(values: Any, name: str) -> Array:
-    """A missing one is an error only in a row that uses it."""
+    """Return per-row costs, with NaN for a missing one. Only a row that incurs it is an error."""
     return as_numbers(as_column_with_gaps(values, name), name)
 
 
 def as_scores(values: Any, name: str) -> Array:
-    """Exactly the given scores, as float32 or float64. The kernel checks that they are finite."""
+    """Return the scores exactly, as float32 or float64. The kernel checks that they are finite."""
     array = as_column(values, name)
     if array.dtype in _SCORE_TYPES:
         return array
@@ -156,10 +143,171 @@ def as_scores(values: Any, name: str) -> Array:
     row = _first_rounded(array, scores)
     if row is not None:
         raise ValueError(
-            f"{name} holds {array[row]} at row {row}, which float64 cannot hold exactly, so "
-            "distinct scores could merge. Convert the scores to float64 yourself, or rank them."
+            Message(
+                "{name} holds {score} at {row}, which float64 cannot hold exactly, so distinct "
+                "scores could merge. Convert the scores to float64 yourself, or rank them.",
+                name=term_or_text(name),
+                score=array[row],
+                row=Row(row),
+            )
         )
     return scores
+
+
+def as_finite_scores(values: Any, name: str) -> Array:
+    """Convert scores and check that they are finite, for uses that bypass the kernel."""
+    scores = as_scores(values, name)
+    check_finite(scores, name)
+    return scores
+
+
+def are_decisions(scores: Array) -> bool:
+    """Return whether the scores are all 0 or 1, or all -1 or 1, with no row-sized temporary."""
+    chunks = np.array_split(scores, len(scores) // _CHUNK_ROWS + 1)
+    return any(
+        all(((chunk == negative) | (chunk == 1)).all() for chunk in chunks) for negative in (0, -1)
+    )
+
+
+def as_python_scalar(value: Any) -> Any:
+    """Convert a NumPy scalar, other than a time, to Python's type. Other values pass through."""
+    return value.item() if isinstance(value, np.generic) and value.dtype.kind not in "mM" else value
+
+
+def is_missing(value: Any) -> bool:
+    """Return whether the value is None, NaN, infinity, NaT or pandas' NA."""
+    if isinstance(value, float):
+        return not math.isfinite(value)
+    try:
+        return value is None or bool(value != value)
+    except TypeError:
+        return True
+
+
+def missing_value(name: str, row: int, found: object) -> ValueError:
+    """Return the error for a row that has no usable value. ``found`` says what it has."""
+    advice = _MISSING_LABEL_ADVICE if name == "y_true" else "Drop that row or fill it in."
+    return ValueError(
+        Message(
+            "{name} has {found} at {row}. {advice}",
+            name=term_or_text(name),
+            found=found,
+            row=Row(row),
+            advice=advice,
+        )
+    )
+
+
+def check_finite(array: Array, name: str) -> None:
+    """Raise for the first row that holds NaN or infinity."""
+    finite = np.isfinite(array)
+    if not finite.all():
+        row = int(np.argmin(finite))
+        found = "NaN or a missing value" if np.isnan(array[row]) else array[row]
+        raise missing_value(name, row, found)
+
+
+def check_size(size: int, name: str, rows: int, first: str = "y_true") -> None:
+    """Raise unless the column ``name``, of ``rows`` rows, has the ``size`` of column ``first``."""
+    if rows != size:
+        raise ValueError(
+            Message(
+                "{first} has {size} rows but {name} has {rows}. Pass one value a row.",
+                first=term_or_text(first),
+                size=size,
+                name=term_or_text(name),
+                rows=rows,
+            )
+        )
+
+
+def check_not_empty(size: int) -> None:
+    """Raise if there are no labels."""
+    if not size:
+        raise ValueError(Message("`y_true` has 0 rows. Pass at least one."))
+
+
+def column_names(table: Any) -> list[Any] | None:
+    """Return the names in a mapping, data frame, Arrow table or structured array, or None.
+
+    This does not use narwhals, which would refuse record batches, data sets, and frames that repeat
+    the name of a column that is not needed.
+    """
+    if isinstance(table, Mapping):
+        return list(table)
+    if isinstance(table, np.ndarray):
+        return None if table.dtype.names is None else list(table.dtype.names)
+    for attribute in ("column_names", "columns"):
+        if hasattr(type(table), attribute):
+            return list(getattr(table, attribute))
+    return None
+
+
+def pandas_index(values: Any) -> Any:
+    """Return the index of a pandas series or data frame, or None for other input."""
+    if isinstance(values, _PLAIN_TYPES):
+        return None
+    dependencies = import_lazily("narwhals").dependencies
+    has_index = dependencies.is_pandas_like_series(values) or dependencies.is_pandas_like_dataframe(
+        values
+    )
+    return values.index if has_index else None
+
+
+class Alignment:
+    """A check that the columns of one call line up with the first.
+
+    Rows are matched by position. Users of pandas may expect them to be matched by index, so two
+    indexes with the same values in different orders get a warning.
+    """
+
+    def __init__(self, name: str, size: int, index: Any = None) -> None:
+        self._name, self._size = name, size
+        self._index_owner, self._index = name, index
+
+    def check(self, name: str, size: int, index: Any) -> None:
+        """Raise if a column has another size, and warn if its index is in another order."""
+        check_size(self._size, name, size, self._name)
+        first = self._index
+        if index is None or first is None or index.nlevels != first.nlevels or index.equals(first):
+            return
+        if index.isin(first).all() and first.isin(index).all():
+            warn(
+                Message(
+                    "{first} and {name} have the same index values in a different order. Rows "
+                    "are matched by position. To match them by index, reindex {name} first.",
+                    first=term_or_text(self._index_owner),
+                    name=term_or_text(name),
+                )
+            )
+
+    def add(self, name: str, size: int, index: Any) -> None:
+        """Check a column, and check later ones against its index if no earlier one had any."""
+        self.check(name, size, index)
+        if self._index is None:
+            self._index_owner, self._index = name, index
+
+
+def _check_arrow_nulls(values: Any, name: str) -> None:
+    """Refuse Arrow's nulls, since NumPy would get a real value for one in a dictionary column."""
+    narwhals = import_lazily("narwhals")
+    if narwhals.dependencies.is_pyarrow_table(values):
+        for column in values.columns:
+            _check_arrow_nulls(column, name)
+    elif narwhals.dependencies.is_pyarrow_chunked_array(values):
+        column = narwhals.from_native(values, series_only=True)
+        if column.null_count():
+            raise missing_value(name, column.is_null().arg_true()[0], "a missing value")
+
+
+def _may_be_coerced(array: Array) -> bool:
+    """Return whether NumPy may have changed a list's values in making this array.
+
+    It turns a mixed list into text, and rounds big integers that stand beside floats.
+    """
+    if array.dtype == np.float64:
+        return bool(np.abs(array).max(initial=0) >= EXACT_INTEGERS)
+    return array.dtype.kind in "US"
 
 
 def _to_float64(array: Array, name: str) -> Floats:
@@ -175,7 +323,11 @@ def _to_float64(array: Array, name: str) -> Floats:
         with np.errstate(over="ignore"):
             return array.astype(np.float64)
     except OverflowError:
-        raise ValueError(f"{name} holds a number too large for float64. Rescale it.") from None
+        raise ValueError(
+            Message(
+                "{name} holds a number too large for float64. Rescale it.", name=term_or_text(name)
+            )
+        ) from None
 
 
 def _is_numeric_type(kind: type) -> bool:
@@ -183,6 +335,7 @@ def _is_numeric_type(kind: type) -> bool:
 
 
 def _first_rounded(array: Array, scores: Floats) -> int | None:
+    """Return the first row whose value changed in becoming float64, or None."""
     if array.dtype.kind in "iu":
         # NumPy would compare these as floats, so the few large ones go through Python's integers.
         rows = np.flatnonzero(np.abs(scores) >= EXACT_INTEGERS)
@@ -191,101 +344,3 @@ def _first_rounded(array: Array, scores: Floats) -> int | None:
         exact = np.frompyfunc(as_python_scalar, 1, 1)(array) if array.dtype == object else array
         rounded = np.flatnonzero((exact != scores) & ~np.isnan(scores))
     return int(rounded[0]) if rounded.size else None
-
-
-def as_python_scalar(value: Any) -> Any:
-    """A NumPy scalar as Python's own."""
-    return value.item() if isinstance(value, np.generic) and value.dtype.kind not in "mM" else value
-
-
-def is_missing(value: Any) -> bool:
-    """None, NaN, infinity, NaT or pandas' NA."""
-    if isinstance(value, float):
-        return not math.isfinite(value)
-    try:
-        return value is None or bool(value != value)
-    except TypeError:
-        return True
-
-
-def missing_value(name: str, row: int, found: object) -> ValueError:
-    advice = SOME_LABELS if name == "y_true" else "Drop that row or fill it in."
-    return ValueError(f"{name} has {found} at row {row}. {advice}")
-
-
-def check_finite(array: Array, name: str) -> None:
-    finite = np.isfinite(array)
-    if not finite.all():
-        row = int(np.argmin(finite))
-        found = "NaN or a missing value" if np.isnan(array[row]) else array[row]
-        raise missing_value(name, row, found)
-
-
-def check_size(size: int, name: str, rows: int, first: str = "y_true") -> None:
-    if rows != size:
-        raise ValueError(f"{first} has {size} rows but {name} has {rows}. Pass one value a row.")
-
-
-def check_not_empty(size: int) -> None:
-    if not size:
-        raise ValueError("y_true has 0 rows. Pass at least one.")
-
-
-def pandas_index(values: Any) -> Any:
-    if isinstance(values, _PLAIN):
-        return None
-    kinds = import_lazily("narwhals").dependencies
-    has_index = kinds.is_pandas_like_series(values) or kinds.is_pandas_like_dataframe(values)
-    return values.index if has_index else None
-
-
-class Alignment:
-    """Checks that columns line up with the first. pandas goes by index, and we by position."""
-
-    def __init__(self, name: str, size: int, index: Any = None) -> None:
-        self._name, self._size, self._indexed, self._index = name, size, name, index
-
-    def check(self, name: str, size: int, index: Any) -> None:
-        check_size(self._size, name, size, self._name)
-        first = self._index
-        if index is None or first is None or index.nlevels != first.nlevels or index.equals(first):
-            return
-        if index.isin(first).all() and first.isin(index).all():
-            warn(
-                f"{self._indexed} and {name} have the same index values in a different order. Rows "
-                f"are matched by position. To match them by index, reindex {name} first."
-            )
-
-    def add(self, name: str, size: int, index: Any) -> None:
-        """The same, and later columns are held to its index if there was none."""
-        self.check(name, size, index)
-        if self._index is None:
-            self._indexed, self._index = name, index
-
-
-def column_names(table: Any) -> list[Any] | None:
-    """The names in a mapping, data frame, Arrow table or structured array; else None.
-
-    narwhals would refuse record batches, data sets and frames that repeat some other name.
-    """
-    if isinstance(table, Mapping):
-        return list(table)
-    if isinstance(table, np.ndarray):
-        return None if table.dtype.names is None else list(table.dtype.names)
-    for attribute in ("column_names", "columns"):
-        if hasattr(type(table), attribute):
-            return list(getattr(table, attribute))
-    return None
-
-
-def as_finite_scores(values: Any, name: str) -> Array:
-    """For scores that do not pass through the kernel."""
-    scores = as_scores(values, name)
-    check_finite(scores, name)
-    return scores
-
-
-def are_decisions(scores: Array) -> bool:
-    """Whether the scores are all 0 or 1, or all -1 or 1. It makes no row-sized temporary."""
-    chunks = np.array_split(scores, len(scores) // _CHUNK + 1)
-    return any(all(((x == no) | (x == 1)).all() for x in chunks) for no in (0, -1))

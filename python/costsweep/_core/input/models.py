@@ -7,41 +7,49 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from costsweep._core.input.columns import Array, as_array, as_python_scalar, column_names
+from costsweep._core.messages import Column, Message
 
-# None stands for the one model of scores that came without a name.
+# None is the name of a single model whose scores came as a bare column.
 ModelName: TypeAlias = str | int | None
-# Fetches a few models' scores, each with its name for errors.
+# A function that fetches a few models' scores, each with its name for errors.
 ScoreBlock: TypeAlias = Callable[[], list[tuple[str, Any]]]
 
-_CACHE_LINE, _BLOCK_BYTES, _TILE_ROWS = 64, 1 << 26, 4096
+_CACHE_LINE_BYTES = 64
+_BLOCK_BYTES = 1 << 26
+_TILE_ROWS = 4096
 
 
 def by_model(scores: Any) -> dict[ModelName, Any]:
+    """Return each model's scores by its name. A bare column is one model, named None."""
     names = column_names(scores)
     if names is None:
         return {None: scores}
     if not names:
-        raise ValueError("scores holds no models. Pass at least one.")
+        raise ValueError(Message("`scores` holds no models. Pass at least one."))
     models: dict[ModelName, Any] = {}
     for key in names:
         name = as_model_name(key)
         if name in models:
             raise ValueError(
-                f"scores has two columns named {name!r}. Give each model its own name."
+                Message(
+                    "`scores` has two columns named {name!r}. Give each model its own name.",
+                    name=name,
+                )
             )
         models[name] = scores[key]
     return models
 
 
-def as_model_name(given: Any, owner: str = "model") -> str | int:
-    name = as_python_scalar(given)
+def as_model_name(key: Any, owner: str = "model") -> str | int:
+    """Return a name as a string or an integer. ``owner`` says what it names, for the error."""
+    name = as_python_scalar(key)
     if not isinstance(name, str | int) or isinstance(name, bool):
         raise TypeError(f"A {owner}'s name must be a string or an integer, not {name!r}.")
     return name
 
 
 def scores_of(model: ModelName, scores: Any) -> Any:
-    """That model's scores, from a named set or given alone."""
+    """Return one model's scores, from a table of models or from a bare column."""
     names = column_names(scores)
     if names is None:
         return scores
@@ -49,16 +57,23 @@ def scores_of(model: ModelName, scores: Any) -> Any:
         return scores[names[0]]
     if model not in names:
         wanted = "one model's scores" if model is None else f"the model {model!r}"
-        raise ValueError(f"This needs {wanted}, but scores has the columns {names}.")
+        raise ValueError(
+            Message(
+                "This needs {wanted}, but `scores` has the columns {names}.",
+                wanted=wanted,
+                names=names,
+            )
+        )
     return scores[model]
 
 
 def argument_name(model: ModelName) -> str:
-    return "scores" if model is None else f"scores[{model!r}]"
+    """Return the name that errors give to a model's scores, such as ``scores['forest']``."""
+    return "scores" if model is None else Column("scores", model)
 
 
 def in_blocks(scores: Any, rows: int) -> tuple[int, list[ScoreBlock]]:
-    """The number of models in a matrix or a named set, and their scores in order."""
+    """Return the number of models in a matrix or a table, and their scores in ordered blocks."""
     if column_names(scores) is not None:
         named = [(argument_name(model), column) for model, column in by_model(scores).items()]
         return len(named), [functools.partial(list, [item]) for item in named]
@@ -68,14 +83,15 @@ def in_blocks(scores: Any, rows: int) -> tuple[int, list[ScoreBlock]]:
             f"scores has shape {matrix.shape}, but needs ({rows}, models): a column for each model."
         )
     models, width = matrix.shape[1], 1
-    if abs(matrix.strides[0]) > _CACHE_LINE:
-        # Reading one such column fetches its neighbours too, so take them along.
-        width = max(1, min(_CACHE_LINE, _BLOCK_BYTES // rows) // matrix.itemsize)
+    if abs(matrix.strides[0]) > _CACHE_LINE_BYTES:
+        # Reading a strided column pulls its neighbours into the cache, so copy them together.
+        width = max(1, min(_CACHE_LINE_BYTES, _BLOCK_BYTES // rows) // matrix.itemsize)
     starts = range(0, models, width)
-    return models, [functools.partial(_columns, matrix, start, width) for start in starts]
+    return models, [functools.partial(_fetch_columns, matrix, start, width) for start in starts]
 
 
-def _columns(matrix: Array, start: int, width: int) -> list[tuple[str, Any]]:
+def _fetch_columns(matrix: Array, start: int, width: int) -> list[tuple[str, Any]]:
+    """Return ``width`` columns of a matrix with their names. Several are copied, tile by tile."""
     block = matrix[:, start : start + width]
     if width > 1:
         strided, block = block, np.empty(block.shape, block.dtype, order="F")

@@ -25,6 +25,7 @@ from costsweep._core.formatting import (
 from costsweep._core.input.columns import Array, Floats
 from costsweep._core.measures.point import OperatingPoint, cost_basis
 from costsweep._core.measures.result import Result
+from costsweep._core.messages import Message, Term, join_messages
 from costsweep._core.spec.alert_rule import AlertRule
 
 
@@ -38,57 +39,6 @@ class Hull(Result):
 
     def __repr__(self) -> str:
         return f"<Hull of {len(self.thresholds)} vertices: thresholds, tp, fp>"
-
-
-def make_hull(vertices: Table) -> Hull:
-    return Hull(vertices.thresholds, vertices.tp, vertices.fp)
-
-
-def hull_edges(curve: ConfusionCurve, scenario: ResolvedScenario) -> Table:
-    """For each edge of the hull: its least score, and the positives and negatives in it."""
-    hull = curve.query(scenario, hull=True).hull
-    return Table(hull.thresholds[1:], np.diff(hull.tp), np.diff(hull.fp))
-
-
-def is_feasible(
-    curve: ConfusionCurve, scenario: ResolvedScenario, limits: Mapping[str, float]
-) -> bool:
-    """``limits`` stands in for the scenario's own."""
-    if not limits.get("min_recall"):  # flagging nobody meets all the others
-        return True
-    return curve.best_point(scenario.with_limits(limits), Criterion.RECALL) is not None
-
-
-def describe_conflict(
-    curve: ConfusionCurve, scenario: ResolvedScenario, rule: AlertRule | None
-) -> str:
-    """Why no threshold is feasible, as the end of the sentence "No threshold meets ..."."""
-    others = scenario.limits
-    recall = {"min_recall": others.pop("min_recall")}
-    culprits = smallest_groups(
-        tuple(others),
-        lambda group: not is_feasible(curve, scenario, recall | {k: others[k] for k in group}),
-    )
-    text = f"min_recall={recall['min_recall']:g}"
-    if not (culprits or rule):
-        return text
-    ruled = ["the snooze" if rule.per is None else "the budget"] if rule else []
-    named = " and ".join([f"{x}={others[x]:g}" for x in culprits] + ruled)
-    reach = curve.query(scenario.with_limits(others), feasible_hull=True).feasible_hull.tp[-1]
-    return (
-        f"{text} together with {named}. The other limits allow a recall of "
-        f"{reach / scenario.positives:.4g} at most"
-    )
-
-
-def smallest_groups(
-    names: tuple[str, ...], suffices: Callable[[tuple[str, ...]], bool]
-) -> tuple[str, ...]:
-    """The limits that belong to any of the smallest groups that suffice for something."""
-    for size in range(len(names) + 1):
-        if groups := list(filter(suffices, itertools.combinations(names, size))):
-            return tuple(name for name in names if any(name in group for group in groups))
-    return names
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -130,9 +80,9 @@ class Evaluation(Result):
     hull: Hull
     feasible_hull: Hull
     feasible_region: Floats
-    _is_reweighted: bool = False
-    _weighs_classes_alike: bool = False  # as it does when no costs are stated
-    _rule: AlertRule | None = None
+    _is_reweighted: bool
+    _weighs_classes_alike: bool  # true when no costs are stated
+    _rule: AlertRule | None
 
     @overload
     def lesser_area(self, t: float) -> float: ...
@@ -140,7 +90,7 @@ class Evaluation(Result):
     def lesser_area(self, t: ArrayLike) -> Floats: ...
     @documented(papers.PARTIAL_VOROS)
     def lesser_area(self, t: ArrayLike) -> float | Floats:
-        """The area of the feasible region that costs at least as much as the best threshold at t.
+        """Return the feasible area that costs at least as much as the best threshold at t.
 
         Parameters
         ----------
@@ -188,7 +138,9 @@ class Evaluation(Result):
         if self._rule and self._rule.episode is not None:
             size, real = map(format_count, (self.positives + self.negatives, self.positives))
             rows["Rows"] = f"{size}, with {real} positive episodes"
-            rows |= {x: f"{rows[x]} (of rows)" for x in ("VOROS", "AUC", "Average precision")}
+            rows |= {
+                name: f"{rows[name]} (of rows)" for name in ("VOROS", "AUC", "Average precision")
+            }
         rows |= _describe_best(self.best)
         if self.best is not None and self._weighs_classes_alike:
             odds = format_amount(self.negatives / self.positives)
@@ -201,6 +153,7 @@ class Evaluation(Result):
 def make_evaluation(
     curve: ConfusionCurve, scenario: ResolvedScenario, rule: AlertRule | None = None
 ) -> Evaluation:
+    """Evaluate a curve under a scenario, and warn of any measure that is undefined."""
     members = curve.evaluation_members(scenario)
     if members["best"] is not None:
         members["best"] = OperatingPoint(**members["best"], _cost_basis=cost_basis(scenario))
@@ -218,7 +171,71 @@ def make_evaluation(
     )
 
 
+def make_hull(vertices: Table) -> Hull:
+    """Convert the kernel's table of vertices to a `Hull`."""
+    return Hull(vertices.thresholds, vertices.tp, vertices.fp)
+
+
+def hull_edges(curve: ConfusionCurve, scenario: ResolvedScenario) -> Table:
+    """Return, for each edge of the ROC hull, its least score and its positives and negatives."""
+    hull = curve.query(scenario, hull=True).hull
+    return Table(hull.thresholds[1:], np.diff(hull.tp), np.diff(hull.fp))
+
+
+def is_feasible(
+    curve: ConfusionCurve, scenario: ResolvedScenario, limits: Mapping[str, float]
+) -> bool:
+    """Return whether any threshold meets ``limits``, which replace the scenario's own."""
+    if not limits.get("min_recall"):  # flagging nobody meets all the others
+        return True
+    return curve.best_point(scenario.with_limits(limits), Criterion.RECALL) is not None
+
+
+def describe_conflict(
+    curve: ConfusionCurve, scenario: ResolvedScenario, rule: AlertRule | None
+) -> Message:
+    """Say why no threshold is feasible, to complete the sentence "No threshold meets ..."."""
+    others = scenario.limits
+    recall = {"min_recall": others.pop("min_recall")}
+    culprits = smallest_groups(
+        tuple(others),
+        lambda group: not is_feasible(curve, scenario, recall | {k: others[k] for k in group}),
+    )
+    wanted = _setting("min_recall", recall["min_recall"])
+    if not (culprits or rule):
+        return wanted
+    obstacles: list[str] = [_setting(name, others[name]) for name in culprits]
+    if rule:
+        obstacles.append("the snooze" if rule.per is None else "the budget")
+    reach = curve.query(scenario.with_limits(others), feasible_hull=True).feasible_hull.tp[-1]
+    return Message(
+        "{wanted} together with {obstacles}. The other limits allow a recall of {recall:.4g} "
+        "at most",
+        wanted=wanted,
+        obstacles=join_messages(" and ", obstacles),
+        recall=reach / scenario.positives,
+    )
+
+
+def smallest_groups(
+    names: tuple[str, ...], suffices: Callable[[tuple[str, ...]], bool]
+) -> tuple[str, ...]:
+    """Return the names that belong to any of the smallest groups of them that ``suffices``.
+
+    If no group does, return all the names.
+    """
+    for size in range(len(names) + 1):
+        if groups := list(filter(suffices, itertools.combinations(names, size))):
+            return tuple(name for name in names if any(name in group for group in groups))
+    return names
+
+
+def _setting(limit: str, value: float) -> Message:
+    return Message("{keyword}{value:g}", keyword=Term(f"{limit}="), value=value)
+
+
 def _describe_best(best: OperatingPoint | None) -> dict[str, str]:
+    """Return the rows of an evaluation's table that describe its best threshold."""
     if best is None:
         return {"Best threshold": "none meets the limits"}
     alerts = best.tp + best.fp

@@ -13,6 +13,7 @@ from costsweep._core.errors import InfeasibleError
 from costsweep._core.measures.evaluation import Evaluation, describe_conflict, make_evaluation
 from costsweep._core.measures.point import OperatingPoint, as_criterion, make_point
 from costsweep._core.measures.sweep import Sweep, make_sweep
+from costsweep._core.messages import Message
 from costsweep._core.spec.scenario import ScenarioLike, as_scenario, rule_of
 
 
@@ -101,9 +102,10 @@ def best_point(
     ----------
     $y_true $y_score $scenario
     rule : {"cost", "accuracy", "youden", "topleft", "recall"}
-        ``"cost"`` seeks the least cost or, under a `CostRange`, the greatest mean Weighted
-        Accuracy. The others ignore the costs, and seek the greatest accuracy, the greatest
-        TPR - FPR, the ROC point nearest to (0, 1), and the greatest recall.
+        The criterion that picks the threshold. ``"cost"`` seeks the least cost or, under a
+        `CostRange`, the greatest mean Weighted Accuracy. The others ignore the costs, and seek the
+        greatest accuracy, the greatest TPR - FPR, the ROC point nearest to (0, 1), and the greatest
+        recall.
     $sample_weight $pos_label $cost_data $threads
 
     Returns
@@ -122,13 +124,15 @@ def best_point(
     >>> best_point([1, 0, 1, 0, 0], [0.9, 0.8, 0.7, 0.3, 0.1], scenario)
     OperatingPoint(threshold=0.9, tp=1, fp=0, fn=1, tn=3, cost=1, weighted_accuracy=0.615385)
     """
-    chosen = as_criterion(rule)
+    criterion = as_criterion(rule)
     inputs = y_true, y_score, scenario, sample_weight, pos_label, cost_data, threads
-    curve, resolved = curve_under(*inputs, pruned=True, criterion=chosen)
-    point = curve.best_point(resolved, chosen)
+    curve, resolved = curve_under(*inputs, pruned=True, criterion=criterion)
+    point = curve.best_point(resolved, criterion)
     if point is None:
         conflict = describe_conflict(*curve_under(*inputs), rule_of(as_scenario(scenario)))
-        raise InfeasibleError(f"No threshold meets {conflict}. Relax one of them.")
+        raise InfeasibleError(
+            Message("No threshold meets {conflict}. Relax one of them.", conflict=conflict)
+        )
     return make_point(point, resolved)
 
 

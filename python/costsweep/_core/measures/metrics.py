@@ -24,22 +24,28 @@ from costsweep._core.errors import warn_no_area, warn_undefined_for_one_class
 from costsweep._core.input.columns import Floats
 from costsweep._core.input.models import ScoreBlock, in_blocks
 from costsweep._core.measures.other_measures import h_measure
+from costsweep._core.messages import Message
 from costsweep._core.scalars import check_choice
 from costsweep._core.spec.cost_range import CostRange
 from costsweep._core.spec.scenario import Scenario, ScenarioLike, as_scenario, refuse_rule
 from costsweep._core.threads import run_batches, share_threads, thread_limit
 
+_ROWS_A_BATCH = 1 << 22
+_BATCHES_A_WORKER = 4
+
 
 class Metric(NamedTuple):
+    """A measure by which models are compared, with the traits that its users must know."""
+
     measure: Measure
-    words: str  # for the warning that it is undefined
+    words: str  # its name in the warning that it is undefined
     greater_is_better: bool = True
-    picks_thresholds: bool = True  # so it flatters a model on the rows that it picks them on
-    obeys_limits: bool = False  # it picks only feasible ones, so it jumps as one becomes so
-    least_without_limits: float = 0  # of a share, at any costs and prevalence
+    picks_thresholds: bool = True  # and so flatters a model on the rows that it picks them on
+    obeys_limits: bool = False  # picks only feasible thresholds, so jumps when one becomes feasible
+    least_without_limits: float = 0  # for a share: its least value at any costs and prevalence
 
     def score(self, curve: ConfusionCurve, scenario: ResolvedScenario) -> float:
-        """Warns of the cause if it is NaN."""
+        """Compute the metric, and warn of the cause if it is NaN."""
         value = self.measure.value(curve, scenario)
         if math.isnan(value):
             if scenario.has_both_classes:
@@ -50,13 +56,16 @@ class Metric(NamedTuple):
 
     @property
     def depends_on_limits(self) -> bool:
+        """Whether changing a limit can change the metric."""
         return self.obeys_limits or self is METRICS["partial_auc"]
 
     def goal(self, scenario: KernelScenario) -> Goal | None:
+        """Return the query to prune a curve for, or None if the metric allows no pruning."""
         return (scenario, self.measure.criterion) if self.obeys_limits else None
 
 
 def _built_in(name: str, words: str, **traits: Any) -> tuple[str, Metric]:
+    """Return the entry of `METRICS` for a metric that the kernel computes."""
     measure = Measure.of(KernelMetric[name.upper()])
     return name, Metric(measure, words, obeys_limits=measure.can_prune, **traits)
 
@@ -80,43 +89,9 @@ METRICS = dict(
 )
 
 
-def metric_name(metric: str | None, scenario: Scenario) -> str:
-    """The checked name, or the default for these costs."""
-    uncertain = isinstance(scenario.costs, CostRange)
-    if metric is None:
-        return "partial_voros" if uncertain else "best_cost"
-    check_choice(metric, "metric", METRICS)
-    if metric == "partial_auc":
-        refuse_rule(scenario, "partial AUC")
-    if metric == "best_cost" and uncertain:
-        raise ValueError(
-            "best_cost needs known costs, and a CostRange has no currency. "
-            "Use metric='best_weighted_accuracy' or 'partial_voros'."
-        )
-    return metric
-
-
-def score_under(
-    metric: str, rows: Rows, scenario: ResolvedScenario, y_score: Any, name: str, threads: int
-) -> float:
-    """For a scenario that is already resolved, since many models are scored on these rows."""
-    chosen = METRICS[metric]
-    goal = chosen.goal(scenario.stated) if chosen.obeys_limits else None
-    return chosen.score(rows.lazy_curve(y_score, name, goal, threads), scenario)
-
-
-def score_by(metric: str, rows: Rows, y_score: Any, scenario: Scenario) -> float:
-    chosen, given = METRICS[metric], kernel_scenario(scenario)
-    curve = rows.lazy_curve(y_score, goal=chosen.goal(given))
-    return chosen.score(curve, given.resolve(curve.totals))
-
-
-_ROWS_A_BATCH, _BATCHES_A_WORKER = 1 << 22, 4
-
-
 @documented()
 class Evaluator:
-    """Score many models on the same rows, checking the labels, weights and costs only once.
+    """A scorer of many models on the same rows, which checks labels, weights and costs only once.
 
     It keeps its own copy of them. It can be pickled, and called from several threads at once.
 
@@ -152,12 +127,12 @@ class Evaluator:
 
     @property
     def greater_is_better(self) -> bool:
-        """False for a cost."""
+        """Whether a higher value is better, as it is for every metric but a cost."""
         return METRICS[self._metric].greater_is_better
 
     @documented()
     def __call__(self, y_score: ArrayLike) -> float:
-        """The metric for one model's scores.
+        """Compute the metric for one model's scores.
 
         Parameters
         ----------
@@ -171,7 +146,7 @@ class Evaluator:
         return self._score(y_score, "y_score", thread_limit(self._threads, self._rows.size))
 
     def many(self, scores: Any) -> Floats:
-        """The metric for each model, spread over threads. Ctrl-C stops it.
+        """Compute the metric for each model, spread over threads. Ctrl-C stops the work.
 
         Parameters
         ----------
@@ -185,16 +160,22 @@ class Evaluator:
         """
         rows = self._rows.size
         models, blocks = in_blocks(scores, rows)
-        workers, each = share_threads(self._threads, rows, models, len(blocks))
+        workers, threads_each = share_threads(self._threads, rows, models, len(blocks))
 
         # Enough in a batch to outweigh its overhead, and few enough for Ctrl-C and an even load.
         size = max(1, min(_ROWS_A_BATCH // rows, len(blocks) // (_BATCHES_A_WORKER * workers)))
         batches = [blocks[start : start + size] for start in range(0, len(blocks), size)]
 
         def score(batch: list[ScoreBlock]) -> list[float]:
-            return [self._score(column, name, each) for block in batch for name, column in block()]
+            return [
+                self._score(column, name, threads_each)
+                for block in batch
+                for name, column in block()
+            ]
 
-        return np.array([x for batch in run_batches(score, batches, workers) for x in batch])
+        return np.array(
+            [value for batch in run_batches(score, batches, workers) for value in batch]
+        )
 
     def __repr__(self) -> str:
         return f"<Evaluator of {self._metric} on {self._rows.size:,} rows under {self._scenario!r}>"
@@ -208,3 +189,37 @@ class Evaluator:
 
     def _score(self, y_score: Any, name: str, threads: int) -> float:
         return score_under(self._metric, self._rows, self._resolved, y_score, name, threads)
+
+
+def metric_name(metric: str | None, scenario: Scenario) -> str:
+    """Check a metric's name against the scenario, or return the default for its costs."""
+    uncertain = isinstance(scenario.costs, CostRange)
+    if metric is None:
+        return "partial_voros" if uncertain else "best_cost"
+    check_choice(metric, "metric", METRICS)
+    if metric == "partial_auc":
+        refuse_rule(scenario, "partial AUC")
+    if metric == "best_cost" and uncertain:
+        raise ValueError(
+            Message(
+                "`best_cost` needs known costs, and a `CostRange` has no currency. "
+                "Use `metric='best_weighted_accuracy'` or 'partial_voros'."
+            )
+        )
+    return metric
+
+
+def score_under(
+    metric: str, rows: Rows, scenario: ResolvedScenario, y_score: Any, name: str, threads: int
+) -> float:
+    """Score a model under a resolved scenario, which many models on these rows can share."""
+    definition = METRICS[metric]
+    goal = definition.goal(scenario.stated) if definition.obeys_limits else None
+    return definition.score(rows.lazy_curve(y_score, name, goal, threads), scenario)
+
+
+def score_by(metric: str, rows: Rows, y_score: Any, scenario: Scenario) -> float:
+    """Score one model, resolving the scenario on its rows."""
+    definition, in_kernel = METRICS[metric], kernel_scenario(scenario)
+    curve = rows.lazy_curve(y_score, goal=definition.goal(in_kernel))
+    return definition.score(curve, in_kernel.resolve(curve.totals))

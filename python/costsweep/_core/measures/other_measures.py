@@ -1,4 +1,9 @@
-"""Cost-aware measures from other fields: the H measure, expected maximum profit and net benefit."""
+"""Cost-aware measures from other fields: the H measure, expected maximum profit, net benefit.
+
+The best threshold takes exactly those edges of the ROC hull that pay. So the expected maximum
+profit, which is a mean over uncertain costs, is a sum over edges in which each term has a closed
+form.
+"""
 
 from __future__ import annotations
 
@@ -18,25 +23,6 @@ from costsweep._core.measures.evaluation import hull_edges
 from costsweep._core.scalars import ROUNDING, as_positive, as_share
 
 
-def h_measure(
-    curve: ConfusionCurve, scenario: ResolvedScenario, severity_ratio: float | None = None
-) -> float:
-    special = import_extra("scipy.special", "stats")
-    if not scenario.has_both_classes:
-        return math.nan
-    positives, negatives = scenario.positives, scenario.negatives
-    a, b = 2, 1 + (negatives / positives if severity_ratio is None else 1 / severity_ratio)
-
-    def least_loss(tp: Any, fp: Any) -> float:
-        """Σ E[min(c·fp, (1 - c)·tp)], times a + b."""
-        flagged = a * fp * special.betainc(a + 1, b, tp / (tp + fp))
-        ignored = b * tp * special.betainc(b + 1, a, fp / (tp + fp))
-        return float(np.sum(flagged + ignored))
-
-    edges = hull_edges(curve, scenario)
-    return 1 - least_loss(edges.tp, edges.fp) / least_loss(positives, negatives)
-
-
 @documented(papers.H_MEASURE)
 def h_measure_score(
     y_true: ArrayLike,
@@ -47,7 +33,9 @@ def h_measure_score(
     pos_label: Any = None,
     threads: int | None = None,
 ) -> float:
-    """Hand's H: the share of a useless model's mean loss that this one saves. Needs SciPy.
+    """Compute Hand's H: the share of a useless model's mean loss that this one saves.
+
+    It needs SciPy.
 
     Parameters
     ----------
@@ -75,12 +63,6 @@ def h_measure_score(
     return h_measure(curve, scenario, severity_ratio)
 
 
-# Expected maximum profit (Verbraken and others), for churn and for credit.
-#
-# The best threshold takes exactly those edges of the hull that pay. So a mean over uncertain costs
-# is a sum over edges, and each term has a closed form.
-
-
 @documented(papers.EMPC)
 def empc_score(
     y_true: ArrayLike,
@@ -95,9 +77,9 @@ def empc_score(
     pos_label: Any = None,
     threads: int | None = None,
 ) -> float:
-    """The expected maximum profit per customer of a campaign against churn. Needs SciPy.
+    """Compute the expected maximum profit per customer of a campaign against churn.
 
-    Churners are the positives.
+    Churners are the positives. It needs SciPy.
 
     Parameters
     ----------
@@ -147,7 +129,7 @@ def empcs_score(
     pos_label: Any = None,
     threads: int | None = None,
 ) -> float:
-    """The expected maximum profit of a credit score, as a share of the amount lent.
+    """Compute the expected maximum profit of a credit score, as a share of the amount lent.
 
     Defaulters are the positives.
 
@@ -183,12 +165,6 @@ def empcs_score(
     return float(np.sum(greatest_profit * (lose_all + lose_part * greatest_profit / (2 * tp))))
 
 
-def _edge_shares(curve: ConfusionCurve, scenario: ResolvedScenario) -> tuple[Floats, Floats]:
-    """The positives and negatives, as shares of all rows, of each edge that has positives."""
-    edges = hull_edges(curve, scenario)
-    return edges.tp[edges.tp > 0] / scenario.size, edges.fp[edges.tp > 0] / scenario.size
-
-
 @documented(papers.DECISION_CURVES)
 def net_benefit(
     y_true: ArrayLike,
@@ -199,7 +175,7 @@ def net_benefit(
     pos_label: Any = None,
     threads: int | None = None,
 ) -> Floats:
-    """The decision curve: TP / n - (FP / n) p / (1 - p), flagging ``score >= p``.
+    """Compute the decision curve: TP / n - (FP / n) p / (1 - p), flagging ``score >= p``.
 
     The scores must be risks, and it warns if any lies outside 0 to 1.
 
@@ -220,21 +196,46 @@ def net_benefit(
     >>> net_benefit([0, 0, 1, 1], [0.1, 0.6, 0.5, 0.8], [0.2, 0.5])
     array([0.4375, 0.25  ])
     """
-    given = np.asarray(thresholds)
-    if given.dtype.kind not in "iuf":
+    requested = np.asarray(thresholds)
+    if requested.dtype.kind not in "iuf":
         raise TypeError(f"thresholds must be numbers, not {thresholds!r}.")
-    risks = given.astype(np.float64)
+    risks = requested.astype(np.float64)
     if not ((risks >= 0) & (risks < 1)).all():
         raise ValueError("thresholds are risks, and must be at least 0 and below 1.")
     table = Rows(y_true, None, sample_weight, pos_label, None, threads).curve(y_score).table()
     warn_unless_risks(table.thresholds)
-    kind = as_column(y_score, "y_score").dtype
-    cuts = risks.astype(kind) if kind in ("float16", "float32") else risks  # as a policy compares
+    score_type = as_column(y_score, "y_score").dtype
+    cuts = (
+        risks.astype(score_type) if score_type in ("float16", "float32") else risks
+    )  # as a policy compares
     return net_benefit_at(risks, table.thresholds, table.tp, table.fp, cuts)
 
 
+def h_measure(
+    curve: ConfusionCurve, scenario: ResolvedScenario, severity_ratio: float | None = None
+) -> float:
+    """Compute the H measure of a curve, which is NaN unless the rows hold both classes."""
+    special = import_extra("scipy.special", "stats")
+    if not scenario.has_both_classes:
+        return math.nan
+    positives, negatives = scenario.positives, scenario.negatives
+    a, b = 2, 1 + (negatives / positives if severity_ratio is None else 1 / severity_ratio)
+
+    def least_loss(tp: Any, fp: Any) -> float:
+        """Return Σ E[min(c·fp, (1 - c)·tp)] over c ~ Beta(a, b), times a + b."""
+        flagged = a * fp * special.betainc(a + 1, b, tp / (tp + fp))
+        ignored = b * tp * special.betainc(b + 1, a, fp / (tp + fp))
+        return float(np.sum(flagged + ignored))
+
+    edges = hull_edges(curve, scenario)
+    return 1 - least_loss(edges.tp, edges.fp) / least_loss(positives, negatives)
+
+
 def warn_unless_risks(thresholds: Floats) -> None:
-    """``thresholds`` are a sweep's: ``inf``, and then the scores from the highest down."""
+    """Warn if any score lies outside 0 to 1.
+
+    ``thresholds`` are a sweep's: ``inf``, and then the scores from the highest down.
+    """
     least, greatest = float(thresholds[-1]), float(thresholds[1])
     if least < 0 or greatest > 1:
         warn(
@@ -246,5 +247,15 @@ def warn_unless_risks(thresholds: Floats) -> None:
 def net_benefit_at(
     risks: Floats, scores: Floats, tp: Array, fp: Array, cuts: Array | None = None
 ) -> Floats:
+    """Compute the net benefit at each risk from a sweep's thresholds, ``scores``, and counts.
+
+    ``cuts`` are the risks as the scores are compared with them, if rounding makes those differ.
+    """
     rows = len(scores) - 1 - np.searchsorted(scores[::-1], risks if cuts is None else cuts)
     return np.asarray((tp[rows] - fp[rows] * risks / (1 - risks)) / (tp[-1] + fp[-1]))
+
+
+def _edge_shares(curve: ConfusionCurve, scenario: ResolvedScenario) -> tuple[Floats, Floats]:
+    """Return the positives and negatives, as shares of all rows, of each edge with positives."""
+    edges = hull_edges(curve, scenario)
+    return edges.tp[edges.tp > 0] / scenario.size, edges.fp[edges.tp > 0] / scenario.size

@@ -13,148 +13,10 @@ from costsweep._core.input.columns import Floats
 from costsweep._core.measures.result import Result
 from costsweep._core.scalars import check_choice
 
-
-class CostBasis(NamedTuple):
-    """What the cost-aware measures need besides a point's own cost."""
-
-    fp_cost: float  # C_FP, or its mean over the negatives
-    fn_cost: float  # C_FN, or its mean over the positives
-    least: float  # the mean cost with every row right
-    greatest: float  # and with every row wrong
-
-
-def cost_basis(scenario: ResolvedScenario) -> CostBasis | None:
-    if not scenario.has_currency:
-        return None
-    base, size = scenario.base_cost, scenario.size
-    least, greatest = base / size, (base + scenario.error_cost) / size
-    return CostBasis(scenario.mean_fp_cost, scenario.mean_fn_cost, least, greatest)
-
-
-class Matrix(NamedTuple):
-    tp: Floats
-    fp: Floats
-    fn: Floats
-    tn: Floats
-
-    @property
-    def positives(self) -> Floats:
-        return self.tp + self.fn
-
-    @property
-    def negatives(self) -> Floats:
-        return self.fp + self.tn
-
-    @property
-    def alerts(self) -> Floats:
-        return self.tp + self.fp
-
-    @property
-    def ignored(self) -> Floats:
-        return self.fn + self.tn
-
-    @property
-    def size(self) -> Floats:
-        return self.positives + self.negatives
-
-    @property
-    def determinant(self) -> Floats:
-        return self.tp * self.tn - self.fp * self.fn
-
-
-def _accuracy(m: Matrix) -> Floats:
-    return (m.tp + m.tn) / m.size
-
-
-def _recall(m: Matrix) -> Floats:
-    return m.tp / m.positives
-
-
-def _specificity(m: Matrix) -> Floats:
-    return m.tn / m.negatives
-
-
-def _precision(m: Matrix) -> Floats:
-    return m.tp / m.alerts
-
-
-def _informedness(m: Matrix) -> Floats:
-    return m.determinant / (m.positives * m.negatives)
-
-
-def _class_balance(m: Matrix, penalty: Floats | float) -> Floats:
-    of_positives = (m.tp - penalty) / np.maximum(m.positives, m.alerts)
-    return (of_positives + (m.tn - penalty) / np.maximum(m.negatives, m.ignored)) / 2
-
-
-_COST_BLIND: dict[str, Callable[[Matrix], Floats]] = {
-    "accuracy": _accuracy,
-    "recall": _recall,
-    "sensitivity": _recall,
-    "precision": _precision,
-    "ppv": _precision,
-    "specificity": _specificity,
-    "npv": lambda m: m.tn / m.ignored,
-    "jaccard": lambda m: m.tp / (m.alerts + m.fn),
-    "f1": lambda m: 2 * m.tp / (m.alerts + m.positives),
-    "informedness": _informedness,
-    "markedness": lambda m: m.determinant / (m.alerts * m.ignored),
-    "mcc": lambda m: (
-        m.determinant / (np.sqrt(m.positives * m.negatives) * np.sqrt(m.alerts * m.ignored))
-    ).clip(-1, 1),
-    "kappa": lambda m: 2 * m.determinant / (m.alerts * m.negatives + m.positives * m.ignored),
-    "g_mean": lambda m: np.sqrt(_recall(m) * _specificity(m)),
-    "balanced_accuracy": lambda m: (_recall(m) + _specificity(m)) / 2,
-    "lift": lambda m: _precision(m) / (m.positives / m.size),
-    "cba": lambda m: _class_balance(m, 0),
-    "iam": lambda m: _class_balance(m, np.maximum(m.fp, m.fn)),
-    "p4": lambda m: 4 * m.tp * m.tn / (4 * m.tp * m.tn + (m.tp + m.tn) * (m.fp + m.fn)),
-    "b_roc": lambda m: (_recall(m) + _precision(m)) / 2,
-}
-
-
-def _wca(m: Matrix, _: Floats, basis: CostBasis) -> Floats:
-    weight = np.divide(basis.fn_cost, basis.fn_cost + basis.fp_cost)
-    return np.asarray(weight * _recall(m) + (1 - weight) * _specificity(m))
-
-
-def _wra(m: Matrix, _: Floats, basis: CostBasis) -> Floats:
-    t = m.negatives * basis.fp_cost / (m.negatives * basis.fp_cost + m.positives * basis.fn_cost)
-    return 4 * t * (1 - t) * _informedness(m)  # 4q / (1 + q)², but defined where C_FN is 0
-
-
-def _share_of_greatest(cost: Floats, basis: CostBasis) -> Floats:
-    """With gains in the costs this share would invert, so it is NaN."""
-    return cost / (basis.greatest if basis.least >= 0 else np.nan)
-
-
-_COST_AWARE: dict[str, Callable[[Matrix, Floats, CostBasis], Floats]] = {
-    "wca": _wca,
-    "wra": _wra,
-    "acd": lambda m, cost, basis: np.hypot(1 - _accuracy(m), _share_of_greatest(cost, basis)),
-    "c_score": lambda m, cost, basis: cost * m.size / (m.positives * basis.fp_cost),
-    "msu": lambda m, cost, basis: 1 - _share_of_greatest(cost - basis.least, basis),
-}
-
-_NAMES = (*_COST_BLIND, *_COST_AWARE)
-
-
-def measure(
-    name: str, counts: tuple[Any, ...], cost: Callable[[], Any], basis: CostBasis | None
-) -> Floats:
-    """``counts`` is (tp, fp, fn, tn), and ``cost`` gives the mean cost if it is needed."""
-    check_choice(name, "metric", _NAMES)
-    matrix = Matrix(*(np.asarray(count, dtype=np.float64) for count in counts))
-    with np.errstate(divide="ignore", invalid="ignore"):
-        if name in _COST_BLIND:
-            return _COST_BLIND[name](matrix)
-        if basis is None:
-            raise ValueError(f"{name} needs known costs. Use Costs rather than a CostRange.")
-        return _COST_AWARE[name](matrix, np.asarray(cost()), basis)
-
-
 _CRITERIA = {
-    rule.name.lower(): rule for rule in Criterion if rule is not Criterion.WEIGHTED_ACCURACY
+    criterion.name.lower(): criterion
+    for criterion in Criterion
+    if criterion is not Criterion.WEIGHTED_ACCURACY
 }
 
 
@@ -195,16 +57,17 @@ class OperatingPoint(Result):
     normalized_cost: float
     weighted_accuracy: float
     violated: tuple[str, ...]
+    total_saving: float | None
     _cost_basis: CostBasis | None
-    total_saving: float | None = None  # last, so that older pickles load
 
     def metric(self, name: str) -> float:
-        """A confusion-matrix measure, such as ``"f1"`` or ``"mcc"``.
+        """Compute a confusion-matrix measure, such as ``"f1"`` or ``"mcc"``.
 
         Parameters
         ----------
         name : str
-            Such as ``"f1"``, ``"mcc"`` or ``"balanced_accuracy"``. A wrong one gets the full list.
+            Such as ``"f1"``, ``"mcc"`` or ``"balanced_accuracy"``. An unknown name raises an
+            error that lists them all.
 
         Returns
         -------
@@ -219,19 +82,169 @@ class OperatingPoint(Result):
         shown["weighted_accuracy"] = self.weighted_accuracy
         parts = [f"threshold={self.threshold!r}"]
         parts += [
-            f"{k}={x if isinstance(x, int) else f'{x:.6g}'}"
-            for k, x in shown.items()
-            if x is not None
+            f"{name}={value}" if isinstance(value, int) else f"{name}={value:.6g}"
+            for name, value in shown.items()
+            if value is not None
         ]
         if self.violated:
             parts.append(f"violated={self.violated}")
         return f"OperatingPoint({', '.join(parts)})"
 
 
+class CostBasis(NamedTuple):
+    """The costs that cost-aware measures need, besides a point's own."""
+
+    fp_cost: float  # C_FP, or its mean over the negatives
+    fn_cost: float  # C_FN, or its mean over the positives
+    least: float  # the mean cost with every row right
+    greatest: float  # and with every row wrong
+
+
+def make_point(point: Point, scenario: ResolvedScenario) -> OperatingPoint:
+    """Convert the kernel's point to an `OperatingPoint` under a scenario."""
+    return OperatingPoint(**scenario.point_members(point), _cost_basis=cost_basis(scenario))
+
+
 def as_criterion(name: str) -> Criterion:
+    """Return the criterion that the ``rule`` keyword names."""
     check_choice(name, "rule", _CRITERIA)
     return _CRITERIA[name]
 
 
-def make_point(point: Point, scenario: ResolvedScenario) -> OperatingPoint:
-    return OperatingPoint(**scenario.point_members(point), _cost_basis=cost_basis(scenario))
+def cost_basis(scenario: ResolvedScenario) -> CostBasis | None:
+    """Return the scenario's `CostBasis`, or None under a `CostRange`, which has no currency."""
+    if not scenario.has_currency:
+        return None
+    base, size = scenario.base_cost, scenario.size
+    least, greatest = base / size, (base + scenario.error_cost) / size
+    return CostBasis(scenario.mean_fp_cost, scenario.mean_fn_cost, least, greatest)
+
+
+def measure(
+    name: str, counts: tuple[Any, ...], cost: Callable[[], Any], basis: CostBasis | None
+) -> Floats:
+    """Compute a confusion-matrix measure by name.
+
+    ``counts`` is (tp, fp, fn, tn). ``cost`` returns the mean cost, and is called only if needed.
+    """
+    check_choice(name, "metric", _MEASURE_NAMES)
+    matrix = _Matrix(*(np.asarray(count, dtype=np.float64) for count in counts))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        if name in _COST_BLIND:
+            return _COST_BLIND[name](matrix)
+        if basis is None:
+            raise ValueError(f"{name} needs known costs. Use Costs rather than a CostRange.")
+        return _COST_AWARE[name](matrix, np.asarray(cost()), basis)
+
+
+class _Matrix(NamedTuple):
+    """A confusion matrix, or an array of them, with its margins."""
+
+    tp: Floats
+    fp: Floats
+    fn: Floats
+    tn: Floats
+
+    @property
+    def positives(self) -> Floats:
+        return self.tp + self.fn
+
+    @property
+    def negatives(self) -> Floats:
+        return self.fp + self.tn
+
+    @property
+    def alerts(self) -> Floats:
+        return self.tp + self.fp
+
+    @property
+    def ignored(self) -> Floats:
+        return self.fn + self.tn
+
+    @property
+    def size(self) -> Floats:
+        return self.positives + self.negatives
+
+    @property
+    def determinant(self) -> Floats:
+        return self.tp * self.tn - self.fp * self.fn
+
+
+def _accuracy(m: _Matrix) -> Floats:
+    return (m.tp + m.tn) / m.size
+
+
+def _recall(m: _Matrix) -> Floats:
+    return m.tp / m.positives
+
+
+def _specificity(m: _Matrix) -> Floats:
+    return m.tn / m.negatives
+
+
+def _precision(m: _Matrix) -> Floats:
+    return m.tp / m.alerts
+
+
+def _informedness(m: _Matrix) -> Floats:
+    return m.determinant / (m.positives * m.negatives)
+
+
+def _class_balance(m: _Matrix, penalty: Floats | float) -> Floats:
+    """Compute class balance accuracy, less a ``penalty`` on each class's correct count."""
+    of_positives = (m.tp - penalty) / np.maximum(m.positives, m.alerts)
+    return (of_positives + (m.tn - penalty) / np.maximum(m.negatives, m.ignored)) / 2
+
+
+_COST_BLIND: dict[str, Callable[[_Matrix], Floats]] = {
+    "accuracy": _accuracy,
+    "recall": _recall,
+    "sensitivity": _recall,
+    "precision": _precision,
+    "ppv": _precision,
+    "specificity": _specificity,
+    "npv": lambda m: m.tn / m.ignored,
+    "jaccard": lambda m: m.tp / (m.alerts + m.fn),
+    "f1": lambda m: 2 * m.tp / (m.alerts + m.positives),
+    "informedness": _informedness,
+    "markedness": lambda m: m.determinant / (m.alerts * m.ignored),
+    "mcc": lambda m: (
+        m.determinant / (np.sqrt(m.positives * m.negatives) * np.sqrt(m.alerts * m.ignored))
+    ).clip(-1, 1),
+    "kappa": lambda m: 2 * m.determinant / (m.alerts * m.negatives + m.positives * m.ignored),
+    "g_mean": lambda m: np.sqrt(_recall(m) * _specificity(m)),
+    "balanced_accuracy": lambda m: (_recall(m) + _specificity(m)) / 2,
+    "lift": lambda m: _precision(m) / (m.positives / m.size),
+    "cba": lambda m: _class_balance(m, 0),
+    "iam": lambda m: _class_balance(m, np.maximum(m.fp, m.fn)),
+    "p4": lambda m: 4 * m.tp * m.tn / (4 * m.tp * m.tn + (m.tp + m.tn) * (m.fp + m.fn)),
+    "b_roc": lambda m: (_recall(m) + _precision(m)) / 2,
+}
+
+
+def _wca(m: _Matrix, _: Floats, basis: CostBasis) -> Floats:
+    """Compute weighted classification accuracy: recall and specificity, weighted by cost."""
+    weight = np.divide(basis.fn_cost, basis.fn_cost + basis.fp_cost)
+    return np.asarray(weight * _recall(m) + (1 - weight) * _specificity(m))
+
+
+def _wra(m: _Matrix, _: Floats, basis: CostBasis) -> Floats:
+    """Compute weighted relative accuracy: informedness, scaled by the balance of the costs."""
+    t = m.negatives * basis.fp_cost / (m.negatives * basis.fp_cost + m.positives * basis.fn_cost)
+    return 4 * t * (1 - t) * _informedness(m)  # 4q / (1 + q)², but defined where C_FN is 0
+
+
+def _share_of_greatest(cost: Floats, basis: CostBasis) -> Floats:
+    """Divide a cost by the greatest possible. With gains the share would invert, so it is NaN."""
+    return cost / (basis.greatest if basis.least >= 0 else np.nan)
+
+
+_COST_AWARE: dict[str, Callable[[_Matrix, Floats, CostBasis], Floats]] = {
+    "wca": _wca,
+    "wra": _wra,
+    "acd": lambda m, cost, basis: np.hypot(1 - _accuracy(m), _share_of_greatest(cost, basis)),
+    "c_score": lambda m, cost, basis: cost * m.size / (m.positives * basis.fp_cost),
+    "msu": lambda m, cost, basis: 1 - _share_of_greatest(cost - basis.least, basis),
+}
+
+_MEASURE_NAMES = (*_COST_BLIND, *_COST_AWARE)

@@ -1,4 +1,4 @@
-"""What all result types share."""
+"""The base class of results, and helpers that freeze, pickle and serialize their members."""
 
 import dataclasses
 import math
@@ -11,7 +11,7 @@ _T = TypeVar("_T")
 
 
 class Result:
-    """Base of frozen dataclasses: read-only arrays, equality by value, and strict JSON."""
+    """The base of frozen dataclasses with read-only arrays, equality by value and strict JSON."""
 
     def __post_init__(self) -> None:
         for value in self.__dict__.values():
@@ -23,15 +23,16 @@ class Result:
         self.__post_init__()
 
     def _members(self) -> dict[str, Any]:
+        """Return the public members by name, which `to_dict` and equality use."""
         fields = dataclasses.fields(self)  # type: ignore[arg-type]
         return {f.name: getattr(self, f.name) for f in fields if not f.name.startswith("_")}
 
     def _decides_by(self) -> object:
-        """The private state that its predictions depend on, which equal results share."""
+        """Return any private state that predictions depend on, which equal results must share."""
         return None
 
     def to_dict(self) -> dict[str, Any]:
-        """The members as strict JSON values: NaN is ``None`` and infinity is ``"Infinity"``.
+        """Return the members as strict JSON: NaN is ``None`` and infinity is ``"Infinity"``.
 
         A length of time is in seconds.
         """
@@ -48,7 +49,10 @@ class Result:
 
 def without_records(state: dict[str, Any]) -> dict[str, Any]:
     """Turn an object's named tuples into dicts, so that its pickle names no private class."""
-    return {name: x._asdict() if hasattr(x, "_asdict") else x for name, x in state.items()}
+    return {
+        name: value._asdict() if hasattr(value, "_asdict") else value
+        for name, value in state.items()
+    }
 
 
 def with_records(state: dict[str, Any], **kinds: type) -> dict[str, Any]:
@@ -64,6 +68,7 @@ def freeze(value: _T) -> _T:
 
 
 def to_json_value(value: Any) -> Any:
+    """Convert a member to strict JSON values, as `Result.to_dict` describes."""
     if isinstance(value, Result):
         return value.to_dict()
     if isinstance(value, np.ndarray):
@@ -83,7 +88,7 @@ def to_json_value(value: Any) -> Any:
 
 
 def _same(a: Any, b: Any) -> bool:
-    """Equality under which NaN equals NaN."""
+    """Compare two members, with NaN equal to NaN."""
     if isinstance(a, np.ndarray) and isinstance(b, np.ndarray):
         return np.array_equal(a, b, equal_nan=a.dtype != object)
     return bool(np.all(a == b)) or (isinstance(a, float) and a != a and b != b)

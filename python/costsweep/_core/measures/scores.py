@@ -12,8 +12,14 @@ from costsweep._core.docstrings import documented
 from costsweep._core.engine import curve_under
 from costsweep._core.errors import warn_undefined_for_one_class
 from costsweep._core.measures.functions import operating_point
-from costsweep._core.measures.metrics import METRICS, metric_name
-from costsweep._core.spec.scenario import ScenarioLike, as_scenario, replace, without_rule
+from costsweep._core.measures.metrics import METRICS
+from costsweep._core.spec.scenario import (
+    ScenarioLike,
+    as_scenario,
+    refuse_rule,
+    replace,
+    without_rule,
+)
 
 
 @documented(papers.PARTIAL_VOROS)
@@ -27,7 +33,7 @@ def partial_voros_score(
     cost_data: Any = None,
     threads: int | None = None,
 ) -> float:
-    """Partial volume over the ROC surface: how cheap the model is, within the limits.
+    """Compute the partial volume over the ROC surface: how cheap a model is within the limits.
 
     Of all the classifiers that would meet the limits, it is the share that cost more than this
     model's best threshold, averaged over the range of costs. Use it to rank models when alerts are
@@ -63,7 +69,7 @@ def voros_score(
     cost_data: Any = None,
     threads: int | None = None,
 ) -> float:
-    """Volume over the ROC surface: how cheap the model is, ignoring any limits.
+    """Compute the volume over the ROC surface: how cheap a model is, ignoring any limits.
 
     Of all possible classifiers, it is the share that cost more than this model's best threshold,
     averaged over the range of costs.
@@ -98,7 +104,7 @@ def partial_auc_score(
     pos_label: Any = None,
     threads: int | None = None,
 ) -> float:
-    """The share of the feasible region that lies under the ROC curve, ignoring the costs.
+    """Compute the share of the feasible region under the ROC curve, ignoring the costs.
 
     With only ``max_fpr`` it is the usual raw partial AUC divided by that limit.
 
@@ -117,7 +123,7 @@ def partial_auc_score(
     0.5
     """
     limits = replace(as_scenario(scenario), costs=None)
-    metric_name("partial_auc", limits)
+    refuse_rule(limits, "partial AUC")
     return METRICS["partial_auc"].score(
         *curve_under(y_true, y_score, limits, sample_weight, pos_label, None, threads)
     )
@@ -132,7 +138,7 @@ def roc_auc_score(
     pos_label: Any = None,
     threads: int | None = None,
 ) -> float:
-    """The area under the ROC curve. Ties count half.
+    """Compute the area under the ROC curve. Ties count half.
 
     Parameters
     ----------
@@ -162,7 +168,7 @@ def average_precision_score(
     pos_label: Any = None,
     threads: int | None = None,
 ) -> float:
-    """The mean, over positives, of the precision at their score.
+    """Compute average precision: the mean, over positives, of the precision at their score.
 
     Parameters
     ----------
@@ -194,9 +200,9 @@ def weighted_accuracy_score(
     cost_data: Any = None,
     threads: int | None = None,
 ) -> float:
-    """Accuracy with each row weighted by what its mistake costs; 1 minus the normalized cost.
+    """Compute accuracy with each row weighted by what its mistake costs.
 
-    Under a `CostRange` it is the mean over the range.
+    That is 1 minus the normalized cost. Under a `CostRange` it is the mean over the range.
 
     Parameters
     ----------

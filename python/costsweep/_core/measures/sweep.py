@@ -36,7 +36,8 @@ class Sweep(Result):
     _scenario: Scenario
     _threads: int
     _row_costs: object  # the costs whose sums the table holds, if it holds any
-    _whole: Table | None = None  # under a rule, the table without it
+    # Under an alerting rule, the table and the totals of the same rows without it.
+    _whole: Table | None = None
     _whole_totals: Totals | None = None
     _resolved: ResolvedScenario = field(init=False)
 
@@ -45,9 +46,9 @@ class Sweep(Result):
 
     @property
     def thresholds(self) -> Floats:
-        """``inf``, which flags nobody, and then each distinct score, highest first.
+        """The thresholds: ``inf``, which flags nobody, and each distinct score, highest first.
 
-        Under a ranked budget, only the scores of rows that it serves.
+        Under a ranked budget, only the scores of the rows that it serves are included.
         """
         return freeze(self._table.thresholds)
 
@@ -82,7 +83,7 @@ class Sweep(Result):
 
     @cached_property
     def weighted_accuracy(self) -> Floats:
-        """1 minus the normalized cost. Under a `CostRange`, its mean."""
+        """Weighted Accuracy, or 1 minus the normalized cost. Under a `CostRange`, its mean."""
         if math.isnan(self._resolved.t):
             warn_undefined_for_one_class("weighted accuracy under these costs is")
         return freeze(self._resolved.weighted_accuracy_column(self._table, self._threads))
@@ -93,12 +94,13 @@ class Sweep(Result):
         return freeze(self._resolved.feasible_column(self._table, self._threads))
 
     def metric(self, name: str) -> Floats:
-        """A confusion-matrix measure, such as ``"f1"`` or ``"mcc"``, at every threshold.
+        """Compute a confusion-matrix measure, such as ``"f1"`` or ``"mcc"``, at every threshold.
 
         Parameters
         ----------
         name : str
-            Such as ``"f1"``, ``"mcc"`` or ``"balanced_accuracy"``. A wrong one gets the full list.
+            Such as ``"f1"``, ``"mcc"`` or ``"balanced_accuracy"``. An unknown name raises an
+            error that lists them all.
 
         Returns
         -------
@@ -109,12 +111,12 @@ class Sweep(Result):
         return freeze(measure(name, counts, lambda: self.cost, cost_basis(self._resolved)))
 
     def at(self, threshold: float) -> OperatingPoint:
-        """The outcome of flagging ``score >= threshold``, for any number, which the point keeps.
+        """Return the outcome of flagging ``score >= threshold``.
 
         Parameters
         ----------
         threshold : float
-            It need not be one of the scores.
+            Any number, which the point keeps. It need not be one of the scores.
 
         Returns
         -------
@@ -124,12 +126,12 @@ class Sweep(Result):
         return make_point(self._curve.at(as_float(threshold, "threshold")), self._resolved)
 
     def evaluate(self) -> Evaluation:
-        """What `evaluate` gives for the same rows and scenario."""
+        """Return what `evaluate` gives for the same rows and scenario."""
         return make_evaluation(self._curve, self._resolved, rule_of(self._scenario))
 
     @documented()
     def under(self, scenario: ScenarioLike | None) -> Sweep:
-        """The same rows under another scenario, without sorting again.
+        """Return the sweep of the same rows under another scenario, without sorting again.
 
         Per-row costs, and any budget or episodes, must be the ones that the sweep was made with.
 
@@ -140,7 +142,7 @@ class Sweep(Result):
         Returns
         -------
         Sweep
-            A new one. This one does not change.
+            A new sweep. This one does not change.
         """
         scenario = as_scenario(scenario)
         if varies_by_row(scenario.costs) and scenario.costs != self._row_costs:
@@ -149,7 +151,8 @@ class Sweep(Result):
                 "Call sweep() again with this scenario."
             )
         if (rule := rule_of(scenario)) is None:
-            table, totals = self._whole or self._table, self._whole_totals or self._totals
+            table = self._whole or self._table
+            totals = self._whole_totals or self._totals
             return Sweep(table, totals, scenario, self._threads, self._row_costs)
         if (rule, scenario.prevalence) != (rule_of(self._scenario), self._scenario.prevalence):
             raise ValueError(
@@ -159,7 +162,7 @@ class Sweep(Result):
         return replace(self, _scenario=scenario)
 
     def columns(self) -> dict[str, Array]:
-        """The arrays by name, for ``pandas.DataFrame`` or ``polars.DataFrame``.
+        """Return the arrays by name, for ``pandas.DataFrame`` or ``polars.DataFrame``.
 
         ``cost`` is left out under a `CostRange`.
         """
@@ -179,21 +182,32 @@ class Sweep(Result):
 
     @cached_property
     def _curve(self) -> ConfusionCurve:
-        whole = None if self._whole is None else self.under(None)._curve
-        return ConfusionCurve.from_counts(self._table, self._totals, self._threads, whole)
+        without_rule = None if self._whole is None else self.under(None)._curve
+        return ConfusionCurve.from_counts(self._table, self._totals, self._threads, without_rule)
 
     def _total(self, flagged: Array, of_class: float) -> Any:
+        """Return a class's total, which the last threshold flags if there is no alerting rule."""
         return flagged[-1] if self._whole is None else flagged.dtype.type(of_class)
 
     def _scaled(self, counts: Array, scale: float) -> Array:
+        """Return read-only counts, reweighted to the scenario's prevalence if it has one."""
         return freeze(counts if self._scenario.prevalence is None else counts * scale)
 
 
 def make_sweep(curve: ConfusionCurve, scenario: Scenario, threads: int) -> Sweep:
+    """Tabulate a curve that has every threshold."""
     row_costs = scenario.costs if varies_by_row(scenario.costs) else None
-    table, plain, rule = curve.table(), curve.without_rule(), rule_of(scenario)
-    if not (plain and rule):
+    table, curve_without_rule, rule = curve.table(), curve.without_rule(), rule_of(scenario)
+    if not (curve_without_rule and rule):
         return Sweep(table, curve.totals, scenario, threads, row_costs)
-    whole = plain.table()
-    table = table if rule.is_ranked else table.at(whole.thresholds)
-    return Sweep(table, curve.totals, scenario, threads, row_costs, whole, plain.totals)
+    table_without_rule = curve_without_rule.table()
+    table = table if rule.is_ranked else table.at(table_without_rule.thresholds)
+    return Sweep(
+        table,
+        curve.totals,
+        scenario,
+        threads,
+        row_costs,
+        table_without_rule,
+        curve_without_rule.totals,
+    )

@@ -1,14 +1,15 @@
-"""Alerting rules, each described once: its keywords, flags, stored form, words and refusals."""
+"""Alerting rules: their keywords and flags, their descriptions, and what cannot apply them."""
 
 import math
 from typing import Any, NamedTuple
 
 from costsweep._core.input.times import Length, as_length, describe_length, in_seconds
+from costsweep._core.messages import Message, Remedy
 from costsweep._core.scalars import as_positive, check_choice
 
 
-class Keyword(NamedTuple):
-    """One of a scenario's. Its flag and its key in a stored policy have the same name."""
+class _Keyword(NamedTuple):
+    """The help and default of a scenario's keyword, whose flag and stored key share its name."""
 
     metavar: str
     help: str
@@ -16,27 +17,27 @@ class Keyword(NamedTuple):
 
 
 RULE_KEYWORDS = {
-    "per": Keyword(
+    "per": _Keyword(
         "COL|LENGTH", "--max-alerts is for each value of a column, or each 1d or so of --time"
     ),
-    "time": Keyword("COL", "when each row arrived, as dates or numbers"),
-    "queue": Keyword(
+    "time": _Keyword("COL", "when each row arrived, as dates or numbers"),
+    "queue": _Keyword(
         "ranked|arrival",
         "a period's alerts go to its highest scores (ranked), or its first",
         "ranked",
     ),
-    "episode": Keyword("COL", "rows that are caught or missed together, such as a stay"),
-    "snooze": Keyword("LENGTH", "an alert silences its episode for so long, such as 6h or inf"),
+    "episode": _Keyword("COL", "rows that are caught or missed together, such as a stay"),
+    "snooze": _Keyword("LENGTH", "an alert silences its episode for so long, such as 6h or inf"),
 }
 
-# What cannot apply a rule: the reason, and what to do instead.
-REFUSALS = {
+# For each feature that cannot apply an alerting rule: the reason, and what to do instead.
+REFUSALS: dict[str, tuple[str, str]] = {
     "partial AUC": (
         "Partial AUC needs a curve that goes on to flag everybody",
-        "Use partial_voros.",
+        Message("Use `partial_voros`."),
     ),
     "limit_confidence": (
-        "limit_confidence bounds rates among rows that are flagged independently",
+        Message("`limit_confidence` bounds rates among rows that are flagged independently"),
         "The budget itself always holds, and needs no margin.",
     ),
     "Dask": (
@@ -53,13 +54,16 @@ REFUSALS = {
     ),
     "An audit": (
         "An audit draws rows, and whether an episode was missed takes all its rows' labels",
-        "Label some whole episodes at random, and pass those to evaluate or 'costsweep test'.",
+        Remedy(
+            "label whole episodes",
+            "Label some whole episodes at random, and pass those to evaluate or 'costsweep test'.",
+        ),
     ),
     "diagnose": ("diagnose weighs rows, whatever the scores", "Pass the costs alone, for rows."),
 }
 
-
-_BEST = {
+# Who gets a ranked queue's alerts, for each value of ``rank``. None leaves the ranking open.
+_FIRST_SERVED = {
     "score": "its highest scores",
     "saving": "its greatest expected savings",
     None: "the cases that a policy ranks highest",
@@ -67,9 +71,12 @@ _BEST = {
 
 
 class AlertRule(NamedTuple):
-    """How the rows that reach a threshold become alerts. The plain rule, where each is, is None."""
+    """The budget, queue, episodes and snooze that turn rows at or above a threshold into alerts.
 
-    budget: float | str | None  # a number, or the column of a rota
+    Where every such row is an alert, there is no rule, and None stands in its place.
+    """
+
+    budget: float | str | None  # alerts for each period: a number, or the column that holds it
     per: str | Length | None
     time: str | None
     queue: str
@@ -78,17 +85,17 @@ class AlertRule(NamedTuple):
 
     @property
     def is_ranked(self) -> bool:
-        """Whether it is a queue that is worked at each period's end."""
+        """Whether there is a budget that goes to the highest scores at each period's end."""
         return self.per is not None and self.queue == "ranked"
 
     @property
     def columns(self) -> list[str]:
-        """Those of ``cost_data`` that it reads."""
+        """The columns of ``cost_data`` that the rule reads."""
         return [x for x in (self.per, self.time, self.episode, self.budget) if isinstance(x, str)]
 
     @property
     def period(self) -> str:
-        """Follows the word "each"."""
+        """The period in words that can follow "each", such as "day of 'time'"."""
         if self.per is None or isinstance(self.per, str):
             return repr(self.per)
         length = describe_length(self.per)
@@ -97,32 +104,38 @@ class AlertRule(NamedTuple):
 
     @property
     def unit(self) -> str:
-        """What must be kept whole."""
+        """The word for the rows that must stay together: "period" or "episode"."""
         return "episode" if self.per is None else "period"
 
     @property
     def name(self) -> str:
+        """A short phrase for the rule, such as "a budget for each 'day'"."""
         queue = " in order of arrival" * (self.queue == "arrival")
         parts = [f"a budget for each {self.period}{queue}"] * (self.per is not None)
         return " and ".join(parts + [f"episodes of {self.episode!r}"] * (self.episode is not None))
 
     def describe(self, rank: str | None = "score") -> str:
+        """Describe the episodes and the budget. ``rank`` is what rows are ranked by, if known."""
         return " ".join(filter(None, [self.describe_episodes(), self.describe_budget(rank)]))
 
     def describe_budget(self, rank: str | None = "score") -> str:
+        """Describe each period's budget and who gets it, or return "" if there is none."""
         if self.budget is None:
             return ""
         alerts = f"as many alerts as {self.budget!r} says"
         if not isinstance(self.budget, str):
             alerts = f"{self.budget:,.10g} alert{'s' * (self.budget != 1)}"
-        best = (
-            "the first cases that reach the threshold" if self.queue == "arrival" else _BEST[rank]
+        served = (
+            "the first cases that reach the threshold"
+            if self.queue == "arrival"
+            else _FIRST_SERVED[rank]
         )
-        return f"Each {self.period} has at most {alerts}, for {best}." + self.is_ranked * (
+        return f"Each {self.period} has at most {alerts}, for {served}." + self.is_ranked * (
             " They are worked at the period's end, once all its cases are in."
         )
 
     def describe_episodes(self) -> str:
+        """Describe the episodes and how they are counted, or return "" if there are none."""
         if self.episode is None:
             return ""
         within = f" within one {self.period}" * (self.per is not None)
@@ -140,7 +153,7 @@ class AlertRule(NamedTuple):
         )
 
     def caveats(self) -> list[str]:
-        """What the figures under it assume."""
+        """Return sentences that say what figures under this rule assume."""
         shared = "Cases that tie for a period's last places share them, so counts can be fractions."
         return [
             *["Taking a period's cases as they arrive usually saves less."] * self.is_ranked,
@@ -149,12 +162,12 @@ class AlertRule(NamedTuple):
         ]
 
 
-def read_keywords(max_alerts: Any, **given: Any) -> dict[str, Any]:
-    """A scenario's ``max_alerts`` and its rule's keywords, checked."""
-    check_choice(given["queue"], "queue", ("ranked", "arrival"))
+def read_keywords(max_alerts: Any, **keywords: Any) -> dict[str, Any]:
+    """Check ``max_alerts`` and the alerting rule's keywords, and return them normalized."""
+    check_choice(keywords["queue"], "queue", ("ranked", "arrival"))
     for name in ("time", "episode", "per", "snooze"):
-        if isinstance(value := given[name], str) and name != "snooze":
-            given[name] = str(value)
+        if isinstance(value := keywords[name], str) and name != "snooze":
+            keywords[name] = str(value)
         elif value is not None and (
             name in ("time", "episode") or (name == "per" and hasattr(value, "__len__"))
         ):
@@ -163,8 +176,8 @@ def read_keywords(max_alerts: Any, **given: Any) -> dict[str, Any]:
                 "itself in cost_data."
             )
         elif value is not None:
-            given[name] = as_length(value, name)
-    if isinstance(max_alerts, str) and given["per"] is not None:
+            keywords[name] = as_length(value, name)
+    if isinstance(max_alerts, str) and keywords["per"] is not None:
         max_alerts = str(max_alerts)
     elif isinstance(max_alerts, str):
         raise TypeError(
@@ -172,33 +185,36 @@ def read_keywords(max_alerts: Any, **given: Any) -> dict[str, Any]:
         )
     elif max_alerts is not None:
         max_alerts = as_positive(max_alerts, "max_alerts", zero=True)
-    _check_together(AlertRule(max_alerts, **given))
-    return given | {"max_alerts": max_alerts}
+    if conflict := _find_conflict(AlertRule(max_alerts, **keywords)):
+        raise ValueError(conflict)
+    return keywords | {"max_alerts": max_alerts}
 
 
-def _check_together(rule: AlertRule) -> None:
+def _find_conflict(rule: AlertRule) -> Message | None:
+    """Describe the first way in which the rule's keywords do not fit together, if any."""
     budget, per, time, queue, episode, snooze = rule
     length = None if per is None or isinstance(per, str) else in_seconds(per)
-    faults = {
-        "per needs max_alerts, which is the budget for each period.": per is not None
-        and budget is None,
-        "per must be above 0, and finite.": length in (0, math.inf),
-        "per needs time, if it is a length. Name the column to cut.": length and time is None,
-        "queue='arrival' needs per and max_alerts, for its budget.": queue == "arrival"
-        and per is None,
-        "queue='arrival' needs time, to put the rows in order.": queue == "arrival"
-        and time is None,
-        "episode needs time, to put its rows in order.": episode is not None and time is None,
-        "snooze needs episode, which names what an alert silences.": snooze is not None
-        and episode is None,
-        "time needs per or episode. Alone it changes nothing.": time is not None
-        and per is None
-        and episode is None,
-        "A ranked queue is worked at the period's end, and alerts each episode once. To snooze, "
-        "add queue='arrival'.": rule.is_ranked and 0 < in_seconds(snooze or 0) < math.inf,
-        "With time, every alert is whole, so max_alerts must be a whole number.": (
-            time is not None and per is not None and isinstance(budget, float) and budget % 1
-        ),
-    }
-    if fault := next((message for message, holds in faults.items() if holds), None):
-        raise ValueError(fault)
+    if per is not None and budget is None:
+        return Message("`per` needs `max_alerts`, which is the budget for each period.")
+    if length in (0, math.inf):
+        return Message("`per` must be above 0, and finite.")
+    if length and time is None:
+        return Message("`per` needs `time`, if it is a length. Name the column to cut.")
+    if queue == "arrival" and per is None:
+        return Message("`queue='arrival'` needs `per` and `max_alerts`, for its budget.")
+    if queue == "arrival" and time is None:
+        return Message("`queue='arrival'` needs `time`, to put the rows in order.")
+    if episode is not None and time is None:
+        return Message("`episode` needs `time`, to put its rows in order.")
+    if snooze is not None and episode is None:
+        return Message("`snooze` needs `episode`, which names what an alert silences.")
+    if time is not None and per is None and episode is None:
+        return Message("`time` needs `per` or `episode`. Alone it changes nothing.")
+    if rule.is_ranked and 0 < in_seconds(snooze or 0) < math.inf:
+        return Message(
+            "A ranked queue is worked at the period's end, and alerts each episode once. To "
+            "snooze, add `queue='arrival'`."
+        )
+    if time is not None and per is not None and isinstance(budget, float) and budget % 1:
+        return Message("With `time`, every alert is whole, so `max_alerts` must be a whole number.")
+    return None

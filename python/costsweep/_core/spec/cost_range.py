@@ -13,10 +13,13 @@ from numpy.typing import ArrayLike
 
 from costsweep._core import papers
 from costsweep._core.docstrings import documented
+from costsweep._core.messages import Message, Remedy, Term
 from costsweep._core.scalars import ROUNDING, as_finite, as_share
 
 # The ways to state the trade-off, each with its greatest value.
-FORMS = {"fp_to_fn": math.inf, "fn_to_fp": math.inf, "weight": 1, "t": 1}
+_FORMS = {"fp_to_fn": math.inf, "fn_to_fp": math.inf, "weight": 1, "t": 1}
+# What errors call an end of each form's range.
+_END_NAMES = {form: Message("each end of {form}", form=Term(form)) for form in _FORMS}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -52,30 +55,39 @@ class CostRange:
     t: Any = None
 
     def __post_init__(self) -> None:
-        if sum(getattr(self, name) is not None for name in FORMS) != 1:
+        if sum(getattr(self, name) is not None for name in _FORMS) != 1:
             raise ValueError(
                 "CostRange takes exactly one of fp_to_fn, fn_to_fp, weight and t, "
                 "such as CostRange(fn_to_fp=(6, 9))."
             )
         name, spread = stated_form(self)
-        if is_distribution(spread):
+        if _is_distribution(spread):
             (low, high), rounding = _support(spread, name), ROUNDING  # loc and scale are rounded
-            if is_uniform(spread):
+            if _is_uniform(spread):
                 object.__setattr__(self, name, (low, high))
         else:
             (low, high), rounding = _as_pair(spread, name), 0
             object.__setattr__(self, name, (low, high))
-        greatest = FORMS[name]
+        greatest = _FORMS[name]
         if low < -rounding or high > greatest + rounding:
             raise ValueError(
-                f"{name} must lie between 0 and {greatest:g}, but this reaches from {low:g} to "
-                f"{high:g}. Narrow it, or use a truncated distribution."
+                Message(
+                    "{name} must lie between 0 and {greatest:g}, but this reaches from {low:g} to "
+                    "{high:g}. {advice}",
+                    name=Term(name),
+                    greatest=greatest,
+                    low=low,
+                    high=high,
+                    advice=Remedy(
+                        "narrow the range", "Narrow it, or use a truncated distribution."
+                    ),
+                )
             )
 
     @classmethod
     @documented(papers.WEIGHTED_ACCURACY)
     def from_ranking(cls, points: ArrayLike, *, prevalence: float) -> CostRange:
-        """The weights under which some example outcomes rank as a person has ranked them.
+        """Find the weights under which some example outcomes rank as a person has ranked them.
 
         Parameters
         ----------
@@ -94,13 +106,13 @@ class CostRange:
         >>> CostRange.from_ranking([(1, 1), (0, 0), (0.25, 0.75)], prevalence=0.25)
         CostRange(weight=(0.5, 0.75))
         """
-        return cls(weight=weights_that_explain(points, prevalence))
+        return cls(weight=_weights_that_explain(points, prevalence))
 
     def __repr__(self) -> str:
         name, spread = stated_form(self)
         if isinstance(spread, tuple):
             return f"CostRange({name}=({', '.join(repr(x).removesuffix('.0') for x in spread)}))"
-        return f"CostRange({name}={describe_distribution(spread)})"
+        return f"CostRange({name}={_describe_distribution(spread)})"
 
     def __eq__(self, other: object) -> bool:
         return (
@@ -112,14 +124,43 @@ class CostRange:
 
 
 def stated_form(costs: CostRange) -> tuple[str, Any]:
-    """The form that was given, and its pair or distribution."""
-    for name in FORMS:
+    """Return the name of the form that was given, and its pair or distribution."""
+    for name in _FORMS:
         if (spread := getattr(costs, name)) is not None:
             break
     return name, spread
 
 
+def quantile_function(distribution: Any) -> Any:
+    """Return the inverse CDF of either kind of SciPy distribution."""
+    return distribution.ppf if _is_frozen(distribution) else distribution.icdf
+
+
+def distribution_parameters(distribution: Any) -> tuple[str, dict[str, float]] | None:
+    """Return a distribution's name in ``scipy.stats`` and its parameters, or None if unnamed."""
+    if not _is_frozen(distribution):
+        return None
+    family = distribution.dist
+    standard: Any = getattr(sys.modules["scipy.stats"], family.name, None)
+    if type(family) is not type(standard) or (family.a, family.b) != (standard.a, standard.b):
+        return None
+    names = parameter_names(family)
+    values = {
+        "loc": 0,
+        "scale": 1,
+        **dict(zip(names, distribution.args, strict=False)),
+        **distribution.kwds,
+    }
+    return family.name, {name: float(values[name]) for name in names}
+
+
+def parameter_names(family: Any) -> list[str]:
+    """Return the names of a SciPy family's parameters, in the order in which it takes them."""
+    return [*(family.shapes or "").replace(",", " ").split(), "loc", "scale"]
+
+
 def _identity(costs: CostRange) -> tuple[object, ...]:
+    """Return the value by which ranges are compared and hashed."""
     name, spread = stated_form(costs)
     if isinstance(spread, tuple):
         return name, spread
@@ -141,16 +182,24 @@ def _as_pair(spread: Any, name: str) -> tuple[float, float]:
             f"{name} must be a pair (low, high) or a continuous SciPy distribution such as "
             f"scipy.stats.beta(2, 5), not {spread!r}. For one value, give it twice."
         )
-    ends = [as_finite(end, f"each end of {name}") + 0.0 for end in spread]
+    ends = [as_finite(end, _END_NAMES[name]) + 0.0 for end in spread]
     if len(ends) != 2:
         raise ValueError(f"{name} must be a pair (low, high), but has {len(ends)} values.")
     low, high = ends
     if low > high:
-        raise ValueError(f"{name}=({low:g}, {high:g}) is reversed. Give the lower end first.")
+        raise ValueError(
+            Message(
+                "{setting}({low:g}, {high:g}) is reversed. Give the lower end first.",
+                setting=Term(f"{name}="),
+                low=low,
+                high=high,
+            )
+        )
     return low, high
 
 
-def is_distribution(spread: object) -> bool:
+def _is_distribution(spread: object) -> bool:
+    """Return whether a value is a continuous SciPy distribution, in either of its interfaces."""
     return _is_frozen(spread) or any(
         kind.__module__.startswith("scipy.stats")
         and kind.__name__ in ("ContinuousDistribution", "Mixture")  # SciPy exports only the second
@@ -158,41 +207,15 @@ def is_distribution(spread: object) -> bool:
     )
 
 
-def is_uniform(distribution: Any) -> bool:
+def _is_uniform(distribution: Any) -> bool:
     return type(distribution) is getattr(sys.modules["scipy.stats"], "Uniform", None)
 
 
-def quantile_function(distribution: Any) -> Any:
-    return distribution.ppf if _is_frozen(distribution) else distribution.icdf
-
-
-def describe_distribution(distribution: Any) -> str:
+def _describe_distribution(distribution: Any) -> str:
     if not _is_frozen(distribution):
         return " ".join(str(distribution).split())
     named = (f"{name}={value}" for name, value in distribution.kwds.items())
     return f"{distribution.dist.name}({', '.join([*map(str, distribution.args), *named])})"
-
-
-def distribution_parameters(distribution: Any) -> tuple[str, dict[str, float]] | None:
-    """Its name in ``scipy.stats`` and its parameters, or None if it has no such name."""
-    if not _is_frozen(distribution):
-        return None
-    family = distribution.dist
-    stock: Any = getattr(sys.modules["scipy.stats"], family.name, None)
-    if type(family) is not type(stock) or (family.a, family.b) != (stock.a, stock.b):
-        return None
-    names = parameter_names(family)
-    given = {
-        "loc": 0,
-        "scale": 1,
-        **dict(zip(names, distribution.args, strict=False)),
-        **distribution.kwds,
-    }
-    return family.name, {name: float(given[name]) for name in names}
-
-
-def parameter_names(family: Any) -> list[str]:
-    return [*(family.shapes or "").replace(",", " ").split(), "loc", "scale"]
 
 
 def _is_frozen(spread: object) -> bool:
@@ -200,13 +223,13 @@ def _is_frozen(spread: object) -> bool:
     return stats is not None and isinstance(getattr(spread, "dist", None), stats.rv_continuous)
 
 
-def weights_that_explain(points: Any, prevalence: float) -> tuple[float, float]:
-    """The interval of w over which each (FPR, TPR) has a WA no greater than the next one's."""
+def _weights_that_explain(points: Any, prevalence: float) -> tuple[float, float]:
+    """Return the range of weights in which no (FPR, TPR) beats the next on Weighted Accuracy."""
     prevalence = as_share(prevalence, "prevalence", ends=False)
     low, high = 0.0, 1.0
     low_reason = high_reason = ""
     for worse, better in itertools.pairwise(_as_outcomes(points)):
-        # The better one must satisfy w * more_tp >= (1 - w) * more_fp.
+        # The better outcome must satisfy w * more_tp >= (1 - w) * more_fp.
         more_fp = (1 - prevalence) * (better[0] - worse[0])
         more_tp = prevalence * (better[1] - worse[1])
         reason = f"putting {better} above {worse}"

@@ -1,4 +1,4 @@
-"""Costs that are known."""
+"""Costs that are known, as numbers or for each row."""
 
 from __future__ import annotations
 
@@ -17,12 +17,13 @@ from costsweep._core.input.columns import (
     column_names,
     pandas_index,
 )
+from costsweep._core.messages import Column, Message, Term
 from costsweep._core.scalars import as_finite, is_number
 
 Cost: TypeAlias = float | str | Array
 
 OUTCOMES = ("tp", "fp", "fn", "tn")
-OF_POSITIVES = ("tp", "fn")
+OF_POSITIVES = ("tp", "fn")  # the outcomes that a positive row can have
 # Each mistake, and the right decision for the same class.
 _MISTAKES = {"fp": "tn", "fn": "tp"}
 
@@ -51,16 +52,17 @@ class Costs:
     fn: Cost
     tp: Cost
     tn: Cost
+    # The pandas index of each cost, or None, by the name that errors give the cost.
     _indexes: dict[str, Any] = field(init=False, repr=False)
 
     def __init__(
         self, *, fp: ArrayLike, fn: ArrayLike, tp: ArrayLike = 0, tn: ArrayLike = 0
     ) -> None:
-        given = {"tp": tp, "fp": fp, "fn": fn, "tn": tn}
-        state = {outcome: _as_cost(cost, outcome) for outcome, cost in given.items()}
+        arguments = {"tp": tp, "fp": fp, "fn": fn, "tn": tn}
+        state = {outcome: _as_cost(cost, outcome) for outcome, cost in arguments.items()}
         _check_lengths(state)
         _check_error_costs(state)
-        indexes = {f"the {outcome} cost": pandas_index(cost) for outcome, cost in given.items()}
+        indexes = {f"the {outcome} cost": pandas_index(cost) for outcome, cost in arguments.items()}
         self.__setstate__({**state, "_indexes": indexes})
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -91,11 +93,9 @@ class Costs:
         return hash(tuple(cost if isinstance(cost, Hashable) else len(cost) for cost in costs))
 
 
-def by_outcome(costs: Costs) -> dict[str, Cost]:
-    return {"tp": costs.tp, "fp": costs.fp, "fn": costs.fn, "tn": costs.tn}
-
-
 class FixedCosts(NamedTuple):
+    """The cost of each outcome, where it is the same for every row."""
+
     tp: float
     fp: float
     fn: float
@@ -103,17 +103,30 @@ class FixedCosts(NamedTuple):
 
     @property
     def fp_cost(self) -> float:
-        """C_FP: what a false alarm adds."""
+        """C_FP, the extra cost of flagging a negative row."""
         return self.fp - self.tn
 
     @property
     def fn_cost(self) -> float:
-        """C_FN: what a miss adds."""
+        """C_FN, the extra cost of missing a positive row."""
         return self.fn - self.tp
 
 
+class CostColumn(NamedTuple):
+    """One outcome's cost for the rows of a call."""
+
+    name: str  # for errors
+    values: Array  # 0-d if the cost is fixed
+    pandas_index: Any
+
+
+def by_outcome(costs: Costs) -> dict[str, Cost]:
+    """Return the four costs by name, in the order of `OUTCOMES`."""
+    return {"tp": costs.tp, "fp": costs.fp, "fn": costs.fn, "tn": costs.tn}
+
+
 def fixed_costs(costs: object) -> FixedCosts | None:
-    """The numbers, if the costs are known and the same for every row."""
+    """Return the four numbers if the costs are known and the same for every row, else None."""
     if not isinstance(costs, Costs):
         return None
     tp, fp, fn, tn = costs.tp, costs.fp, costs.fn, costs.tn
@@ -123,22 +136,24 @@ def fixed_costs(costs: object) -> FixedCosts | None:
 
 
 def varies_by_row(costs: object) -> bool:
+    """Return whether any cost is an array or a named column."""
     return isinstance(costs, Costs) and fixed_costs(costs) is None
 
 
 def cost_names(costs: object) -> list[str]:
-    """The columns of ``cost_data`` that the costs refer to."""
+    """Return the columns of ``cost_data`` that the costs refer to."""
     if not isinstance(costs, Costs):
         return []
     return [cost for cost in by_outcome(costs).values() if isinstance(cost, str)]
 
 
 def has_array_costs(costs: object) -> bool:
+    """Return whether any cost is an array, which ties the costs to one set of rows."""
     return isinstance(costs, Costs) and any(np.ndim(cost) for cost in by_outcome(costs).values())
 
 
 def refuse_array_costs(costs: object, user: str) -> None:
-    """Whatever is applied to other rows later must not carry one set's costs to them."""
+    """Raise if a cost is an array, since ``user``, such as "A policy", will meet other rows."""
     if has_array_costs(costs):
         raise ValueError(
             f"{user} is applied to other rows later, so it cannot hold an array of costs. Name the "
@@ -146,18 +161,13 @@ def refuse_array_costs(costs: object, user: str) -> None:
         )
 
 
-class CostColumn(NamedTuple):
-    name: str  # for errors
-    values: Array  # 0-d if the cost is fixed
-    pandas_index: Any
-
-
 def cost_columns(costs: Costs, cost_data: Any) -> list[CostColumn]:
-    """One for each outcome."""
+    """Return each outcome's cost, in the order of `OUTCOMES`, looking up any named columns."""
     columns = []
+    name: str
     for outcome, cost in by_outcome(costs).items():
         if isinstance(cost, str):
-            name, column = f"cost_data[{cost!r}]", look_up_column(cost, cost_data)
+            name, column = Column("cost_data", cost), look_up_column(cost, cost_data)
             columns.append(CostColumn(name, as_costs(column, name), pandas_index(column)))
         else:
             name = f"the {outcome} cost"
@@ -166,7 +176,7 @@ def cost_columns(costs: Costs, cost_data: Any) -> list[CostColumn]:
 
 
 def aligned_costs(costs: Costs, cost_data: Any, rows: Alignment) -> dict[str, CostColumn]:
-    """The same by outcome, checked to line up with the rows."""
+    """Return each outcome's cost by name, and check that per-row costs line up with the rows."""
     columns = dict(zip(OUTCOMES, cost_columns(costs, cost_data), strict=True))
     for name, values, index in columns.values():
         if values.ndim:
@@ -177,9 +187,19 @@ def aligned_costs(costs: Costs, cost_data: Any, rows: Alignment) -> dict[str, Co
 def look_up_column(
     name: str, cost_data: Any, naming: str = "The costs name", table: str = "cost_data"
 ) -> Any:
+    """Return a column of ``cost_data``, or raise an error that says what is missing.
+
+    For errors, ``naming`` says what asked for the column, and ``table`` is the argument's name.
+    """
     if cost_data is None:
         raise ValueError(
-            f"{naming} the column {name!r}. Pass {table}, a mapping or a data frame that holds it."
+            Message(
+                "{naming} the column {name!r}. Pass {table}, a mapping or a data frame that "
+                "holds it.",
+                naming=naming,
+                name=name,
+                table=Term(table),
+            )
         )
     names = column_names(cost_data)
     if names is None:
@@ -187,11 +207,19 @@ def look_up_column(
             f"{table} must be a mapping or a data frame, not a {type(cost_data).__name__}."
         )
     if name not in names:
-        raise ValueError(f"{table} has no column {name!r}. Its columns are {names}.")
+        raise ValueError(
+            Message(
+                "{table} has no column {name!r}. Its columns are {names}.",
+                table=Term(table),
+                name=name,
+                names=names,
+            )
+        )
     return cost_data[name]
 
 
 def _as_cost(cost: Any, outcome: str) -> Cost:
+    """Return a cost as a float, a column's name or a copy of its array."""
     name = f"the {outcome} cost"
     if isinstance(cost, str):
         return str(cost)
@@ -211,7 +239,10 @@ def _check_lengths(costs: dict[str, Cost]) -> None:
 
 
 def _check_error_costs(costs: dict[str, Cost]) -> None:
-    """Per-row costs are checked later, on their means."""
+    """Refuse fixed costs under which a mistake pays, or neither mistake costs anything.
+
+    Per-row costs are checked later, on their means.
+    """
     error_costs = []
     for mistake, right in _MISTAKES.items():
         wrong_cost, right_cost = costs[mistake], costs[right]
@@ -219,11 +250,19 @@ def _check_error_costs(costs: dict[str, Cost]) -> None:
             error_costs.append(as_finite(wrong_cost - right_cost, f"{mistake} - {right}"))
             if wrong_cost < right_cost:
                 raise ValueError(
-                    f"{mistake}={wrong_cost:g} is below {right}={right_cost:g}, so a mistake "
-                    "would pay. Give losses as positive costs and gains as negative ones."
+                    Message(
+                        "{mistake}{wrong_cost:g} is below {right}{right_cost:g}, so a mistake "
+                        "would pay. Give losses as positive costs and gains as negative ones.",
+                        mistake=Term(f"{mistake}="),
+                        wrong_cost=wrong_cost,
+                        right=Term(f"{right}="),
+                        right_cost=right_cost,
+                    )
                 )
     if error_costs == [0, 0]:
-        raise ValueError("Neither mistake costs anything. Make fp exceed tn, or fn exceed tp.")
+        raise ValueError(
+            Message("Neither mistake costs anything. Make `fp` exceed `tn`, or `fn` exceed `tp`.")
+        )
 
 
 def _describe(cost: Cost) -> str:

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias, cast, overload
 import numpy as np
 
 from costsweep._core.input.times import Length
+from costsweep._core.messages import Message
 from costsweep._core.scalars import as_share
 from costsweep._core.spec.alert_rule import REFUSALS, RULE_KEYWORDS, AlertRule, read_keywords
 from costsweep._core.spec.cost_range import CostRange
@@ -15,35 +16,11 @@ from costsweep._core.spec.costs import Costs, cost_names
 
 Prevalence: TypeAlias = float | tuple[float, float]
 
-
-def as_prevalence(given: Any) -> Prevalence | None:
-    if given is None:
-        return None
-    if not (isinstance(given, tuple | list) or np.ndim(given)):
-        return as_share(given, "prevalence", ends=False)
-    if len(given) != 2:
-        raise ValueError(f"prevalence must be a share or a pair (low, high), not {given!r}.")
-    low, high = (as_share(x, "prevalence", ends=False) for x in given)
-    if low > high:
-        raise ValueError(f"prevalence runs from {low:g} down to {high:g}. Give the low end first.")
-    return low if low == high else (low, high)
+_UNKNOWN_COSTS = CostRange(t=(0, 1))
 
 
-def ends_of(prevalence: Prevalence | None) -> tuple[float, float] | None:
-    return prevalence if isinstance(prevalence, tuple) else None
-
-
-@overload
-def middle_of(prevalence: Prevalence) -> float: ...
-@overload
-def middle_of(prevalence: None) -> None: ...
-def middle_of(prevalence: Prevalence | None) -> float | None:
-    """That to which the rows are reweighted."""
-    return sum(prevalence) / 2 if isinstance(prevalence, tuple) else prevalence
-
-
-class _Cached:
-    """Keeps the engine's form of an object out of its fields and its pickles."""
+class _KernelCache:
+    """A slot for the kernel's form of a scenario, kept out of its fields and its pickles."""
 
     __slots__ = ("_in_kernel",)
     _in_kernel: Any
@@ -53,7 +30,7 @@ class _Cached:
 
 
 @dataclass(frozen=True, init=False, repr=False)
-class Scenario(_Cached):
+class Scenario(_KernelCache):
     """What mistakes cost, and which thresholds are allowed. A limit met exactly is met.
 
     Parameters
@@ -73,7 +50,7 @@ class Scenario(_Cached):
         The greatest share of negatives that may be flagged.
     prevalence : float or (float, float), optional
         The share of positives where the model will run. Each class is reweighted to match. For a
-        range, the limits must hold throughout it, and all else is at its middle.
+        range, the limits must hold throughout it, and every other figure is taken at its middle.
     per : str, timedelta or float, optional
         The periods that each get ``max_alerts``: a column of ``cost_data``, such as ``"day"``, or a
         length into which ``time`` is cut. A length is a number if the times are numbers.
@@ -131,8 +108,8 @@ class Scenario(_Cached):
             "min_recall": min_recall,
             "max_fpr": max_fpr,
         }
-        prevalence = as_prevalence(prevalence)
-        rule = read_keywords(
+        prevalence = _as_prevalence(prevalence)
+        rule_keywords = read_keywords(
             max_alerts, per=per, time=time, queue=queue, episode=episode, snooze=snooze
         )
         if prevalence is not None and (episode is not None or queue == "arrival"):
@@ -141,35 +118,38 @@ class Scenario(_Cached):
                 "take them as they came. Leave the prevalence out."
             )
         if episode is not None and isinstance(costs, Costs) and np.any(costs.tn != 0):
-            raise ValueError("An episode's quiet rows have no cost of their own, so tn must be 0.")
+            raise ValueError(
+                Message("An episode's quiet rows have no cost of their own, so `tn` must be 0.")
+            )
         self.__dict__.update(
-            {name: None if x is None else as_share(x, name) for name, x in shares.items()},
+            {
+                name: None if share is None else as_share(share, name)
+                for name, share in shares.items()
+            },
             costs=_UNKNOWN_COSTS if costs is None else costs,
             prevalence=prevalence,
-            **rule,
+            **rule_keywords,
         )
 
     def __repr__(self) -> str:
-        given = {field.name: getattr(self, field.name) for field in fields(self)[1:]}
+        keywords = {field.name: getattr(self, field.name) for field in fields(self)[1:]}
         shown = (
-            f"{name}={x!r}".removesuffix(".0")
-            for name, x in given.items()
-            if x is not None and (name, x) != ("queue", "ranked")
+            f"{name}={value!r}".removesuffix(".0")
+            for name, value in keywords.items()
+            if value is not None and (name, value) != ("queue", "ranked")
         )
         return f"Scenario({', '.join([repr(self.costs), *shown])})"
 
 
 ScenarioLike: TypeAlias = Scenario | Costs | CostRange
 
-_UNKNOWN_COSTS = CostRange(t=(0, 1))
-_NOTHING_KNOWN = Scenario()
-
 
 def as_scenario(scenario: ScenarioLike | None) -> Scenario:
+    """Return the argument as a `Scenario`. None states no costs and no limits."""
     if isinstance(scenario, Scenario):
         return scenario
     if scenario is None:
-        return _NOTHING_KNOWN
+        return _DEFAULT_SCENARIO
     if isinstance(scenario, Costs | CostRange):
         return Scenario(scenario)
     raise TypeError(
@@ -179,10 +159,12 @@ def as_scenario(scenario: ScenarioLike | None) -> Scenario:
 
 
 def replace(scenario: Scenario, **changes: Any) -> Scenario:
+    """Return a scenario with some keywords changed, checked as a new one is."""
     return Scenario(**{**vars(scenario), **changes})
 
 
 def rule_of(scenario: Scenario) -> AlertRule | None:
+    """Return the scenario's alerting rule, or None if it has no periods and no episodes."""
     if scenario.per is None and scenario.episode is None:
         return None
     budget = None if scenario.per is None else scenario.max_alerts
@@ -190,39 +172,93 @@ def rule_of(scenario: Scenario) -> AlertRule | None:
 
 
 def pooled_alerts(scenario: Scenario) -> float | None:
-    """``max_alerts`` if it limits all the rows together, and is not a rule's budget."""
+    """Return ``max_alerts`` if it limits all rows together, and None if it is for each period."""
     return cast(float, scenario.max_alerts) if scenario.per is None else None
 
 
-def rule_columns(scenario: Scenario) -> list[str]:
-    return rule.columns if (rule := rule_of(scenario)) else []
-
-
 def columns_of(scenario: Scenario) -> list[str]:
-    """Those of ``cost_data`` that its costs and its rule read."""
-    return list(dict.fromkeys(cost_names(scenario.costs) + rule_columns(scenario)))
+    """Return the columns of ``cost_data`` that the scenario's costs and alerting rule read."""
+    rule_columns = rule.columns if (rule := rule_of(scenario)) else []
+    return list(dict.fromkeys(cost_names(scenario.costs) + rule_columns))
 
 
 def without_rule(scenario: ScenarioLike | None) -> Scenario:
-    """For what ignores every limit."""
+    """Return the scenario without its alerting rule."""
     scenario = as_scenario(scenario)
     if rule_of(scenario) is None:
         return scenario
-    plain = {name: keyword.default for name, keyword in RULE_KEYWORDS.items()}
-    return replace(scenario, max_alerts=pooled_alerts(scenario), **plain)
+    defaults = {name: keyword.default for name, keyword in RULE_KEYWORDS.items()}
+    return replace(scenario, max_alerts=pooled_alerts(scenario), **defaults)
 
 
 def refuse_rule(scenario: Scenario, user: str, only_with: str | None = None) -> None:
-    """``only_with`` is the keyword that the user cannot take, if it can take others."""
+    """Raise if the scenario has an alerting rule that ``user`` cannot apply.
+
+    ``user`` is a key of `REFUSALS`. With ``only_with``, only a rule that sets that keyword is
+    refused.
+    """
     if (rule := rule_of(scenario)) and (not only_with or getattr(rule, only_with) is not None):
         reason, advice = REFUSALS[user]
-        raise ValueError(f"{reason}, so it cannot apply {rule.name}. {advice}")
+        raise ValueError(
+            Message(
+                "{reason}, so it cannot apply {rule}. {advice}",
+                reason=reason,
+                rule=rule.name,
+                advice=advice,
+            )
+        )
 
 
 def refuse_max_alerts(scenario: Scenario, user: str) -> None:
-    """A pooled number of alerts means nothing to whatever sees subsets of the rows."""
+    """Raise if ``max_alerts`` limits all rows together, since ``user`` sees subsets of them."""
     if pooled_alerts(scenario) is not None:
         raise ValueError(
-            f"{user} sees subsets of the rows, so it cannot apply max_alerts. "
-            "Give the limit as a share of the rows, with max_alert_rate."
+            Message(
+                "{user} sees subsets of the rows, so it cannot apply `max_alerts`. "
+                "Give the limit as a share of the rows, with `max_alert_rate`.",
+                user=user,
+            )
         )
+
+
+def ends_of(prevalence: Prevalence | None) -> tuple[float, float] | None:
+    """Return the ends of a prevalence range, or None if the prevalence is not a range."""
+    return prevalence if isinstance(prevalence, tuple) else None
+
+
+@overload
+def middle_of(prevalence: Prevalence) -> float: ...
+@overload
+def middle_of(prevalence: None) -> None: ...
+def middle_of(prevalence: Prevalence | None) -> float | None:
+    """Return the prevalence to which rows are reweighted, which for a range is its midpoint."""
+    return sum(prevalence) / 2 if isinstance(prevalence, tuple) else prevalence
+
+
+def _as_prevalence(prevalence: Any) -> Prevalence | None:
+    """Check a prevalence or a range of them. A range with equal ends becomes one number."""
+    if prevalence is None:
+        return None
+    if not (isinstance(prevalence, tuple | list) or np.ndim(prevalence)):
+        return as_share(prevalence, "prevalence", ends=False)
+    if len(prevalence) != 2:
+        raise ValueError(
+            Message(
+                "`prevalence` must be a share or a pair (low, high), not {value!r}.",
+                value=prevalence,
+            )
+        )
+    low, high = (as_share(end, "prevalence", ends=False) for end in prevalence)
+    if low > high:
+        raise ValueError(
+            Message(
+                "`prevalence` runs from {low:g} down to {high:g}. Give the low end first.",
+                low=low,
+                high=high,
+            )
+        )
+    return low if low == high else (low, high)
+
+
+# Last, because making a scenario calls the helpers above.
+_DEFAULT_SCENARIO = Scenario()
