@@ -1,5 +1,9 @@
-"""Printed text is read back, and each figure and claim is checked against plain NumPy."""
+"""Printed text is read back, and each figure and claim is checked against plain NumPy.
 
+A figure is found by a cue of a word or two, so the text around it can be reworded freely.
+"""
+
+import contextlib
 import math
 import re
 import warnings
@@ -17,16 +21,11 @@ pytestmark = pytest.mark.filterwarnings(
 )
 
 NUMBER = r"(-?\d(?:[\d,]*\d)?(?:\.\d+)?(?:e[-+]\d+)?%?)"
-LIMIT_WORDS = {
-    "min_precision": "at least # of alerts real",
-    "max_alert_rate": "at most # of cases flagged",
-    "max_fpr": "at most # of negatives flagged",
+LIMIT_CUES = {
+    "min_precision": "least # real",
+    "max_alert_rate": "most # cases",
+    "max_fpr": "most # negatives",
 }
-NO_COSTS = (
-    "No costs were stated, so the choice of threshold assumes that a miss costs # times as much "
-    "as a false alarm, which is the number of other cases for each real one."
-)
-REWEIGHTED = "The rows, of which # are real cases, were reweighted to the stated #."
 
 
 def number(text):
@@ -40,28 +39,66 @@ def assert_shows(text, value, slack=0.5):
     assert abs(number(text) - value) <= min(slack * digit, 0.34 * abs(value)) + 1e-9, (text, value)
 
 
-class Reader:
-    """Takes a text from its start, so that no sentence goes unchecked. A # is a number."""
+class Sentence:
+    """A sentence with # in place of each figure that is unread, and @ for each that is read."""
 
     def __init__(self, text):
-        self.rest = " ".join(str(text).split())
+        self.text, self.masked = text, re.sub(NUMBER, "#", text)
+        places = [i for i, character in enumerate(self.masked) if character == "#"]
+        self.unread = dict(zip(places, re.findall(NUMBER, text), strict=True))
 
-    def maybe(self, template):
-        pattern = re.escape(template).replace(r"\#", NUMBER)
-        if found := re.match(pattern, self.rest):
-            self.rest = self.rest[found.end() :].lstrip()
-        return found
+    def find(self, cue):
+        parts = ("(#)" if x == "#" else rf"\b{x}" + r"\b" * (len(x) < 4) for x in cue.split())
+        return re.search("[^#@]*?".join(parts), self.masked, re.IGNORECASE)
 
-    def take(self, template):
-        found = self.maybe(template)
-        assert found, f"expected {template!r} at {self.rest!r}"
-        return found.groups()
+    def read(self, place):
+        self.masked = f"{self.masked[:place]}@{self.masked[place + 1 :]}"
+        return self.unread.pop(place)
 
-    def check(self, template, *values, slack=0.5):
-        texts = self.take(template)
+
+class Reader:
+    """Finds figures by cues, and keeps track of them so that none goes unchecked.
+
+    A cue lists words, and a # for each figure, in their order in one sentence. Other words may come
+    between them, but no other figure, and a word of four letters or more may have any ending. So
+    "miss #" finds the 3 in "It misses only 3 of them". Each figure is read once, from the first
+    sentence that fits.
+    """
+
+    def __init__(self, sentences):
+        self.sentences = sentences
+
+    @classmethod
+    def of_prose(cls, text):
+        return cls([Sentence(x) for x in re.split(r"(?<=\.) ", " ".join(str(text).split()))])
+
+    @classmethod
+    def of_lines(cls, text):
+        return cls([Sentence(line) for line in str(text).splitlines()])
+
+    def where(self, cue):
+        return Reader([sentence for sentence in self.sentences if sentence.find(cue)])
+
+    def split_before(self, cue):
+        first = self.sentences.index(self.where(cue).sentences[0])
+        return Reader(self.sentences[:first]), Reader(self.sentences[first:])
+
+    def says(self, cue):
+        return bool(self.where(cue).sentences)
+
+    def take(self, cue):
+        assert self.says(cue), f"no {cue!r} in {[x.text for x in self.sentences]}"
+        sentence = self.where(cue).sentences[0]
+        return [sentence.read(start) for start, _ in sentence.find(cue).regs[1:]]
+
+    def check(self, cue, *values, slack=0.5):
+        texts = self.take(cue)
         for text, value in zip(texts, values, strict=True):
             assert_shows(text, value, slack)
         return list(map(number, texts))
+
+    def assert_all_read(self):
+        assert [(x.text, x.unread) for x in self.sentences if x.unread] == []
 
 
 class Sample(NamedTuple):
@@ -93,6 +130,11 @@ class Sample(NamedTuple):
         fn = self.amount if isinstance(costs.fn, str) else costs.fn
         each = np.where(self.y, np.where(flagged, costs.tp, fn), np.where(flagged, costs.fp, 0))
         return self.weight(prevalence) @ each
+
+    def auc(self, model):
+        score, weight, y = self.scores[model].astype(float), self.weight(), self.y
+        wins = (1 + np.sign(score[y, None] - score[~y])) / 2
+        return np.average(wins, weights=np.outer(weight[y], weight[~y]))
 
     def breaches(self, flagged, scenario, prevalence):
         tp, fp, fn, tn = self.counts(flagged, prevalence)
@@ -131,7 +173,7 @@ def draw_scenario(rng):
         cs.Costs(fp=2, fn=2 * ratio + 1, tp=1),
         cs.Costs(fp=3, fn="amount", tp=1),
     ][rng.integers(4)]
-    names = [name for name in [*LIMIT_WORDS, "prevalence"] if rng.random() < 0.4]
+    names = [name for name in [*LIMIT_CUES, "prevalence"] if rng.random() < 0.4]
     return cs.Scenario(costs, **{name: round(rng.uniform(0.05, 0.7), 2) for name in names})
 
 
@@ -148,40 +190,74 @@ def mean_t(scenario, odds, stated_odds):
     return np.mean(odds / (odds + ratios))
 
 
+def read_counts(text, tp, fp, fn, tn):
+    def check(cue, count):
+        return text.check(cue, count, slack=2)[0]  # a sum of up to four rounded parts
+
+    check("# cases", tp + fp + fn + tn)
+    check("flag #", tp + fp)
+    real, missed = check("# real", tp), check("miss #", fn)
+    assert real + missed == pytest.approx(check("# real", tp + fn))
+
+
 def read_outcome(text, rows, flagged, scenario, prevalence, stated_odds):
     tp, fp, fn, tn = rows.counts(flagged, prevalence)
     size = tp + fp + fn + tn
-    _, _, real, missed, positives = text.check(
-        "Of # cases it flags #, of which # are real. It misses # of the # real cases.",
-        *(size, tp + fp, tp, fn, tp + fn),
-        slack=2,  # a sum of up to four rounded parts
-    )
-    assert real + missed == pytest.approx(positives)
-    text.check("As a rate, it flags # per 10,000 cases.", 1e4 * (tp + fp) / size)
-    against = "against # for flagging nobody and # for flagging everybody."
+    text.check("flag # per #", 1e4 * (tp + fp) / size, 1e4)
+    read_counts(text, tp, fp, fn, tn)
     if isinstance(scenario.costs, cs.Costs):
         options = flagged, flagged & False, flagged | True
-        totals = [rows.cost(x, scenario.costs, prevalence) for x in options]
-        text.check(f"That costs # in all, {against}", *totals)
-        text.check("As a rate, it costs # per 10,000 cases.", 1e4 * totals[0] / size)
-        if abs(saving := totals[1] - totals[0]) > 1e-9:
-            text.check(
-                f"Against flagging nobody, it {'saves' if saving > 0 else 'loses'} #.", abs(saving)
-            )
+        cost, nobody, everybody = (rows.cost(x, scenario.costs, prevalence) for x in options)
+        text.check("cost # per #", 1e4 * cost / size, 1e4)
+        text.check("cost #", cost)
+        text.check("# nobody", nobody)
+        text.check("# everybody", everybody)
+        if abs(saving := nobody - cost) > 1e-9:
+            text.where("nobody").check("save #" if saving > 0 else "lose #", abs(saving))
     else:
         t = mean_t(scenario, rows.odds(prevalence), stated_odds)
-        own = t * fp / (fp + tn) + (1 - t) * fn / (tp + fn)
-        words = f"That costs # of what getting every case wrong would, {against}"
-        text.check(words, own, 1 - t, t, slack=0.501)
+        text.check("cost # wrong", t * fp / (fp + tn) + (1 - t) * fn / (tp + fn), slack=0.501)
+        text.check("# nobody", 1 - t, slack=0.501)
+        text.check("# everybody", t, slack=0.501)
 
 
 def read_verdict(text, subject, breaches, scenario):
+    assert text.says(f"{subject} meet") == text.says("meet") == (not breaches)
     for name, found in breaches.items():
-        words = f"{subject} break the limit of {LIMIT_WORDS[name]}, with #."
-        limit, shown = text.check(words, getattr(scenario, name), found)
+        cue = f"{subject} break {LIMIT_CUES[name]} #"
+        limit, shown = text.check(cue, getattr(scenario, name), found)
         assert shown < limit if name.startswith("min") else shown > limit
-    if not breaches:
-        text.take(f"{subject} meet every limit.")
+
+
+def read_reweighting(text, rows, prevalence):
+    sentence = text.where("reweighted #")
+    sentence.check("# real", 1 / (1 + rows.odds()))
+    sentence.check("reweighted #", prevalence)
+
+
+def read_assumed_costs(text, scenario, odds):
+    assert text.says("no costs") == has_no_costs(scenario)
+    if has_no_costs(scenario):
+        text.check("miss # false", odds)
+
+
+@pytest.mark.parametrize(
+    ("sentences", "is_right"),
+    [
+        ("Of 20 cases it flags 7, of which 5 are real. It misses 3 of the 8 real cases.", True),
+        ("There are 20 cases. We flag just 7, and 5 prove real. We miss 3 of 8 real ones.", True),
+        ("Of 20 cases it flags 12, of which 5 are real. It misses 3 of the 8 real cases.", False),
+        ("Of 20 cases it flags 7, of which 3 are real. It misses 5 of the 8 real cases.", False),
+        ("Of 20 cases it flags 7, of which 5 are real. It finds 3 of the 8 real cases.", False),
+        ("Of 20 cases it flags 7, of which 5 are real. It misses 3 of 8 real, or 9%.", False),
+    ],
+    ids=["as printed", "reworded", "wrong", "swapped", "mislabelled", "unchecked"],
+)
+def test_the_reader_minds_figures_and_not_wording(sentences, is_right):
+    text = Reader.of_prose(sentences)
+    with contextlib.nullcontext() if is_right else pytest.raises(AssertionError):
+        read_counts(text, tp=5, fp=2, fn=3, tn=10)
+        text.assert_all_read()
 
 
 @pytest.mark.parametrize("seed", range(120))
@@ -196,73 +272,63 @@ def test_explain(seed):
         outcome = policy.evaluate(
             rows.y, score, as_observed=as_observed, resamples=resamples, seed=0, **rows.options
         )
-    text, flagged = Reader(outcome.explain()), score.astype(float) >= policy.threshold
-    limits = [name for name in LIMIT_WORDS if getattr(scenario, name) is not None]
+    whole = text = Reader.of_prose(outcome.explain())
+    flagged = score.astype(float) >= policy.threshold
+    limits = [name for name in LIMIT_CUES if getattr(scenario, name) is not None]
 
-    if policy.threshold == math.inf:
-        text.take("The policy flags nobody.")
-    else:
-        shown = number(*text.take("The policy flags a case when its score is # or more"))
+    assert text.says("flags nobody") == (policy.threshold == math.inf)
+    if policy.threshold < math.inf:
+        shown = number(*text.take("score # more"))
         assert ((score >= shown) == flagged).all()
         assert shown == pytest.approx(policy.threshold, rel=1e-3)
-        rounded = "(rounded down, which changes no decision on these rows)."
-        text.take("." if shown == policy.threshold else rounded)
-    if has_no_costs(scenario):
-        text.check(NO_COSTS, stated_odds)
-    if rows.weights is not None:
-        text.take("Each row counts as many cases as its weight.")
+        assert text.says("rounded") == (shown != policy.threshold)
+    read_assumed_costs(text, scenario, stated_odds)
+    assert text.says("weight") == (rows.weights is not None)
+    if resamples:
+        read_margins(text.where("confidence"), outcome)
+
     prevalence = None if as_observed else scenario.prevalence
+    assert text.says("reweighted") == bool(prevalence)
     if prevalence:
-        text.take("First, the rows as they are.")
-        read_outcome(text, rows, flagged, scenario, None, stated_odds)
+        observed, text = text.split_before("reweighted")
+        assert observed.says("as they are")
+        read_outcome(observed, rows, flagged, scenario, None, stated_odds)
         if limits:
-            breaches = rows.breaches(flagged, scenario, None)
-            read_verdict(text, "As they are, these rows", breaches, scenario)
-        text.check(REWEIGHTED, 1 / (1 + rows.odds()), prevalence)
-        text.take("The figures that follow are for the reweighted rows.")
+            read_verdict(observed, "as they are", rows.breaches(flagged, scenario, None), scenario)
+        read_reweighting(text, rows, prevalence)
     elif scenario.prevalence:
-        words = "The rows are taken as they are, and not at the stated # of real cases."
-        text.check(words, scenario.prevalence)
+        text.check("not stated #", scenario.prevalence)
     read_outcome(text, rows, flagged, scenario, prevalence, stated_odds)
 
     breaches = rows.breaches(flagged, scenario, prevalence)
     assert outcome.point.violated == tuple(breaches)
+    assert text.says("no limits") == (not limits)
     if limits:
         read_binding(text, valid, model, policy, limits)
-        read_verdict(
-            text, "The reweighted rows" if prevalence else "These rows", breaches, scenario
-        )
-    else:
-        text.take("There are no limits.")
+        read_verdict(text, "reweighted" if prevalence else "rows", breaches, scenario)
     read_drift(text, rows, flagged, scenario, prevalence)
-    if resamples:
-        read_margins(text, outcome)
-    assert text.rest == ""
+    whole.assert_all_read()
 
 
 def read_drift(text, rows, flagged, scenario, prevalence):
-    names = [x for x in ("min_precision", "max_alert_rate") if getattr(scenario, x) is not None]
+    cues = {"min_precision": "real", "max_alert_rate": "flagged"}
+    names = {name for name in cues if getattr(scenario, name) is not None}
 
     def holds(share):
-        return not rows.breaches(flagged, scenario, min(max(share, 1e-9), 1 - 1e-9)).keys() & set(
-            names
-        )
+        return names.isdisjoint(rows.breaches(flagged, scenario, min(max(share, 1e-9), 1 - 1e-9)))
 
-    if not (found := text.maybe("Real cases are # of all.")):
+    if not text.says("drift"):
         assert len({holds(x) for x in np.linspace(0.01, 0.99, 50)}) == 1
         return
-    assert_shows(found[1], 1 / (1 + rows.odds(prevalence)))
-    which = " and ".join(LIMIT_WORDS[name].split("# ")[1] for name in names)
-    text.take(
-        f"If nothing else drifts, the limit{'s' * (len(names) - 1)} on the share {which} will "
-        f"hold while they are"
-    )
-    if found := text.maybe("at most #."):
-        low, high = 0, number(found[1])
-    elif found := text.maybe("at least #."):
-        low, high = number(found[1]), 1
+    text.check("real #", 1 / (1 + rows.odds(prevalence)))
+    drift = text.where("drift")
+    assert {name for name, cue in cues.items() if drift.says(cue)} == names
+    if drift.says("most #"):
+        low, high = 0, number(*drift.take("most #"))
+    elif drift.says("least #"):
+        low, high = number(*drift.take("least #")), 1
     else:
-        low, high = map(number, text.take("from # to #."))
+        low, high = map(number, drift.take("# #"))
     assert (holds(low), holds(high)) == (True, True)
     assert low == 0 or not holds(low * 0.989)
     assert high > 0.98 or not holds(high * 1.011)
@@ -273,33 +339,36 @@ def read_binding(text, valid, model, policy, limits):
         scenario = cs.Scenario(**vars(policy.scenario) | dict.fromkeys(names))
         return cs.best_point(valid.y, valid.scores[model], scenario, **valid.options).threshold
 
-    if text.maybe("No limit binds the threshold."):
+    if text.says("no bind"):
         assert threshold_without(limits) == policy.threshold
         return
-    text.take("The threshold is held back by")
-    named = []
-    for name in limits:
-        if found := text.maybe(f"the limit of {LIMIT_WORDS[name]}"):
-            assert_shows(found[1], getattr(policy.scenario, name))
-            named.append(name)
-            text.maybe(",") or text.maybe("and") or text.take(".")
+    binding = text.where("held")
+    named = [name for name in limits if binding.says(LIMIT_CUES[name])]
+    for name in named:
+        binding.check(LIMIT_CUES[name], getattr(policy.scenario, name))
     assert threshold_without(named) != policy.threshold
 
 
 def read_margins(text, outcome):
-    text.take("With 95% confidence,")
-    claims = [
-        ("the cost per 10,000 cases is # to #", outcome.cost_interval, 1e4)
-        if outcome.cost_interval
-        else ("the cost is # to # of the worst", outcome.normalized_cost_interval, 1),
-        ("# to # of alerts are real", outcome.precision_interval, 1),
-        ("# to # of real cases are found", outcome.recall_interval, 1),
-        ("# to # of cases are flagged", outcome.alert_rate_interval, 1),
-    ]
-    for words, interval, scale in claims:
-        if not math.isnan(interval.estimate):
-            text.check(words, scale * interval.low, scale * interval.high)
-            text.maybe(", and") or text.maybe(",") or text.take(".")
+    text.check("# confidence", 0.95)
+    if cost := outcome.cost_interval:
+        text.check("cost per # # #", 1e4, 1e4 * cost.low, 1e4 * cost.high)
+    intervals = {
+        "cost # #": None if cost else outcome.normalized_cost_interval,
+        "# # alerts": outcome.precision_interval,
+        "# # found": outcome.recall_interval,
+        "# # flagged": outcome.alert_rate_interval,
+    }
+    for cue, interval in intervals.items():
+        if interval and not math.isnan(interval.estimate):
+            text.check(cue, interval.low, interval.high)
+
+
+def read_table(table):
+    """Return each row's cells, by the last word of their headings."""
+    headings, *lines = (re.split(r"\s\s+", line) for line in table.splitlines())
+    keys = [heading.split()[-1].lower() for heading in headings]
+    return [dict(zip(keys, cells, strict=True)) for cells in lines]
 
 
 @pytest.mark.parametrize("seed", range(80))
@@ -315,38 +384,40 @@ def test_compare(seed):
         least = {m: min(rows.cost(x, costs, prevalence) for x in options[m]) for m in options}
         span = rows.cost(~rows.y, costs, prevalence) - rows.cost(rows.y, costs, prevalence)
 
-    for line, best in zip(table.splitlines()[1:], result.best, strict=True):
-        model, _, regret, threshold, alerts, precision, recall, last = re.split(r"\s\s+", line)
+    for cells, best in zip(read_table(table), result.best, strict=True):
+        model, threshold = cells["model"], cells["threshold"]
         score = rows.scores[model]
-        flagged = score >= (math.inf if threshold == "flag nobody" else float(threshold))
+        flagged = score >= (math.inf if "nobody" in threshold else float(threshold))
         assert (flagged == (score.astype(float) >= best.threshold)).all()
         tp, fp, fn, _ = rows.counts(flagged, prevalence)
-        assert_shows(alerts, (tp + fp) / size)
-        assert_shows(recall, tp / (tp + fn))
+        assert_shows(cells["auc"], rows.auc(model))
+        assert_shows(cells["alerts"], (tp + fp) / size)
+        assert_shows(cells["recall"], tp / (tp + fn))
         if flagged.any():
-            assert_shows(precision, tp / (tp + fp))
+            assert_shows(cells["precision"], tp / (tp + fp))
         if has_currency:
-            assert_shows(last, least[model] / size)
+            assert_shows(cells["row"], least[model] / size)
             excess = least[model] - min(least.values())
-            assert float(regret) == pytest.approx(excess / span, abs=5.1e-5)
+            assert float(cells["regret"]) == pytest.approx(excess / span, abs=5.1e-5)
 
     def cheapest(ratio):
         at_ratio = cs.Costs(fp=1, fn=ratio)
         return {m: min(rows.cost(x, at_ratio, prevalence) for x in options[m]) for m in options}
 
     def assert_names_the_least(clause, cost):
-        named = set(rows.scores) if "all alike" in clause else set(re.findall("'(.)'", clause))
+        named = set(rows.scores) if "alike" in clause else set(re.findall("'(.)'", clause))
         assert named == {m for m in cost if cost[m] <= min(cost.values()) * (1 + 1e-10)}
 
     claim, clauses = " ".join(winners.split()).removesuffix(".").split(": ")
+    assert "cheapest" in claim.lower()
     if has_currency and isinstance(costs.fn, str):
-        assert claim == "Cheapest at the rows' own costs"
+        assert "own" in claim
         assert_names_the_least(clauses, least)
-    elif claim == "Cheapest, whatever the costs":
+    elif "whatever" in claim:
         for ratio in rng.lognormal(0, 3, 4):
             assert_names_the_least(clauses, cheapest(ratio))
     else:
-        assert claim == "Cheapest when a miss costs this many false alarms"
+        assert Reader.of_prose(claim).says("miss false")  # the ratios that follow are this way up
         for clause in clauses.split("; ")[:8]:
             low, high = (re.search(f"{word} {NUMBER}", clause) for word in ("from", "to"))
             assert low or high, clause
@@ -355,12 +426,11 @@ def test_compare(seed):
             if high > 1.01 * low:  # or the rounding of the ends matters
                 assert_names_the_least(clause, cheapest(low + rng.uniform(0.2, 0.8) * (high - low)))
 
-    text = Reader(" ".join(notes))
+    text = Reader.of_prose(" ".join(notes))
     if prevalence:
-        text.check(REWEIGHTED, 1 / (1 + rows.odds()), prevalence)
-    if has_no_costs(scenario):
-        text.check(NO_COSTS, rows.odds(prevalence))
-    assert text.rest == ""
+        read_reweighting(text, rows, prevalence)
+    read_assumed_costs(text, scenario, rows.odds(prevalence))
+    text.assert_all_read()
 
 
 @pytest.mark.parametrize("seed", range(120))
@@ -369,36 +439,38 @@ def test_diagnose(seed):
     rows, scenario = draw_sample(rng), draw_scenario(rng)
     costs, prevalence = scenario.costs, scenario.prevalence
     found = cs.diagnose(rows.y, scenario, **rows.options)
-    text, weight, odds = Reader(found), rows.weight(prevalence), rows.odds(prevalence)
-    stated = "cost of a miss to that of a false alarm is"
+    text, weight, odds = Reader.of_prose(found), rows.weight(prevalence), rows.odds(prevalence)
     has_row_costs = isinstance(costs, cs.Costs) and isinstance(costs.fn, str)
+    assert text.says("no costs") == has_no_costs(scenario)
+    assert text.says("average") == has_row_costs
     if has_no_costs(scenario):
         low = high = odds
-        text.check(
-            f"No costs were stated, so thresholds are chosen as if the {stated} # to 1.", low
-        )
+        text.check("miss false # #", low, 1)
     elif isinstance(costs, cs.CostRange):
         low, high = costs.fn_to_fp
-        text.check(f"The {stated} between # to 1 and # to 1.", low, high)
+        text.check("miss false # # # #", low, 1, high, 1)
     else:
         fn = np.average(rows.amount[rows.y], weights=weight[rows.y]) if has_row_costs else costs.fn
         low = high = (fn - costs.tp) / costs.fp
-        text.check(f"{'On average, the' if has_row_costs else 'The'} {stated} # to 1.", low)
+        text.check("miss false # #", low, 1)
+    assert text.says("as they are") == bool(prevalence)
     if prevalence:
-        text.check(REWEIGHTED, 1 / (1 + rows.odds()), prevalence)
-        text.take("The shortcuts are taken on the rows as they are.")
+        read_reweighting(text, rows, prevalence)
 
     for shortcut, ratio, agrees in [
-        ("Plain accuracy", odds / rows.odds(), found.accuracy_agrees),
-        ("Balancing the classes", odds, found.balancing_agrees),
+        ("accuracy", odds / rows.odds(), found.accuracy_agrees),
+        ("balanc", odds, found.balancing_agrees),
     ]:
         gap = max(low / ratio, ratio / high)
         assert agrees == (gap <= 1.05)
-        verdict = (
-            "agrees" if gap < 1 + 1e-9 else "agrees to within 5%" if agrees else "does not agree"
-        )
-        text.check(f"{shortcut} {verdict}: it assumes # to 1.", ratio)
+        verdict = text.where(f"{shortcut} agree")
+        assert verdict.says("not agree") == (not agrees)
+        if agrees and gap >= 1 + 1e-9:
+            verdict.check("within #", 0.05)
+        verdict.check("# #", ratio, 1)
 
+    assert text.says("exactly") == (not has_row_costs)
+    assert text.says("compare cost") == has_row_costs
     if has_row_costs:
         each = np.where(rows.y, rows.amount - costs.tp, costs.fp)
         order = np.argsort(-each)
@@ -407,13 +479,9 @@ def test_diagnose(seed):
             np.r_[0, weight[order].cumsum()],
             np.r_[0, (weight * each)[order].cumsum()] / (weight @ each),
         )
-        text.check("The costliest 2% of rows carry # of what mistakes could cost.", share)
-        risk = "can be far from" if found.few_rows_dominate else "can still differ from"
-        text.take(f"Weighted Accuracy sees only each class's mean cost, so its ranking {risk} the")
-        text.take("real one. Compare models by their cost.")
-    else:
-        text.take("Costs do not vary within a class, so Weighted Accuracy follows them exactly.")
-    assert text.rest == ""
+        text.check("costliest # #", 0.02, share)
+        assert text.says("ranking far" if found.few_rows_dominate else "ranking differ")
+    text.assert_all_read()
 
 
 @pytest.mark.parametrize("seed", range(60))
@@ -422,30 +490,33 @@ def test_evaluation(seed):
     rows, scenario = draw_sample(rng), draw_scenario(rng)
     score, prevalence = rows.scores["a"], scenario.prevalence
     found = cs.evaluate(rows.y, score, scenario, **rows.options)
-    text, flagged = Reader(found), score >= found.best.threshold
+    text, flagged = Reader.of_lines(found), score >= found.best.threshold
     tp, fp, fn, tn = rows.counts(flagged, prevalence)
     size = tp + fp + fn + tn
-    text.check("Rows # positive, # negative", tp + fn, fp + tn)
-    if prevalence and not math.isclose(rows.odds(), rows.odds(prevalence)):
-        text.take(", after reweighting to the prevalence")
-    text.rest = text.rest[text.rest.index("Best threshold") :]
+    text.check("# positive", tp + fn)
+    text.check("# negative", fp + tn)
+    assert text.says("reweight") == (not math.isclose(rows.odds(), rows.odds(prevalence)))
+    text.check("AUC #", rows.auc("a"))
+    text.check("partial VOROS #", found.partial_voros)
+    text.check("VOROS #", found.voros)
+    text.check("average precision #", found.average_precision)
+    assert text.says("nobody") == (not flagged.any())
     if flagged.any():
-        text.check("Best threshold #", found.best.threshold)
-        words = "alerts # (# of rows) precision # recall #"
-        text.check(words, tp + fp, (tp + fp) / size, tp / (tp + fp), tp / (tp + fn))
-    else:
-        text.take("Best threshold inf (flag nobody)")
-    text.check("weighted accuracy #", found.best.weighted_accuracy)
+        text.check("threshold #", found.best.threshold)
+        text.check("alerts # #", tp + fp, (tp + fp) / size)
+        text.check("precision #", tp / (tp + fp))
+        text.check("recall #", tp / (tp + fn))
+    text.check("accuracy #", found.best.weighted_accuracy)
     if isinstance(scenario.costs, cs.Costs):
         total = rows.cost(flagged, scenario.costs, prevalence)
-        text.check("cost # a row, # in all", total / size, total)
+        text.check("cost # row", total / size)
+        text.check("# all", total)
     elif has_no_costs(scenario):
-        words = "assumes a miss costs # false alarms (negatives / positives)"
-        text.check(words, rows.odds(prevalence))
+        text.check("miss # false", rows.odds(prevalence))
         assumed = cs.Costs(fp=1, fn=rows.odds(prevalence))
         least = min(rows.cost(x, assumed, prevalence) for x in rows.feasible("a", scenario))
         assert rows.cost(flagged, assumed, prevalence) == pytest.approx(least)
-    assert text.rest == ""
+    text.assert_all_read()
 
 
 def test_the_cheapest_model_is_the_one_that_finds_the_large_amount():
@@ -456,15 +527,15 @@ def test_the_cheapest_model_is_the_one_that_finds_the_large_amount():
     assert found.cheapest == ((pytest.approx(1 / 340), pytest.approx(1 / 340), ("big",)),)
     by_means = cs.compare(y, scores, scenario, metric="best_weighted_accuracy", resamples=0)
     assert (by_means.model[0], by_means.cheapest[0].models) == ("small", ("big",))
-    assert "The ranking uses each class's mean cost" in str(by_means)
-    assert "Compare models by their cost." in Reader(cs.diagnose(y, scenario)).rest
+    assert Reader.of_prose(by_means).says("ranking mean cost")
+    assert Reader.of_prose(cs.diagnose(y, scenario)).says("compare cost")
 
 
 @pytest.mark.parametrize("no", [False, -1])
 def test_decisions_passed_as_scores_are_one_warning(no):
     row = np.arange(100)
     scores = {"risk": -row / 100, "rule": np.where(row < 22, True, no)}
-    with pytest.warns(UserWarning, match="of 'rule' look like decisions.*operating_point") as seen:
+    with pytest.warns(UserWarning, match="'rule'.*decisions.*operating_point") as seen:
         cs.compare(row < 20, scores, cs.Costs(fp=1, fn=10), by=row % 2, resamples=0)
     assert len(seen) == 1
 
@@ -472,22 +543,26 @@ def test_decisions_passed_as_scores_are_one_warning(no):
 def test_groups_are_said_to_be_retuned_and_each_has_its_own_assumption():
     y, group = [1, 0, 1, 0, 0, 0], list("aabbbb")
     found = cs.compare(y, {"m": [9, 8, 4, 3, 2, 1]}, None, by=group, resamples=0)
-    text = Reader(found).rest
-    assert re.findall(r"a miss costs (\d) times", text) == ["2", "1", "3"]
-    assert text.index("Thresholds are retuned in each group") < text.index("Group 'a'")
+    text = str(found)
+    assumptions = Reader.of_prose(text).where("no costs")
+    for odds in (2, 1, 3):  # of all the rows, and then of each group
+        assumptions.check("miss # false", odds)
+    assumptions.assert_all_read()
+    assert text.index("retuned") < text.index("'a'")
     assert "retuned" not in str(found.groups["a"])
 
 
 def test_a_distribution_of_costs_is_judged_by_its_middle():
     ratios = stats.gamma(20, scale=0.4)
     found = cs.diagnose([1] + [0] * 9, cs.CostRange(fn_to_fp=ratios))
-    words = "With 90% probability, the cost of a miss to that of a false alarm is between"
-    Reader(found).check(f"{words} # to 1 and # to 1.", *ratios.ppf([0.05, 0.95]))
+    text, (low, high) = Reader.of_prose(found), ratios.ppf([0.05, 0.95])
+    text.check("# probab", 0.9)
+    text.check("miss false # # # #", low, 1, high, 1)
     assert (found.accuracy_agrees, found.balancing_agrees) == (False, True)
 
 
 def test_a_column_of_equal_costs_does_not_vary():
-    assert "follows them exactly" in str(cs.diagnose([1, 1, 0], cs.Costs(fp=1, fn=[4, 4, 9])))
+    assert "exactly" in str(cs.diagnose([1, 1, 0], cs.Costs(fp=1, fn=[4, 4, 9])))
 
 
 def test_as_observed_takes_rows_of_one_class():
