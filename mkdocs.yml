@@ -7,7 +7,7 @@ validation:
   anchors: warn
 exclude_docs: "*.py"
 hooks: [docs/build_hooks.py]
-watch: [README.md, CONTRIBUTING.md, python]
+watch: [README.md, CONTRIBUTING.md, CHANGELOG.md, python]
 
 theme:
   name: material
@@ -77,3 +77,4 @@ nav:
       - studies.md
       - architecture.md
       - contributing.md
+      - changelog.md

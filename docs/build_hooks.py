@@ -11,6 +11,7 @@ ROOT = Path(__file__).parents[1]
 FROM_THE_ROOT = {
     "index.md": "README.md",
     "contributing.md": "CONTRIBUTING.md",
+    "changelog.md": "CHANGELOG.md",
     "LICENSE.txt": "LICENSE",
 }
 

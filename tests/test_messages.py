@@ -70,4 +70,5 @@ def test_every_template_is_a_literal():
         for node in ast.walk(ast.parse(path.read_text("utf-8")))
         if isinstance(node, ast.Call) and getattr(node.func, "id", None) == "Message"
     ]
+    assert len(templates) > 20
     assert [x[:2] for x in templates if not isinstance(x[2], ast.Constant)] == []

@@ -15,7 +15,7 @@ import pytest
 import costsweep as cs
 from cases import simulate
 from costsweep._app.arguments import _EXAMPLES, make_parser
-from costsweep._toolkit.policies.held_out import sentences
+from costsweep._toolkit.policies.held_out import describe_outcome
 
 ROWS = "valid.csv --label sick --score"
 
@@ -105,7 +105,7 @@ def test_select_writes_the_librarys_policy_and_tests_it(run, valid):
     assert cs.Policy.from_json(Path("policy.json").read_text()) == policy
     outcome = policy.evaluate(test.sick, test, cost_data=test, resamples=1000, seed=0)
     printed = " ".join(run(f"{line} --test test.csv").out.split())
-    assert f"On test.csv (600 rows): {' '.join(sentences(outcome)[1:])}" in printed
+    assert f"On test.csv (600 rows): {' '.join(describe_outcome(outcome)[1:])}" in printed
     found = run(f"{line} --test test.csv --json").json
     assert found == {"policy": policy.to_dict(), "held_out": outcome.to_dict()}
 

@@ -12,8 +12,10 @@ import pandas as pd
 import pytest
 
 import costsweep as cs
-from costsweep._app.report import pictures, words
+from costsweep._app.report import pictures, sample
+from costsweep._app.wording import InWords
 from costsweep._core.measures.metrics import METRICS
+from costsweep._core.messages import Message
 
 SELECT = "select valid.csv --label y --output p.json --report r.html"
 RAW_NAME = re.compile(r"\b[a-z]+_[a-z_]+\b")
@@ -282,9 +284,12 @@ def test_files_of_models_are_not_counted_as_pooled(run, marks):
 
 
 def test_a_name_in_a_warning_stays_as_it_is():
-    assert words.in_words("auc of 'auc' isn't within max_fpr.") == (
-        "AUC of 'auc' isn't within the limit on false alarms."
-    )
+    warning = UserWarning(Message("`auc` of {name} isn't within `max_fpr`.", name="auc"))
+    assert InWords().of(warning) == "AUC of auc isn't within the limit on false alarms."
+
+
+def test_no_limits_are_varied_for_a_metric_that_ignores_them():
+    assert {x for x in METRICS if not METRICS[x].depends_on_limits} == set(sample.IGNORE_LIMITS)
 
 
 @pytest.mark.parametrize("metric", METRICS)

@@ -207,7 +207,7 @@ def test_a_prevalence_applies_first_but_not_to_the_rows_as_they_are():
     assert policy.evaluate(Y, SCORES, cost_data=DAYS, as_observed=True).point == plain
     outcome = policy.evaluate(Y, SCORES, cost_data=DAYS)
     assert outcome.point == cs.sweep(Y, SCORES, policy.scenario, cost_data=DAYS).at(0.5)
-    assert outcome._context.observed[0] == plain
+    assert outcome._observed[0] == plain
 
 
 def test_a_sweep_can_drop_its_budget_or_change_its_costs():

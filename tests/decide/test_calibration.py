@@ -205,7 +205,7 @@ def test_what_cannot_be_ranked_by_saving(scenario, options, message):
 
 
 def expected_savings(policy, y_score):
-    return policy._ranked(y_score, None).values
+    return policy.priority(y_score)
 
 
 @pytest.mark.parametrize("shape", [x for x in SHAPES if x not in ("every exponent", "clusters")])

@@ -234,3 +234,16 @@ def test_another_scenario_prices_the_same_decisions():
 def test_bad_input(given, options, error, message):
     with pytest.raises(error, match=message):
         cs.compare_policies(Y, SCORES, given, **options)
+
+
+@pytest.mark.parametrize("as_observed", [False, True])
+def test_compared_policies_are_judged_by_group_as_each_is_alone(as_observed):
+    named = policies(cs.Scenario(COSTS, prevalence=0.02, min_precision=0.1))
+    options = {"by": WARD, "as_observed": as_observed, "resamples": 40, "seed": 0}
+    compared = cs.compare_policies(Y, SCORES, named, **options)
+    for name, policy in named.items():
+        outcome = compared.held_out[name]
+        assert outcome == policy.evaluate(Y, SCORES, **options)
+        assert list(outcome.groups) == list("abcd")
+        real = outcome.point.tp + outcome.point.fn
+        assert real == pytest.approx(Y.sum() if as_observed else 0.02 * len(Y))

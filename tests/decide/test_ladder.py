@@ -11,7 +11,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import costsweep as cs
+from costsweep._core.engine import Rows, as_groups
 from costsweep._core.errors import muted
+from costsweep._toolkit.intervals.resampling import read_resampling
+from costsweep._toolkit.policies.decisions import Conditions, judge
+from costsweep._toolkit.policies.monitoring import monitor_decisions
 from replay import Stream
 from streams import PER_ROW, RULES, simulated
 
@@ -202,3 +206,34 @@ def test_priority_is_what_the_threshold_is_compared_with(rank):
     row = {name: x[7] for name, x in stream.columns.items()}
     assert policy.priority(stream.y_score[7], cost_data=row) == priority[7]
     assert ("money, not a score" in repr(policy)) == (rank == "saving")
+
+
+@pytest.mark.parametrize("limit", [None, *LIMITS])
+@pytest.mark.parametrize("loss", ["amount", 12])
+def test_a_ladders_decisions_take_groups_intervals_and_monitoring_as_a_policys_do(limit, loss):
+    actions, new = actions_under(LIMITS.get(limit, {}), loss), simulated("arrival", seed=1)
+    ladder, halves = ladder_on(simulated("arrival"), actions), new.columns["day"] % 2
+    names = ladder.predict(new.y_score, cost_data=new.columns)
+    decisions, _ = ladder._decide(new.y_score, new.columns)
+    rows = Rows(new.y_true, ladder._limits, cost_data=new.columns)
+    resampling, groups = (
+        read_resampling(rows, 99, 0.95, None, 0, optional=True),
+        as_groups(halves, ""),
+    )
+    (outcome,) = judge([decisions], rows, Conditions(ladder._limits), resampling, groups, 1)
+    for half, part in outcome.groups.items():
+        own = halves == half
+        assert part.point.total_cost == pytest.approx(cost_of(new.take(own), actions, names[own]))
+        assert part.cost_interval.low < part.point.cost < part.cost_interval.high
+    unstated = dict.fromkeys(("audited", "by", "pos_label"))
+    watched = monitor_decisions(
+        decisions,
+        ladder._limits,
+        None,
+        y_true=new.y_true,
+        confidence=0.95,
+        cost_data=new.columns,
+        **unstated,
+    )
+    assert watched.alerts == np.sum(names != "approve" if limit is None else names == "review")
+    assert watched.total_saving.estimate == pytest.approx(outcome.point.total_saving)

@@ -280,3 +280,18 @@ def test_one_class_and_another_scale_are_warnings():
     ):
         cs.Policy.from_json(policy.to_json()).predict([10, 30, 80])
     assert policy.predict([0, 0.99, 1]).tolist() == [False, True, True]
+
+
+@pytest.mark.parametrize(
+    ("chosen_on", "far", "allowed"), [((0.1, 0.8), 30.0, 50), ((-4.0, 3.0), 500.0, 500)]
+)
+def test_how_many_far_scores_put_the_scale_in_doubt(chosen_on, far, allowed):
+    """It takes more than 5% of probabilities, and more than half of other scores."""
+    policy = cs.select([0, 1], chosen_on, COSTS)
+
+    def with_far(count):
+        return np.concatenate([np.full(count, far), np.linspace(*chosen_on, 1000 - count)])
+
+    assert policy.predict(with_far(allowed))[:allowed].all()
+    with pytest.warns(UserWarning, match="same scale"):
+        policy.predict(with_far(allowed + 1))

@@ -161,7 +161,7 @@ def test_every_call_obeys_the_rule(rule):
 def test_ranking_by_saving(rule):
     stream = simulated(rule, costs=PER_ROW)
     policy = stream.call(cs.select, rank="saving")
-    by_saving = stream._replace(y_score=policy._ranked(stream.y_score, stream.columns).values)
+    by_saving = stream._replace(y_score=policy.priority(stream.y_score, cost_data=stream.columns))
     best = StreamReference(by_saving).best()
     assert policy.threshold == best.threshold
     assert_point(policy.evaluate(*stream[:2], cost_data=stream.columns).point, best)

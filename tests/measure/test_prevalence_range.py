@@ -72,7 +72,7 @@ def test_on_rows_enough_to_be_pruned(limits):
     policy = cs.select(*rows(200_000), scenario)
     assert policy.threshold == cs.best_point(*rows(200_000), scenario).threshold
     middle = cs.best_point(*rows(200_000), replace(scenario, prevalence=0.125))
-    assert policy.evaluate(*rows(200_000))._context.at_middle.cost == middle.cost
+    assert policy.evaluate(*rows(200_000))._at_middle.cost == middle.cost
 
 
 def test_the_region_is_the_intersection_of_the_ends_regions():

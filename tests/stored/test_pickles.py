@@ -1,7 +1,10 @@
 """What a release pickled must load and behave the same in every later one."""
 
+import io
 import pickle
 import runpy
+import subprocess
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -133,3 +136,25 @@ def test_boosting_metrics(load):
 def test_a_calibration(path, fresh):
     assert (found := joblib.load(path)) == fresh["calibration"]
     assert found.predict([0.1, 0.65]).tolist() == [0, 1]
+
+
+def test_new_pickles_name_only_public_things(fresh):
+    class Reader(pickle.Unpickler):
+        def find_class(self, module, name):
+            if module.startswith("costsweep"):
+                named.add((module, name))
+            return super().find_class(module, name)
+
+    named = set()
+    for stored in fresh.values():
+        Reader(io.BytesIO(pickle.dumps(stored))).load()
+    assert {("costsweep", "Policy"), ("costsweep.sklearn", "make_scorer")} <= named
+    assert [x for x in named if x[1] not in sys.modules[x[0]].__all__] == []
+
+
+@pytest.mark.parametrize("name", ["scenario", "range_policy", "scorer"])
+def test_an_old_pickle_opens_before_costsweep_is_imported(name):
+    program = "import pickle, sys; print(type(pickle.load(open(sys.argv[1], 'rb'))).__module__)"
+    path = HERE / f"pickles/1/{name}.pickle"
+    run = subprocess.run([sys.executable, "-c", program, path], capture_output=True, text=True)
+    assert run.stdout.strip() == ("sklearn.metrics._scorer" if name == "scorer" else "costsweep")

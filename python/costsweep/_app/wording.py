@@ -15,7 +15,7 @@ _FLAGS = {field.name for field in dataclasses.fields(cs.Scenario)[1:]} | {
 _IN_THE_COMMAND = {
     "y_true": "the label column",
     "Policy.monitor": "'costsweep monitor'",
-    "a CostRange": "a range",
+    "CostRange": "range",
     "per=timedelta(days=1)": "--per 1d",
 }
 _REMEDIES = {
@@ -33,7 +33,7 @@ _IN_A_REPORT = {
     "sample_weight": "the weights",
     "operating_point": "the Python library",
     "y_true": "the label column",
-    "a CostRange": "a range of costs",
+    "CostRange": "range of costs",
 }
 
 

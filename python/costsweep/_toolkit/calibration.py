@@ -115,7 +115,7 @@ class SavingRanker:
         if not isinstance(scenario.costs, Costs):
             raise ValueError(
                 Message(
-                    "`rank='saving'` needs known costs, and `a CostRange` has no currency. "
+                    "`rank='saving'` needs known costs, and a `CostRange` has no currency. "
                     "{state_costs}, or rank by score.",
                     state_costs=Remedy("state costs", "State Costs"),
                 )

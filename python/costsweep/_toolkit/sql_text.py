@@ -35,7 +35,8 @@ def case(branches: Iterable[tuple[str, str]], otherwise: str | None = None) -> s
 
 def number(value: float) -> str:
     """An exponent makes it a float and not a decimal. It lies well inside the range that rounds
-    to the value, since some engines' parsers are a little off."""
+    to the value, since some engines' parsers are a little off.
+    """
     if math.isinf(value):
         return number(math.copysign(sys.float_info.max, value))
     if value % 1 == 0 and abs(value) < 1e9:
@@ -55,7 +56,8 @@ def at_least(value: str, threshold: float) -> str:
 
 def rounded(score: str, precision: str) -> str:
     """To a narrower float, which few engines can cast to. Veltkamp's split does it, and among the
-    tiny numbers so does adding a large one and taking it off again."""
+    tiny numbers so does adding a large one and taking it off again.
+    """
     kind = np.finfo(precision)
     large, most = number(1.5 * 2**52 * float(kind.smallest_subnormal)), number(float(kind.max))
     spread = f"{score} * {number(2.0 ** (52 - kind.nmant) + 1)}"
@@ -221,7 +223,8 @@ class Query:
         queued: bool = False,
     ) -> str:
         """``decide`` is given a test of whether the row is an alert, and then the ``others``.
-        Of rows with the same inputs, the first are alerts, and in a queue perhaps not the rest."""
+        Of rows with the same inputs, the first are alerts, and in a queue perhaps not the rest.
+        """
         if name.casefold() in map(str.casefold, self.inputs):
             raise ValueError(
                 f"The query adds a column {name!r}, and so cannot read one. Rename it."

@@ -49,7 +49,8 @@ def read_records(lines: Iterable[str], separator: str, strict: bool = False) -> 
 
 def find_layout(lines: list[str], wanted: Iterable[str]) -> Layout:
     """The header is the first line that has the most wanted names and fits the rows below it.
-    There must be a line that is not blank."""
+    There must be a line that is not blank.
+    """
     names = set(map(folded, wanted))
     layouts = (x for separator in _SEPARATORS for x in _candidates(lines, names, separator))
     return max(layouts, key=_merit)

@@ -63,7 +63,8 @@ _PART = re.compile(r"\.(csv|tsv|json|jsonl|ndjson|feather|arrow)$|^(part-|\d+_\d
 
 def expand(name: str) -> list[str]:
     """A folder stands for its Parquet files or, with none, its other parts. Writers' own files,
-    which are hidden, do not count."""
+    which are hidden, do not count.
+    """
     if name == "-" or not Path(name).is_dir():
         return [name]
     contents = sorted(_contents(Path(name), frozenset()))

@@ -96,7 +96,8 @@ def element(sql: str, kind: Any, steps: list[Step]) -> tuple[str, str] | None:
 
 def _in_text(text: str, steps: list[Step]) -> str:
     """The text is JSON, or as Python or NumPy prints a list or a dict. Any other stays as it is, so
-    that it is reported as unreadable and not as missing."""
+    that it is reported as unreadable and not as missing.
+    """
     pointer = literal("".join("/" + str(x).replace("~", "~0").replace("/", "~1") for x in steps))
     with_zeros = rf"regexp_replace(replace({text}, chr(39), chr(34)), '(\d\.)(\D)', '\10\2', 'g')"
     with_commas = rf"regexp_replace({with_zeros}, '(\d)\s+([-\d])', '\1,\2', 'g')"

@@ -38,7 +38,8 @@ _CAUSES = {
 
 def check_readable(columns: Columns, drop: bool) -> None:
     """Values that are there but unreadable are seldom a fair sample, so dropping them is never
-    advised."""
+    advised.
+    """
     unreadable = {i: x for i in columns.missing if (x := columns.unreadable(i)).any()}
     if not unreadable:
         return
@@ -155,7 +156,8 @@ class Reader:
 
     def sources(self, names: Sequence[str], wanted: Wanted) -> Iterator[tuple[int, Source]]:
         """Each file, with the index of the name that stands for it. Empty ones are passed over,
-        as writers of parts leave them, unless there are no others."""
+        as writers of parts leave them, unless there are no others.
+        """
         files = [(i, file) for i, name in enumerate(names) for file in expand(name)]
         empty = []
         with progress(len(files), "Reading") as advance:
@@ -187,7 +189,8 @@ class Reader:
 
     def table(self, source: Source, wanted: Wanted) -> tuple[Table, Array | None]:
         """With it comes a mask of the file's rows that are only spacing, which it leaves out. With
-        no label wanted, no row is positive."""
+        no label wanted, no row is positive.
+        """
         label = None if wanted.label is None else source.column(wanted.label)
         if label is not None and label in map(source.column, wanted.scores):
             raise UserError(

@@ -181,7 +181,8 @@ def _encoding_of(path: Path) -> str | None:
 
 def _beyond_ascii(block: bytes) -> bytes:
     """ASCII tells nothing of the encoding, so a large file need not be held in memory. What is kept
-    is whole words of four bytes, for UTF-32, and the next, which would show a broken character."""
+    is whole words of four bytes, for UTF-32, and the next, which would show a broken character.
+    """
     if block.isascii():
         return b""
     words = np.frombuffer(block + bytes(-len(block) % 4), np.uint32)
@@ -226,7 +227,8 @@ def without_lines(path: Path, scratch: Path, count: int) -> Path:
 
 def tidied(path: Path, scratch: Path, *, squeeze: bool = False) -> Path:
     """A copy with one kind of line end, and the same line numbers. Lines of spaces become empty
-    and, with ``squeeze``, each run of spaces becomes one."""
+    and, with ``squeeze``, each run of spaces becomes one.
+    """
     copy = scratch_file(scratch)
     with (
         path.open(encoding="utf-8-sig") as text,

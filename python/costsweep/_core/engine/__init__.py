@@ -4,6 +4,7 @@
 the curve answers queries under that resolved scenario. `_kernel.pyi` describes the kernel's types.
 """
 
+from costsweep import _kernel
 from costsweep._core.engine.alerts import RuleOnRows, raise_alerts, read_columns
 from costsweep._core.engine.groups import Groups, as_groups
 from costsweep._core.engine.rows import Goal, Rows, check_weight, curve_under
@@ -14,6 +15,7 @@ from costsweep._core.engine.scenario import (
     ratio_support,
     resolve,
 )
+from costsweep._core.messages import from_kernel
 from costsweep._kernel import (
     LIMITS,
     TOLERANCE,
@@ -50,3 +52,5 @@ from costsweep._kernel import (
     tally_groups,
 )
 from costsweep._kernel import Scenario as KernelScenario
+
+_kernel.word_error = from_kernel

@@ -174,7 +174,8 @@ class SortedFold(NamedTuple):
 
 def at_others_best(folds: Sequence[SortedFold]) -> list[OperatingPoint | None]:
     """None where the others have no feasible threshold. Curves add up, so nothing is sorted again,
-    and each fold keeps the alerts that its rule gave it."""
+    and each fold keeps the alerts that its rule gave it.
+    """
     tables, totals = [x.curve.table() for x in folds], [x.curve.totals for x in folds]
     thresholds = np.unique(np.concatenate([x.thresholds for x in tables]))[::-1].copy()
 

@@ -109,7 +109,8 @@ def _in_order(values: Floats) -> Floats:
 @functools.lru_cache(maxsize=64)
 def _for_few_units(units: float, confidence: float) -> float:
     """How many times too narrow resampling leaves an interval. It understates their spread, and
-    takes it as known. The cure is Student's t, whose angle has the density cos^(units - 2)."""
+    takes it as known. The cure is Student's t, whose angle has the density cos^(units - 2).
+    """
     if units == math.inf:
         return 1.0
     freedom = max(units, 2) - 1

@@ -167,7 +167,8 @@ class ByGroup:
         threads: int | None,
     ) -> dict[int, _T]:
         """By index, for the groups that weigh anything and whose totals ``resolve`` takes. ``work``
-        is also told how many threads it may use."""
+        is also told how many threads it may use.
+        """
         count, given, few = len(self._names), resampling.clusters, []
         clusters = [None] * count if given is None else self._partition.split(given)
         # With many groups, each thread takes its own. With a few, they share each one's resamples.

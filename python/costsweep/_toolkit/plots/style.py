@@ -256,7 +256,8 @@ def travelled(values: Floats) -> Floats:
 
 def slices_of(thresholds: Floats) -> Array:
     """The starts of runs of falling thresholds, each narrow in both its scores and its share of
-    the rows, so that they also suit a log axis."""
+    the rows, so that they also suit a log axis.
+    """
     by_score = along(len(thresholds), lambda i: -thresholds[i] / 2)  # halved, lest it overflow
     return np.union1d(by_score, np.linspace(0, len(thresholds) - 1, _STEPS).astype(np.intp))
 

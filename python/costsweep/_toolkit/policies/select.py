@@ -160,7 +160,7 @@ def resolve_for_policy(scenario: Scenario, totals: Totals) -> ResolvedScenario:
     resolved = resolve(scenario, totals)
     if not (resolved.has_currency or resolved.has_both_classes):
         raise ValueError(
-            Message("`y_true` holds only one class. A policy for `a CostRange` needs both.")
+            Message("`y_true` holds only one class. A policy for a `CostRange` needs both.")
         )
     return resolved
 
