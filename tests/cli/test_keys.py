@@ -254,3 +254,26 @@ def test_apply_in_batches(run, suffix):
     assert counts == np.add.reduceat(expected.astype(int), cuts[:-1]).tolist()
     assert 0 < expected.sum() < (rows.p >= policy.threshold).sum()
     assert "older than an earlier alert" in run(f"apply p.json all --output o.csv {earlier}").error
+
+
+@pytest.mark.parametrize("day", ["2024-03-{}", "{}/3/2024"])
+@pytest.mark.parametrize("later", ["+01:00", "+0100", "+02"])
+def test_days_are_cut_on_each_times_own_clock(run, day, later):
+    """In UTC, all four would be on one day."""
+    clocks = [
+        (29, "22:00+01:00"),
+        (29, "23:30+01:00"),
+        (30, f"00:00{later}"),
+        (30, f"00:30{later}"),
+    ]
+    write([f"{day.format(number)} {clock}" for number, clock in clocks[::-1]])
+    point = run(f"test f {TEST} --per 1d --time k --max-alerts 1").json["point"]
+    assert point["tp"] + point["fp"] == 2
+
+
+def test_an_empty_batch_after_a_change_of_the_clocks(run):
+    scenario = cs.Scenario(max_alerts=1, per=timedelta(days=1), time="at")
+    Path("p.json").write_text(cs.Policy.at(0.5, scenario, model="p").to_json())
+    Path("before").write_text("at,flagged\n2024-01-01T00:00+01:00,1\n2024-07-01T00:00+02:00,1\n")
+    Path("batch").write_text("at,p\n")
+    assert run("apply p.json batch --earlier before --output o.csv --json").json["rows"] == 0

@@ -1,26 +1,31 @@
 """The apply command: a policy's or a ladder's decision on each row of a file."""
 
 import contextlib
+import json
+import math
 from argparse import Namespace
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
 
 import costsweep as cs
 from costsweep._app.errors import UserError, quoted
-from costsweep._app.files.arrow import arrow, to_numpy
+from costsweep._app.files import Array
+from costsweep._app.files.arrow import arrow, to_numpy, without_names
 from costsweep._app.files.names import matches
 from costsweep._app.files.output import Decisions, Format, replacing, write_decisions
 from costsweep._app.files.reader import Reader, reading
 from costsweep._app.files.source import EmptyFile, Source
 from costsweep._app.files.table import Role, Table, Wanted, stacked
-from costsweep._app.inputs import cost_data, options_of, read_stored, score_column, to_decide
-from costsweep._core.engine import Groups
-from costsweep._core.input.columns import Array
-from costsweep._core.input.times import Times
-from costsweep._core.spec.scenario import refuse_rule
-from costsweep._toolkit.policies.actions import named_costs
-from costsweep._toolkit.policies.monitoring import draw_audit
+from costsweep._app.inputs import (
+    cost_data,
+    options_of,
+    ranking_costs,
+    read_stored,
+    score_column,
+    to_decide,
+)
 
 
 def apply_stored(given: Namespace, form: Format) -> dict[str, Any]:
@@ -28,9 +33,9 @@ def apply_stored(given: Namespace, form: Format) -> dict[str, Any]:
     stored = read_stored(given.policy)
     score = score_column(stored, given.score)
     if isinstance(stored, cs.Ladder):
-        wanted, name = to_decide(stored._limits, [score], named_costs(stored._offered)), "action"
+        wanted, name = _ladder_columns(stored, score), "action"
     else:
-        wanted, name = to_decide(stored.scenario, [score], stored._ranking_costs), "flagged"
+        wanted, name = to_decide(stored.scenario, [score], ranking_costs(stored)), "flagged"
     name = name if given.decision is None else given.decision
     if given.earlier and not wanted.keys:
         raise UserError("--earlier carries budgets and snoozes, and this policy has neither.")
@@ -55,8 +60,7 @@ def apply_stored(given: Namespace, form: Format) -> dict[str, Any]:
             added[given.priority] = _priority(stored, scores, columns)
         if given.audit is not None:
             assert isinstance(stored, cs.Policy)
-            refuse_rule(stored.scenario, "An audit", only_with="episode")
-            added["audit"] = draw_audit(added[name], given.audit, given.seed)
+            added["audit"] = _draw_audit(stored, scores, added[name], given.audit, given.seed)
         with replacing(given.output) as draft:
             decisions = Decisions.of(kept, added, source.column(score), scores)
             write_decisions(source, decisions, draft, form)
@@ -67,6 +71,21 @@ def apply_stored(given: Namespace, form: Format) -> dict[str, Any]:
     if given.audit is not None:
         counts["audit"] = int(added["audit"].sum())
     return {"rows": len(scores), **counts, "dropped": reader.dropped}
+
+
+def _offered_actions(ladder: cs.Ladder) -> list[dict[str, Any]]:
+    """Return the actions that the ladder chose among, with their costs and limits, as JSON."""
+    return list(json.loads(ladder.to_json())["offered"])
+
+
+def _ladder_columns(ladder: cs.Ladder, score: str) -> Wanted:
+    """Return the columns that a ladder needs in order to decide."""
+    actions, scenario = _offered_actions(ladder), cs.Scenario()
+    if limits := next((x["limits"] for x in actions if x["limits"]), None):
+        per = timedelta(**limits["per"]) if isinstance(limits["per"], dict) else limits["per"]
+        scenario = cs.Scenario(max_alerts=limits["max_alerts"], per=per, time=limits["time"])
+    costs = (x[cost] for x in actions for cost in ("cost_if_negative", "cost_if_positive"))
+    return to_decide(scenario, [score], [x for x in dict.fromkeys(costs) if isinstance(x, str)])
 
 
 def _check_new_names(source: Source, decision: str, given: Namespace) -> None:
@@ -87,10 +106,23 @@ def _check_new_names(source: Source, decision: str, given: Namespace) -> None:
 def _priority(stored: cs.Policy | cs.Ladder, scores: Array, columns: dict[str, Any]) -> Any:
     if isinstance(stored, cs.Policy):
         return stored.priority(scores, cost_data=columns).astype(np.float64)
-    savings = stored._fallbacks(scores, columns)[1]
+    # A ladder has no public counterpart of Policy.priority.
+    savings = stored._priority(scores, columns)  # noqa: SLF001
     if savings is None:
         raise UserError("--priority orders a limited action's queue, and this ladder has none.")
     return savings
+
+
+def _draw_audit(
+    policy: cs.Policy, scores: Array, flagged: Array, rate: float, seed: int | None
+) -> Any:
+    """Draw the rows that ``policy.audit`` would, without deciding on them again.
+
+    Each row has a random number of its own, so a policy that flags nobody draws the same ones.
+    """
+    if policy.scenario.episode is not None:
+        return policy.audit(scores, rate, seed=seed)  # which refuses, and says why
+    return cs.Policy.at(math.inf).audit(scores, rate, seed=seed) & ~flagged
 
 
 def _earlier_alerts(
@@ -121,7 +153,9 @@ def _had_limited_action(ladder: cs.Ladder, actions: Any) -> Any:
             f"--earlier has the action {quoted(min(others))}, which this ladder does not take. "
             "Pass what apply wrote with the same ladder."
         )
-    return to_numpy(arrow("compute").equal(actions, names[ladder._limited or 0]))
+    limited = (x["name"] for x in _offered_actions(ladder) if x["limits"])
+    name = next((x for x in limited if x in ladder.actions), ladder.actions[0])
+    return to_numpy(arrow("compute").equal(actions, name.strip()))
 
 
 def _read_together(
@@ -130,17 +164,18 @@ def _read_together(
     """So that the rows and the earlier alerts have the same numbers for the same keys."""
     if before is None:
         return reader.complete(table, wanted, dropped), None
-    now = reader.complete(table, wanted._replace(keys=()), dropped)
+    batch = reader.complete(table, wanted._replace(keys=()), dropped)
     texts = (table if dropped is None else table.take(~dropped))._replace(numbers={}, gaps={})
-    both, size = reader.complete(stacked([texts, before]), wanted, None), len(now.positive)
-    own, earlier = (
-        {name: _part(key, rows) for name, key in both.keys.items()}
+    both, size = reader.complete(stacked([texts, before]), wanted, None), len(batch.positive)
+    keys = {name: without_names(key) for name, key in both.keys.items()}
+    batch_keys, earlier_keys = (
+        {name: _slice_key(key, rows) for name, key in keys.items()}
         for rows in (slice(size), slice(size, None))
     )
-    return now._replace(keys=own), cost_data(both._replace(keys=earlier))
+    return batch._replace(keys=batch_keys), cost_data(both._replace(keys=earlier_keys))
 
 
-def _part(key: Any, rows: slice) -> Any:
-    if isinstance(key, Times):
-        return Times(key.values[rows], None if key.clock is None else key.clock[rows])
-    return (key.of_row if isinstance(key, Groups) else key)[rows]
+def _slice_key(key: Any, rows: slice) -> Any:
+    """Return some rows of a key. Text is times here, which no rows of it would show."""
+    part = key[rows]
+    return part if len(part) or isinstance(part, np.ndarray) else np.empty(0, "M8[us]")

@@ -1,6 +1,9 @@
 """What the command tells its user when something is wrong."""
 
+import importlib
 import sys
+import warnings
+from typing import Any
 
 from costsweep._app.files.options import LONGEST_LINE
 from costsweep._core.formatting import printable
@@ -28,3 +31,19 @@ def flag_of(keyword: str) -> str:
 
 def tell(kind: str, message: str) -> None:
     print(f"costsweep: {kind}: {printable(message)}", file=sys.stderr)
+
+
+def warn(message: str) -> None:
+    """Issue a warning, which the command prints once and repeats in any report."""
+    warnings.warn(message, stacklevel=1)
+
+
+def import_extra(module: str, extra: str = "cli") -> Any:
+    """Import an optional dependency on first use, or say which extra installs it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise ImportError(
+            f"This needs {module.partition('.')[0]}, which comes with costsweep's {extra!r} extra. "
+            f'In a clone of costsweep, run: pip install ".[{extra}]"'
+        ) from error

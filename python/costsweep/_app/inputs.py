@@ -1,6 +1,8 @@
 """What the flags describe: a scenario or a stored policy, and the columns that it needs."""
 
 import contextlib
+import dataclasses
+import json
 import math
 import re
 from argparse import Namespace
@@ -16,10 +18,6 @@ from costsweep._app.files.options import LARGEST_POLICY, Options
 from costsweep._app.files.reader import Reader
 from costsweep._app.files.table import Role, Table, Wanted
 from costsweep._app.report import Origin
-from costsweep._core.engine import LIMITS
-from costsweep._core.spec.alert_rule import RULE_KEYWORDS
-from costsweep._core.spec.costs import OF_POSITIVES, OUTCOMES, cost_names
-from costsweep._toolkit.policies.stored import OtherKindError
 
 
 def read_stored(name: str) -> cs.Policy | cs.Ladder:
@@ -31,12 +29,27 @@ def read_stored(name: str) -> cs.Policy | cs.Ladder:
             "is the file that select wrote."
         )
     try:
-        try:
-            return cs.Policy.from_json(text)
-        except OtherKindError:
-            return cs.Ladder.from_json(text)
+        return _from_json(text)
     except ValueError as error:
         raise UserError(f"{name}: {error}") from None
+
+
+def _from_json(text: bytes) -> cs.Policy | cs.Ladder:
+    """Read a policy or a ladder. The format is looked up second, so a policy is parsed once."""
+    try:
+        return cs.Policy.from_json(text)
+    except ValueError:
+        if _stored_format(text) != "costsweep-ladder":
+            raise
+    return cs.Ladder.from_json(text)
+
+
+def _stored_format(text: bytes) -> object:
+    try:
+        document = json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+    return document.get("format") if isinstance(document, dict) else None
 
 
 def read_policy(name: str) -> cs.Policy:
@@ -54,6 +67,9 @@ def score_column(stored: cs.Policy | cs.Ladder, given: str | None) -> str:
     return str(getattr(stored, "model", None)) if given is None else given
 
 
+_OUTCOMES, _OUTCOMES_OF_POSITIVES = ("tp", "fp", "fn", "tn"), ("tp", "fn")
+# Each of these has a flag of the same name.
+_SCENARIO_KEYWORDS = [x.name for x in dataclasses.fields(cs.Scenario) if x.name != "costs"]
 _RESAMPLES = 1000
 _SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
 _LENGTHS = "a length such as 30m, 6h, 1d or 1w, a number in the unit of --time"
@@ -65,10 +81,10 @@ class ScenarioArgs:
     ) -> None:
         """What no flag states comes from the ``stored`` scenarios, which must then agree on it."""
         self._given, self._reader = given, reader
-        typed = {x: text for x in OUTCOMES if (text := getattr(given, f"{x}_cost")) is not None}
+        typed = {x: text for x in _OUTCOMES if (text := getattr(given, f"{x}_cost")) is not None}
         costs = {outcome: self._number_or_name(text) for outcome, text in typed.items()}
         self._amounts = [typed[x] for x, cost in costs.items() if isinstance(cost, float)]
-        parts = {name: getattr(given, name) for name in (*LIMITS, "prevalence", *RULE_KEYWORDS)}
+        parts = {name: getattr(given, name) for name in _SCENARIO_KEYWORDS}
         parts["costs"] = _costs(costs, given)
         if given.max_alerts is not None:
             parts["max_alerts"] = self._number_or_name(given.max_alerts)
@@ -105,14 +121,14 @@ class ScenarioArgs:
         ranking: Sequence[str] = (),
     ) -> Wanted:
         """``ranking`` are the costs that a rank by saving needs in every row."""
-        given, scenario, costs = self._given, self.scenario, cost_names(self.scenario.costs)
+        given, scenario, costs = self._given, self.scenario, cost_columns(self.scenario)
         ranking = costs if getattr(given, "rank", None) == "saving" else ranking
         wanted = to_decide(scenario, scores, ranking)
         keys = [(role, x) for role, x in ((Role.GROUP, by), (Role.ID, clusters)) if x is not None]
         others = [*wanted.numbers, *filter(None, [given.sample_weight])]
         classes = {
-            (x, outcome in OF_POSITIVES)
-            for outcome in OUTCOMES
+            (x, outcome in _OUTCOMES_OF_POSITIVES)
+            for outcome in _OUTCOMES
             if (x := getattr(scenario.costs, outcome, None)) in costs
         }
         if scenario.episode is not None:  # a repeat on a positive row is a false alarm
@@ -158,12 +174,26 @@ class ScenarioArgs:
         return text
 
 
+def cost_columns(scenario: cs.Scenario) -> list[str]:
+    """Return the columns that a scenario's costs name."""
+    if not isinstance(scenario.costs, cs.Costs):
+        return []
+    costs = (getattr(scenario.costs, outcome) for outcome in _OUTCOMES)
+    return [cost for cost in costs if isinstance(cost, str)]
+
+
+def ranking_costs(policy: cs.Policy) -> list[str]:
+    """Return the columns of costs that a policy needs in order to decide."""
+    return cost_columns(policy.scenario) if policy.rank == "saving" else []
+
+
 def to_decide(scenario: cs.Scenario, scores: Sequence[str], costs: Sequence[str]) -> Wanted:
     """The columns that it takes to decide on rows."""
-    roles = {Role.PERIOD: scenario.per, Role.ID: scenario.episode, Role.TIME: scenario.time}
+    time = Role.LOCAL_TIME if isinstance(scenario.per, timedelta) else Role.TIME
+    roles = {Role.PERIOD: scenario.per, Role.ID: scenario.episode, time: scenario.time}
     keys = [(role, name) for role, name in roles.items() if isinstance(name, str)]
-    rota = [x for x in [scenario.max_alerts] if isinstance(x, str)]
-    wanted = Wanted(None, [*scores, *costs, *rota], keys, scores=scores)
+    budgets = [x for x in [scenario.max_alerts] if isinstance(x, str)]
+    wanted = Wanted(None, [*scores, *costs, *budgets], keys, scores=scores)
     return wanted._replace(deciding=wanted.names if keys else ())
 
 

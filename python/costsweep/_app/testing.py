@@ -179,11 +179,14 @@ def monitor_files(given: Namespace) -> tuple[cs.Monitoring, report.Origin]:
 
 
 def _audited(table: Table, name: str) -> Any:
+    """Read the column that marks the audited rows as booleans. A blank is false."""
     column = table.keys[Role.GROUP, name]
-    marks = {x: _MARKS.get(meaning(str(x))) for x in column.names}
+    names = column.dictionary.to_pylist()
+    marks = {x: _MARKS.get(meaning(x)) for x in names}
     if others := [x for x, mark in marks.items() if mark is None]:
         raise UserError(
-            f"The column {quoted(name)} holds {quoted(str(others[0]))}, but --audited needs true "
+            f"The column {quoted(name)} holds {quoted(others[0])}, but --audited needs true "
             "or false, as 'apply --audit' writes them."
         )
-    return np.array(list(marks.values()))[column.of_row] & (table.gaps.get(name, 0) == 0)
+    is_marked = np.array([marks[x] for x in names])[column.indices.to_numpy()]
+    return is_marked & (table.gaps.get(name, 0) == 0)

@@ -3,6 +3,7 @@
 import abc
 import contextlib
 import csv
+import importlib
 import itertools
 import json
 import re
@@ -12,12 +13,12 @@ from typing import Any
 
 import numpy as np
 
-from costsweep._app.errors import UserError, quoted, tell
+from costsweep._app.errors import UserError, import_extra, quoted, tell
+from costsweep._app.files import Array
 from costsweep._app.files.names import matches
 from costsweep._app.files.source import Request, Source
 from costsweep._app.files.sql import file_literal
 from costsweep._app.files.staging import damage_reported
-from costsweep._core.imports import import_extra, import_lazily
 
 FEATHER = b"ARROW1\0", b"FEA1"
 _SERIAL = itertools.count()
@@ -100,7 +101,7 @@ def register(database: Any, columns: dict[str, Any]) -> str:
 
 
 def arrow(module: str = "") -> Any:
-    return import_extra(f"pyarrow.{module}".rstrip("."), "cli")
+    return import_extra(f"pyarrow.{module}".rstrip("."))
 
 
 def fetch_with_texts(relation: Any) -> dict[str, Any]:
@@ -127,6 +128,32 @@ def encoded(texts: Any) -> tuple[Any, Any]:
     return distinct, to_numpy(arrow().chunked_array([x.indices for x in found.chunks], "int32"))
 
 
+def dense_ranks(values: Array) -> Array:
+    """Rank 64-bit integers or times from 0, without gaps. Only the distinct ones are sorted."""
+    distinct, of_row = encoded(_from_integers(values))
+    ranks = np.empty(len(distinct), np.int64)
+    ranks[np.argsort(to_numpy(distinct))] = np.arange(len(distinct))
+    return np.asarray(ranks[of_row])
+
+
+def ordered_categorical(codes: Array, names: Sequence[str]) -> Any:
+    """Return an ordered dictionary array. Each row's 64-bit code is its index in ``names``."""
+    return arrow().DictionaryArray.from_arrays(
+        _from_integers(codes), arrow().array(names, "string"), ordered=True, safe=False
+    )
+
+
+def without_names(key: Any) -> Any:
+    """Return a dictionary array's codes, and any other column as it is."""
+    return to_numpy(key.indices) if isinstance(key, arrow().DictionaryArray) else key
+
+
+def _from_integers(values: Array) -> Any:
+    """Wrap 64-bit integers or times for Arrow, without the import of pandas that `array` makes."""
+    buffer = arrow().py_buffer(np.ascontiguousarray(values).view(np.int64))
+    return arrow().Array.from_buffers(arrow().int64(), len(values), [None, buffer])
+
+
 def stacked_texts(columns: Sequence[Any]) -> Any:
     return arrow().chunked_array([x for column in columns for x in column.chunks], "string")
 
@@ -150,7 +177,7 @@ def exact_text(column: Any, field: Any) -> Any:
     compute, kind = arrow("compute"), field.type
     if frequency := _frequency(field):
         ordinals = compute.unique(column := column.cast("int64")).drop_null()
-        names = import_lazily("pandas").PeriodIndex.from_ordinals(
+        names = importlib.import_module("pandas").PeriodIndex.from_ordinals(
             ordinals.to_numpy(), freq=frequency
         )
         texts = arrow().array(list(map(str, names)), "string")

@@ -10,19 +10,21 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from costsweep._app.errors import UserError, quoted
+from costsweep._app.files import Array
 from costsweep._app.files.arrow import fetch_with_texts, to_numpy
 from costsweep._app.files.names import folded
 from costsweep._app.files.numbers import LONG_DECIMAL, is_missing, plain_number, written_numbers
 from costsweep._app.files.source import Source
 from costsweep._app.files.sql import first_row, literal, trimmed
-from costsweep._core.input.columns import Array
-from costsweep._core.scalars import EXACT_INTEGERS
 
 _WHOLE = {"BOOLEAN"} | {
     sign + size for sign in ("", "U") for size in ("TINYINT", "SMALLINT", "INTEGER", "BIGINT")
 }
 _NATIVE = _WHOLE | {"DOUBLE", "FLOAT"}
-_MOST_SPELLINGS, _SAMPLE_ROWS, _UNKNOWN = 12, 4096, 255
+_MOST_SPELLINGS = 12  # of a label, for the quick pass
+_SAMPLE_ROWS = 4096
+_UNKNOWN = 255  # the code of a label that the first rows did not have
+_EXACT_INTEGERS = 2**53  # float64 holds every whole number up to here
 
 
 class Coded(NamedTuple):
@@ -156,7 +158,7 @@ class Columns:
         in_doubt = self._in_doubt and not decimal
         if not in_doubt and not np.ma.is_masked(quick):
             low, high = float(quick.min(initial=0)), float(quick.max(initial=0))
-            if low > -EXACT_INTEGERS and high < EXACT_INTEGERS:  # which NaN is not
+            if low > -_EXACT_INTEGERS and high < _EXACT_INTEGERS:  # which NaN is not
                 return np.ma.getdata(quick)
         cells, database = self._cells(), self.source.database
         if self.source.type_of(column) not in _NATIVE:
@@ -170,7 +172,7 @@ class Columns:
                     lambda row: self.source.where(row, column),
                 )
                 self._met_commas |= decimal == "comma"
-            if (np.abs(np.ma.filled(quick, 0)) >= EXACT_INTEGERS).any():
+            if (np.abs(np.ma.filled(quick, 0)) >= _EXACT_INTEGERS).any():
                 self._refuse_rounded_integers(column)
         values = np.ma.getdata(quick)
         self._note_missing(column, missing := np.ma.getmaskarray(quick) | ~np.isfinite(values))
@@ -266,7 +268,7 @@ class Labels:
     def __init__(self, pos_label: str | None) -> None:
         self._positive = None if pos_label is None else meaning(pos_label)
         self._asked = pos_label
-        self._spellings: dict[Label, str] = {}
+        self.spellings: dict[Label, str] = {}
 
     def positives(self, column: Coded, name: str, place: Callable[[int], str]) -> Array:
         """``name`` is the column's, for errors, and ``place`` finds one of its rows."""
@@ -282,23 +284,23 @@ class Labels:
             counts[label] += rows[code]
         for label, _ in counts.most_common():
             codes = [code for code, each in meanings.items() if each == label]
-            if label not in self._spellings and len(self._spellings) == 2:
+            if label not in self.spellings and len(self.spellings) == 2:
                 row = int(np.argmax(np.isin(column.codes, codes)))
                 raise UserError(
                     f"{place(row)}: {quoted(column.texts[column.codes[row]])} is a third label, "
                     f"besides {self._listing()}. Reduce the column to two."
                 )
-            self._spellings.setdefault(label, column.texts[max(codes, key=rows.__getitem__)])
+            self.spellings.setdefault(label, column.texts[max(codes, key=rows.__getitem__)])
         positive = self.positive(name)
         return _any_of(column.codes, [code for code, x in meanings.items() if x == positive])
 
     def merge(self, other: "Labels", name: str) -> None:
         """Take in the labels of rows that were read apart."""
-        texts = list(other._spellings.values())
+        texts = list(other.spellings.values())
         self.positives(Coded(np.arange(len(texts)), texts), name, lambda _: f"In {name}")
 
     def positive(self, name: str) -> Label:
-        found = set(self._spellings)
+        found = set(self.spellings)
         if self._positive is not None:
             if len(found) == 2 and self._positive not in found:
                 raise UserError(
@@ -313,7 +315,7 @@ class Labels:
     def pos_label(self) -> str | float | bool | None:
         """What a program that loads the same file would have to pass as ``pos_label``."""
         positive = self.positive("")
-        text = self._spellings.get(positive, self._asked or "1")
+        text = self.spellings.get(positive, self._asked or "1")
         if folded(text) in ("true", "false"):
             return None if positive else False
         if isinstance(positive, str) or folded(text) in _TRUTHS:
@@ -323,7 +325,7 @@ class Labels:
         return int(positive) if positive % 1 == 0 else positive
 
     def _listing(self) -> str:
-        return " and ".join(sorted(map(quoted, self._spellings.values())))
+        return " and ".join(sorted(map(quoted, self.spellings.values())))
 
 
 def _any_of(codes: Array, chosen: Sequence[int]) -> Array:

@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from costsweep._app.errors import UserError, quoted, tell
-from costsweep._app.files.arrow import arrow, stacked_texts, to_numpy
+from costsweep._app.errors import UserError, quoted, tell, warn
+from costsweep._app.files import Array
+from costsweep._app.files.arrow import arrow, dense_ranks, stacked_texts, to_numpy, without_names
 from costsweep._app.files.names import folded, matches
 from costsweep._app.files.reader import (
     PARTLY_LABELLED,
@@ -23,9 +24,6 @@ from costsweep._app.files.reader import (
 from costsweep._app.files.source import Source
 from costsweep._app.files.staging import PACKED_SUFFIX
 from costsweep._app.files.table import Role, Table, Wanted, stacked
-from costsweep._core.engine import as_groups
-from costsweep._core.errors import warn
-from costsweep._core.input.columns import Array
 
 
 class Join:
@@ -118,7 +116,7 @@ class Join:
         columns = (stacked_texts([x.keys[name] for x in tables]) for name in names)
         codes, *others = map(self._reader.key, names, columns, [Role.PARTNER] * len(names))
         for other in others:
-            pairs = as_groups(codes * (other.max() + 1) + other, "").of_row
+            pairs = dense_ranks(codes * (other.max() + 1) + other)
             codes = np.where(np.minimum(codes, other) < 0, -1, pairs)
         return np.split(codes, np.cumsum([len(x.positive) for x in tables])[:-1])
 
@@ -265,6 +263,8 @@ def _shown(table: Table, names: Sequence[str], row: Any) -> str:
 
 # Fewer labels than this could agree by chance.
 _ROWS_TO_BE_SURE = 30
+# To compare two files' keys takes neither the order of groups nor a wall clock.
+_COMPARED_AS = {Role.GROUP: Role.PERIOD, Role.LOCAL_TIME: Role.TIME}
 
 
 def pooled(reader: Reader, files: Sequence[str], wanted: Wanted, join: Join | None = None) -> Table:
@@ -357,9 +357,9 @@ def _shared_columns(reader: Reader, a: Table, b: Table, wanted: Wanted) -> Itera
     yield from ((name, a.numbers[name], b.numbers[name]) for name in wanted.numbers[1:])
     for role, name in wanted.keys:
         if not a.keys[name].equals(b.keys[name]):
-            as_role = Role.PERIOD if role is Role.GROUP else role
+            as_role = _COMPARED_AS.get(role, role)
             both = reader.key(name, stacked_texts([a.keys[name], b.keys[name]]), as_role)
-            yield name, *np.split(as_groups(both, name).of_row, 2)
+            yield name, *np.split(without_names(both), 2)
 
 
 def _not_the_same_rows(finding: str) -> UserError:

@@ -2,22 +2,21 @@
 
 import contextlib
 import datetime as dt
+import functools
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from costsweep._app.errors import UserError, quoted, tell
-from costsweep._app.files.arrow import arrow, encoded, to_numpy
+from costsweep._app.files import Array, reading_threads
+from costsweep._app.files.arrow import arrow, dense_ranks, encoded, ordered_categorical, to_numpy
 from costsweep._app.files.names import folded
 from costsweep._app.files.table import Role
-from costsweep._core.engine import Groups, as_groups
-from costsweep._core.input.columns import Array
-from costsweep._core.input.times import Times
-from costsweep._core.threads import available_cpus, run_batches
 
 _PARTS = r"^\s*(?P<day>.*?)(?:,?[ T_]+(?P<clock>\d\d?:\d\d.*?))?\s*$"
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
@@ -30,11 +29,36 @@ _DAY = re.compile(
 _CLOCK = re.compile(
     r"(\d\d?)(:[0-5]\d)(:[0-5]\d)?(?:[.,](\d{1,9}?)0*)?\s?([AP]M)?\s?(Z|UTC|GMT)?([+-]\d\d(?::?\d\d)?)?"
 )
-_OFFSET = re.compile(r"(?:Z|([+-])(\d\d):?(\d\d)?)$")
+_OFFSET = re.compile(r"(?:Z|[+-]\d\d:?(?:\d\d)?)$")
 _WITH_NAMES = "%d %b %Y", "%b %d %Y", "%Y %b %d", "%d %b %y", "%b %Y", "%Y %b"
 _FORMATS = "%Y %m %d", "%Y %m", "%m %Y", *_WITH_NAMES, *(x.replace("b", "B") for x in _WITH_NAMES)
 _ORDERS = {"dmy": ("%d %m %Y", "%d %m %y"), "mdy": ("%m %d %Y", "%m %d %y")}
 _TRIED_FIRST = 4096  # rows. Arrow takes long to give up on a whole column
+
+
+class _Moments(NamedTuple):
+    """Times that were parsed from text."""
+
+    values: Array  # datetime64, in UTC if they have offsets
+    zoned_texts: Any  # the same as ISO 8601 in Arrow if they have offsets, and otherwise None
+    text_of_row: Array | None = None  # each row's index, if those are only the distinct texts
+
+    def take(self, rows: Array) -> "_Moments":
+        return _Moments(self.values[rows], self.zoned_texts, rows)
+
+    def local(self) -> Any:
+        """Return a column from which the library gets both the wall clock and the time elapsed.
+
+        Under one offset the wall clock alone gives both. Only text can hold several offsets.
+        """
+        if (texts := self.zoned_texts) is None:
+            return self.values
+        compute, rows = arrow("compute"), self.text_of_row
+        first = texts[0 if rows is None else rows[0]].as_py()
+        clock = _OFFSET.sub("", first)
+        if compute.all(compute.ends_with(texts, first.removeprefix(clock))).as_py():
+            return self.values + (np.array(clock, self.values.dtype) - self.values[0])
+        return texts if rows is None else texts.cast("large_string").take(rows)
 
 
 class Dates:
@@ -44,17 +68,15 @@ class Dates:
         self._order, self._place = order, place
         self.doubt: str | None = None  # of the order, where it leaves the same times equal
 
-    def times(self, texts: Any) -> Times | None:
+    def times(self, texts: Any) -> _Moments | None:
         """None unless all of them are times."""
         if found := _from_iso(texts):
             return found
         distinct, of_row = encoded(texts)
         found, is_time = self.those_that_are(distinct)
-        if not (found and is_time.all()):
-            return None
-        return Times(*(None if x is None else x[of_row] for x in found))  # type: ignore[arg-type]
+        return found.take(of_row) if found and is_time.all() else None
 
-    def those_that_are(self, texts: Any) -> tuple[Times | None, Any]:
+    def those_that_are(self, texts: Any) -> tuple[_Moments | None, Any]:
         """The times among the texts, and a mask of where they are."""
         compute = arrow("compute")
         parts = compute.extract_regex(texts, f"(?s){_PARTS}")
@@ -125,25 +147,20 @@ def _clock(text: str) -> str | None:
     return f"{hours:02}{minute}{second or ':00'}.{fraction or 0}{offset or 'Z' * bool(utc)}"
 
 
-def _from_iso(texts: Any) -> Times | None:
+def _from_iso(texts: Any) -> _Moments | None:
     chunks = getattr(texts, "chunks", [texts])
     for unit, zone in (("us", None), ("us", "UTC"), ("ns", None), ("ns", "UTC")):
-        kind = arrow().timestamp(unit, zone)
+        parse = functools.partial(_parse_iso, kind=arrow().timestamp(unit, zone))
         with contextlib.suppress(arrow().ArrowInvalid):
-            texts[:_TRIED_FIRST].cast(kind)
-            parts = run_batches(lambda x: _parsed(x, kind), chunks, available_cpus())  # noqa: B023
-            return Times(*map(np.concatenate, zip(*parts, strict=True)))
+            parse(texts[:_TRIED_FIRST])
+            with ThreadPoolExecutor(reading_threads()) as threads:
+                values = np.concatenate(list(threads.map(parse, chunks)))
+            return _Moments(values, texts if zone else None)
     return None
 
 
-def _parsed(texts: Any, kind: Any) -> list[Any]:
-    values = to_numpy(texts.cast(kind).cast("int64")).view(f"M8[{kind.unit}]")
-    if kind.tz is None:
-        return [values]
-    ends, of_row = encoded(arrow("compute").utf8_slice_codeunits(texts, -6))
-    found = (_OFFSET.search(end).groups("0") for end in ends.to_pylist())  # type: ignore[union-attr]
-    minutes = [int(sign + hours) * 60 + int(sign + rest) for sign, hours, rest in found]
-    return [values, values + np.array(minutes, "m8[m]")[of_row]]
+def _parse_iso(texts: Any, kind: Any) -> Any:
+    return to_numpy(texts.cast(kind).cast("int64")).view(f"M8[{kind.unit}]")
 
 
 # A comma before three digits may separate thousands.
@@ -165,8 +182,9 @@ class Key:
     def read(self, role: Role) -> Any:
         if role in (Role.ID, Role.PARTNER):
             return self._ids(in_order=role is Role.ID)
-        found = self._times() if role is Role.TIME else self._names()
-        if self._dates.doubt and role is Role.TIME:
+        is_time = role in (Role.TIME, Role.LOCAL_TIME)
+        found = self._times(local=role is Role.LOCAL_TIME) if is_time else self._names()
+        if self._dates.doubt and is_time:
             raise UserError(self._dates.doubt)
         if self._dates.doubt and role is Role.GROUP:
             tell("note", f"{self._dates.doubt} It changes only the order of the groups.")
@@ -178,7 +196,7 @@ class Key:
         codes = np.full(len(self._texts), -1)
         filled = to_numpy(self._texts.is_valid())
         if len(texts) and may_be_time(texts[0].as_py()) and (times := self._dates.times(texts)):
-            codes[filled] = as_groups(times, "").of_row
+            codes[filled] = dense_ranks(times.values)
             return codes
         if compute.all(compute.ascii_is_alnum(texts)).as_py() is False:
             texts = compute.utf8_normalize(compute.utf8_trim_whitespace(texts), "NFC")
@@ -197,7 +215,7 @@ class Key:
         codes[filled] = of_row
         return codes
 
-    def _names(self) -> Groups:
+    def _names(self) -> Any:
         """Each is named by its commonest spelling."""
         distinct, of_row = encoded(self._texts.fill_null(""))
         spellings = [x.strip() for x in distinct.to_pylist()]
@@ -216,14 +234,13 @@ class Key:
         )
         number = {meaning: i for i, meaning in enumerate(order)}
         codes = np.array([number[x] for x in meanings], np.int64)[of_row]
-        return Groups(_tidied([names[x] for x in order]), codes)
+        return ordered_categorical(codes, _tidied([names[x] for x in order]))
 
     def _meanings(self, distinct: Any, spellings: list[str]) -> list[tuple[int, Any]]:
         meanings: list[tuple[int, Any]] = [(_TEXT if x else _BLANK, folded(x)) for x in spellings]
         times, is_time = self._dates.those_that_are(distinct)
-        for i, tick in zip(
-            np.flatnonzero(is_time), times.ticks.tolist() if times else (), strict=True
-        ):
+        ticks = times.values.view(np.int64).tolist() if times else ()
+        for i, tick in zip(np.flatnonzero(is_time), ticks, strict=True):
             meanings[i] = _TIMES, tick
         texts = {i: x for i, (kind, x) in enumerate(meanings) if kind == _TEXT}
         if not texts or not all(map(_NUMBER.fullmatch, texts.values())):
@@ -245,14 +262,14 @@ class Key:
             ]
         return meanings
 
-    def _times(self) -> Times:
+    def _times(self, local: bool) -> Any:
         compute, texts = arrow("compute"), self._texts
         first = texts[0].as_py() if len(texts) else "0"
         unit = re.fullmatch(r"-?\d+ ([mun]?s)", first)  # a duration, as it is written here
         if unit or _NUMBER.fullmatch(first.strip().lower()):
-            return Times(self._numbers(unit and unit[1]))
+            return self._numbers(unit and unit[1])
         if times := self._dates.times(texts):
-            return times
+            return times.local() if local else times.values
         distinct = compute.unique(texts)
         odd = distinct[np.argmin(self._dates.those_that_are(distinct)[1])].as_py()
         raise UserError(
@@ -262,7 +279,7 @@ class Key:
 
     def _numbers(self, unit: Any) -> Array:
         with contextlib.suppress(arrow().ArrowInvalid):
-            self._texts[:4096].cast("int64")
+            self._texts[:_TRIED_FIRST].cast("int64")
             return np.asarray(to_numpy(self._texts.cast("int64")))
         distinct, of_row = encoded(self._texts)
         texts = [x.strip().lower().removesuffix(f" {unit}") for x in distinct.to_pylist()]

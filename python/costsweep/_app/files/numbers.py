@@ -5,9 +5,8 @@ import unicodedata
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from costsweep._app.errors import UserError, quoted
+from costsweep._app.errors import UserError, import_extra, quoted
 from costsweep._app.files.sql import first_row, literal, trimmed
-from costsweep._core.imports import import_extra
 
 _EXPONENT = r"([eE][+-]?[0-9]+)?"
 _SPACED = r"([ '][0-9]{3})+"
@@ -74,7 +73,7 @@ def frame_of(before: str, after: str, has_digits: bool) -> Frame | None:
 
 
 def _is_currency(word: str) -> bool:
-    found = import_extra("price_parser", "cli").Price.fromstring(f"1 {word}").currency
+    found = import_extra("price_parser").Price.fromstring(f"1 {word}").currency
     return found in (word, word.rstrip(".")) or [*map(unicodedata.category, word)] == ["Sc"]
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from costsweep._app.errors import UserError, quoted
+from costsweep._app.errors import UserError, import_extra, quoted
 from costsweep._app.files.arrow import Parquet
 from costsweep._app.files.columns import Labels
 from costsweep._app.files.formats import expand
@@ -18,8 +18,6 @@ from costsweep._app.files.options import Options
 from costsweep._app.files.reader import note_dropped, reading
 from costsweep._app.files.staging import PARQUET, start_of
 from costsweep._app.files.table import Table, Wanted
-from costsweep._core.engine import next_lower
-from costsweep._core.imports import import_extra
 from costsweep._core.progress import progress
 
 _ROWS_A_PART = 1 << 21
@@ -155,7 +153,9 @@ def _read(part: Part, wanted: Wanted, options: Options) -> Table:
 
 
 def _next_lower(table: Table, name: str, threshold: float) -> float:
-    return next_lower(table.numbers[name], threshold) if len(table.positive) else -math.inf
+    scores = table.numbers[name]
+    below = scores[scores < np.float64(threshold)]  # a plain float would be rounded to their type
+    return float(below.max()) if len(below) else -math.inf
 
 
 def _ends(table: Table, name: str) -> list[float]:

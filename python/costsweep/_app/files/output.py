@@ -14,12 +14,12 @@ from typing import NamedTuple
 import numpy as np
 
 from costsweep._app.errors import UserError
+from costsweep._app.files import Array
 from costsweep._app.files.arrow import Typed, arrow, register
 from costsweep._app.files.json_files import JsonLines
 from costsweep._app.files.names import folded
 from costsweep._app.files.source import Source
 from costsweep._app.files.sql import identifier, is_fault_of_file, literal
-from costsweep._core.input.columns import Array
 
 
 def check_outputs(outputs: Sequence[str], inputs: Sequence[str]) -> None:

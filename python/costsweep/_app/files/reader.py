@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from costsweep._app.errors import UserError, flag_of, quoted, tell
+from costsweep._app.errors import UserError, flag_of, quoted, tell, warn
+from costsweep._app.files import Array
 from costsweep._app.files.arrow import arrow
 from costsweep._app.files.columns import Columns, Labels
 from costsweep._app.files.formats import expand, open_source
@@ -20,8 +21,6 @@ from costsweep._app.files.options import Options
 from costsweep._app.files.source import EmptyFile, Source
 from costsweep._app.files.sql import connect
 from costsweep._app.files.table import Role, Table, Wanted, any_of, stacked
-from costsweep._core.errors import warn
-from costsweep._core.input.columns import Array
 from costsweep._core.progress import progress
 
 _FEW_ROWS, _FEW_SHARE = 2, 0.05

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from costsweep._app.errors import import_extra
+from costsweep._app.files import reading_threads
 from costsweep._app.signals import on_stopping
-from costsweep._core.imports import import_extra
-from costsweep._core.threads import available_cpus
 
 
 @contextlib.contextmanager
@@ -16,9 +16,9 @@ def connect(scratch: Path, threads: int | None) -> Iterator[Any]:
     settings = {
         "autoinstall_known_extensions": False,  # so it never uses the network
         "temp_directory": str(scratch / "spill"),
-        "threads": threads or available_cpus(),
+        "threads": threads or reading_threads(),
     }
-    duckdb = import_extra("duckdb", "cli")
+    duckdb = import_extra("duckdb")
     database = duckdb.connect(config=settings)
     database.execute("SET enable_progress_bar = false")  # it would go to standard output
     database.execute("SET TimeZone = 'UTC'")  # and not the machine's
@@ -38,7 +38,7 @@ def connect(scratch: Path, threads: int | None) -> Iterator[Any]:
 
 
 def is_fault_of_file(error: Exception) -> bool:
-    duckdb = import_extra("duckdb", "cli")
+    duckdb = import_extra("duckdb")
     others = duckdb.InterruptException, duckdb.OutOfMemoryException
     return isinstance(error, duckdb.Error) and not isinstance(error, others)
 

@@ -18,10 +18,9 @@ from typing import Any
 
 import numpy as np
 
-from costsweep._app.errors import UserError, line_too_long, tell
+from costsweep._app.errors import UserError, import_extra, line_too_long, tell
 from costsweep._app.files.names import listed
 from costsweep._app.files.options import LONGEST_LINE, UNPACKED_BYTES, UNPACKED_RATIO
-from costsweep._core.imports import import_extra
 
 PARQUET, ZIP = b"PAR1", b"PK\x03\x04"
 PACKED_SUFFIX = r"\.(gz|bz2|xz|zst|zstd|zip)$"
@@ -36,7 +35,7 @@ _OPENERS: dict[bytes, tuple[str, Callable[[Path], Any]]] = {
     rb"\xfd7zXZ\x00": ("xz", lzma.open),
     rb"\x28\xb5\x2f\xfd": (
         "zstd",
-        lambda x: import_extra("pyarrow", "cli").input_stream(x, "zstd"),
+        lambda x: import_extra("pyarrow").input_stream(x, "zstd"),
     ),
 }
 
@@ -173,7 +172,7 @@ def decoded(path: Path, shown: str, scratch: Path, given: str | None) -> Path:
 def _encoding_of(path: Path) -> str | None:
     with path.open("rb") as file:
         telling = b"".join(map(_beyond_ascii, iter(lambda: file.read(1 << 18), b"")))
-    matches = import_extra("charset_normalizer", "cli").from_bytes(
+    matches = import_extra("charset_normalizer").from_bytes(
         telling, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
     )
     return min((x.encoding for x in matches), key=_ENCODINGS.index, default=None)

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from costsweep._app.files import Array
 from costsweep._app.files.arrow import stacked_texts
-from costsweep._core.input.columns import Array
 
 
 class Role(enum.Enum):
@@ -16,8 +16,9 @@ class Role(enum.Enum):
 
     GROUP = enum.auto()  # a name, which may be blank
     PERIOD = enum.auto()  # a name
-    ID = enum.auto()
-    TIME = enum.auto()
+    ID = enum.auto()  # of an episode or a cluster
+    TIME = enum.auto()  # a moment, of which only the order and the time between two matter
+    LOCAL_TIME = enum.auto()  # a moment whose own wall clock is cut into periods
     PARTNER = enum.auto()  # an id that a join reads
 
 

@@ -7,14 +7,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from costsweep._app.errors import UserError, quoted
+from costsweep._app.errors import UserError, import_extra, quoted
 from costsweep._app.files.arrow import InMemory, arrow
 from costsweep._app.files.delimited import SAMPLE_LINES, Layout, check_titles, find_header
 from costsweep._app.files.names import folded, listed, matches, numbered
 from costsweep._app.files.options import SHEET_CELLS, SHEET_RATIO
 from costsweep._app.files.source import EmptyFile, Request
 from costsweep._app.files.staging import damage_reported, scratch_file
-from costsweep._core.imports import import_extra
 
 # A workbook made fit for calamine, which holds a sheet's whole rectangle in memory however few
 # cells are filled, reads an error as an empty cell, and fails on a duration that is too long.
@@ -176,7 +175,7 @@ class Sheet(InMemory):
 
 
 def open_workbook(path: Path, request: Request) -> Sheet:
-    calamine, shown = import_extra("python_calamine", "cli"), request.shown
+    calamine, shown = import_extra("python_calamine"), request.shown
     with damage_reported(shown, "xlsx", calamine.CalamineError, OverflowError):
         path, row_numbers = prepared(path, shown, request.scratch)
         with path.open("rb") as file:

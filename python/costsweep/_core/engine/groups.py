@@ -1,6 +1,5 @@
 """Columns that sort rows into groups, such as patients or hospitals."""
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +15,7 @@ from costsweep._core.input.columns import (
     is_missing,
     missing_value,
 )
-from costsweep._core.input.times import Times, zoned_times
+from costsweep._core.input.times import zoned_times
 
 
 class Groups(NamedTuple):
@@ -34,38 +33,64 @@ class Groups(NamedTuple):
         uneven = self.one_each(values)[self.of_row] != values
         return int(np.argmax(uneven)) if uneven.any() else None
 
-    def in_order(self, key: Callable[[Any], Any]) -> "Groups":
-        order = sorted(range(len(self.names)), key=lambda i: key(self.names[i]))
-        return Groups([self.names[i] for i in order], np.argsort(order)[self.of_row])
-
 
 def as_groups(values: Any, name: str) -> Groups:
-    """Their order is that of the values, or of an ordered categorical. Times keep their zone."""
-    if isinstance(values, Groups):
-        return values
-    if isinstance(values, Times):
-        return as_groups(values.values, name)
+    """Read a column as groups, in the order of its values or of its ordered categories.
+
+    Groups that are times keep their zone.
+    """
     if isinstance(values, str):
         raise TypeError(f"{name} needs one value a row. Pass the column {values!r}, not its name.")
     series = as_series(values)
     if zoned := zoned_times(values, name):
-        groups = as_groups(zoned, name)
+        groups = _group_by_value(zoned.values, name)
         return groups._replace(names=series[groups.one_each(np.arange(len(series)))].to_list())
-    groups = _by_value(as_column(values, name), name)
-    if series is not None and import_lazily("narwhals").is_ordered_categorical(series):
-        series = import_lazily("narwhals.stable.v1").from_native(
-            series.to_native(), series_only=True
-        )
-        places = {x: i for i, x in enumerate(series.cat.get_categories().to_list())}
-        return groups.in_order(lambda x: places.get(x, 0))
-    return groups
+    if (codes := _category_codes(series)) is None:
+        return _in_category_order(_group_by_value(as_column(values, name), name), series)
+    # Only the first row of each category is converted to a value.
+    first_rows, category_of_row = _kernel.number_values(codes.view(f"u{codes.itemsize}"))
+    examples = as_column(series[first_rows].to_native(), name)
+    names, group_of = _in_category_order(_group_by_value(examples, name, first_rows), series)
+    return Groups(names, group_of[category_of_row])
 
 
-def _by_value(column: Array, name: str) -> Groups:
+def _category_codes(series: Any) -> Array | None:
+    """Return the integers that stand for a categorical's values, if every row has one."""
+    if series is None:
+        return None
+    narwhals, native = import_lazily("narwhals"), series.to_native()
+    is_categorical = series.dtype in (narwhals.Categorical, narwhals.Enum)
+    if not is_categorical or not len(series) or series.null_count():
+        return None
+    if series.implementation.is_polars():
+        return np.asarray(native.to_physical())
+    if series.implementation.is_pandas() and native.dtype == "category":
+        return np.asarray(native.cat.codes)
+    if series.implementation.is_pyarrow():
+        first, *others = native.chunks
+        if all(x.dictionary.equals(first.dictionary) for x in others):
+            return np.concatenate([np.asarray(x.indices) for x in native.chunks])
+    return None
+
+
+def _in_category_order(groups: Groups, series: Any) -> Groups:
+    """Reorder the groups as the column's categories are, if it is an ordered categorical."""
+    if series is None or not import_lazily("narwhals").is_ordered_categorical(series):
+        return groups
+    series = import_lazily("narwhals.stable.v1").from_native(series.to_native(), series_only=True)
+    places = {x: i for i, x in enumerate(series.cat.get_categories().to_list())}
+    order = sorted(range(len(groups.names)), key=lambda i: places.get(groups.names[i], 0))
+    return Groups([groups.names[i] for i in order], np.argsort(order)[groups.of_row])
+
+
+def _group_by_value(column: Array, name: str, rows: Array | None = None) -> Groups:
+    """Group equal values. If they are a sample, ``rows`` are their rows, for an error to name."""
     number = _number_objects if column.dtype == object else _number_values
     names, of_row, missing = number(column, name)
     if any(missing):
-        raise missing_value(name, int(np.argmax(np.array(missing)[of_row])), "a missing value")
+        places = np.flatnonzero(np.array(missing)[of_row])
+        row = (places if rows is None else rows[places]).min()
+        raise missing_value(name, int(row), "a missing value")
     return Groups(names, of_row)
 
 

@@ -1,11 +1,15 @@
 """Columns of times, and lengths of time."""
 
+import contextlib
 import datetime as dt
+import itertools
 import math
+import re
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from costsweep._core.imports import import_lazily
 from costsweep._core.input.columns import (
     Array,
     as_column,
@@ -15,12 +19,15 @@ from costsweep._core.input.columns import (
     is_missing,
     missing_value,
 )
+from costsweep._core.messages import Message, Remedy, Row, as_term
 from costsweep._core.scalars import as_float, is_number
 
 Length: TypeAlias = dt.timedelta | float
 
 FIRST_MONDAY = dt.timedelta(days=4)  # from the start of 1970
 _UNITS = {"week": 604_800, "day": 86_400, "hour": 3600, "minute": 60, "second": 1}
+_OFFSET = re.compile(r"(?:Z|([+-])(\d\d):?(\d\d)?)$")
+_LONGEST_OFFSET = len("+01:00")
 
 
 class Times(NamedTuple):
@@ -51,10 +58,19 @@ class Times(NamedTuple):
             and length not in (0, math.inf)
             and len(self.values)
         ):
-            wanted = "a number in the same unit" if self.kind == "numbers" else "a length of time"
+            as_duration = Remedy("length of time", "a length of time")
             raise ValueError(
-                f"{column} holds {self.kind}, such as {self.values[0]} at row 0, but {name} is "
-                f"{describe_length(length)}. Give it as {wanted}."
+                Message(
+                    "{column} holds {kind}, such as {first} at {row}, but {name} is {length}. "
+                    "Give it as {wanted}.",
+                    column=as_term(column),
+                    kind=self.kind,
+                    first=self.values[0],
+                    row=Row(0),
+                    name=as_term(name),
+                    length=describe_length(length),
+                    wanted="a number in the same unit" if self.kind == "numbers" else as_duration,
+                )
             )
 
     def periods(self, length: Length) -> Array:
@@ -71,10 +87,8 @@ class Times(NamedTuple):
 
 
 def as_times(values: Any, name: str) -> Times:
-    if isinstance(values, Times):
-        return values
-    if zoned := zoned_times(values, name):
-        return zoned
+    if times := zoned_times(values, name) or _parse_with_arrow(values):
+        return times
     column = as_column(values, name)
     if column.dtype.kind in "OUT" and len(column) and not is_number(column[0]):
         return _from_objects(column, name)
@@ -111,7 +125,13 @@ def as_length(value: Any, name: str) -> Length:
             f"times are numbers. It is a {type(value).__name__}."
         )
     if in_seconds(length) < 0:
-        raise ValueError(f"{name} must not be negative, and is {describe_length(length)}.")
+        raise ValueError(
+            Message(
+                "{name} must not be negative, and is {length}.",
+                name=as_term(name),
+                length=describe_length(length),
+            )
+        )
     return length
 
 
@@ -137,14 +157,64 @@ def _in_fine_units(column: Array, name: str) -> Array:
     return column.astype(f"{column.dtype.kind}8[{unit if is_fine else 'us'}]", copy=False)
 
 
+def _parse_with_arrow(values: Any) -> Times | None:
+    """Parse a data frame library's ISO 8601 text without making an object for each row.
+
+    Return None if Arrow is not in use or refuses any row. `_from_objects` then reads the column,
+    and words any error.
+    """
+    if (series := as_series(values)) is None:
+        return None
+    narwhals = import_lazily("narwhals")
+    arrow = narwhals.dependencies.get_pyarrow()
+    if not arrow or series.dtype != narwhals.String or not len(series) or series.null_count():
+        return None
+    compute, texts = import_lazily("pyarrow.compute"), series.to_native()
+    if not isinstance(texts, arrow.ChunkedArray):
+        texts = arrow.chunked_array([series.to_arrow()])
+    least, greatest = (x.as_py() for x in compute.min_max(texts).values())
+    if least < "0001":  # Python has no year 0
+        return None
+    # Arrow takes more than six decimals only as nanoseconds, which span fewer years.
+    units = ["us", "ns"] if least >= "1678" and greatest < "2262" else ["us"]
+    for unit, zone in itertools.product(units, [None, "UTC"]):
+        with contextlib.suppress(arrow.ArrowInvalid):
+            texts[:1].cast(kind := arrow.timestamp(unit, zone))  # a whole column is slow to fail
+            ticks = _join_chunks(texts.cast(kind).cast("int64").chunks)
+            times = (ticks // 1000 if unit == "ns" else ticks).view("M8[us]")
+            return Times(times, None if zone is None else times + _utc_offsets(texts))
+    return None
+
+
+def _utc_offsets(texts: Any) -> Array:
+    """Return the offset from UTC that ends each of Arrow's valid ISO 8601 texts."""
+    compute = import_lazily("pyarrow.compute")
+    endings = compute.utf8_slice_codeunits(texts, -_LONGEST_OFFSET).dictionary_encode().chunks
+    offsets = (_OFFSET.search(x).groups("0") for x in endings[-1].dictionary.to_pylist())  # type: ignore[union-attr]
+    minutes = [int(sign + hours) * 60 + int(sign + rest) for sign, hours, rest in offsets]
+    return np.asarray(np.array(minutes, "m8[m]")[_join_chunks([x.indices for x in endings])])
+
+
+def _join_chunks(chunks: list[Any]) -> Array:
+    """Join Arrow's arrays of integers. Their ``to_numpy`` would import pandas, which is slow."""
+    return np.concatenate([np.from_dlpack(x) for x in chunks if len(x)])
+
+
 def _from_objects(column: Array, name: str) -> Times:
     items = [_as_time(x, name, row) for row, x in enumerate(column.tolist())]
     offsets = [x.utcoffset() if isinstance(x, dt.datetime) else None for x in items]
     kinds = [(isinstance(x, dt.timedelta), y is None) for x, y in zip(items, offsets, strict=True)]
     if (row := next((i for i, x in enumerate(kinds) if x != kinds[0]), None)) is not None:
         raise ValueError(
-            f"{name} has {items[row]} at row {row}, but {items[0]} at row 0. Give every time a "
-            "zone, or none."
+            Message(
+                "{name} has {odd} at {row}, but {first} at {first_row}. Give every time a zone, or "
+                "none.",
+                name=as_term(name),
+                odd=items[row],
+                row=Row(row),
+                first=items[0],
+                first_row=Row(0),
+            )
         )
     if offsets[0] is None:
         return Times(np.array(items, "m8[us]" if isinstance(items[0], dt.timedelta) else "M8[us]"))
@@ -161,6 +231,11 @@ def _as_time(value: Any, name: str, row: int) -> Any:
         return dt.datetime.fromisoformat(value.replace("Z", "+00:00"))
     except (AttributeError, TypeError, ValueError):
         raise ValueError(
-            f"{name} has {value!r} at row {row}, which is not a time. Pass numbers, datetimes, or "
-            "text such as '2024-03-01 09:30'."
+            Message(
+                "{name} has {value!r} at {row}, which is not a time. Pass numbers, datetimes, or "
+                "text such as '2024-03-01 09:30'.",
+                name=as_term(name),
+                value=value,
+                row=Row(row),
+            )
         ) from None
