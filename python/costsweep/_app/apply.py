@@ -28,8 +28,11 @@ from costsweep._app.inputs import (
 )
 
 
-def apply_stored(given: Namespace, form: Format) -> dict[str, Any]:
-    """How many rows it wrote, how many got what, and how many it dropped."""
+def apply_stored(given: Namespace, output_format: Format) -> dict[str, Any]:
+    """Write a copy of the file with its decisions, and return the counts to report.
+
+    They are the rows written, the rows with each decision, and the rows dropped.
+    """
     stored = read_stored(given.policy)
     score = score_column(stored, given.score)
     if isinstance(stored, cs.Ladder):
@@ -47,7 +50,7 @@ def apply_stored(given: Namespace, form: Format) -> dict[str, Any]:
         raise UserError("--seed is for the audit's draw. Add --audit, or drop it.")
     with reading(options_of(given, None)) as reader:
         source = reader.open(given.file, wanted)
-        _check_new_names(source, name, given)
+        _check_new_columns(source, name, given)
         table, blank = reader.table(source, wanted)
         kept = np.ones_like(table.positive) if blank is None else ~blank
         if (dropped := reader.rows_to_drop([table], wanted)) is not None:
@@ -63,7 +66,7 @@ def apply_stored(given: Namespace, form: Format) -> dict[str, Any]:
             added["audit"] = _draw_audit(stored, scores, added[name], given.audit, given.seed)
         with replacing(given.output) as draft:
             decisions = Decisions.of(kept, added, source.column(score), scores)
-            write_decisions(source, decisions, draft, form)
+            write_decisions(source, decisions, draft, output_format)
     if isinstance(stored, cs.Ladder):
         counts: Any = {"actions": {x: int((added[name] == x).sum()) for x in stored.actions}}
     else:
@@ -88,7 +91,8 @@ def _ladder_columns(ladder: cs.Ladder, score: str) -> Wanted:
     return to_decide(scenario, [score], [x for x in dict.fromkeys(costs) if isinstance(x, str)])
 
 
-def _check_new_names(source: Source, decision: str, given: Namespace) -> None:
+def _check_new_columns(source: Source, decision: str, given: Namespace) -> None:
+    """Refuse a new column whose name the file, or another new column, already has."""
     taken = list(source.names)
     new = [
         (None if given.audit is None else "audit", "Rename that one, since --audit writes it"),
@@ -104,6 +108,7 @@ def _check_new_names(source: Source, decision: str, given: Namespace) -> None:
 
 
 def _priority(stored: cs.Policy | cs.Ladder, scores: Array, columns: dict[str, Any]) -> Any:
+    """Return the values by which a queue of these rows is sorted."""
     if isinstance(stored, cs.Policy):
         return stored.priority(scores, cost_data=columns).astype(np.float64)
     # A ladder has no public counterpart of Policy.priority.
@@ -128,15 +133,16 @@ def _draw_audit(
 def _earlier_alerts(
     reader: Reader, files: list[str], stored: cs.Policy | cs.Ladder, name: str, wanted: Wanted
 ) -> Table | None:
+    """Read the keys of the alerts in the ``--earlier`` files, whose decisions are in ``name``."""
     if isinstance(stored, cs.Ladder):
-        of_alerts = Wanted(None, [], [*wanted.keys, (Role.ID, name)], deciding=[name])
+        alert_columns = Wanted(None, [], [*wanted.keys, (Role.ID, name)], deciding=[name])
     else:
-        of_alerts = Wanted(name, [], wanted.keys, deciding=[name])
+        alert_columns = Wanted(name, [], wanted.keys, deciding=[name])
     with contextlib.suppress(EmptyFile):
         if files:
-            table = stacked(reader.each(files, of_alerts))
-            reader.rows_to_drop([table], of_alerts)
-            # In CSV, what looked like a formula was written with a mark before it.
+            table = stacked(reader.each(files, alert_columns))
+            reader.rows_to_drop([table], alert_columns)
+            # In CSV, apply puts an apostrophe before text that looks like a formula.
             unmarked = arrow("compute").replace_substring_regex
             keys = {x: unmarked(texts, "^'([-+=@])", r"\1") for x, texts in table.keys.items()}
             alerts = table.positive
@@ -147,6 +153,7 @@ def _earlier_alerts(
 
 
 def _had_limited_action(ladder: cs.Ladder, actions: Any) -> Any:
+    """Mark the rows whose earlier decision was the ladder's limited action."""
     names = [x.strip() for x in ladder.actions]
     if others := set(actions.unique().to_pylist()) - set(names):
         raise UserError(
@@ -161,7 +168,10 @@ def _had_limited_action(ladder: cs.Ladder, actions: Any) -> Any:
 def _read_together(
     reader: Reader, table: Table, wanted: Wanted, dropped: Any, before: Table | None
 ) -> tuple[Table, Any]:
-    """So that the rows and the earlier alerts have the same numbers for the same keys."""
+    """Return the completed table, and the earlier alerts' columns for ``earlier=``.
+
+    The keys of both are read as one column, so that equal keys get equal numbers.
+    """
     if before is None:
         return reader.complete(table, wanted, dropped), None
     batch = reader.complete(table, wanted._replace(keys=()), dropped)
@@ -176,6 +186,6 @@ def _read_together(
 
 
 def _slice_key(key: Any, rows: slice) -> Any:
-    """Return some rows of a key. Text is times here, which no rows of it would show."""
+    """Slice a key column. An empty slice of ISO text needs a type that says it holds times."""
     part = key[rows]
     return part if len(part) or isinstance(part, np.ndarray) else np.empty(0, "M8[us]")

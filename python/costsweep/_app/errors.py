@@ -1,4 +1,4 @@
-"""What the command tells its user when something is wrong."""
+"""The command's errors, warnings and notes."""
 
 import importlib
 import sys
@@ -12,24 +12,27 @@ _LONGEST_QUOTE = 60
 
 
 class UserError(Exception):
-    """A message that is already in the command's terms."""
+    """An error whose message is already in the command's terms, and so is printed as it is."""
 
 
 def quoted(text: object) -> str:
-    """Text from a file, short and harmless enough for a message."""
+    """Quote text from a file, so that it is short and harmless enough for a message."""
     text = str(text)
     return repr(text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]}...")
 
 
 def line_too_long(place: str, limit: int = LONGEST_LINE) -> UserError:
+    """Return the error for a line that is beyond the limit."""
     return UserError(f"{place}: a line is longer than the limit of {limit:,} bytes.")
 
 
 def flag_of(keyword: str) -> str:
+    """Return the flag that stands for one of the library's keywords."""
     return f"--{keyword.replace('_', '-')}"
 
 
 def tell(kind: str, message: str) -> None:
+    """Print a note, a warning or an error on standard error."""
     print(f"costsweep: {kind}: {printable(message)}", file=sys.stderr)
 
 

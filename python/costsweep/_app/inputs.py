@@ -19,85 +19,42 @@ from costsweep._app.files.reader import Reader
 from costsweep._app.files.table import Role, Table, Wanted
 from costsweep._app.report import Origin
 
-
-def read_stored(name: str) -> cs.Policy | cs.Ladder:
-    with open(name, "rb") as file:
-        text = file.read(LARGEST_POLICY + 1)
-    if len(text) > LARGEST_POLICY:
-        raise UserError(
-            f"{name} is beyond the limit of {LARGEST_POLICY >> 20} MiB for a policy. Check that it "
-            "is the file that select wrote."
-        )
-    try:
-        return _from_json(text)
-    except ValueError as error:
-        raise UserError(f"{name}: {error}") from None
-
-
-def _from_json(text: bytes) -> cs.Policy | cs.Ladder:
-    """Read a policy or a ladder. The format is looked up second, so a policy is parsed once."""
-    try:
-        return cs.Policy.from_json(text)
-    except ValueError:
-        if _stored_format(text) != "costsweep-ladder":
-            raise
-    return cs.Ladder.from_json(text)
-
-
-def _stored_format(text: bytes) -> object:
-    try:
-        document = json.loads(text)
-    except (ValueError, RecursionError):
-        return None
-    return document.get("format") if isinstance(document, dict) else None
-
-
-def read_policy(name: str) -> cs.Policy:
-    if isinstance(stored := read_stored(name), cs.Ladder):
-        raise UserError(
-            f"{name} is a ladder, which only apply and sql take. Test it with Ladder.evaluate."
-        )
-    return stored
-
-
-def score_column(stored: cs.Policy | cs.Ladder, given: str | None) -> str:
-    if given is None and getattr(stored, "model", None) is None:
-        kind = type(stored).__name__.lower()
-        raise UserError(f"The {kind} does not name its model. Name the column, with --score.")
-    return str(getattr(stored, "model", None)) if given is None else given
-
-
 _OUTCOMES, _OUTCOMES_OF_POSITIVES = ("tp", "fp", "fn", "tn"), ("tp", "fn")
 # Each of these has a flag of the same name.
 _SCENARIO_KEYWORDS = [x.name for x in dataclasses.fields(cs.Scenario) if x.name != "costs"]
 _RESAMPLES = 1000
 _SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
-_LENGTHS = "a length such as 30m, 6h, 1d or 1w, a number in the unit of --time"
+_LENGTH_FORMS = "a length such as 30m, 6h, 1d or 1w, a number in the unit of --time"
 
 
 class ScenarioArgs:
+    """The scenario that the flags state, and the columns and keywords that go with it.
+
+    What no flag states comes from the ``stored`` scenarios, which must then agree on it. The
+    ``reader`` tells whether a flag's value is the name of a column.
+    """
+
     def __init__(
         self, given: Namespace, reader: Reader | None = None, stored: Sequence[cs.Scenario] = ()
     ) -> None:
-        """What no flag states comes from the ``stored`` scenarios, which must then agree on it."""
         self._given, self._reader = given, reader
         typed = {x: text for x in _OUTCOMES if (text := getattr(given, f"{x}_cost")) is not None}
         costs = {outcome: self._number_or_name(text) for outcome, text in typed.items()}
         self._amounts = [typed[x] for x, cost in costs.items() if isinstance(cost, float)]
         parts = {name: getattr(given, name) for name in _SCENARIO_KEYWORDS}
-        parts["costs"] = _costs(costs, given)
+        parts["costs"] = _stated_costs(costs, given)
         if given.max_alerts is not None:
             parts["max_alerts"] = self._number_or_name(given.max_alerts)
         if (
             given.per is not None
-            and _length(given.per) is not None
+            and _parse_length(given.per) is not None
             and not self._is_column(given.per)
         ):
-            parts["per"] = _length(given.per)
-        parts["snooze"] = given.snooze and _length(given.snooze)
+            parts["per"] = _parse_length(given.per)
+        parts["snooze"] = given.snooze and _parse_length(given.snooze)
         if given.snooze and parts["snooze"] is None:
             raise UserError(
-                f"--snooze takes {_LENGTHS}, or inf. It was given {quoted(given.snooze)}."
+                f"--snooze takes {_LENGTH_FORMS}, or inf. It was given {quoted(given.snooze)}."
             )
         for name in [name for name, part in parts.items() if part is None and stored]:
             parts[name], *others = {getattr(scenario, name) for scenario in stored}
@@ -120,7 +77,10 @@ class ScenarioArgs:
         by: str | None = None,
         ranking: Sequence[str] = (),
     ) -> Wanted:
-        """``ranking`` are the costs that a rank by saving needs in every row."""
+        """Return the columns to read, in order to evaluate these scores under the scenario.
+
+        ``ranking`` names the costs that a rank by saving needs in every row.
+        """
         given, scenario, costs = self._given, self.scenario, cost_columns(self.scenario)
         ranking = costs if getattr(given, "rank", None) == "saving" else ranking
         wanted = to_decide(scenario, scores, ranking)
@@ -139,22 +99,27 @@ class ScenarioArgs:
             keys=[*wanted.keys, *keys],
             weight=given.sample_weight,
             amounts=self._amounts,
-            of_class=[(x, y) for x, y in classes if (x, not y) not in classes and x not in others],
+            class_costs=[
+                (x, y) for x, y in classes if (x, not y) not in classes and x not in others
+            ],
         )
 
     def keywords(self, table: Table) -> dict[str, Any]:
-        """What the library needs besides labels, scores and the scenario."""
+        """Return the keywords that the library needs besides labels, scores and the scenario."""
         weight = self._given.sample_weight
         weights = None if weight is None else table.numbers[weight]
         return {"sample_weight": weights, "cost_data": cost_data(table)}
 
     def by(self, table: Table) -> Any:
+        """Return the column that ``--by`` names, or None."""
         return table.keys.get((Role.GROUP, self._given.by))
 
     def clusters(self, table: Table) -> Any:
+        """Return the column that ``--clusters`` names, or None."""
         return table.keys.get((Role.ID, self._given.clusters))
 
     def resampling(self, table: Table) -> dict[str, Any]:
+        """Return the library's keywords for confidence intervals."""
         given = self._given
         resamples = _RESAMPLES if given.resamples is None else given.resamples
         return {"resamples": resamples, "seed": given.seed or 0, "clusters": self.clusters(table)}
@@ -165,13 +130,48 @@ class ScenarioArgs:
         return self._reader is not None and self._reader.has_column(text, given.files[0], named)
 
     def _number_or_name(self, text: str) -> float | str:
-        """A column wins over anything but a plain number."""
-        has_frills = re.search(r"\d", text) and not re.fullmatch(r"[-+\d\s._/eE]+", text)
-        if not (has_frills and self._is_column(text)):
+        """Read a flag's value as a number, or keep it as a column's name.
+
+        A formatted number, such as $5, is a name if the file has such a column.
+        """
+        is_formatted = re.search(r"\d", text) and not re.fullmatch(r"[-+\d\s._/eE]+", text)
+        if not (is_formatted and self._is_column(text)):
             with contextlib.suppress(ValueError):
                 if math.isfinite(value := number(text)) or text == self._given.max_alerts:
                     return value
         return text
+
+
+def read_stored(name: str) -> cs.Policy | cs.Ladder:
+    """Read a policy or a ladder from its file."""
+    with open(name, "rb") as file:
+        text = file.read(LARGEST_POLICY + 1)
+    if len(text) > LARGEST_POLICY:
+        raise UserError(
+            f"{name} is beyond the limit of {LARGEST_POLICY >> 20} MiB for a policy. Check that it "
+            "is the file that select wrote."
+        )
+    try:
+        return _from_json(text)
+    except ValueError as error:
+        raise UserError(f"{name}: {error}") from None
+
+
+def read_policy(name: str) -> cs.Policy:
+    """Read a policy from its file, and refuse a ladder."""
+    if isinstance(stored := read_stored(name), cs.Ladder):
+        raise UserError(
+            f"{name} is a ladder, which only apply and sql take. Test it with Ladder.evaluate."
+        )
+    return stored
+
+
+def score_column(stored: cs.Policy | cs.Ladder, given: str | None) -> str:
+    """Return the column of scores: that of ``--score``, or else the policy's model."""
+    if given is None and getattr(stored, "model", None) is None:
+        kind = type(stored).__name__.lower()
+        raise UserError(f"The {kind} does not name its model. Name the column, with --score.")
+    return str(getattr(stored, "model", None)) if given is None else given
 
 
 def cost_columns(scenario: cs.Scenario) -> list[str]:
@@ -188,7 +188,7 @@ def ranking_costs(policy: cs.Policy) -> list[str]:
 
 
 def to_decide(scenario: cs.Scenario, scores: Sequence[str], costs: Sequence[str]) -> Wanted:
-    """The columns that it takes to decide on rows."""
+    """Return the columns that it takes to decide on rows, given the costs that rank them."""
     time = Role.LOCAL_TIME if isinstance(scenario.per, timedelta) else Role.TIME
     roles = {Role.PERIOD: scenario.per, Role.ID: scenario.episode, time: scenario.time}
     keys = [(role, name) for role, name in roles.items() if isinstance(name, str)]
@@ -198,12 +198,19 @@ def to_decide(scenario: cs.Scenario, scores: Sequence[str], costs: Sequence[str]
 
 
 def cost_data(table: Table) -> dict[str, Any]:
+    """Return a completed table's columns by name, for the library's ``cost_data``.
+
+    A column that was read in several ways is given as numbers, or else in its last `Role`.
+    """
     keys = sorted(table.keys.items(), key=lambda item: item[0][0].value)
     return {name: x for (_, name), x in keys} | table.numbers
 
 
 def origin_of(given: Namespace, files: Sequence[str], rows: int, dropped: int) -> Origin:
-    """Folders are left out of the names, unless they tell two of the command's files apart."""
+    """Describe where the rows came from, for a report or a verdict.
+
+    Folders are left out of the names, unless they tell two of the command's files apart.
+    """
     every = {*given.files, *filter(None, [getattr(given, "test", None)])}
     are_distinct = len({Path(name).name for name in every}) == len(every)
     names = [Path(name).name or name if are_distinct else name for name in files]
@@ -213,12 +220,13 @@ def origin_of(given: Namespace, files: Sequence[str], rows: int, dropped: int) -
 
 
 def options_of(given: Namespace, pos_label: str | None) -> Options:
+    """Return the options for reading files that the flags state."""
     stated = {name: getattr(given, name) for name in Options._fields if hasattr(given, name)}
     return Options(**stated)._replace(pos_label=pos_label)
 
 
 def reading_flags(given: Namespace) -> list[str]:
-    """The arguments with which another command would read the same rows."""
+    """Return the arguments with which another command would read the same rows."""
     flags = list(given.files)
     for name in ("label", "sample_weight", *Options._fields):
         value = getattr(given, name)
@@ -227,18 +235,38 @@ def reading_flags(given: Namespace) -> list[str]:
     return flags
 
 
-def _length(text: str) -> timedelta | float | None:
-    if found := re.fullmatch(rf"(\d*\.?\d+) ?({'|'.join(_SECONDS)})", text.strip(), re.IGNORECASE):
-        # 1M would be a month to pandas.
+def _from_json(text: bytes) -> cs.Policy | cs.Ladder:
+    """Read a policy or a ladder. The format is looked up second, so a policy is parsed once."""
+    try:
+        return cs.Policy.from_json(text)
+    except ValueError:
+        if _stored_format(text) != "costsweep-ladder":
+            raise
+    return cs.Ladder.from_json(text)
+
+
+def _stored_format(text: bytes) -> object:
+    try:
+        document = json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+    return document.get("format") if isinstance(document, dict) else None
+
+
+def _parse_length(text: str) -> timedelta | float | None:
+    """Parse a length such as 6h, or a plain number. Return None for any other text."""
+    if match := re.fullmatch(rf"(\d*\.?\d+) ?({'|'.join(_SECONDS)})", text.strip(), re.IGNORECASE):
+        # 1M is refused, since it would be a month to pandas.
         return (
-            None if found[2] == "M" else timedelta(0, float(found[1]) * _SECONDS[found[2].lower()])
+            None if match[2] == "M" else timedelta(0, float(match[1]) * _SECONDS[match[2].lower()])
         )
     with contextlib.suppress(ValueError):
         return float(text)
     return None
 
 
-def _costs(costs: dict[str, Any], given: Namespace) -> cs.Costs | cs.CostRange | None:
+def _stated_costs(costs: dict[str, Any], given: Namespace) -> cs.Costs | cs.CostRange | None:
+    """Return the costs or the range that the flags state, or None if they state neither."""
     ranges = {x: tuple(ends) for x in ("fn_to_fp", "fp_to_fn") if (ends := getattr(given, x))}
     if bool(costs) + len(ranges) > 1:
         raise UserError(

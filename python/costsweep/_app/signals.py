@@ -11,7 +11,10 @@ _interrupts: list[Callable[[], None]] = []
 
 @contextlib.contextmanager
 def stopping_signals() -> Iterator[list[int]]:
-    """Gives the list of those that arrive. One that is ignored, as under nohup, stays so."""
+    """Turn the stopping signals into KeyboardInterrupt, and yield a list of those that arrive.
+
+    A signal that is ignored, as under nohup, stays ignored.
+    """
     arrived: list[int] = []
 
     def stop(number: int, _: object) -> None:
@@ -29,6 +32,7 @@ def stopping_signals() -> Iterator[list[int]]:
 
 @contextlib.contextmanager
 def on_stopping(interrupt: Callable[[], None]) -> Iterator[None]:
+    """Call ``interrupt`` if a stopping signal arrives within the block."""
     _interrupts.append(interrupt)
     try:
         yield

@@ -11,24 +11,31 @@ import numpy as np
 
 from costsweep._app.errors import UserError, quoted
 from costsweep._app.files import Array
-from costsweep._app.files.arrow import fetch_with_texts, to_numpy
+from costsweep._app.files.arrow import fetch_arrays, to_numpy
 from costsweep._app.files.names import folded
 from costsweep._app.files.numbers import LONG_DECIMAL, is_missing, plain_number, written_numbers
 from costsweep._app.files.source import Source
 from costsweep._app.files.sql import first_row, literal, trimmed
 
-_WHOLE = {"BOOLEAN"} | {
+_INTEGER_TYPES = {"BOOLEAN"} | {
     sign + size for sign in ("", "U") for size in ("TINYINT", "SMALLINT", "INTEGER", "BIGINT")
 }
-_NATIVE = _WHOLE | {"DOUBLE", "FLOAT"}
+_NUMBER_TYPES = _INTEGER_TYPES | {"DOUBLE", "FLOAT"}
 _MOST_SPELLINGS = 12  # of a label, for the quick pass
 _SAMPLE_ROWS = 4096
 _UNKNOWN = 255  # the code of a label that the first rows did not have
 _EXACT_INTEGERS = 2**53  # float64 holds every whole number up to here
 
+Label: TypeAlias = str | float
 
-class Coded(NamedTuple):
-    """A column of a few distinct texts. Some of them may be in no row."""
+_TRUTHS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
+# The labels that need no --pos-label, as (negative, positive).
+_USUAL_PAIRS: tuple[tuple[Label, Label], ...] = ((0, 1), (-1, 1), ("f", "t"), ("n", "y"))
+_MOST_LABEL_SPELLINGS = 1000
+
+
+class _CodedColumn(NamedTuple):
+    """A column of a few distinct texts, as an index for each row. Some may be in no row."""
 
     codes: Array
     texts: list[str]
@@ -36,6 +43,9 @@ class Coded(NamedTuple):
 
 class Columns:
     """The chosen columns of one file, by index, with an entry for each row of its relation.
+
+    One quick pass reads plain values. Only a column in which it finds anything else is read again,
+    from a table of its cells as text.
 
     ``missing`` has a mask for each column that lacks a value anywhere, and ``blank`` marks the rows
     that are only spacing. ``keys`` are Arrow's text.
@@ -49,8 +59,8 @@ class Columns:
         keys: Sequence[int],
         decimal: str | None,
     ) -> None:
-        self.source, self._given = source, decimal
-        self._likely = decimal or source.likely_decimal(numbers)
+        self.source, self._stated_decimal = source, decimal
+        self._likely_decimal = decimal or source.likely_decimal(numbers)
         self._chosen = sorted({*numbers, *keys, *[label] * (label is not None)})  # type: ignore[type-var]
         self.blank: Array | None = None
         self.missing: dict[int, Array] = {}
@@ -62,7 +72,7 @@ class Columns:
             parts.append(f"{self._quick_code(label, spellings)} AS label")
         quick = source.read(
             lambda rows: f"SELECT {', '.join(parts or ['1'])} FROM {rows}",
-            fetch_with_texts if keys else lambda x: x.fetchnumpy(),
+            fetch_arrays if keys else lambda x: x.fetchnumpy(),
         )
         self.size = len(next(iter(quick.values())))
         self.keys |= {i: quick[f"k{i}"] for i in keys if i not in self.keys}
@@ -71,22 +81,28 @@ class Columns:
                 self._cells()
                 self._note_missing(i, to_numpy(texts.is_null()))
         if label is not None:
-            self.labels = self._text(label, quick["label"], spellings)
+            self.labels = self._label_codes(label, quick["label"], spellings)
         # Beside semicolons or decimal commas, even a plain 1.234 may be thousands.
-        self._in_doubt, self._met_commas = not self._likely and source.separator == ";", False
+        self._in_doubt, self._met_commas = (
+            not self._likely_decimal and source.separator == ";",
+            False,
+        )
         self.numbers = {i: self._number(i, quick[f"n{i}"]) for i in dict.fromkeys(numbers)}
-        if self._met_commas and self._likely != "comma" and len(self.numbers) > 1:
-            self._likely, self._in_doubt = None, True
+        if self._met_commas and self._likely_decimal != "comma" and len(self.numbers) > 1:
+            self._likely_decimal, self._in_doubt = None, True
             self.numbers = {i: self._number(i, quick[f"n{i}"]) for i in self.numbers}
 
     def unreadable(self, column: int) -> Array:
-        """Marks those of a column's missing values that are not empty, NA or the like."""
+        """Mark those of a column's missing values that are not empty, NA or the like."""
         text = f"c{column}"
         is_absent = f"{is_missing(text)} OR {trimmed(text)} IN ('None', '[nan]', '[]')"
         return self.missing[column] & ~self._array(f"SELECT {is_absent} FROM {self._cells()}")
 
     def _first_spellings(self, column: int) -> list[str]:
-        """The first rows' texts and the usual labels, or none if they will not do."""
+        """Return the usual labels and the first rows' texts, which the quick pass looks for.
+
+        Return none if there are too many, or if the column's type does not suit that pass.
+        """
         query = (
             "SELECT DISTINCT x "
             f"FROM (SELECT c{column}::VARCHAR AS x FROM {{rows}} LIMIT {_SAMPLE_ROWS}) "
@@ -95,19 +111,23 @@ class Columns:
         found = self.source.rows(query)
         kind = self.source.type_of(column)
         usual = ["false", "true"] if kind == "BOOLEAN" else ["0", "1"]
-        if len(found) > _MOST_SPELLINGS or kind not in {"VARCHAR", *_NATIVE}:
+        if len(found) > _MOST_SPELLINGS or kind not in {"VARCHAR", *_NUMBER_TYPES}:
             return []
         return list(dict.fromkeys([*usual, *sorted(text for (text,) in found)]))
 
     def _quick_code(self, column: int, spellings: list[str]) -> str:
-        if len(spellings) == 2 and self.source.type_of(column) in _WHOLE:
+        """Return SQL for a label's index among the spellings."""
+        if len(spellings) == 2 and self.source.type_of(column) in _INTEGER_TYPES:
             return f"TRY_CAST(c{column} AS UTINYINT)"  # 0 and 1 are their own codes
         cases = (f"WHEN {literal(x)} THEN {code}::UTINYINT" for code, x in enumerate(spellings))
         unknown = f"{_UNKNOWN}::UTINYINT"
         return f"CASE c{column} {' '.join(cases)} ELSE {unknown} END" if spellings else unknown
 
     def _key(self, column: int) -> str:
-        """Among numbers or times, NA is missing. Among words, it is one, as North America is."""
+        """Return SQL for a key's trimmed text, which is null if it is missing.
+
+        Among numbers or times, NA is missing. Among words it is a word, as for North America.
+        """
         text = f"c{column}::VARCHAR"
         sample = (
             f"SELECT {text} AS x FROM {{rows}} WHERE NOT {is_missing(text)} LIMIT {_SAMPLE_ROWS}"
@@ -126,18 +146,20 @@ class Columns:
         )
 
     def _quick_number(self, column: int) -> str:
-        if self.source.type_of(column) in _NATIVE:
+        """Return SQL for a column's numbers, which is null for any that is not plain."""
+        if self.source.type_of(column) in _NUMBER_TYPES:
             return f"c{column}"
         return plain_number(
-            f"c{column}::VARCHAR", self._decimal_for(column, self._likely) or "point"
+            f"c{column}::VARCHAR", self._decimal_for(column, self._likely_decimal) or "point"
         )
 
     def _decimal_for(self, column: int, of_text: str | None) -> str | None:
         return of_text if self.source.type_of(column) == "VARCHAR" else "point"
 
-    def _text(self, column: int, quick: Array, spellings: list[str]) -> Coded:
+    def _label_codes(self, column: int, quick: Array, spellings: list[str]) -> _CodedColumn:
+        """Return the quick pass's labels or, if it did not know them all, read them again."""
         if not np.ma.is_masked(quick) and np.ma.getdata(quick).max(initial=0) < len(spellings):
-            return Coded(np.ma.getdata(quick), spellings)
+            return _CodedColumn(np.ma.getdata(quick), spellings)
         text = f"CASE WHEN NOT {is_missing('raw')} THEN {trimmed('raw')} END"
         cells = self._cells()
         self.source.database.execute(
@@ -150,24 +172,25 @@ class Columns:
             "ORDER BY cells.rowid"
         )
         self._note_missing(column, (np.array(texts, dtype=object) == "")[codes])
-        return Coded(codes, texts)
+        return _CodedColumn(codes, texts)
 
     def _number(self, column: int, quick: Array) -> Array:
+        """Return the quick pass's numbers or, if any is in doubt, read them again. Gaps are NaN."""
         self._refuse_merged_decimals(column, quick)
-        decimal = self._decimal_for(column, self._likely)
+        decimal = self._decimal_for(column, self._likely_decimal)
         in_doubt = self._in_doubt and not decimal
         if not in_doubt and not np.ma.is_masked(quick):
             low, high = float(quick.min(initial=0)), float(quick.max(initial=0))
             if low > -_EXACT_INTEGERS and high < _EXACT_INTEGERS:  # which NaN is not
                 return np.ma.getdata(quick)
         cells, database = self._cells(), self.source.database
-        if self.source.type_of(column) not in _NATIVE:
+        if self.source.type_of(column) not in _NUMBER_TYPES:
             unusual = f"{self._quick_number(column)} IS NULL AND NOT {is_missing(f'c{column}')}"
             if in_doubt or first_row(database, f"FROM {cells} WHERE {unusual}"):
                 quick, decimal = written_numbers(
                     database,
                     f"c{column}",
-                    self._decimal_for(column, self._given),
+                    self._decimal_for(column, self._stated_decimal),
                     decimal,
                     lambda row: self.source.where(row, column),
                 )
@@ -192,7 +215,10 @@ class Columns:
             )
 
     def _refuse_merged_decimals(self, column: int, quick: Array) -> None:
-        """The search takes another pass, so it waits for long numbers and for ties."""
+        """Refuse two different decimals that round to the same float64.
+
+        The search takes another pass, so it is made only if there are both long numbers and ties.
+        """
         text, kind = f"c{column}::VARCHAR", self.source.type_of(column)
         is_long = f"regexp_matches({text}, {literal(LONG_DECIMAL)})"
         if kind == "VARCHAR":
@@ -228,7 +254,7 @@ class Columns:
         return np.asarray(column)
 
     def _cells(self) -> str:
-        """The name of a table that holds the chosen columns as text, which is made on first use."""
+        """Return the name of a table of the chosen columns as text, which is made on first use."""
         if self.blank is None:
             chosen = ", ".join(f"c{i}::VARCHAR AS c{i}" for i in self._chosen)
             self.source.read(
@@ -244,34 +270,19 @@ class Columns:
         return "cells"
 
 
-Label: TypeAlias = str | float
-
-_TRUTHS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
-# The labels that need no --pos-label, as (negative, positive).
-_USUAL_PAIRS: tuple[tuple[Label, Label], ...] = ((0, 1), (-1, 1), ("f", "t"), ("n", "y"))
-_MOST_LABEL_SPELLINGS = 1000
-
-
-def meaning(text: str) -> Label:
-    """The same for TRUE, yes, 1 and 1.0."""
-    text = folded(text).replace("\u2212", "-")
-    try:
-        number = float(text.replace(",", "."))
-    except ValueError:
-        return _TRUTHS.get(text, text)
-    return number if math.isfinite(number) and "_" not in text else text
-
-
 class Labels:
     """The labels of all the files that are read, which must agree on which one is positive."""
 
     def __init__(self, pos_label: str | None) -> None:
         self._positive = None if pos_label is None else meaning(pos_label)
-        self._asked = pos_label
-        self.spellings: dict[Label, str] = {}
+        self._stated_positive = pos_label
+        self.spellings: dict[Label, str] = {}  # the commonest for each meaning
 
-    def positives(self, column: Coded, name: str, place: Callable[[int], str]) -> Array:
-        """``name`` is the column's, for errors, and ``place`` finds one of its rows."""
+    def positives(self, column: _CodedColumn, name: str, place: Callable[[int], str]) -> Array:
+        """Mark the positive rows, and refuse a third label.
+
+        For errors, ``name`` describes the column and ``place`` says where one of its rows is.
+        """
         if len(column.texts) > _MOST_LABEL_SPELLINGS:
             raise UserError(
                 f"{name} holds {len(column.texts):,} different values, but labels have two. "
@@ -292,35 +303,37 @@ class Labels:
                 )
             self.spellings.setdefault(label, column.texts[max(codes, key=rows.__getitem__)])
         positive = self.positive(name)
-        return _any_of(column.codes, [code for code, x in meanings.items() if x == positive])
+        return _has_any_code(column.codes, [code for code, x in meanings.items() if x == positive])
 
     def merge(self, other: "Labels", name: str) -> None:
-        """Take in the labels of rows that were read apart."""
+        """Take in the labels of rows that were read separately."""
         texts = list(other.spellings.values())
-        self.positives(Coded(np.arange(len(texts)), texts), name, lambda _: f"In {name}")
+        self.positives(_CodedColumn(np.arange(len(texts)), texts), name, lambda _: f"In {name}")
 
     def positive(self, name: str) -> Label:
-        found = set(self.spellings)
+        """Return the meaning of the positive label. ``name`` describes the column, for errors."""
+        labels = set(self.spellings)
         if self._positive is not None:
-            if len(found) == 2 and self._positive not in found:
+            if len(labels) == 2 and self._positive not in labels:
                 raise UserError(
-                    f"--pos-label is {quoted(self._asked)}, but {name} holds {self._listing()}."
+                    f"--pos-label is {quoted(self._stated_positive)}, but {name} holds "
+                    f"{self._listing()}."
                 )
             return self._positive
         for pair in _USUAL_PAIRS:
-            if found <= set(pair):
+            if labels <= set(pair):
                 return pair[1]
         raise UserError(f"{name} holds {self._listing()}. Say which is positive, with --pos-label.")
 
     def pos_label(self) -> str | float | bool | None:
-        """What a program that loads the same file would have to pass as ``pos_label``."""
+        """Return what a program that loads the same file would pass as ``pos_label``."""
         positive = self.positive("")
-        text = self.spellings.get(positive, self._asked or "1")
+        text = self.spellings.get(positive, self._stated_positive or "1")
         if folded(text) in ("true", "false"):
             return None if positive else False
         if isinstance(positive, str) or folded(text) in _TRUTHS:
             return text
-        if self._asked is None:
+        if self._stated_positive is None:
             return None
         return int(positive) if positive % 1 == 0 else positive
 
@@ -328,5 +341,15 @@ class Labels:
         return " and ".join(sorted(map(quoted, self.spellings.values())))
 
 
-def _any_of(codes: Array, chosen: Sequence[int]) -> Array:
+def meaning(text: str) -> Label:
+    """Return what a label means, which is the same for TRUE, yes, 1 and 1.0."""
+    text = folded(text).replace("\u2212", "-")
+    try:
+        number = float(text.replace(",", "."))
+    except ValueError:
+        return _TRUTHS.get(text, text)
+    return number if math.isfinite(number) and "_" not in text else text
+
+
+def _has_any_code(codes: Array, chosen: Sequence[int]) -> Array:
     return np.asarray(codes == chosen[0] if len(chosen) == 1 else np.isin(codes, chosen))

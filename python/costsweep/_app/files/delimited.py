@@ -25,6 +25,8 @@ _MOST_TITLE_LINES = 100
 
 
 class Layout(NamedTuple):
+    """One way to split a file's first lines into title rows, a header and rows of data."""
+
     separator: str
     header_end: int  # the lines up to the header's last
     names: list[str]
@@ -33,7 +35,7 @@ class Layout(NamedTuple):
     found: int  # how many of the wanted columns it has
 
     def likely_decimal(self, columns: Sequence[int]) -> str | None:
-        """The decimal mark that these columns show or, failing that, the others."""
+        """Return the decimal mark that these columns show or, failing that, the others."""
         width = len(self.names)
         rows = [row for row in self.sample if len(row) >= width]
         for chosen in ([i for i in columns if i < width], range(width)):
@@ -42,118 +44,10 @@ class Layout(NamedTuple):
         return None
 
 
-def read_records(lines: Iterable[str], separator: str, strict: bool = False) -> Iterator[list[str]]:
-    csv.field_size_limit(LONGEST_LINE)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
-
-
-def find_layout(lines: list[str], wanted: Iterable[str]) -> Layout:
-    """The header is the first line that has the most wanted names and fits the rows below it.
-    There must be a line that is not blank."""
-    names = set(map(folded, wanted))
-    layouts = (x for separator in _SEPARATORS for x in _candidates(lines, names, separator))
-    return max(layouts, key=_merit)
-
-
-def find_header(rows: list[list[str]], wanted: Iterable[str]) -> Layout:
-    """As ``find_layout``, for rows that are already in cells, none of them blank."""
-    sought = set(map(folded, wanted))
-    headers = [_header_names(row, ",") for row in rows[:_MOST_TITLE_LINES]]
-    layouts = (
-        Layout(",", i + 1, names, rows[i + 1 :], rows[:i], len(sought & set(map(folded, names))))
-        for i, names in enumerate(headers)
-    )
-    return max(layouts, key=_merit)
-
-
-def without_header(lines: list[str]) -> Layout:
-    """The separator is the least ambiguous of those that split most rows alike."""
-    start = next((i for i, x in enumerate(lines) if x.strip() and not x.startswith("# ")), 0)
-    layouts = []
-    for separator in "\t;|, ":
-        body = [" ".join(x.split()) if separator == " " else x for x in lines[start:]]
-        rows = [row for row in read_records(body, separator) if "".join(row).strip()] or [[""]]
-        width = Counter(map(len, rows)).most_common(1)[0][0]
-        layouts.append(Layout(separator, start, numbered(width), rows, [], 0))
-    return next((x for x in layouts if len(x.names) > 1), layouts[0])
-
-
-def _candidates(lines: list[str], wanted: set[str], separator: str) -> Iterator[Layout]:
-    if separator == " ":
-        lines = [" ".join(line.split()) for line in lines]
-    # Each line is tried by itself, since a title may hold a stray quote.
-    alone = [next(read_records([line], separator), []) for line in lines[:_MOST_TITLE_LINES]]
-    for start in (i for i, line in enumerate(lines[:_MOST_TITLE_LINES]) if line.strip()):
-        reader = read_records(lines[start:], separator)
-        names = _header_names(next(reader), separator)
-        found = len(wanted & set(map(folded, names)))
-        if found or start < 10:
-            end = start + reader.line_num  # type: ignore[attr-defined]
-            rows = [row for row in itertools.islice(reader, SAMPLE_LINES) if "".join(row).strip()]
-            yield Layout(separator, end, names, rows, alone[:start], found)
-
-
-def _header_names(cells: list[str], separator: str) -> list[str]:
-    """NumPy writes its header as a comment."""
-    if separator == " " and cells[:1] == ["#"]:
-        return cells[1:]
-    return [re.sub(r"^# ", "", cell).strip() for cell in cells]
-
-
-def _merit(layout: Layout) -> tuple[object, ...]:
-    width = len(layout.names)
-    usual = Counter(map(len, layout.sample)).most_common(1)
-    excess = usual[0][0] - width if usual else 0
-    if layout.found:
-        return layout.found, excess == 0 or (excess == 1 and width > 1), excess == 0 or width > 1
-    # The layout is needed only to list the columns, so any fair guess serves.
-    fits = width > 1 and excess in (0, 1)
-    return 0, fits, bool(usual), layout.separator != " ", all(layout.names[1:])
-
-
-def settle_width(layout: Layout, first_row: str, file: str, decimal: str | None) -> Layout:
-    """R gives its row names no header, and some programs end only the header with a separator."""
-    names, rows = layout.names, layout.sample
-    widths = set(map(len, rows))
-    if rows and max(widths) < len(names) and not any(names[max(widths) :]):
-        return layout._replace(names=names[: max(widths)])
-    if widths != {len(names) + 1} or not any(row[-1].strip() for row in rows):
-        return layout
-    if len({row[0] for row in rows}) < len(rows):
-        return layout  # not row names, so the rows are ragged
-    has_points = any(re.fullmatch(r"-?\d*\.\d+", cell) for row in rows for cell in row)
-    if layout.separator == "," and not (
-        first_row.startswith('"') or has_points or decimal == "point"
-    ):
-        raise UserError(
-            f"{file} has one more field in each row than in its header. If the first is a row "
-            "name, pass --decimal point. If a decimal comma splits a number, save the file with "
-            "semicolons."
-        )
-    return layout._replace(names=["", *names])
-
-
-def check_titles(layout: Layout, wanted: Sequence[str], file: str) -> None:
-    """Sorting a file's lines can move its header down, and the rows above it must not be lost."""
-    columns = [i for name in wanted for i in matches(name, layout.names)]
-    seen = [{row[i].strip() for row in layout.sample if i < len(row)} for i in columns]
-    for row in layout.above:
-        if columns and len(row) == len(layout.names):
-            cells = [row[i].strip() for i in columns]
-            numeric = [bool(re.fullmatch(r"[-+.,\deE%]+", cell)) for cell in cells]
-            like_data = [
-                a or (cell and cell in b) for a, cell, b in zip(numeric, cells, seen, strict=True)
-            ]
-            if all(like_data) and (len(columns) > 1 or len(layout.above) > 5 or len(row) == 1):
-                raise UserError(
-                    f"{file} has rows of data above its header. Move the header to the top."
-                )
-
-
 class Delimited(Source):
-    """``path`` is UTF-8."""
+    """A file of delimited text. ``path`` must be UTF-8."""
 
-    heeds = "encoding", "no_header"
+    format_options = "encoding", "no_header"
 
     def __init__(self, path: Path, request: Request) -> None:
         super().__init__(request)
@@ -163,14 +57,16 @@ class Delimited(Source):
             raise EmptyFile(f"{self.shown} is empty.")
         try:
             layout = (
-                without_header(lines) if options.no_header else find_layout(lines, request.sought)
+                _layout_without_header(lines)
+                if options.no_header
+                else _find_layout(lines, request.sought)
             )
         except csv.Error:
             raise line_too_long(self.shown) from None
         if not layout.found:
             refuse_wrapped_json(lines, self.shown)
         first_row = next((line for line in lines[layout.header_end :] if line.strip()), "")
-        self.layout = layout = settle_width(layout, first_row, self.shown, options.decimal)
+        self.layout = layout = _settle_width(layout, first_row, self.shown, options.decimal)
         self.names, self.separator = layout.names, layout.separator
         check_titles(layout, request.wanted, self.shown)
         self._skip, self._is_tidy = layout.header_end, False
@@ -204,13 +100,17 @@ class Delimited(Source):
         return self.layout.likely_decimal(columns)
 
     def place(self, row: int) -> str:
-        """The line on which it ends. DuckDB skips empty lines, unless there is one column."""
+        """Return the line on which a row ends.
+
+        DuckDB skips empty lines, unless there is only one column.
+        """
         with self._records() as reader:
             rows = filter(None, reader) if len(self.names) > 1 else reader
             collections.deque(itertools.islice(rows, row + 1), maxlen=0)
             return f"line {self.layout.header_end + reader.line_num}"
 
     def recover(self) -> None:
+        """Retry first with tidied lines, and then on one thread."""
         if not self._is_tidy:
             self._path = tidied(self._path, self._scratch, squeeze=self.separator == " ")
         elif self._is_parallel:
@@ -223,6 +123,7 @@ class Delimited(Source):
         self._is_tidy = True
 
     def _find_fault(self) -> None:
+        """Raise an error for the first line that is ragged, too long or has an open quote."""
         width, line = len(self.names), self.layout.header_end + 1
         with self._records(strict=True) as reader:
             try:
@@ -247,4 +148,127 @@ class Delimited(Source):
     def _records(self, strict: bool = False) -> Iterator[Any]:
         with self._path.open(encoding="utf-8-sig") as file:
             lines = itertools.islice(file, self._skip, None)
-            yield read_records(lines, self.separator, strict)
+            yield _read_records(lines, self.separator, strict)
+
+
+def find_header(rows: list[list[str]], wanted: Iterable[str]) -> Layout:
+    """Find the header as `_find_layout` does, among rows of cells of which none is blank."""
+    sought = set(map(folded, wanted))
+    headers = [_header_names(row, ",") for row in rows[:_MOST_TITLE_LINES]]
+    layouts = (
+        Layout(",", i + 1, names, rows[i + 1 :], rows[:i], len(sought & set(map(folded, names))))
+        for i, names in enumerate(headers)
+    )
+    return max(layouts, key=_merit)
+
+
+def check_titles(layout: Layout, wanted: Sequence[str], file: str) -> None:
+    """Refuse title rows that look like data.
+
+    Sorting a file's lines can move its header down, and the rows above it must not be lost.
+    """
+    columns = [i for name in wanted for i in matches(name, layout.names)]
+    seen = [{row[i].strip() for row in layout.sample if i < len(row)} for i in columns]
+    for row in layout.above:
+        if columns and len(row) == len(layout.names):
+            cells = [row[i].strip() for i in columns]
+            numeric = [bool(re.fullmatch(r"[-+.,\deE%]+", cell)) for cell in cells]
+            like_data = [
+                a or (cell and cell in b) for a, cell, b in zip(numeric, cells, seen, strict=True)
+            ]
+            if all(like_data) and (len(columns) > 1 or len(layout.above) > 5 or len(row) == 1):
+                raise UserError(
+                    f"{file} has rows of data above its header. Move the header to the top."
+                )
+
+
+def _find_layout(lines: list[str], wanted: Iterable[str]) -> Layout:
+    """Find the separator and the header. There must be a line that is not blank.
+
+    The header is the first line that has the most wanted names and fits the rows below it.
+    """
+    names = set(map(folded, wanted))
+    layouts = (x for separator in _SEPARATORS for x in _candidate_layouts(lines, names, separator))
+    return max(layouts, key=_merit)
+
+
+def _layout_without_header(lines: list[str]) -> Layout:
+    """Find the separator of a file with no header.
+
+    It is the least ambiguous of those that split most rows alike.
+    """
+    start = next((i for i, x in enumerate(lines) if x.strip() and not x.startswith("# ")), 0)
+    layouts = []
+    for separator in "\t;|, ":
+        body = [" ".join(x.split()) if separator == " " else x for x in lines[start:]]
+        rows = [row for row in _read_records(body, separator) if "".join(row).strip()] or [[""]]
+        width = Counter(map(len, rows)).most_common(1)[0][0]
+        layouts.append(Layout(separator, start, numbered(width), rows, [], 0))
+    return next((x for x in layouts if len(x.names) > 1), layouts[0])
+
+
+def _candidate_layouts(lines: list[str], wanted: set[str], separator: str) -> Iterator[Layout]:
+    """Yield a layout for each line that could be the header under this separator."""
+    if separator == " ":
+        lines = [" ".join(line.split()) for line in lines]
+    # Each line is tried by itself, since a title may hold a stray quote.
+    alone = [next(_read_records([line], separator), []) for line in lines[:_MOST_TITLE_LINES]]
+    for start in (i for i, line in enumerate(lines[:_MOST_TITLE_LINES]) if line.strip()):
+        reader = _read_records(lines[start:], separator)
+        names = _header_names(next(reader), separator)
+        found = len(wanted & set(map(folded, names)))
+        if found or start < 10:
+            end = start + reader.line_num  # type: ignore[attr-defined]
+            rows = [row for row in itertools.islice(reader, SAMPLE_LINES) if "".join(row).strip()]
+            yield Layout(separator, end, names, rows, alone[:start], found)
+
+
+def _header_names(cells: list[str], separator: str) -> list[str]:
+    """Return a header's names, without the comment mark that NumPy writes before them."""
+    if separator == " " and cells[:1] == ["#"]:
+        return cells[1:]
+    return [re.sub(r"^# ", "", cell).strip() for cell in cells]
+
+
+def _merit(layout: Layout) -> tuple[object, ...]:
+    """Return the key by which the best layout is chosen."""
+    width = len(layout.names)
+    usual = Counter(map(len, layout.sample)).most_common(1)
+    excess = usual[0][0] - width if usual else 0
+    if layout.found:
+        return layout.found, excess == 0 or (excess == 1 and width > 1), excess == 0 or width > 1
+    # The layout is needed only to list the columns, so any fair guess serves.
+    fits = width > 1 and excess in (0, 1)
+    return 0, fits, bool(usual), layout.separator != " ", all(layout.names[1:])
+
+
+def _settle_width(layout: Layout, first_row: str, file: str, decimal: str | None) -> Layout:
+    """Make the header as wide as the rows.
+
+    R gives its row names no header, and some programs end only the header with a separator.
+    """
+    names, rows = layout.names, layout.sample
+    widths = set(map(len, rows))
+    if rows and max(widths) < len(names) and not any(names[max(widths) :]):
+        return layout._replace(names=names[: max(widths)])
+    if widths != {len(names) + 1} or not any(row[-1].strip() for row in rows):
+        return layout
+    if len({row[0] for row in rows}) < len(rows):
+        return layout  # not row names, so the rows are ragged
+    has_points = any(re.fullmatch(r"-?\d*\.\d+", cell) for row in rows for cell in row)
+    if layout.separator == "," and not (
+        first_row.startswith('"') or has_points or decimal == "point"
+    ):
+        raise UserError(
+            f"{file} has one more field in each row than in its header. If the first is a row "
+            "name, pass --decimal point. If a decimal comma splits a number, save the file with "
+            "semicolons."
+        )
+    return layout._replace(names=["", *names])
+
+
+def _read_records(
+    lines: Iterable[str], separator: str, strict: bool = False
+) -> Iterator[list[str]]:
+    csv.field_size_limit(LONGEST_LINE)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)

@@ -15,7 +15,7 @@ from costsweep._app.files.staging import PACKED_SUFFIX, PARQUET, decoded, stage,
 from costsweep._app.files.workbook import open_workbook
 
 _SAVE = "Save its table as Parquet or CSV."
-_BY_START = {
+_UNSUPPORTED_BY_START = {
     rb"\xd0\xcf\x11\xe0": "an xls file, or has a password. Save it as plain xlsx or CSV.",
     rb"<stata_dta>|[n-s][\x01\x02]\x01\x00": f"a Stata file. {_SAVE}",
     rb"\$FL[23]": f"an SPSS file. {_SAVE}",
@@ -30,80 +30,21 @@ _BY_START = {
     rb"SQLite format 3\x00": f"an SQLite database. {_SAVE}",
     rb"(?s).{257}ustar[ \x00]|7z\xbc\xaf|Rar!\x1a": "a tar, 7z or rar archive. Unpack it first.",
 }
-_BY_LOG = {"_delta_log": "a Delta", ".hoodie": "a Hudi", "metadata/*.metadata.json*": "an Iceberg"}
+_TABLES_BY_LOG = {
+    "_delta_log": "a Delta",
+    ".hoodie": "a Hudi",
+    "metadata/*.metadata.json*": "an Iceberg",
+}
 
-
-def refuse_unsupported_file(start: bytes, shown: str) -> None:
-    for pattern, what in _BY_START.items():
-        if re.match(pattern, start):
-            raise UserError(f"{shown} is {what}")
-
-
-def refuse_part_of_logged_table(shown: str, folder: Path) -> None:
-    """Its log lies above the folders of its partitions."""
-    root = next(
-        x for x in (folder.resolve() / "_").parents if "=" not in x.name and x.name != "data"
-    )
-    logs = [x for pattern in _BY_LOG for x in root.glob(pattern)]
-    refuse_logged_table(shown, logs, "is part of")
-
-
-def refuse_logged_table(folder: str, contents: Sequence[Path], verb: str = "holds") -> None:
-    """Only its log says which of its Parquet files are current."""
-    for pattern, kind in _BY_LOG.items():
-        if any(path.match(pattern) for path in contents):
-            raise UserError(
-                f"{folder} {verb} {kind} table, whose files include overwritten and deleted rows. "
-                "Export its current rows as plain Parquet."
-            )
-
-
-_PART = re.compile(r"\.(csv|tsv|json|jsonl|ndjson|feather|arrow)$|^(part-|\d+_\d+$)", re.IGNORECASE)
-
-
-def expand(name: str) -> list[str]:
-    """A folder stands for its Parquet files or, with none, its other parts. Writers' own files,
-    which are hidden, do not count."""
-    if name == "-" or not Path(name).is_dir():
-        return [name]
-    contents = sorted(_contents(Path(name), frozenset()))
-    refuse_logged_table(name, contents)
-    refuse_part_of_logged_table(name, Path(name))
-    files = [
-        path
-        for path in contents
-        if path.is_file()
-        and not any(part.startswith((".", "_")) for part in path.relative_to(name).parts)
-    ]
-    found = [
-        x
-        for x in files
-        if x.suffix.lower() in (".parquet", ".parq", ".pq") or start_of(x) == PARQUET
-    ] or [x for x in files if _PART.search(re.sub(PACKED_SUFFIX, "", x.name))]
-    if not found:
-        raise UserError(
-            f"{name} is a folder with no Parquet, CSV or JSON files. Name the files themselves."
-        )
-    return list(map(str, found))
-
-
-def _contents(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
-    """It follows links, but not round in circles."""
-    for path in () if (real := folder.resolve()) in above else folder.iterdir():
-        yield path
-        yield from _contents(path, above | {real}) if path.is_dir() else ()
-
-
-def refuse_logged_parts(names: Sequence[str]) -> None:
-    """One file of such a table is what it is, but several may hold old rows beside new ones."""
-    parts = [Path(x) for x in names if Path(x).is_file() and start_of(x) == PARQUET]
-    for folder in {x.parent for x in parts} if len(parts) > 1 else ():
-        refuse_part_of_logged_table(str(folder), folder)
+_PART_NAME = re.compile(
+    r"\.(csv|tsv|json|jsonl|ndjson|feather|arrow)$|^(part-|\d+_\d+$)", re.IGNORECASE
+)
 
 
 def open_source(
     database: Any, scratch: Path, name: str, wanted: Sequence[str], options: Options
 ) -> Source:
+    """Open a file, or standard input for "-". The ``wanted`` names help to find its header."""
     shown = "standard input" if name == "-" else name
     path, parts = stage(name, shown, scratch)
     source = _open(path, parts, Request(database, scratch, shown, wanted, options))
@@ -111,7 +52,47 @@ def open_source(
     return source
 
 
+def expand(name: str) -> list[str]:
+    """Return the files that a name stands for.
+
+    A folder stands for its Parquet files or, with none, its other parts. Writers' own files, which
+    are hidden, do not count.
+    """
+    if name == "-" or not Path(name).is_dir():
+        return [name]
+    contents = sorted(_contents(Path(name), frozenset()))
+    _refuse_logged_table(name, contents)
+    _refuse_part_of_logged_table(name, Path(name))
+    files = [
+        path
+        for path in contents
+        if path.is_file()
+        and not any(part.startswith((".", "_")) for part in path.relative_to(name).parts)
+    ]
+    parts = [
+        x
+        for x in files
+        if x.suffix.lower() in (".parquet", ".parq", ".pq") or start_of(x) == PARQUET
+    ] or [x for x in files if _PART_NAME.search(re.sub(PACKED_SUFFIX, "", x.name))]
+    if not parts:
+        raise UserError(
+            f"{name} is a folder with no Parquet, CSV or JSON files. Name the files themselves."
+        )
+    return list(map(str, parts))
+
+
+def refuse_logged_parts(names: Sequence[str]) -> None:
+    """Refuse several Parquet files of a Delta, Hudi or Iceberg table.
+
+    One such file can be read as it is, but several may hold old rows beside new ones.
+    """
+    parts = [Path(x) for x in names if Path(x).is_file() and start_of(x) == PARQUET]
+    for folder in {x.parent for x in parts} if len(parts) > 1 else ():
+        _refuse_part_of_logged_table(str(folder), folder)
+
+
 def _open(path: Path, parts: list[str], request: Request) -> Source:
+    """Open an unpacked file by its format. ``parts`` are the names within a workbook or npz."""
     if parts:
         return (open_workbook if "xl/workbook.xml" in parts else open_npz)(path, request)
     start = start_of(path, 512)
@@ -119,10 +100,42 @@ def _open(path: Path, parts: list[str], request: Request) -> Source:
         return Parquet(path, request)
     if start.startswith(FEATHER):
         return open_feather(path, request)
-    refuse_unsupported_file(start, request.shown)
+    _refuse_unsupported_file(start, request.shown)
     path = decoded(path, request.shown, request.scratch, request.options.encoding)
     with path.open(encoding="utf-8-sig") as file:
         text = file.read(1 << 16)
     if JSON.match(text):
         return open_json(path, request)
     return (open_arff if ARFF.match(text) else Delimited)(path, request)
+
+
+def _contents(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
+    """Yield everything under a folder. Links are followed, but not in a circle."""
+    for path in () if (real := folder.resolve()) in above else folder.iterdir():
+        yield path
+        yield from _contents(path, above | {real}) if path.is_dir() else ()
+
+
+def _refuse_unsupported_file(start: bytes, shown: str) -> None:
+    for pattern, what in _UNSUPPORTED_BY_START.items():
+        if re.match(pattern, start):
+            raise UserError(f"{shown} is {what}")
+
+
+def _refuse_part_of_logged_table(shown: str, folder: Path) -> None:
+    """Refuse a partition of a logged table, whose log lies in a folder above."""
+    root = next(
+        x for x in (folder.resolve() / "_").parents if "=" not in x.name and x.name != "data"
+    )
+    logs = [x for pattern in _TABLES_BY_LOG for x in root.glob(pattern)]
+    _refuse_logged_table(shown, logs, "is part of")
+
+
+def _refuse_logged_table(folder: str, contents: Sequence[Path], verb: str = "holds") -> None:
+    """Refuse a Delta, Hudi or Iceberg table, since only its log says which files are current."""
+    for pattern, kind in _TABLES_BY_LOG.items():
+        if any(path.match(pattern) for path in contents):
+            raise UserError(
+                f"{folder} {verb} {kind} table, whose files include overwritten and deleted rows. "
+                "Export its current rows as plain Parquet."
+            )

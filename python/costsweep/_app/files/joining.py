@@ -25,13 +25,21 @@ from costsweep._app.files.source import Source
 from costsweep._app.files.staging import PACKED_SUFFIX
 from costsweep._app.files.table import Role, Table, Wanted, stacked
 
+# Fewer labels than this could agree by chance.
+_ROWS_TO_BE_SURE = 30
+# To compare two files' keys takes neither the order of groups nor a wall clock.
+_COMPARED_AS = {Role.GROUP: Role.PERIOD, Role.LOCAL_TIME: Role.TIME}
+
 
 class Join:
-    """A row's partner is the index of its row in the file of labels, or -1."""
+    """Pairs files of predictions with the file of labels that ``--join`` names.
+
+    A row's partner is the index of its row in the file of labels, or -1.
+    """
 
     def __init__(self, reader: Reader, wanted: Wanted) -> None:
         self._reader, self._file, self._on = reader, str(reader.options.join), reader.options.on
-        self._of_events = reader.options.unmatched is not None
+        self._lists_events = reader.options.unmatched is not None
         self._is_partial = None in wanted.optional  # a row with no partner then has no label
         self._sources = [source for _, source in reader.sources([self._file], wanted)]
         self._tables: dict[frozenset[str], Table] = {}
@@ -41,43 +49,50 @@ class Join:
             raise UserError(f"There are no rows to use in {self._file}.")
 
     def read(self, models: Sequence[Sequence[str]], wanted: Wanted) -> list[Table]:
-        """A table for each model's files. They have the same rows, in the first one's order."""
+        """Return a table for each model's files. All have the same rows, in the first's order."""
         parts = [
-            [(x, self._own(x, wanted)) for _, x in self._reader.sources(files, wanted)]
+            [(x, self._predictions(x, wanted)) for _, x in self._reader.sources(files, wanted)]
             for files in models
         ]
         keys = [
-            stacked([Table(x.positive, {}, self._keys(x), {}) for _, x in own]) for own in parts
+            stacked([Table(x.positive, {}, self._keys(x), {}) for _, x in pairs]) for pairs in parts
         ]
         if self._on:
-            of_labels, *codes = self._codes([self._labels, *keys], self._on)
-            self._refuse_repeats(self._labels, of_labels, self._file)
+            label_codes, *codes = self._codes([self._labels, *keys], self._on)
+            self._refuse_repeats(self._labels, label_codes, self._file)
         else:
-            of_labels, *codes = (np.arange(len(x.positive)) for x in (self._labels, *keys))
-        most = max(x.max(initial=0) for x in (of_labels, *codes))
+            label_codes, *codes = (np.arange(len(x.positive)) for x in (self._labels, *keys))
+        most = max(x.max(initial=0) for x in (label_codes, *codes))
         tables, rows_of_codes = [], []
-        for files, own, its_codes in zip(models, parts, codes, strict=True):
-            partners, shown = _row_of_code(of_labels, most)[its_codes], ", ".join(files)
+        for files, model_parts, model_codes in zip(models, parts, codes, strict=True):
+            partners, shown = _row_of_code(label_codes, most)[model_codes], ", ".join(files)
             if not self._on:
-                self._check_positions([source for source, _ in own], len(partners), shown, wanted)
-            ends = np.cumsum([len(x.positive) for _, x in own])
-            pairs = zip(own, np.split(partners, ends[:-1]), strict=True)
+                self._check_positions(
+                    [source for source, _ in model_parts], len(partners), shown, wanted
+                )
+            ends = np.cumsum([len(x.positive) for _, x in model_parts])
+            pairs = zip(model_parts, np.split(partners, ends[:-1]), strict=True)
             tables.append(stacked([self._paired(x, rows, wanted) for (_, x), rows in pairs]))
-            kept = self._kept(tables[-1], partners, its_codes, shown, wanted)
-            self._refuse_repeats(tables[-1], np.where(kept, its_codes, -1), shown)
-            rows_of_codes.append(_row_of_code(np.where(kept, its_codes, -1), most))
+            kept = self._kept(tables[-1], partners, model_codes, shown, wanted)
+            self._refuse_repeats(tables[-1], np.where(kept, model_codes, -1), shown)
+            rows_of_codes.append(_row_of_code(np.where(kept, model_codes, -1), most))
         shared = np.min(rows_of_codes, axis=0) >= 0
-        if self._of_events and (shared != (np.max(rows_of_codes, axis=0) >= 0)).any():
+        if self._lists_events and (shared != (np.max(rows_of_codes, axis=0) >= 0)).any():
             raise UserError("The models' files have different keys. Give them all the same rows.")
-        self._used |= shared[of_labels]
-        self._example = _shown(keys[0], self._on, 0) if len(codes[0]) else "none"
+        self._used |= shared[label_codes]
+        self._example = _show_key(keys[0], self._on, 0) if len(codes[0]) else "none"
         order = codes[0][shared[codes[0]]]
         return [x.take(rows[order]) for x, rows in zip(tables, rows_of_codes, strict=True)]
 
     def check_all_used(self) -> None:
-        """A label with no prediction may mean that the model skipped its hardest rows."""
+        """Check that every label has met a prediction.
+
+        A label with no prediction may mean that the model skipped its hardest rows.
+        """
         if not self._used.all():
-            finding = self._unpaired(self._labels, ~self._used, self._file, "among the predictions")
+            finding = self._describe_unpaired(
+                self._labels, ~self._used, self._file, "among the predictions"
+            )
             finding += f" They have {self._example}."
             if self._is_partial:
                 warn(f"{finding} Those labels were not used. Pass every row that the policy saw.")
@@ -85,19 +100,21 @@ class Join:
             harm = harm_of_dropping(~self._used, self._labels.positive)
             self._drop(
                 finding,
-                "lose rows of only one class" if self._of_events else harm,
+                "lose rows of only one class" if self._lists_events else harm,
                 ~self._used,
                 self._file,
             )
 
-    def _own(self, source: Source, wanted: Wanted) -> Table:
+    def _predictions(self, source: Source, wanted: Wanted) -> Table:
+        """Read the wanted columns of a file of predictions, but for those that only labels have."""
         names = {*wanted.numbers, *wanted.key_names}
         lacking = {x for x in names if not source.has(x) and self._sources[0].has(x)}
         if lacking >= set(wanted.numbers):
-            source.column(wanted.numbers[0])  # which says what is wrong
+            source.column(wanted.numbers[0])  # raises the error for a missing column
         return self._table([source], wanted.only(names - lacking, label=False), self._on)
 
     def _labelled(self, wanted: Wanted, names: frozenset[str]) -> Table:
+        """Read the file of labels, with these other columns. With no label, all are positive."""
         if names not in self._tables:
             table = self._table(self._sources, wanted.only(names, label=True), self._on)
             is_positive = table.positive | (wanted.label is None)
@@ -112,7 +129,7 @@ class Join:
         return {name: table.keys[name] for name in self._on}
 
     def _codes(self, tables: Sequence[Table], names: Sequence[str]) -> list[Array]:
-        """For each table's rows, numbers that are equal where their keys are. A blank is -1."""
+        """Return numbers for each table's rows that are equal where the keys are. Blank is -1."""
         columns = (stacked_texts([x.keys[name] for x in tables]) for name in names)
         codes, *others = map(self._reader.key, names, columns, [Role.PARTNER] * len(names))
         for other in others:
@@ -120,99 +137,111 @@ class Join:
             codes = np.where(np.minimum(codes, other) < 0, -1, pairs)
         return np.split(codes, np.cumsum([len(x.positive) for x in tables])[:-1])
 
-    def _paired(self, own: Table, partners: Array, wanted: Wanted) -> Table:
-        lacking = {*wanted.numbers, *wanted.key_names} - {*own.numbers, *own.keys}
-        other, is_lone = (
+    def _paired(self, predictions: Table, partners: Array, wanted: Wanted) -> Table:
+        """Add to each row its partner's label, and the columns that only its partner has."""
+        lacking = {*wanted.numbers, *wanted.key_names} - {*predictions.numbers, *predictions.keys}
+        other, is_unpaired = (
             self._labelled(wanted, frozenset(lacking)).take(partners.clip(0)),
             partners < 0,
         )
-        gaps = {name: np.where(is_lone, 0, x) for name, x in other.gaps.items()}
-        if self._is_partial and not self._of_events:
-            gaps[None] = np.where(is_lone, 1, gaps.get(None, 0))
-        for name in lacking if self._of_events or self._is_partial else ():
+        gaps = {name: np.where(is_unpaired, 0, x) for name, x in other.gaps.items()}
+        if self._is_partial and not self._lists_events:
+            gaps[None] = np.where(is_unpaired, 1, gaps.get(None, 0))
+        for name in lacking if self._lists_events or self._is_partial else ():
             fault = f"Only {self._file} has the column {quoted(name)}, and some rows are not in it."
-            marks = self._reader.mark_gaps(is_lone, functools.partial(_constant, fault))
+            marks = self._reader.mark_gaps(is_unpaired, functools.partial(_constant, fault))
             gaps[name] = np.maximum(marks, gaps.get(name, 0))
             if name in other.numbers:
-                other.numbers[name] = np.where(is_lone, np.nan, other.numbers[name])
-        columns = other.numbers | own.numbers, other.keys | own.keys, gaps | own.gaps
-        return Table(other.positive & ~is_lone, *columns)
+                other.numbers[name] = np.where(is_unpaired, np.nan, other.numbers[name])
+        columns = (
+            other.numbers | predictions.numbers,
+            other.keys | predictions.keys,
+            gaps | predictions.gaps,
+        )
+        return Table(other.positive & ~is_unpaired, *columns)
 
     def _kept(
         self, table: Table, partners: Array, codes: Array, shown: str, wanted: Wanted
     ) -> Array:
-        """The rows that have a partner, or need none."""
-        if not (is_lone := partners < 0).any():
-            return ~is_lone
-        is_free = np.bincount(partners[~is_lone], minlength=len(self._used)) == 0
-        finding = self._unpaired(table, is_lone, shown, f"in {self._file}")
-        if is_free.any():
-            self._refuse_near_misses(table.take(is_lone), self._labels.take(is_free), shown)
-        finding += f" That file has {_shown(self._labels, self._on, np.argmax(is_free))}."
-        if is_lone.all():
+        """Mark the rows that have a partner or need none, and check that the rest may go."""
+        if not (is_unpaired := partners < 0).any():
+            return ~is_unpaired
+        is_unused = np.bincount(partners[~is_unpaired], minlength=len(self._used)) == 0
+        finding = self._describe_unpaired(table, is_unpaired, shown, f"in {self._file}")
+        if is_unused.any():
+            self._refuse_near_misses(table.take(is_unpaired), self._labels.take(is_unused), shown)
+        finding += f" That file has {_show_key(self._labels, self._on, np.argmax(is_unused))}."
+        if is_unpaired.all():
             raise UserError(f"{finding} Check --on.")
-        if self._of_events or self._is_partial:
-            is_lone = codes < 0
-            if not is_lone.any():
-                return ~is_lone
-            finding = self._unpaired(table, is_lone, shown, "for lack of a key")
+        if self._lists_events or self._is_partial:
+            is_unpaired = codes < 0
+            if not is_unpaired.any():
+                return ~is_unpaired
+            finding = self._describe_unpaired(table, is_unpaired, shown, "for lack of a key")
         elif self._labels.positive.all():
             finding += f" If {self._file} lists only events, pass --unmatched negative."
-        hint = PARTLY_LABELLED * (not (self._of_events or self._is_partial))
+        hint = PARTLY_LABELLED * (not (self._lists_events or self._is_partial))
         if wanted.deciding:
             raise changes_alerts(finding, hint)
-        self._drop(finding, harm_of_dropping(is_lone, table.positive), is_lone, shown, hint)
-        self._reader.dropped += int(is_lone.sum())
-        return ~is_lone
+        self._drop(finding, harm_of_dropping(is_unpaired, table.positive), is_unpaired, shown, hint)
+        self._reader.dropped += int(is_unpaired.sum())
+        return ~is_unpaired
 
-    def _unpaired(self, table: Table, is_lone: Array, file: str, where: str) -> str:
-        count = int(is_lone.sum())
+    def _describe_unpaired(self, table: Table, is_unpaired: Array, file: str, where: str) -> str:
+        count = int(is_unpaired.sum())
+        verb = "has" if count == 1 else "have"
         return (
-            f"{count:,} of the {len(is_lone):,} rows of {file} {'has' if count == 1 else 'have'} "
-            f"no partner {where}, such as {_shown(table, self._on, np.argmax(is_lone))}."
+            f"{count:,} of the {len(is_unpaired):,} rows of {file} {verb} no partner {where}, "
+            f"such as {_show_key(table, self._on, np.argmax(is_unpaired))}."
         )
 
     def _drop(
-        self, finding: str, harm: str | None, is_lone: Array, file: str, hint: str = ""
+        self, finding: str, harm: str | None, is_unpaired: Array, file: str, hint: str = ""
     ) -> None:
-        count = int(is_lone.sum())
+        count = int(is_unpaired.sum())
         check_dropping(finding, harm, self._reader.options.drop_missing, hint=hint)
         tell(
             "note",
-            f"dropped {count:,} of the {len(is_lone):,} rows of {file} for having no partner.",
+            f"dropped {count:,} of the {len(is_unpaired):,} rows of {file} for having no partner.",
         )
 
     def _refuse_repeats(self, table: Table, codes: Array, file: str) -> None:
         counts = np.bincount(codes + 1)
         if count := int((counts[1:] > 1).sum()):
-            key = _shown(table, self._on, np.argmax((counts[codes + 1] > 1) & (codes >= 0)))
+            key = _show_key(table, self._on, np.argmax((counts[codes + 1] > 1) & (codes >= 0)))
             raise UserError(
                 f"{count:,} {'key is' if count == 1 else 'keys are'} repeated in {file}, such as "
                 f"{key}. Remove the repeats, or add a column to --on."
             )
 
-    def _refuse_near_misses(self, lone: Table, free: Table, shown: str) -> None:
-        """A program that took ids for numbers has dropped their zeros."""
+    def _refuse_near_misses(self, unpaired: Table, unused: Table, shown: str) -> None:
+        """Refuse unpaired keys that differ only in case or in leading zeros.
+
+        A program that took ids for numbers will have dropped their zeros.
+        """
         compute = arrow("compute")
         ours, theirs = (
             compute.binary_join_element_wise(
                 *(compute.utf8_lower(compute.utf8_ltrim(x.keys[name], "0")) for name in self._on),
                 "\0",
             )
-            for x in (lone, free)
+            for x in (unpaired, unused)
         )
         twins = np.ma.filled(to_numpy(compute.index_in(ours, theirs, skip_nulls=True)), -1)
         if twins[row := np.argmax(twins >= 0)] >= 0:
             raise UserError(
-                f"{shown} has the key {_shown(lone, self._on, row)} and {self._file} has "
-                f"{_shown(free, self._on, twins[row])}, which differ only in leading zeros or in "
-                "case. Write them alike in both files."
+                f"{shown} has the key {_show_key(unpaired, self._on, row)} and {self._file} has "
+                f"{_show_key(unused, self._on, twins[row])}, which differ only in leading zeros "
+                "or in case. Write them alike in both files."
             )
 
     def _check_positions(
         self, sources: Sequence[Source], rows: int, shown: str, wanted: Wanted
     ) -> None:
-        """A column that both files have, and that is not otherwise used, is likely an id."""
+        """Check that rows can pair by position, and warn if a likely id says otherwise.
+
+        A column that both files have, and that is not otherwise used, is likely an id.
+        """
         if rows != len(self._used):
             raise UserError(
                 f"There are {rows:,} rows in {shown} but {len(self._used):,} in {self._file}, "
@@ -237,42 +266,15 @@ class Join:
                         return
 
 
-def read_joined(reader: Reader, models: Sequence[Sequence[str]], wanted: Wanted) -> list[Table]:
-    """For a command whose labels all belong to these files."""
-    join = Join(reader, wanted)
-    tables = join.read(models, wanted)
-    join.check_all_used()
-    return tables
-
-
-def _constant(text: str, _row: int) -> str:
-    return text
-
-
-def _row_of_code(codes: Array, most: int) -> Array:
-    """-1 for a code that no row has, and for the code -1."""
-    rows = np.full(most + 2, -1)
-    rows[codes] = np.arange(len(codes))
-    rows[-1] = -1
-    return rows
-
-
-def _shown(table: Table, names: Sequence[str], row: Any) -> str:
-    return ", ".join(quoted(table.keys[name][row].as_py() or "") for name in names)
-
-
-# Fewer labels than this could agree by chance.
-_ROWS_TO_BE_SURE = 30
-# To compare two files' keys takes neither the order of groups nor a wall clock.
-_COMPARED_AS = {Role.GROUP: Role.PERIOD, Role.LOCAL_TIME: Role.TIME}
-
-
 def pooled(reader: Reader, files: Sequence[str], wanted: Wanted, join: Join | None = None) -> Table:
-    """A caller that reads several sets of rows against one file of labels brings its ``join``."""
+    """Read files as one completed table, with the rows of each after those of the last.
+
+    A caller that reads several sets of rows against one file of labels passes its ``join``.
+    """
     if join is not None:
         tables = join.read([files], wanted)
     elif reader.options.join is not None:
-        tables = read_joined(reader, [files], wanted)
+        tables = _read_joined(reader, [files], wanted)
     else:
         tables = reader.each(files, wanted)
         _warn_if_alike(tables)
@@ -283,45 +285,23 @@ def pooled(reader: Reader, files: Sequence[str], wanted: Wanted, join: Join | No
     return table
 
 
-def _complete(
-    reader: Reader, table: Table, wanted: Wanted, dropped: Array | None, files: Sequence[str]
-) -> Table:
-    if not len((table := reader.complete(table, wanted, dropped)).positive):
-        raise UserError(f"There are no rows to use in {', '.join(files)}.")
-    return table
-
-
-def _warn_if_alike(tables: Sequence[Table]) -> None:
-    first, *others = tables
-    alike = others and all(np.array_equal(first.positive, x.positive) for x in others)
-    if alike and len(first.positive) >= _ROWS_TO_BE_SURE and first.positive.any():
-        warn(
-            "The files have the same labels, row for row, but were pooled as different rows. "
-            "If each holds a model, use compare with one --score."
-        )
-
-
-def warn_if_confidence(scores: Array, name: str) -> None:
-    if 0.5 <= scores.min() < scores.max() <= 1:
-        warn(
-            f"Every score in {name} is from 0.5 to 1, so it may be the probability of the "
-            "predicted class. If so, use that of the positive class instead."
-        )
-
-
 def by_column(numbers: dict[str, Array], scores: Sequence[str]) -> dict[str, Array]:
+    """Return each model's scores, where each is a column of one table."""
     if len(set(map(str.strip, scores))) < len(scores):
         raise UserError("--score names a column twice. Name each model once.")
     return {name: numbers[name] for name in scores}
 
 
 def by_file(reader: Reader, files: Sequence[str], wanted: Wanted) -> tuple[Table, dict[str, Array]]:
-    """The first wanted number is the score, and all else must be the same in every file."""
+    """Return a table and each model's scores, where each model has a file of the same rows.
+
+    The first wanted number is the score, and all else must be the same in every file.
+    """
     names = _model_names(files)
     if reader.options.join is None:
         tables = reader.each(files, wanted)
     else:
-        tables = read_joined(reader, [[file] for file in files], wanted)
+        tables = _read_joined(reader, [[file] for file in files], wanted)
     for file, table in zip(files, tables, strict=True):
         if (size := len(table.positive)) != len(tables[0].positive):
             raise _not_the_same_rows(
@@ -346,13 +326,50 @@ def by_file(reader: Reader, files: Sequence[str], wanted: Wanted) -> tuple[Table
 
 
 def find_model(name: str | None, models: Sequence[str]) -> str | None:
+    """Return the model that a user's name or path stands for, or else the name as it is."""
     if name is None or name in models:
         return name
-    found = [model for model in models if folded(model) in (folded(name), folded(_stem(name)))]
-    return found[0] if len(found) == 1 else name
+    matching = [model for model in models if folded(model) in (folded(name), folded(_stem(name)))]
+    return matching[0] if len(matching) == 1 else name
+
+
+def warn_if_confidence(scores: Array, name: str) -> None:
+    """Warn if the scores look like the probability of the predicted class."""
+    if 0.5 <= scores.min() < scores.max() <= 1:
+        warn(
+            f"Every score in {name} is from 0.5 to 1, so it may be the probability of the "
+            "predicted class. If so, use that of the positive class instead."
+        )
+
+
+def _read_joined(reader: Reader, models: Sequence[Sequence[str]], wanted: Wanted) -> list[Table]:
+    """Read the models' files against the file of labels, all of whose rows must belong to them."""
+    join = Join(reader, wanted)
+    tables = join.read(models, wanted)
+    join.check_all_used()
+    return tables
+
+
+def _complete(
+    reader: Reader, table: Table, wanted: Wanted, dropped: Array | None, files: Sequence[str]
+) -> Table:
+    if not len((table := reader.complete(table, wanted, dropped)).positive):
+        raise UserError(f"There are no rows to use in {', '.join(files)}.")
+    return table
+
+
+def _warn_if_alike(tables: Sequence[Table]) -> None:
+    first, *others = tables
+    alike = others and all(np.array_equal(first.positive, x.positive) for x in others)
+    if alike and len(first.positive) >= _ROWS_TO_BE_SURE and first.positive.any():
+        warn(
+            "The files have the same labels, row for row, but were pooled as different rows. "
+            "If each holds a model, use compare with one --score."
+        )
 
 
 def _shared_columns(reader: Reader, a: Table, b: Table, wanted: Wanted) -> Iterator[Any]:
+    """Yield the name and both tables' values of each column that must be the same in both."""
     yield wanted.label, a.positive, b.positive
     yield from ((name, a.numbers[name], b.numbers[name]) for name in wanted.numbers[1:])
     for role, name in wanted.keys:
@@ -370,7 +387,7 @@ def _not_the_same_rows(finding: str) -> UserError:
 
 
 def _model_names(files: Sequence[str]) -> list[str]:
-    """The files' own names or, if those clash, their paths."""
+    """Name the models by their files' stems or, if those clash, their paths."""
     for names in (list(map(_stem, files)), list(map(os.path.normpath, files))):
         if len(set(names)) == len(files):
             return names
@@ -379,3 +396,19 @@ def _model_names(files: Sequence[str]) -> list[str]:
 
 def _stem(file: str) -> str:
     return Path(re.sub(PACKED_SUFFIX, "", file)).stem or file
+
+
+def _constant(text: str, _row: int) -> str:
+    return text
+
+
+def _row_of_code(codes: Array, most: int) -> Array:
+    """Return the row that has each code up to ``most``: -1 if none has, and for the code -1."""
+    rows = np.full(most + 2, -1)
+    rows[codes] = np.arange(len(codes))
+    rows[-1] = -1
+    return rows
+
+
+def _show_key(table: Table, names: Sequence[str], row: Any) -> str:
+    return ", ".join(quoted(table.keys[name][row].as_py() or "") for name in names)

@@ -14,76 +14,13 @@ from costsweep._app.files.source import EmptyFile, Request, Source
 from costsweep._app.files.sql import file_literal, literal
 from costsweep._app.files.staging import scratch_file, start_of, tidied
 
-
-def as_array(path: Path, request: Request) -> Path | None:
-    """A copy with an object for each row, or None if the file is not such a table."""
-    with path.open(encoding="utf-8") as file:
-        lines = filter(str.strip, file)
-        first, second = next(lines), next(lines, "")
-        if first.rstrip().endswith("}") and second.lstrip().startswith("{"):
-            return None
-        try:
-            document = json.loads(
-                "".join([first, second, *lines]), object_pairs_hook=_object, parse_float=_float
-            )
-        except (ValueError, RecursionError):
-            return None  # read as JSON Lines, it gets a message that names the line
-    try:
-        rows = _rows(document, request)
-    except (TypeError, ValueError):
-        raise UserError(f"{request.shown} has columns of different lengths. Mend them.") from None
-    if rows is None:
-        return None
-    copy = scratch_file(request.scratch)
-    copy.write_text(json.dumps(rows), "utf-8")
-    return copy
-
-
-def _float(text: str) -> float | str:
-    return text if re.search(LONG_DECIMAL, text) else float(text)
-
-
-def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(members := dict(pairs)) < len(pairs):
-        raise ValueError
-    return members
-
-
-def _rows(document: dict[str, Any], request: Request) -> list[Any] | None:
-    single = [key for key, value in document.items() if not isinstance(value, list | dict)]
-    if any(matches(name, single) for name in request.wanted):
-        return None  # it is one row
-    names, data = document.get("columns"), document.get("data")
-    if isinstance(names, list) and isinstance(data, list):
-        rows = [_object(list(zip(map(str, names), row, strict=True))) for row in data]
-        return _indexed(rows, document.get("index"))
-    if isinstance(data, list) and all(isinstance(row, dict) for row in data):
-        return data
-    members = list(document.values())
-    if members and all(isinstance(x, list) for x in members):
-        return [dict(zip(document, row, strict=True)) for row in zip(*members, strict=True)]
-    if not members or not all(isinstance(x, dict) for x in members):
-        return None
-    if any(matches(name, list(members[0])) for name in request.sought):
-        return _indexed(members, list(document))
-    index = list(dict.fromkeys(key for column in members for key in column))
-    return _indexed([{name: x.get(key) for name, x in document.items()} for key in index], index)
-
-
-def _indexed(rows: list[dict[str, Any]], index: list[Any] | None) -> list[dict[str, Any]]:
-    """An index that does more than count the rows is kept, as a column."""
-    if index is None or list(map(str, index)) == list(map(str, range(len(rows)))):
-        return rows
-    return [{"index": key, **row} for key, row in zip(index, rows, strict=True)]
-
-
 JSON = re.compile(r'\s*((\[\s*)?\{\s*["}]|\[\s*\]\s*$)')
 
 
-class JsonLines(Source):
-    """``path`` is tidy UTF-8."""
+class JsonSource(Source):
+    """A file of JSON objects, one on each line or all in an array. ``path`` is tidy UTF-8."""
 
-    heeds = ("encoding",)
+    format_options = ("encoding",)
 
     def __init__(self, path: Path, request: Request, is_array: bool) -> None:
         super().__init__(request)
@@ -94,12 +31,12 @@ class JsonLines(Source):
             f"SELECT keys FROM (SELECT json_keys(json) AS keys, row_number() OVER () AS row "
             f"FROM {self._objects()}) GROUP BY keys ORDER BY min(row)"
         )
-        found = self.rows(query)
-        for (keys,) in found:
+        key_lists = self.rows(query)
+        for (keys,) in key_lists:
             if keys and len(set(keys)) < len(keys):
                 raise UserError(f"{self.shown} has an object with the same key twice. Remove one.")
-        self.names = list(dict.fromkeys(key for (keys,) in found for key in keys or ()))
-        if not found:
+        self.names = list(dict.fromkeys(key for (keys,) in key_lists for key in keys or ()))
+        if not key_lists:
             raise EmptyFile(f"{self.shown} is empty.")
 
     def own_rows(self) -> str:
@@ -128,6 +65,7 @@ class JsonLines(Source):
         raise UserError(f"{self.shown} cannot be read as JSON. It may be damaged or incomplete.")
 
     def _text_of(self, name: str) -> str:
+        """Return SQL for a member's value as text, with all its digits."""
         pointer = literal("/" + name.replace("~", "~0").replace("/", "~1"))
         text = f"json_extract_string(json, {pointer})"
         if self._has_long_numbers:  # which DuckDB would round
@@ -148,16 +86,17 @@ class JsonLines(Source):
         )
 
 
-def open_json(path: Path, request: Request) -> JsonLines:
+def open_json(path: Path, request: Request) -> JsonSource:
+    """Open JSON in any of the layouts that hold a table."""
     path = tidied(path, request.scratch)
     with path.open(encoding="utf-8") as file:
         is_array = file.read(1 << 16).lstrip().startswith("[")
-    array = None if is_array else as_array(path, request)
-    return JsonLines(array or path, request, is_array or array is not None)
+    array = None if is_array else _as_array(path, request)
+    return JsonSource(array or path, request, is_array or array is not None)
 
 
 def refuse_wrapped_json(lines: list[str], shown: str) -> None:
-    """For text that does not start as JSON does."""
+    """Refuse JSON that does not start as JSON does, such as under a title or in a code fence."""
     filled = [(number, line) for number, line in enumerate(lines, start=1) if line.strip()]
     objects = sum(bool(re.match(r'\s*\{\s*"', line)) for _, line in filled)
     is_comment = filled[0][1].lstrip().startswith(("```", "#", "/"))
@@ -167,3 +106,69 @@ def refuse_wrapped_json(lines: list[str], shown: str) -> None:
             f"{shown} holds JSON, but line {filled[0][0]} is not JSON. Remove any title, comment "
             "or code fence."
         )
+
+
+def _as_array(path: Path, request: Request) -> Path | None:
+    """Copy a table that is one JSON object as an array of rows. Return None for other JSON."""
+    with path.open(encoding="utf-8") as file:
+        lines = filter(str.strip, file)
+        first, second = next(lines), next(lines, "")
+        if first.rstrip().endswith("}") and second.lstrip().startswith("{"):
+            return None
+        try:
+            document = json.loads(
+                "".join([first, second, *lines]),
+                object_pairs_hook=_unique_members,
+                parse_float=_parse_float,
+            )
+        except (ValueError, RecursionError):
+            return None  # read as JSON Lines, it gets a message that names the line
+    try:
+        rows = _document_rows(document, request)
+    except (TypeError, ValueError):
+        raise UserError(f"{request.shown} has columns of different lengths. Mend them.") from None
+    if rows is None:
+        return None
+    copy = scratch_file(request.scratch)
+    copy.write_text(json.dumps(rows), "utf-8")
+    return copy
+
+
+def _document_rows(document: dict[str, Any], request: Request) -> list[Any] | None:
+    """Return the rows of an object in one of pandas' layouts, or None if it is no table."""
+    single = [key for key, value in document.items() if not isinstance(value, list | dict)]
+    if any(matches(name, single) for name in request.wanted):
+        return None  # it is one row
+    names, data = document.get("columns"), document.get("data")
+    if isinstance(names, list) and isinstance(data, list):
+        rows = [_unique_members(list(zip(map(str, names), row, strict=True))) for row in data]
+        return _indexed(rows, document.get("index"))
+    if isinstance(data, list) and all(isinstance(row, dict) for row in data):
+        return data
+    members = list(document.values())
+    if members and all(isinstance(x, list) for x in members):
+        return [dict(zip(document, row, strict=True)) for row in zip(*members, strict=True)]
+    if not members or not all(isinstance(x, dict) for x in members):
+        return None
+    if any(matches(name, list(members[0])) for name in request.sought):
+        return _indexed(members, list(document))
+    index = list(dict.fromkeys(key for column in members for key in column))
+    return _indexed([{name: x.get(key) for name, x in document.items()} for key in index], index)
+
+
+def _indexed(rows: list[dict[str, Any]], index: list[Any] | None) -> list[dict[str, Any]]:
+    """Add the index to the rows as a column, unless it only counts them."""
+    if index is None or list(map(str, index)) == list(map(str, range(len(rows)))):
+        return rows
+    return [{"index": key, **row} for key, row in zip(index, rows, strict=True)]
+
+
+def _parse_float(text: str) -> float | str:
+    """Parse a decimal, but leave it as text if float64 could lose some of its digits."""
+    return text if re.search(LONG_DECIMAL, text) else float(text)
+
+
+def _unique_members(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(members := dict(pairs)) < len(pairs):
+        raise ValueError
+    return members

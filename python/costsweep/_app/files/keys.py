@@ -1,4 +1,4 @@
-"""What a column of keys means, however its files spell them: ids, names or times."""
+"""Columns of keys, which are ids, names or times, read alike however files spell them."""
 
 import contextlib
 import datetime as dt
@@ -14,11 +14,17 @@ import numpy as np
 
 from costsweep._app.errors import UserError, quoted, tell
 from costsweep._app.files import Array, reading_threads
-from costsweep._app.files.arrow import arrow, dense_ranks, encoded, ordered_categorical, to_numpy
+from costsweep._app.files.arrow import (
+    arrow,
+    dense_ranks,
+    dictionary_encode,
+    ordered_categorical,
+    to_numpy,
+)
 from costsweep._app.files.names import folded
 from costsweep._app.files.table import Role
 
-_PARTS = r"^\s*(?P<day>.*?)(?:,?[ T_]+(?P<clock>\d\d?:\d\d.*?))?\s*$"
+_DAY_AND_CLOCK = r"^\s*(?P<day>.*?)(?:,?[ T_]+(?P<clock>\d\d?:\d\d.*?))?\s*$"
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 # A year of two digits is the last of three, except with dashes, where it may as well be the first.
 _DAY = re.compile(
@@ -33,7 +39,153 @@ _OFFSET = re.compile(r"(?:Z|[+-]\d\d:?(?:\d\d)?)$")
 _WITH_NAMES = "%d %b %Y", "%b %d %Y", "%Y %b %d", "%d %b %y", "%b %Y", "%Y %b"
 _FORMATS = "%Y %m %d", "%Y %m", "%m %Y", *_WITH_NAMES, *(x.replace("b", "B") for x in _WITH_NAMES)
 _ORDERS = {"dmy": ("%d %m %Y", "%d %m %y"), "mdy": ("%m %d %Y", "%m %d %y")}
-_TRIED_FIRST = 4096  # rows. Arrow takes long to give up on a whole column
+_TRIED_FIRST = 4096  # rows, since Arrow is slow to fail on a whole column
+
+# A comma before three digits may separate thousands.
+_NUMBER = re.compile(r"[-+]?(\d+(\.\d*|,(?!\d{3}$)\d+)?|\.\d+)(e[-+]?\d{1,3})?")
+_ISO = re.compile(r"^(\d{4}-\d\d-\d\d)[ T](\d\d:\d\d:\d\d)(\.\d+)?(Z|[+-]\d\d)?:?(\d\d)?$")
+BLANK_NAME = "(blank)"
+_BLANK, _NUMBERS, _TIMES, _TEXT = range(4)  # in the order of their groups
+
+
+class KeyColumn:
+    """A column of keys as Arrow's text, to be read as a column that the library accepts.
+
+    ``order`` is the value of ``--dates``, ``place`` says where a text is first found, and
+    ``categories`` are those of an ordered categorical.
+    """
+
+    def __init__(
+        self, texts: Any, order: str | None, place: Callable[[str], str], categories: Sequence[str]
+    ) -> None:
+        self._texts, self._place, self._categories = texts, place, categories
+        self._parser = _TimeParser(order, place)
+
+    def read(self, role: Role) -> Any:
+        """Return ids as integers, names as an ordered dictionary array, or times.
+
+        Times are numbers, timedelta64 or datetime64 in UTC. For `Role.LOCAL_TIME` they are as
+        `_Moments.local` gives them.
+        """
+        if role in (Role.ID, Role.PARTNER):
+            return self._ids(in_order=role is Role.ID)
+        is_time = role in (Role.TIME, Role.LOCAL_TIME)
+        column = self._times(local=role is Role.LOCAL_TIME) if is_time else self._names()
+        if self._parser.doubt and is_time:
+            raise UserError(self._parser.doubt)
+        if self._parser.doubt and role is Role.GROUP:
+            tell("note", f"{self._parser.doubt} It changes only the order of the groups.")
+        return column
+
+    def _ids(self, in_order: bool) -> Array:
+        """Return each row's id as a number, or -1 if blank. Zeros, case and every digit count."""
+        compute, texts = arrow("compute"), self._texts.drop_null()
+        codes = np.full(len(self._texts), -1)
+        filled = to_numpy(self._texts.is_valid())
+        if (
+            len(texts)
+            and _may_be_time(texts[0].as_py())
+            and (times := self._parser.parse_all(texts))
+        ):
+            codes[filled] = dense_ranks(times.values)
+            return codes
+        if compute.all(compute.ascii_is_alnum(texts)).as_py() is False:
+            texts = compute.utf8_normalize(compute.utf8_trim_whitespace(texts), "NFC")
+            texts = compute.replace_substring_regex(
+                texts, r"^(-?\d+)[.,]0{1,2}$|^(-?\d+)\.0+$", r"\1\2"
+            )
+            is_short = compute.match_substring_regex(texts, r"(?i)^\d(\.\d+)?e\+(0?\d|1[0-4])$")
+            whole = compute.if_else(is_short, texts, "0").cast("double").cast("int64", safe=False)
+            texts = compute.if_else(is_short, whole.cast("string"), texts)  # R writes 1e+05
+        distinct, of_row = dictionary_encode(texts)
+        if in_order:  # as the library would number them, so that a seed draws the same ones
+            digits = compute.all(compute.ascii_is_decimal(distinct)).as_py()
+            widest = compute.max(compute.binary_length(distinct)).as_py() if digits else 0
+            ranks = compute.rank(compute.ascii_lpad(distinct, widest), tiebreaker="first")
+            of_row = to_numpy(ranks).astype(np.int64)[of_row] - 1
+        codes[filled] = of_row
+        return codes
+
+    def _names(self) -> Any:
+        """Group the rows by what their texts mean, and name each by its commonest spelling."""
+        distinct, of_row = dictionary_encode(self._texts.fill_null(""))
+        spellings = [x.strip() for x in distinct.to_pylist()]
+        meanings = self._meanings(distinct, spellings)
+        names: dict[Any, str] = {}
+        for _, text, meaning in sorted(zip(-np.bincount(of_row), spellings, meanings, strict=True)):
+            names.setdefault(meaning, text or BLANK_NAME)
+        places = {folded(x): i for i, x in enumerate(self._categories)}
+        order = sorted(
+            names,
+            key=lambda x: (
+                places.get(folded(names[x]), -1),
+                x[0],
+                names[x] if x[0] == _TEXT else x[1],
+            ),
+        )
+        number = {meaning: i for i, meaning in enumerate(order)}
+        codes = np.array([number[x] for x in meanings], np.int64)[of_row]
+        return ordered_categorical(codes, _tidy_times([names[x] for x in order]))
+
+    def _meanings(self, distinct: Any, spellings: list[str]) -> list[tuple[int, Any]]:
+        """Return each spelling's kind and value: a blank, a number, a time or folded text."""
+        meanings: list[tuple[int, Any]] = [(_TEXT if x else _BLANK, folded(x)) for x in spellings]
+        times, is_time = self._parser.parse_some(distinct)
+        ticks = times.values.view(np.int64).tolist() if times else ()
+        for i, tick in zip(np.flatnonzero(is_time), ticks, strict=True):
+            meanings[i] = _TIMES, tick
+        texts = {i: x for i, (kind, x) in enumerate(meanings) if kind == _TEXT}
+        if not texts or not all(map(_NUMBER.fullmatch, texts.values())):
+            return meanings
+        if times:
+            number, time = spellings[next(iter(texts))], spellings[np.argmax(is_time)]
+            raise UserError(
+                f"{self._place(number)}: {quoted(number)} is a number, but {quoted(time)} is a "
+                "time. Write them all as times, such as 2024-03-01."
+            )
+        numbers = {i: Decimal(x.replace(",", ".")) for i, x in texts.items()}
+        # One file writes a number one way, so its 2024.1 and 2024.10 are two months.
+        seen = {
+            (x, self._place(spellings[i]).rsplit(", ", 2)[0])
+            for i, x in _respelled_fractions(numbers).items()
+        }
+        if len(seen) == len(_respelled_fractions(numbers)):
+            meanings = [
+                (_NUMBERS, numbers[i]) if i in numbers else x for i, x in enumerate(meanings)
+            ]
+        return meanings
+
+    def _times(self, local: bool) -> Any:
+        compute, texts = arrow("compute"), self._texts
+        first = texts[0].as_py() if len(texts) else "0"
+        unit = re.fullmatch(r"-?\d+ ([mun]?s)", first)  # a duration, as it is written here
+        if unit or _NUMBER.fullmatch(first.strip().lower()):
+            return self._numbers(unit and unit[1])
+        if times := self._parser.parse_all(texts):
+            return times.local() if local else times.values
+        distinct = compute.unique(texts)
+        odd = distinct[np.argmin(self._parser.parse_some(distinct)[1])].as_py()
+        raise UserError(
+            f"{self._place(odd)}: {quoted(odd)} is not a time. Write it as 2024-03-01 09:30, or "
+            "make every time a number."
+        )
+
+    def _numbers(self, unit: Any) -> Array:
+        """Read times that are numbers, or durations in this unit."""
+        with contextlib.suppress(arrow().ArrowInvalid):
+            self._texts[:_TRIED_FIRST].cast("int64")
+            return np.asarray(to_numpy(self._texts.cast("int64")))
+        distinct, of_row = dictionary_encode(self._texts)
+        texts = [x.strip().lower().removesuffix(f" {unit}") for x in distinct.to_pylist()]
+        if (odd := next((x for x in texts if not _NUMBER.fullmatch(x)), None)) is not None:
+            odd = distinct[texts.index(odd)].as_py()
+            raise UserError(
+                f"{self._place(odd)}: {quoted(odd)} is not a number, as other times are."
+            )
+        plain = np.array([x.replace(",", ".") for x in texts])
+        return np.asarray(
+            (plain.astype(np.int64).astype(f"m8[{unit}]") if unit else plain.astype(float))[of_row]
+        )
 
 
 class _Moments(NamedTuple):
@@ -61,34 +213,37 @@ class _Moments(NamedTuple):
         return texts if rows is None else texts.cast("large_string").take(rows)
 
 
-class Dates:
-    """``place`` says where a text is first found."""
+class _TimeParser:
+    """Parses dates and times in the forms that people and programs write.
+
+    ``order`` is the value of ``--dates``, and ``place`` says where a text is first found.
+    """
 
     def __init__(self, order: str | None, place: Callable[[str], str]) -> None:
         self._order, self._place = order, place
-        self.doubt: str | None = None  # of the order, where it leaves the same times equal
+        self.doubt: str | None = None  # what to say if the day or the month could be first
 
-    def times(self, texts: Any) -> _Moments | None:
-        """None unless all of them are times."""
-        if found := _from_iso(texts):
-            return found
-        distinct, of_row = encoded(texts)
-        found, is_time = self.those_that_are(distinct)
-        return found.take(of_row) if found and is_time.all() else None
+    def parse_all(self, texts: Any) -> _Moments | None:
+        """Parse a column of times. Return None unless every text is one."""
+        if moments := _from_iso(texts):
+            return moments
+        distinct, of_row = dictionary_encode(texts)
+        moments, is_time = self.parse_some(distinct)
+        return moments.take(of_row) if moments and is_time.all() else None
 
-    def those_that_are(self, texts: Any) -> tuple[_Moments | None, Any]:
-        """The times among the texts, and a mask of where they are."""
+    def parse_some(self, texts: Any) -> tuple[_Moments | None, Any]:
+        """Parse those of the texts that are times, and return a mask of them too."""
         compute = arrow("compute")
-        parts = compute.extract_regex(texts, f"(?s){_PARTS}")
-        (days, of_day), (clocks, of_clock) = map(encoded, parts.flatten())
+        parts = compute.extract_regex(texts, f"(?s){_DAY_AND_CLOCK}")
+        (days, of_day), (clocks, of_clock) = map(dictionary_encode, parts.flatten())
         iso_days = self._days(days.to_pylist(), lambda i: texts[np.argmax(of_day == i)].as_py())
-        halves = (iso_days, of_day), (list(map(_clock, clocks.to_pylist())), of_clock)
+        halves = (iso_days, of_day), (list(map(_iso_clock, clocks.to_pylist())), of_clock)
         iso = compute.binary_join_element_wise(
             *(arrow().array(x, "string").take(rows) for x, rows in halves), " "
         )
         is_time = to_numpy(iso.is_valid())
-        if not is_time.any() or (found := _from_iso(iso.drop_null())):
-            return (found if is_time.any() else None), is_time
+        if not is_time.any() or (moments := _from_iso(iso.drop_null())):
+            return (moments if is_time.any() else None), is_time
         has_zone = compute.match_substring_regex(iso, r":.*[Z+-]")
         zoned, other = (texts[compute.index(has_zone, x).as_py()].as_py() for x in (True, False))
         raise UserError(
@@ -96,16 +251,22 @@ class Dates:
             "Give every time a zone, or none."
         )
 
-    def _days(self, days: Sequence[str], whole: Callable[[int], str]) -> list[str | None]:
-        plain = [_day(x, _FORMATS) for x in days]
+    def _days(self, days: Sequence[str], example: Callable[[int], str]) -> list[str | None]:
+        """Rewrite dates as ISO 8601, in the one order of day and month that suits them all.
+
+        Any other text becomes None. ``example`` gives a whole text that has a day, for messages.
+        """
+        plain = [_iso_day(x, _FORMATS) for x in days]
         readings = {
-            order: [iso or _day(x, formats) for x, iso in zip(days, plain, strict=True)]
+            order: [iso or _iso_day(x, formats) for x, iso in zip(days, plain, strict=True)]
             for order, formats in _ORDERS.items()
         }
         pairs = list(zip(*readings.values(), strict=True))
         only = {
-            order: next((whole(i) for i, x in enumerate(pairs) if x[own] and not x[1 - own]), None)
-            for own, order in enumerate(_ORDERS)
+            order: next(
+                (example(i) for i, x in enumerate(pairs) if x[side] and not x[1 - side]), None
+            )
+            for side, order in enumerate(_ORDERS)
         }
         order = self._order or ("mdy" if only["mdy"] and not only["dmy"] else "dmy")
         if odd := only["dmy" if order == "mdy" else "mdy"]:
@@ -114,7 +275,7 @@ class Dates:
                 f"{self._place(odd)}: {quoted(odd)} and {reason} have the day and the month in "
                 "different orders. Write every date as 2024-03-01."
             )
-        doubtful = next((whole(i) for i, (a, b) in enumerate(pairs) if a != b), None)
+        doubtful = next((example(i) for i, (a, b) in enumerate(pairs) if a != b), None)
         if doubtful and not (self._order or only[order]):
             self.doubt = (
                 f"{self._place(doubtful)}: {quoted(doubtful)} could have the day or the month "
@@ -125,11 +286,12 @@ class Dates:
         return readings[order]
 
 
-def may_be_time(text: str) -> bool:
-    return bool((parts := re.match(_PARTS, text)) and _DAY.fullmatch(parts["day"]))
+def _may_be_time(text: str) -> bool:
+    return bool((parts := re.match(_DAY_AND_CLOCK, text)) and _DAY.fullmatch(parts["day"]))
 
 
-def _day(text: str, formats: Sequence[str]) -> str | None:
+def _iso_day(text: str, formats: Sequence[str]) -> str | None:
+    """Rewrite a date as ISO 8601 by the first format that fits, or return None."""
     words = " ".join(re.findall(r"\d+|[a-z]+", text.lower())) if _DAY.fullmatch(text) else ""
     for form in formats if words else ():
         with contextlib.suppress(ValueError):
@@ -137,10 +299,11 @@ def _day(text: str, formats: Sequence[str]) -> str | None:
     return None
 
 
-def _clock(text: str) -> str | None:
-    if not (found := _CLOCK.fullmatch(text.upper() or "0:00")):
+def _iso_clock(text: str) -> str | None:
+    """Rewrite a time of day as ISO 8601, or return None. Empty text is midnight."""
+    if not (match := _CLOCK.fullmatch(text.upper() or "0:00")):
         return None
-    hour, minute, second, fraction, half, utc, offset = found.groups("")
+    hour, minute, second, fraction, half, utc, offset = match.groups("")
     hours = int(hour) % 12 + 12 * (half == "PM") if half else int(hour)
     if hours > 23 or (fraction and not second):
         return None
@@ -148,6 +311,7 @@ def _clock(text: str) -> str | None:
 
 
 def _from_iso(texts: Any) -> _Moments | None:
+    """Parse ISO 8601 text with Arrow. Return None unless all of it is in one such form."""
     chunks = getattr(texts, "chunks", [texts])
     for unit, zone in (("us", None), ("us", "UTC"), ("ns", None), ("ns", "UTC")):
         parse = functools.partial(_parse_iso, kind=arrow().timestamp(unit, zone))
@@ -163,145 +327,14 @@ def _parse_iso(texts: Any, kind: Any) -> Any:
     return to_numpy(texts.cast(kind).cast("int64")).view(f"M8[{kind.unit}]")
 
 
-# A comma before three digits may separate thousands.
-_NUMBER = re.compile(r"[-+]?(\d+(\.\d*|,(?!\d{3}$)\d+)?|\.\d+)(e[-+]?\d{1,3})?")
-_ISO = re.compile(r"^(\d{4}-\d\d-\d\d)[ T](\d\d:\d\d:\d\d)(\.\d+)?(Z|[+-]\d\d)?:?(\d\d)?$")
-BLANK_NAME = "(blank)"
-_BLANK, _NUMBERS, _TIMES, _TEXT = range(4)  # in the order of their groups
-
-
-class Key:
-    """``place`` says where a text is first found, and ``categories`` are an ordered column's."""
-
-    def __init__(
-        self, texts: Any, order: str | None, place: Callable[[str], str], categories: Sequence[str]
-    ) -> None:
-        self._texts, self._place, self._categories = texts, place, categories
-        self._dates = Dates(order, place)
-
-    def read(self, role: Role) -> Any:
-        if role in (Role.ID, Role.PARTNER):
-            return self._ids(in_order=role is Role.ID)
-        is_time = role in (Role.TIME, Role.LOCAL_TIME)
-        found = self._times(local=role is Role.LOCAL_TIME) if is_time else self._names()
-        if self._dates.doubt and is_time:
-            raise UserError(self._dates.doubt)
-        if self._dates.doubt and role is Role.GROUP:
-            tell("note", f"{self._dates.doubt} It changes only the order of the groups.")
-        return found
-
-    def _ids(self, in_order: bool) -> Array:
-        """A number for each row, or -1 for a blank. Zeros, case and every digit count."""
-        compute, texts = arrow("compute"), self._texts.drop_null()
-        codes = np.full(len(self._texts), -1)
-        filled = to_numpy(self._texts.is_valid())
-        if len(texts) and may_be_time(texts[0].as_py()) and (times := self._dates.times(texts)):
-            codes[filled] = dense_ranks(times.values)
-            return codes
-        if compute.all(compute.ascii_is_alnum(texts)).as_py() is False:
-            texts = compute.utf8_normalize(compute.utf8_trim_whitespace(texts), "NFC")
-            texts = compute.replace_substring_regex(
-                texts, r"^(-?\d+)[.,]0{1,2}$|^(-?\d+)\.0+$", r"\1\2"
-            )
-            is_short = compute.match_substring_regex(texts, r"(?i)^\d(\.\d+)?e\+(0?\d|1[0-4])$")
-            whole = compute.if_else(is_short, texts, "0").cast("double").cast("int64", safe=False)
-            texts = compute.if_else(is_short, whole.cast("string"), texts)  # R writes 1e+05
-        distinct, of_row = encoded(texts)
-        if in_order:  # as the library would number them, so that a seed draws the same ones
-            digits = compute.all(compute.ascii_is_decimal(distinct)).as_py()
-            widest = compute.max(compute.binary_length(distinct)).as_py() if digits else 0
-            ranks = compute.rank(compute.ascii_lpad(distinct, widest), tiebreaker="first")
-            of_row = to_numpy(ranks).astype(np.int64)[of_row] - 1
-        codes[filled] = of_row
-        return codes
-
-    def _names(self) -> Any:
-        """Each is named by its commonest spelling."""
-        distinct, of_row = encoded(self._texts.fill_null(""))
-        spellings = [x.strip() for x in distinct.to_pylist()]
-        meanings = self._meanings(distinct, spellings)
-        names: dict[Any, str] = {}
-        for _, text, meaning in sorted(zip(-np.bincount(of_row), spellings, meanings, strict=True)):
-            names.setdefault(meaning, text or BLANK_NAME)
-        places = {folded(x): i for i, x in enumerate(self._categories)}
-        order = sorted(
-            names,
-            key=lambda x: (
-                places.get(folded(names[x]), -1),
-                x[0],
-                names[x] if x[0] == _TEXT else x[1],
-            ),
-        )
-        number = {meaning: i for i, meaning in enumerate(order)}
-        codes = np.array([number[x] for x in meanings], np.int64)[of_row]
-        return ordered_categorical(codes, _tidied([names[x] for x in order]))
-
-    def _meanings(self, distinct: Any, spellings: list[str]) -> list[tuple[int, Any]]:
-        meanings: list[tuple[int, Any]] = [(_TEXT if x else _BLANK, folded(x)) for x in spellings]
-        times, is_time = self._dates.those_that_are(distinct)
-        ticks = times.values.view(np.int64).tolist() if times else ()
-        for i, tick in zip(np.flatnonzero(is_time), ticks, strict=True):
-            meanings[i] = _TIMES, tick
-        texts = {i: x for i, (kind, x) in enumerate(meanings) if kind == _TEXT}
-        if not texts or not all(map(_NUMBER.fullmatch, texts.values())):
-            return meanings
-        if times:
-            number, time = spellings[next(iter(texts))], spellings[np.argmax(is_time)]
-            raise UserError(
-                f"{self._place(number)}: {quoted(number)} is a number, but {quoted(time)} is a "
-                "time. Write them all as times, such as 2024-03-01."
-            )
-        numbers = {i: Decimal(x.replace(",", ".")) for i, x in texts.items()}
-        # One file writes a number one way, so its 2024.1 and 2024.10 are two months.
-        seen = {
-            (x, self._place(spellings[i]).rsplit(", ", 2)[0]) for i, x in _twins(numbers).items()
-        }
-        if len(seen) == len(_twins(numbers)):
-            meanings = [
-                (_NUMBERS, numbers[i]) if i in numbers else x for i, x in enumerate(meanings)
-            ]
-        return meanings
-
-    def _times(self, local: bool) -> Any:
-        compute, texts = arrow("compute"), self._texts
-        first = texts[0].as_py() if len(texts) else "0"
-        unit = re.fullmatch(r"-?\d+ ([mun]?s)", first)  # a duration, as it is written here
-        if unit or _NUMBER.fullmatch(first.strip().lower()):
-            return self._numbers(unit and unit[1])
-        if times := self._dates.times(texts):
-            return times.local() if local else times.values
-        distinct = compute.unique(texts)
-        odd = distinct[np.argmin(self._dates.those_that_are(distinct)[1])].as_py()
-        raise UserError(
-            f"{self._place(odd)}: {quoted(odd)} is not a time. Write it as 2024-03-01 09:30, or "
-            "make every time a number."
-        )
-
-    def _numbers(self, unit: Any) -> Array:
-        with contextlib.suppress(arrow().ArrowInvalid):
-            self._texts[:_TRIED_FIRST].cast("int64")
-            return np.asarray(to_numpy(self._texts.cast("int64")))
-        distinct, of_row = encoded(self._texts)
-        texts = [x.strip().lower().removesuffix(f" {unit}") for x in distinct.to_pylist()]
-        if (odd := next((x for x in texts if not _NUMBER.fullmatch(x)), None)) is not None:
-            odd = distinct[texts.index(odd)].as_py()
-            raise UserError(
-                f"{self._place(odd)}: {quoted(odd)} is not a number, as other times are."
-            )
-        plain = np.array([x.replace(",", ".") for x in texts])
-        return np.asarray(
-            (plain.astype(np.int64).astype(f"m8[{unit}]") if unit else plain.astype(float))[of_row]
-        )
-
-
-def _twins(numbers: dict[int, Decimal]) -> dict[int, Decimal]:
-    """The fractions that have several spellings."""
+def _respelled_fractions(numbers: dict[int, Decimal]) -> dict[int, Decimal]:
+    """Return the fractions that have several spellings."""
     counts = Counter(numbers.values())
     return {i: x for i, x in numbers.items() if counts[x] > 1 and x != x.to_integral()}
 
 
-def _tidied(names: list[str]) -> list[str]:
-    """Times lose what only their format gave them."""
+def _tidy_times(names: list[str]) -> list[str]:
+    """Write the names that are ISO times alike, without the zeros that their format added."""
 
     def tidy(time: re.Match[str]) -> str:
         day, clock, fraction, hours, minutes = time.groups("")

@@ -15,22 +15,22 @@ _PATTERNS = {
     name: rf"[+-]?([0-9]*|[1-9][0-9]{{0,2}}({groups}|{_SPACED}))([{mark}][0-9]*)?{_EXPONENT}"
     for name, mark, groups in (("point", ".", _WITH_COMMAS), ("comma", ",", _WITH_POINTS))
 }
-# The characters to change, and what the first becomes. The others are dropped.
+# For SQL's translate: the decimal mark becomes a point, and the thousands separators are dropped.
 _PLAIN = {"point": ("., '", "."), "comma": (",. '", ".")}
 LONG_DECIMAL = r"[1-9]([.,]?[0-9]){17}"  # more digits than any float64 needs
-# What stands before the digits, they themselves, and what follows. The point of "Rs." is no digit.
-_FRAMED = r"^(\D*[A-Za-z]\.|\D*?)([.,]?\d(?:.*\d)?|$)(\D*)$"
+# The prefix, the digits and the suffix. The point of "Rs." belongs to the prefix.
+_WITH_AFFIXES = r"^(\D*[A-Za-z]\.|\D*?)([.,]?\d(?:.*\d)?|$)(\D*)$"
 _SIGNS = {"0": "", "+0": "", "-0": "-", "0-": "-", "(0)": "-"}
-_MOST_FRAMES = 1000
+_MOST_AFFIXES = 1000
 _SPREADSHEET_ERRORS = "#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"
-MISSING = ("", "na", "n/a", "<na>", "nan", "null", "\\n", "-", "?", ".", *_SPREADSHEET_ERRORS)
+_MISSING = ("", "na", "n/a", "<na>", "nan", "null", "\\n", "-", "?", ".", *_SPREADSHEET_ERRORS)
 # A list of one number, as a model with one output gives. A comma would make it a longer list.
 _BRACKETED = r"^\[+ *([^\s,\[\]]+) *\]+$"
 
 
 def decimal_shown_by(cells: Sequence[str]) -> str | None:
-    """The one decimal mark under which all of a column's values are numbers."""
-    texts = [x for cell in cells if (x := cell.strip(" %")).casefold() not in MISSING]
+    """Return the one decimal mark under which all the cells are numbers, or None."""
+    texts = [x for cell in cells if (x := cell.strip(" %")).casefold() not in _MISSING]
     fitting = [
         mark
         for mark, pattern in _PATTERNS.items()
@@ -40,82 +40,64 @@ def decimal_shown_by(cells: Sequence[str]) -> str | None:
 
 
 def is_missing(text: str) -> str:
-    return f"({text} IS NULL OR lower({trimmed(text)}) IN ({', '.join(map(literal, MISSING))}))"
+    """Return SQL for whether a text stands for a missing value."""
+    return f"({text} IS NULL OR lower({trimmed(text)}) IN ({', '.join(map(literal, _MISSING))}))"
 
 
 def plain_number(text: str, decimal: str) -> str:
-    """SQL for a number with no frills, which is quick. It is null for any other."""
+    """Return quick SQL for a number with only digits, a sign and an exponent. Others are null."""
     if decimal == "comma":
         text = f"CASE WHEN NOT contains({text}, '.') THEN replace({text}, ',', '.') END"
     # DuckDB would read 1_0 as 10.
     return f"CASE WHEN NOT contains({text}, '_') THEN TRY_CAST({text} AS DOUBLE) END"
 
 
-class Frame(NamedTuple):
-    """What the marks around a number's digits mean."""
-
-    sign: str
-    currency: str
-    percent: bool
-
-
-def frame_of(before: str, after: str, has_digits: bool) -> Frame | None:
-    """Spreadsheets write -30 as (30.00), 0 as $- and a whole amount as 30,-."""
-    sides = before, re.sub(r"^([.,]--?|\.)", "", after)
-    marks = "0".join(re.sub(r"[^-+()]", "", x) for x in sides)
-    words = [word for x in sides if (word := re.sub(r"[-+()\s]", "", x))]
-    percent = words == ["%"] and "%" in after
-    if marks not in _SIGNS or not (percent or all(map(_is_currency, words))):
-        return None
-    if not has_digits and (marks != "-0" or not words):
-        return None
-    return Frame(_SIGNS[marks] * has_digits, "" if percent else " ".join(words), percent)
-
-
-def _is_currency(word: str) -> bool:
-    found = import_extra("price_parser").Price.fromstring(f"1 {word}").currency
-    return found in (word, word.rstrip(".")) or [*map(unicodedata.category, word)] == ["Sc"]
-
-
 def written_number(text: str) -> float:
-    """One that was typed by itself. A doubt is a UserError, and any other fault a ValueError."""
-    parts = re.match(_FRAMED, text.strip())
-    if not parts or not (frame := frame_of(parts[1], parts[3], bool(parts[2]))):
+    """Parse one number that the user typed.
+
+    An ambiguous one raises a UserError, and any other fault a ValueError.
+    """
+    parts = re.match(_WITH_AFFIXES, text.strip())
+    if not parts or not (affixes := _read_affixes(parts[1], parts[3], bool(parts[2]))):
         raise ValueError(text)
     plain = {
         mark: float(
-            frame.sign
+            affixes.sign
             + re.sub(f"[{others[1:]}]", "", parts[2] or "0").replace(",", ".")
-            + "e-2" * frame.percent
+            + "e-2" * affixes.percent
         )
         for mark, (others, _) in _PLAIN.items()
         if re.fullmatch(_PATTERNS[mark], parts[2])
     }
-    if len(set(plain.values())) > 1 and ("," in text or frame.currency):
+    if len(set(plain.values())) > 1 and ("," in text or affixes.currency):
         low, high = sorted(plain.values(), key=abs)
         raise UserError(f"{quoted(text)} could be {high:g} or {low:g}. Write it as one of those.")
     return next(iter(plain.values())) if plain else float(text)
 
 
 def written_numbers(
-    database: Any, text: str, given: str | None, likely: str | None, place: Callable[[int], str]
+    database: Any, text: str, stated: str | None, likely: str | None, place: Callable[[int], str]
 ) -> tuple[Any, str]:
-    """The values and decimal mark of a column of ``cells``, which may have any frills."""
+    """Parse a column of the table ``cells``, and return its values and its decimal mark.
+
+    The numbers may have currencies, percent signs, brackets and thousands separators. ``stated`` is
+    the mark that ``--decimal`` gives, and ``likely`` the one that the first rows show.
+    """
     alone = f"regexp_replace({trimmed(text)}, {literal(_BRACKETED)}, '\\1')"
     tidy = f"translate({alone}, '\u2212\u00a0\u202f\u2009\u2019', '-   ''')"
-    parts = f"regexp_extract(tidy, {literal(_FRAMED)}, ['before', 'digits', 'after'])"
+    parts = f"regexp_extract(tidy, {literal(_WITH_AFFIXES)}, ['before', 'digits', 'after'])"
     database.execute(
         f"CREATE OR REPLACE TEMP TABLE parts AS SELECT tidy, unnest({parts}) "
         f"FROM (SELECT {tidy} AS tidy FROM cells)"
     )
     common = "SELECT before, after, digits != '' FROM parts WHERE tidy NOTNULL GROUP BY ALL"
-    found = database.sql(f"{common} ORDER BY count(*) DESC LIMIT {_MOST_FRAMES}").fetchall()
-    frames = [(*x, *frame) for x in [("", "", True), *found] if (frame := frame_of(*x))]
-    values = ", ".join(f"({', '.join(map(literal, row))})" for row in set(frames))
+    commonest = database.sql(f"{common} ORDER BY count(*) DESC LIMIT {_MOST_AFFIXES}").fetchall()
+    marks = [(*x, *affixes) for x in [("", "", True), *commonest] if (affixes := _read_affixes(*x))]
+    values = ", ".join(f"({', '.join(map(literal, row))})" for row in set(marks))
     database.execute(
         f"CREATE OR REPLACE TEMP TABLE readings AS SELECT tidy, currency, percent = 'True' AS "
         f"percent, {', '.join(map(_reading, _PATTERNS))} FROM parts LEFT JOIN (VALUES {values}) "
-        "frames(b, a, has_digits, sign, currency, percent) "
+        "marks(b, a, has_digits, sign, currency, percent) "
         "ON (before, after, digits != '') = (b, a, has_digits = 'True') ORDER BY parts.rowid"
     )
 
@@ -126,7 +108,7 @@ def written_numbers(
     # Money seldom has three decimals, whatever other columns have.
     if likely and first(f"currency != '' AND abs({likely}) < greatest(abs(point), abs(comma))"):
         likely = None
-    decimal = given or _decimal_of(first, likely, place)
+    decimal = stated or _decimal_of(first, likely, place)
     if first("percent") and (odd := first(f"NOT percent AND abs({decimal}) > 1")):
         raise UserError(f"{place(odd[0])}: {quoted(odd[1])} lacks the % that other values have.")
     priced = first("currency != ''", "currency")
@@ -135,17 +117,47 @@ def written_numbers(
     return database.execute(f"SELECT {decimal} AS x FROM readings").fetchnumpy()["x"], decimal
 
 
+class _Affixes(NamedTuple):
+    """What the marks before and after a number's digits mean."""
+
+    sign: str
+    currency: str
+    percent: bool
+
+
+def _read_affixes(before: str, after: str, has_digits: bool) -> _Affixes | None:
+    """Read the marks around a number's digits, or return None if they make no sense.
+
+    Spreadsheets write -30 as (30.00), 0 as $- and a whole amount as 30,-.
+    """
+    sides = before, re.sub(r"^([.,]--?|\.)", "", after)
+    marks = "0".join(re.sub(r"[^-+()]", "", x) for x in sides)
+    words = [word for x in sides if (word := re.sub(r"[-+()\s]", "", x))]
+    percent = words == ["%"] and "%" in after
+    if marks not in _SIGNS or not (percent or all(map(_is_currency, words))):
+        return None
+    if not has_digits and (marks != "-0" or not words):
+        return None
+    return _Affixes(_SIGNS[marks] * has_digits, "" if percent else " ".join(words), percent)
+
+
+def _is_currency(word: str) -> bool:
+    currency = import_extra("price_parser").Price.fromstring(f"1 {word}").currency
+    return currency in (word, word.rstrip(".")) or [*map(unicodedata.category, word)] == ["Sc"]
+
+
 def _reading(mark: str) -> str:
-    """SQL for a column, named after the decimal mark, of the digits' values under it."""
+    """Return SQL for a column, named after a decimal mark, of the digits' values under it."""
     fits = f"regexp_full_match(digits, {literal(_PATTERNS[mark])})"
     plain = f"translate(digits, {', '.join(map(literal, _PLAIN[mark]))})"
-    number = f"sign || '0' || {plain} || if(frames.percent = 'True', 'e-2', '')"
+    number = f"sign || '0' || {plain} || if(marks.percent = 'True', 'e-2', '')"
     return f"CASE WHEN {fits} THEN TRY_CAST({number} AS DOUBLE) END AS {mark}"
 
 
 def _decimal_of(
     first: Callable[[str], tuple[int, str] | None], likely: str | None, place: Callable[[int], str]
 ) -> str:
+    """Return the decimal mark that a column shows. ``first`` finds a row that meets a condition."""
     point = first("point IS NOT NULL AND comma IS NULL")
     comma = first("comma IS NOT NULL AND point IS NULL")
     advice = "Say which is the decimal mark, with --decimal point or --decimal comma."

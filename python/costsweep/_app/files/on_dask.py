@@ -24,18 +24,8 @@ _ROWS_A_PART = 1 << 21
 _SECONDS_TO_CONNECT = 10
 
 
-class Part(NamedTuple):
-    path: str  # absolute, since the workers start elsewhere
-    rows: range
-
-
-class PartCounts(NamedTuple):
-    usable: int
-    labels: Labels
-
-
 class LazyTable(NamedTuple):
-    """Its columns are Dask arrays."""
+    """A table whose columns are Dask arrays."""
 
     positive: Any
     numbers: dict[str, Any]
@@ -45,16 +35,31 @@ class LazyTable(NamedTuple):
     tables: list[Any]  # each part's, delayed
 
     def next_lower(self, name: str, threshold: float) -> float:
-        """The greatest score below a threshold. It takes one more pass over the files."""
+        """Return the greatest score below a threshold. It takes one more pass over the files."""
         dask = import_extra("dask", "dask")
         below = (dask.delayed(_next_lower)(table, name, threshold) for table in self.tables)
         return float(max(dask.compute(*below, traverse=False)))
+
+
+class _Part(NamedTuple):
+    """The rows of one file that one task reads."""
+
+    path: str  # absolute, since the workers start elsewhere
+    rows: range
+
+
+class _PartCounts(NamedTuple):
+    """How many usable rows a part has, and which labels."""
+
+    usable: int
+    labels: Labels
 
 
 @contextlib.contextmanager
 def on_scheduler(
     scheduler: str, names: Sequence[str], wanted: Wanted, options: Options
 ) -> Iterator[LazyTable]:
+    """Connect to a scheduler, count the files' usable rows, and yield them as a lazy table."""
     dask, arrays = import_extra("dask", "dask"), import_extra("dask.array", "dask")
     parts = _parts(names, wanted, options)
     options = options._replace(sheet=None, encoding=None, no_header=False)  # noted once is enough
@@ -79,8 +84,8 @@ def on_scheduler(
                 if n.usable
             ]
             if ends[0].compute()[0] >= 0.5:  # so most runs are spared a pass over the files
-                found = np.concatenate(dask.compute(*ends, traverse=False))
-                warn_if_confidence(found, f"the column {quoted(name)}")
+                extremes = np.concatenate(dask.compute(*ends, traverse=False))
+                warn_if_confidence(extremes, f"the column {quoted(name)}")
 
         def column(name: str | None) -> Any:
             pieces = (dask.delayed(_column)(table, name) for table in tables)
@@ -93,7 +98,7 @@ def on_scheduler(
         yield LazyTable(column(None), numbers, weights, labels, rows - usable, tables)
 
 
-def _parts(names: Sequence[str], wanted: Wanted, options: Options) -> list[Part]:
+def _parts(names: Sequence[str], wanted: Wanted, options: Options) -> list[_Part]:
     files, parts = [file for name in names for file in expand(name)], []
     with reading(options) as reader, progress(len(files), "Listing") as advance:
         for file in files:
@@ -103,7 +108,9 @@ def _parts(names: Sequence[str], wanted: Wanted, options: Options) -> list[Part]
             assert isinstance(source, Parquet)
             for name in wanted.names:
                 source.column(name)
-            parts += [Part(os.path.abspath(file), rows) for rows in source.stretches(_ROWS_A_PART)]
+            parts += [
+                _Part(os.path.abspath(file), rows) for rows in source.row_ranges(_ROWS_A_PART)
+            ]
             advance(1)
     return parts
 
@@ -131,24 +138,24 @@ def _connected(scheduler: str) -> Iterator[None]:
             raise UserError("Workers kept dying on one task. Give them more memory.") from None
 
 
-def _load(part: Part, wanted: Wanted, options: Options) -> tuple[Table, Labels]:
+def _load(part: _Part, wanted: Wanted, options: Options) -> tuple[Table, Labels]:
     with reading(options, threads=1) as reader:
         source = reader.open(part.path, wanted)
         assert isinstance(source, Parquet)
-        source.keep_to(part.rows)
+        source.restrict_to(part.rows)
         table, _ = reader.table(source, wanted)
         dropped = reader.rows_to_drop([table], wanted)
     return table if dropped is None else table.take(~dropped), reader.labels
 
 
-def _count(part: Part, wanted: Wanted, options: Options) -> PartCounts:
-    """No part can tell whether the others' labels agree with its own."""
+def _count(part: _Part, wanted: Wanted, options: Options) -> _PartCounts:
+    """Count a part's usable rows, and return its labels so that all parts' can be compared."""
     needed = wanted if options.drop_missing else Wanted(wanted.label, [])
     table, labels = _load(part, needed, options)
-    return PartCounts(len(table.positive), labels)
+    return _PartCounts(len(table.positive), labels)
 
 
-def _read(part: Part, wanted: Wanted, options: Options) -> Table:
+def _read(part: _Part, wanted: Wanted, options: Options) -> Table:
     return _load(part, wanted, options)[0]
 
 

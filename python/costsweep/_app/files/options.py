@@ -5,13 +5,15 @@ from typing import NamedTuple
 
 LONGEST_LINE = 2_000_000  # bytes
 LARGEST_POLICY = 1 << 28  # bytes, enough for two million steps
-# An archive may unpack to either of these.
+# An archive may unpack to so many bytes, or so many times its size, whichever is more.
 UNPACKED_BYTES, UNPACKED_RATIO = 1 << 30, 200
-# So may a sheet's rows times its columns reach either: a count, or a multiple of its filled cells.
+# A sheet may span so many cells, or so many times its filled ones, whichever is more.
 SHEET_CELLS, SHEET_RATIO = 2_000_000, 50
 
 
 class Options(NamedTuple):
+    """The flags that say how to read files, under their own names."""
+
     decimal: str | None = None  # "point" or "comma"
     encoding: str | None = None
     dates: str | None = None  # "dmy" or "mdy"

@@ -15,57 +15,11 @@ import numpy as np
 
 from costsweep._app.errors import UserError
 from costsweep._app.files import Array
-from costsweep._app.files.arrow import Typed, arrow, register
-from costsweep._app.files.json_files import JsonLines
+from costsweep._app.files.arrow import TypedSource, arrow, register
+from costsweep._app.files.json_files import JsonSource
 from costsweep._app.files.names import folded
 from costsweep._app.files.source import Source
-from costsweep._app.files.sql import identifier, is_fault_of_file, literal
-
-
-def check_outputs(outputs: Sequence[str], inputs: Sequence[str]) -> None:
-    """Fail before the work rather than after it."""
-    paths = [Path(name).resolve() for name in outputs]
-    if len(set(paths)) < len(paths):
-        raise UserError(f"Two outputs are both {outputs[0]}. Give each its own name.")
-    for name, path in zip(outputs, paths, strict=True):
-        if name == "-" or (Path(name).exists() and not path.is_file()):
-            raise UserError(f"The output {name} is not an ordinary file. Name one.")
-        if not path.parent.is_dir():
-            raise UserError(f"There is no folder for the output {name}. Make it first.")
-        if not os.access(path.parent, os.W_OK) or (path.exists() and not os.access(path, os.W_OK)):
-            raise UserError(f"You may not write {name}. Choose another name.")
-        if path.exists() and any(_is_input(path, source) for source in inputs):
-            raise UserError(f"The output {name} is also an input. Choose another name.")
-
-
-def _is_input(path: Path, source: str) -> bool:
-    with contextlib.suppress(OSError):  # an input that is not there gets its own message
-        return os.path.samestat(
-            path.stat(), os.fstat(sys.stdin.fileno()) if source == "-" else os.stat(source)
-        )
-    return False
-
-
-@contextlib.contextmanager
-def replacing(name: str) -> Iterator[Path]:
-    """A path to write, which takes the file's place only if all goes well."""
-    target = Path(name).resolve()
-    with tempfile.TemporaryDirectory(prefix=".costsweep-", dir=target.parent) as folder:
-        draft = Path(folder, "draft")
-        yield draft
-        with draft.open("r+b") as file:  # Windows syncs only what it may write
-            os.fsync(file.fileno())
-        if target.exists():
-            shutil.copymode(target, draft)
-        draft.replace(target)
-
-
-def write_texts(texts: dict[str, str]) -> None:
-    """No file is replaced until all are written."""
-    with contextlib.ExitStack() as drafts:
-        for name, text in texts.items():
-            drafts.enter_context(replacing(name)).write_text(text, "utf-8", "backslashreplace")
-
+from costsweep._app.files.sql import identifier, is_file_error, literal
 
 _KINDS = {
     ".csv": "csv",
@@ -82,12 +36,14 @@ _SIGNED_NUMBER = r" *[-+]\p{Sc}?[0-9., ']*([0-9]\.?[eE][-+]?[0-9]+)? ?[%\p{Sc}]?
 
 
 class Format(NamedTuple):
+    """The format of an output file."""
+
     kind: str
     gzipped: bool
 
 
 class Decisions(NamedTuple):
-    """With an entry for each row of the source's relation."""
+    """The columns to add to a source, with an entry for each row of its relation."""
 
     kept: Array
     added: dict[str, Array]  # the new columns, by name
@@ -96,7 +52,7 @@ class Decisions(NamedTuple):
 
     @classmethod
     def of(cls, kept: Array, added: dict[str, Array], column: int, scores: Array) -> "Decisions":
-        """From arrays with an entry for each row that is kept."""
+        """Build them from arrays that have an entry only for each row that is kept."""
 
         def spread(values: Array) -> Array:
             whole = np.zeros(len(kept), values.dtype)
@@ -107,11 +63,49 @@ class Decisions(NamedTuple):
 
     @property
     def cells(self) -> list[str]:
-        """What SQL calls the new columns."""
+        """The names by which SQL knows the new columns."""
         return [f"added{i}" for i in range(len(self.added))]
 
 
+def check_outputs(outputs: Sequence[str], inputs: Sequence[str]) -> None:
+    """Refuse outputs that cannot be written or are also inputs, before any work is done."""
+    paths = [Path(name).resolve() for name in outputs]
+    if len(set(paths)) < len(paths):
+        raise UserError(f"Two outputs are both {outputs[0]}. Give each its own name.")
+    for name, path in zip(outputs, paths, strict=True):
+        if name == "-" or (Path(name).exists() and not path.is_file()):
+            raise UserError(f"The output {name} is not an ordinary file. Name one.")
+        if not path.parent.is_dir():
+            raise UserError(f"There is no folder for the output {name}. Make it first.")
+        if not os.access(path.parent, os.W_OK) or (path.exists() and not os.access(path, os.W_OK)):
+            raise UserError(f"You may not write {name}. Choose another name.")
+        if path.exists() and any(_is_input(path, source) for source in inputs):
+            raise UserError(f"The output {name} is also an input. Choose another name.")
+
+
+@contextlib.contextmanager
+def replacing(name: str) -> Iterator[Path]:
+    """Yield a path to write, which takes the file's place only if the block succeeds."""
+    target = Path(name).resolve()
+    with tempfile.TemporaryDirectory(prefix=".costsweep-", dir=target.parent) as folder:
+        draft = Path(folder, "draft")
+        yield draft
+        with draft.open("r+b") as file:  # Windows syncs only what it may write
+            os.fsync(file.fileno())
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+
+
+def write_texts(texts: dict[str, str]) -> None:
+    """Write each text to its file. No file is replaced until all are written."""
+    with contextlib.ExitStack() as drafts:
+        for name, text in texts.items():
+            drafts.enter_context(replacing(name)).write_text(text, "utf-8", "backslashreplace")
+
+
 def format_of(name: str) -> Format:
+    """Return the format that an output's name asks for."""
     gzipped = name.lower().endswith(".gz")
     kind = _KINDS.get(Path(name.lower().removesuffix(".gz")).suffix)
     if kind is None or (gzipped and kind == "parquet"):
@@ -122,16 +116,19 @@ def format_of(name: str) -> Format:
     return Format(kind, gzipped)
 
 
-def write_decisions(source: Source, decisions: Decisions, path: Path, form: Format) -> None:
-    if form.kind == "parquet" and isinstance(source, Typed) and source.suits_arrow():
+def write_decisions(
+    source: Source, decisions: Decisions, path: Path, output_format: Format
+) -> None:
+    """Write the source's kept rows, with the new columns after its own."""
+    if output_format.kind == "parquet" and isinstance(source, TypedSource) and source.suits_arrow():
         _copy_batches(source, decisions, path)
         return
     arrays = dict(zip(decisions.cells, decisions.added.values(), strict=True))
     arrays |= {"kept": decisions.kept, "score": decisions.scores}
     source.database.register("decisions", arrow().table(arrays))
     cells, joined = [f"c{i}" for i in range(len(source.names))], "POSITIONAL JOIN decisions"
-    if form.kind != "parquet":
-        if texts := source.exact_texts(in_json=form.kind == "json"):
+    if output_format.kind != "parquet":
+        if texts := source.exact_texts(in_json=output_format.kind == "json"):
             view = register(source.database, {f"t{i}": x for i, x in texts.items()})
             joined += f" POSITIONAL JOIN {view}"
         # The shortest text of a float32 would read back as another float64, across the threshold.
@@ -139,18 +136,22 @@ def write_decisions(source: Source, decisions: Decisions, path: Path, form: Form
             f"t{i}" if i in texts else cell + "::DOUBLE" * (source.type_of(i) == "FLOAT")
             for i, cell in enumerate(cells)
         ]
-    write = {"csv": _as_text, "tsv": _as_text, "json": _as_json, "parquet": _as_parquet}[form.kind]
+    write = {"csv": _as_text, "tsv": _as_text, "json": _as_json, "parquet": _as_parquet}[
+        output_format.kind
+    ]
     compression = (
-        "" if form.kind == "parquet" else f", COMPRESSION {'gzip' if form.gzipped else 'none'}"
+        ""
+        if output_format.kind == "parquet"
+        else f", COMPRESSION {'gzip' if output_format.gzipped else 'none'}"
     )
     while True:
         rows = f"{source.relation()} {joined} WHERE kept"
-        query, options = write(source, decisions, cells, rows, form)
+        query, options = write(source, decisions, cells, rows, output_format)
         try:
             source.database.execute(f"COPY ({query}) TO {literal(path)} ({options}{compression})")
             return
         except Exception as error:
-            if not is_fault_of_file(error):
+            if not is_file_error(error):
                 raise
             if str(path) in str(error):
                 raise UserError(
@@ -159,11 +160,19 @@ def write_decisions(source: Source, decisions: Decisions, path: Path, form: Form
             source.recover()  # from a fault in a column that had not been read
 
 
-def _copy_batches(source: Typed, decisions: Decisions, path: Path) -> None:
-    """Arrow keeps every type, where DuckDB has only its own."""
+def _is_input(path: Path, source: str) -> bool:
+    with contextlib.suppress(OSError):  # an input that is not there gets its own message
+        return os.path.samestat(
+            path.stat(), os.fstat(sys.stdin.fileno()) if source == "-" else os.stat(source)
+        )
+    return False
+
+
+def _copy_batches(source: TypedSource, decisions: Decisions, path: Path) -> None:
+    """Write Parquet through Arrow, which keeps every type. DuckDB has only its own."""
     batches, start, score = source.batches(), 0, decisions.score_column
     names = batches.schema.names
-    names = names if len(set(names) - {""}) == len(names) else _distinct(names)
+    names = names if len(set(names) - {""}) == len(names) else _distinct_names(names)
     fields = [field.with_name(name) for field, name in zip(batches.schema, names, strict=True)]
     is_text = score < len(fields) and re.match(r"(large_)?string", str(fields[score].type))
     if is_text:
@@ -187,21 +196,23 @@ def _copy_batches(source: Typed, decisions: Decisions, path: Path) -> None:
 
 
 def _as_text(
-    source: Source, decisions: Decisions, cells: list[str], rows: str, form: Format
+    source: Source, decisions: Decisions, cells: list[str], rows: str, output_format: Format
 ) -> tuple[str, str]:
+    """Return the query and the options of a ``COPY`` to CSV or TSV."""
     # The header goes as a row, since its names may be empty or the same.
     header = ", ".join(map(literal, (*source.names, *decisions.added)))
     cells = [*cells, *decisions.cells]
     body = ", ".join(f"{cell}::VARCHAR" for cell in cells)
     lists = f"SELECT [{header}] AS cells UNION ALL SELECT [{body}] FROM {rows}"
     # One guard serves all columns. With one each, planning would outgrow the work.
-    guarded = f"SELECT [{_inert('x')} FOR x IN cells] AS cells FROM ({lists})"
+    guarded = f"SELECT [{_without_formula('x')} FOR x IN cells] AS cells FROM ({lists})"
     query = f"SELECT {', '.join(f'cells[{i + 1}]' for i in range(len(cells)))} FROM ({guarded})"
-    separator = "\t" if form.kind == "tsv" else ";" if source.separator == ";" else ","
+    separator = "\t" if output_format.kind == "tsv" else ";" if source.separator == ";" else ","
     return query, f"FORMAT csv, HEADER false, DELIMITER '{separator}'"
 
 
-def _inert(text: str) -> str:
+def _without_formula(text: str) -> str:
+    """Return SQL that puts an apostrophe before text that a spreadsheet would run."""
     formula = f"regexp_matches({text}, {literal(_FORMULA)})"
     number = f"regexp_full_match({text}, {literal(_SIGNED_NUMBER)})"
     is_plain = f"ascii({text}) > 64 OR ascii({text}) BETWEEN 46 AND 57"  # quicker than any pattern
@@ -210,11 +221,12 @@ def _inert(text: str) -> str:
 
 
 def _as_json(
-    source: Source, decisions: Decisions, cells: list[str], rows: str, form: Format
+    source: Source, decisions: Decisions, cells: list[str], rows: str, output_format: Format
 ) -> tuple[str, str]:
-    if not isinstance(source, JsonLines):
+    """Return the query and the options of a ``COPY`` to JSON Lines."""
+    if not isinstance(source, JsonSource):
         finite = [x if x == f"t{i}" else _finite(x, source.type_of(i)) for i, x in enumerate(cells)]
-        return _typed(source, decisions, finite, rows), "FORMAT json"
+        return _typed_query(source, decisions, finite, rows), "FORMAT json"
     # Adding to each object's text keeps its types and digits as they were.
     body = r"regexp_replace(regexp_replace(json, '\s*\}\s*$', ''), '\n\s*', '', 'g')"
     for name, cell in zip(decisions.added, decisions.cells, strict=True):
@@ -226,7 +238,7 @@ def _as_json(
 
 
 def _finite(cell: str, kind: str) -> str:
-    """JSON has no NaN or infinity, so they become null."""
+    """Return SQL that turns NaN and infinity into null, since JSON has neither."""
     if kind in ("DOUBLE", "FLOAT"):
         return f"if(isfinite({cell}), {cell}, NULL)"
     if not re.search(r"\b(DOUBLE|FLOAT)\b", kind):
@@ -237,23 +249,25 @@ def _finite(cell: str, kind: str) -> str:
 
 
 def _as_parquet(
-    source: Source, decisions: Decisions, cells: list[str], rows: str, form: Format
+    source: Source, decisions: Decisions, cells: list[str], rows: str, output_format: Format
 ) -> tuple[str, str]:
-    return _typed(source, decisions, cells, rows), "FORMAT parquet"
+    """Return the query and the options of a ``COPY`` to Parquet."""
+    return _typed_query(source, decisions, cells, rows), "FORMAT parquet"
 
 
-def _typed(source: Source, decisions: Decisions, cells: list[str], rows: str) -> str:
-    """Text stays text, but for the score."""
+def _typed_query(source: Source, decisions: Decisions, cells: list[str], rows: str) -> str:
+    """Return a query of all the columns by name. Of the text ones, the score becomes a number."""
     cells, score = list(cells), decisions.score_column
     if score < len(cells) and source.type_of(score) == "VARCHAR":
         cells[score] = "score"
-    names = _distinct([*source.names, *decisions.added])
+    names = _distinct_names([*source.names, *decisions.added])
     pairs = zip([*cells, *decisions.cells], names, strict=True)
     named = (f"{cell} AS {identifier(name)}" for cell, name in pairs)
     return f"SELECT {', '.join(named)} FROM (SELECT * FROM {rows})"
 
 
-def _distinct(names: Sequence[str]) -> list[str]:
+def _distinct_names(names: Sequence[str]) -> list[str]:
+    """Give a name to each unnamed column, and add underscores to repeated names."""
     taken: dict[str, str] = {}
     for i, name in enumerate(names):
         name = name or f"column_{i + 1}"

@@ -13,6 +13,7 @@ from costsweep._app.signals import on_stopping
 
 @contextlib.contextmanager
 def connect(scratch: Path, threads: int | None) -> Iterator[Any]:
+    """Yield a DuckDB connection that spills to the scratch folder, and that a signal interrupts."""
     settings = {
         "autoinstall_known_extensions": False,  # so it never uses the network
         "temp_directory": str(scratch / "spill"),
@@ -22,12 +23,12 @@ def connect(scratch: Path, threads: int | None) -> Iterator[Any]:
     database = duckdb.connect(config=settings)
     database.execute("SET enable_progress_bar = false")  # it would go to standard output
     database.execute("SET TimeZone = 'UTC'")  # and not the machine's
-    # The first moves a TRY_CAST into the CSV reader, where it raises instead of giving null. The
-    # second takes time in the square of the columns.
+    # type_pushdown moves a TRY_CAST into the CSV reader, where it raises instead of giving null.
+    # common_subexpressions takes time in the square of the number of columns.
     unwanted = "FROM duckdb_optimizers() WHERE name IN ('type_pushdown', 'common_subexpressions')"
     names = ",".join(name for (name,) in database.sql(unwanted).fetchall())
     database.execute(f"SET disabled_optimizers = {literal(names)}")
-    # Left to itself, DuckDB would first wait for its other threads to finish their work.
+    # Unless it is interrupted, DuckDB lets its other threads finish before a signal stops it.
     try:
         with database, on_stopping(database.interrupt):
             yield database
@@ -37,31 +38,37 @@ def connect(scratch: Path, threads: int | None) -> Iterator[Any]:
         raise MemoryError from None
 
 
-def is_fault_of_file(error: Exception) -> bool:
+def is_file_error(error: Exception) -> bool:
+    """Return whether DuckDB failed because of a file, and not of a signal or a lack of memory."""
     duckdb = import_extra("duckdb")
     others = duckdb.InterruptException, duckdb.OutOfMemoryException
     return isinstance(error, duckdb.Error) and not isinstance(error, others)
 
 
 def first_row(database: Any, query: str) -> Any:
-    """Or None. The result is read to its end, since one left open would block the next query."""
+    """Return a query's first row, or None.
+
+    The result is read to its end, since one left open would block the next query.
+    """
     return next(iter(database.sql(f"{query} LIMIT 1").fetchall()), None)
 
 
 def file_literal(path: Path) -> str:
-    """DuckDB takes the name of a file to read as a pattern."""
+    """Quote the path of a file to read, which DuckDB would otherwise take as a pattern."""
     return literal(glob.escape(str(path)))
 
 
 def literal(text: object) -> str:
+    """Quote text as an SQL string."""
     parts = (f"'{part}'" for part in str(text).replace("'", "''").split("\0"))
     return " || chr(0) || ".join(parts)
 
 
 def identifier(name: str) -> str:
+    """Quote a name as an SQL identifier."""
     return '"' + name.replace('"', '""').replace("\0", "") + '"'
 
 
 def trimmed(text: str) -> str:
-    """Without the spaces of any kind at its ends."""
+    """Return SQL for a text without the spaces of any kind at its ends."""
     return f"trim({text}, ' \t\r\n\u00a0\u202f\u2009\u3000\ufeff')"

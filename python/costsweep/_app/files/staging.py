@@ -24,11 +24,11 @@ from costsweep._app.files.options import LONGEST_LINE, UNPACKED_BYTES, UNPACKED_
 
 PARQUET, ZIP = b"PAR1", b"PK\x03\x04"
 PACKED_SUFFIX = r"\.(gz|bz2|xz|zst|zstd|zip)$"
-BLOCK = 1 << 20
-_NOT_IN_LINES = rb"PAR1|PK\x03\x04|ARROW1|FEA1|[\s\0\xbb\xbf\xef\xfe\xff]*[\[{]"
+_BLOCK = 1 << 20
+_MAY_LACK_LINES = rb"PAR1|PK\x03\x04|ARROW1|FEA1|[\s\0\xbb\xbf\xef\xfe\xff]*[\[{]"
 _MOST_LAYERS = 3
-_DAMAGE = EOFError, OSError, RuntimeError, lzma.LZMAError, zipfile.BadZipFile, zlib.error
-_OF_DAMAGE = None, errno.EINVAL  # any other number is a fault of the system, such as a full disk
+_DAMAGE_ERRORS = EOFError, OSError, RuntimeError, lzma.LZMAError, zipfile.BadZipFile, zlib.error
+_DAMAGE_ERRNOS = None, errno.EINVAL  # any other is the system's fault, such as a full disk
 _OPENERS: dict[bytes, tuple[str, Callable[[Path], Any]]] = {
     rb"\x1f\x8b": ("gzip", gzip.open),
     rb"BZh[1-9](1AY&SY|\x17rE8P)": ("bzip2", bz2.open),
@@ -39,18 +39,11 @@ _OPENERS: dict[bytes, tuple[str, Callable[[Path], Any]]] = {
     ),
 }
 
-
-def scratch_file(scratch: Path) -> Path:
-    return Path(tempfile.mkdtemp(dir=scratch), "data")
-
-
-def start_of(path: Path | str, size: int = 4) -> bytes:
-    with open(path, "rb") as file:
-        return file.read(size)
+_ENCODINGS = ["utf_32", "utf_16", "utf_8", "cp1252"]  # a file is read as the first that fits it
 
 
 def stage(name: str, shown: str, scratch: Path) -> tuple[Path, list[str]]:
-    """The unpacked bytes, and their parts' names if they are a workbook or NumPy's arrays."""
+    """Return the path of an input's unpacked bytes, and its parts' names if it is xlsx or npz."""
     path = Path(name).absolute()
     # A pipe can be read only once, and DuckDB can be given only ordinary names.
     if name == "-" or not path.is_file() or not all(map(_is_ordinary, path.parts[1:])):
@@ -62,27 +55,59 @@ def stage(name: str, shown: str, scratch: Path) -> tuple[Path, list[str]]:
     for _ in range(_MOST_LAYERS):
         start = start_of(path, 16)
         if start.startswith(ZIP):
-            with damage_reported(shown, "zip or xlsx"), zipfile.ZipFile(path) as archive:
+            with reporting_damage(shown, "zip or xlsx"), zipfile.ZipFile(path) as archive:
                 parts = [x.filename for x in archive.infolist() if not x.is_dir()]
                 _check_size(sum(x.file_size for x in archive.infolist()), most, shown)
                 if "xl/workbook.xml" in parts or all(x.endswith(".npy") for x in parts):
                     return path, parts
                 path = _unpack(archive.open(_only_file(parts, shown)), most, shown, scratch)
-        elif found := [x for mark, x in _OPENERS.items() if re.match(mark, start)]:
-            with damage_reported(shown, found[0][0]):
-                path = _unpack(found[0][1](path), most, shown, scratch)
+        elif openers := [x for mark, x in _OPENERS.items() if re.match(mark, start)]:
+            with reporting_damage(shown, openers[0][0]):
+                path = _unpack(openers[0][1](path), most, shown, scratch)
         else:
             break
     return path, []
 
 
+def decoded(path: Path, shown: str, scratch: Path, stated: str | None) -> Path:
+    """Return the path of the file's text in UTF-8, which is a copy unless it already was.
+
+    Text that is found to be UTF-16 or UTF-32 is read as such, whatever encoding is ``stated``.
+    """
+    detected = _encoding_of(path)
+    encoding = detected if detected in _ENCODINGS[:2] else stated or detected
+    if encoding is None or (encoding == detected == "utf_8" and b"\0" in start_of(path, 16)):
+        raise _not_text(path, shown, "UTF-8 or Windows-1252")
+    if encoding == "utf_8":
+        return path
+    copy = scratch_file(scratch)
+    try:
+        with (
+            path.open(encoding=encoding, newline="") as text,
+            copy.open("w", encoding="utf-8", newline="") as out,
+        ):
+            shutil.copyfileobj(text, out, _BLOCK)
+    except UnicodeError:
+        raise _not_text(path, shown, encoding) from None
+    if b"\0" in start_of(copy, 16):
+        raise _not_text(path, shown, encoding)
+    if encoding == "cp1252" and not stated:
+        tell(
+            "note",
+            f"{shown} is not all UTF-8, and was read as Windows-1252. If its accents come out "
+            "wrong, save it as UTF-8 or give --encoding.",
+        )
+    return copy
+
+
 @contextlib.contextmanager
-def damage_reported(shown: str, kind: str, *errors: type[Exception]) -> Iterator[None]:
-    errors += _DAMAGE
+def reporting_damage(shown: str, kind: str, *errors: type[Exception]) -> Iterator[None]:
+    """Turn the errors of a damaged file into a UserError. ``errors`` are its reader's own."""
+    errors += _DAMAGE_ERRORS
     try:
         yield
     except errors as error:
-        if isinstance(error, MemoryError) or getattr(error, "errno", None) not in _OF_DAMAGE:
+        if isinstance(error, MemoryError) or getattr(error, "errno", None) not in _DAMAGE_ERRNOS:
             raise
         if "not implemented" in str(error).lower():
             raise UserError(
@@ -95,16 +120,70 @@ def damage_reported(shown: str, kind: str, *errors: type[Exception]) -> Iterator
         ) from None
 
 
+def scratch_file(scratch: Path) -> Path:
+    """Return a new path in the scratch folder."""
+    return Path(tempfile.mkdtemp(dir=scratch), "data")
+
+
+def start_of(path: Path | str, size: int = 4) -> bytes:
+    """Return a file's first bytes."""
+    with open(path, "rb") as file:
+        return file.read(size)
+
+
+def first_lines(path: Path, shown: str, count: int) -> list[str]:
+    """Return a file's first lines, or fewer than ``count`` if they are very long."""
+    lines: list[str] = []
+    room = 2 * LONGEST_LINE
+    with path.open(encoding="utf-8-sig") as file:
+        while room > 0 and len(lines) < count and (line := file.readline(LONGEST_LINE + 1)):
+            if len(line) > LONGEST_LINE:
+                raise line_too_long(f"{shown}, line {len(lines) + 1}")
+            lines.append(line)
+            room -= len(line)
+    return lines
+
+
+def without_lines(path: Path, scratch: Path, count: int) -> Path:
+    """Copy a file without its first lines."""
+    with path.open(encoding="latin-1", newline="") as text:  # a character for each byte
+        start = sum(len(text.readline()) for _ in range(count))
+    with path.open("rb") as file, (copy := scratch_file(scratch)).open("wb") as rest:
+        file.seek(start)
+        shutil.copyfileobj(file, rest)
+    return copy
+
+
+def tidied(path: Path, scratch: Path, *, squeeze: bool = False) -> Path:
+    """Copy a file with one kind of line end, and the same line numbers.
+
+    Lines of spaces become empty and, with ``squeeze``, each run of spaces becomes one.
+    """
+    copy = scratch_file(scratch)
+    with (
+        path.open(encoding="utf-8-sig") as text,
+        copy.open("w", encoding="utf-8", newline="") as out,
+    ):
+        while lines := text.read(_BLOCK) + text.readline():
+            if squeeze:
+                lines = re.sub(r"^ | $", "", re.sub(r"[ \t]+", " ", lines), flags=re.MULTILINE)
+            out.write(re.sub(r"\n[ \t\x1a]+(?=\n|\Z)", "\n", f"\n{lines}")[1:])
+    return copy
+
+
 def _copy_pipe(pipe: Any, copy: Any, shown: str) -> None:
-    """It may never end. Only packed files and JSON can go far without a line end."""
-    block, run = pipe.read(BLOCK), 0
-    is_text = not any(re.match(mark, block) for mark in (*_OPENERS, _NOT_IN_LINES))
+    """Copy a pipe, and give up on a line that is too long, since the pipe may never end.
+
+    Only packed files and JSON can go far without a line end.
+    """
+    block, run = pipe.read(_BLOCK), 0
+    is_text = not any(re.match(mark, block) for mark in (*_OPENERS, _MAY_LACK_LINES))
     limit = 4 * LONGEST_LINE if is_text else UNPACKED_BYTES  # UTF-32 takes four bytes a letter
     while copy.write(block):
         end = max(block.rfind(b"\n"), block.rfind(b"\r"))
         if (run := len(block) + (run if end < 0 else -end)) > limit:
             raise line_too_long(shown, LONGEST_LINE if is_text else limit)
-        block = pipe.read(BLOCK)
+        block = pipe.read(_BLOCK)
 
 
 def _is_ordinary(name: str) -> bool:
@@ -112,6 +191,7 @@ def _is_ordinary(name: str) -> bool:
 
 
 def _only_file(parts: list[str], shown: str) -> str:
+    """Return the name of a zip archive's one visible file."""
     if {"xl/workbook.bin", "mimetype"} & set(parts):
         raise UserError(f"{shown} is an xlsb or OpenDocument file. Save it as xlsx or CSV.")
     files = [x for x in parts if not re.search(r"(^|/)(\.|__MACOSX/)", x)]
@@ -126,7 +206,7 @@ def _only_file(parts: list[str], shown: str) -> str:
 def _unpack(packed: Any, most: int, shown: str, scratch: Path) -> Path:
     path = scratch_file(scratch)
     with packed, path.open("wb") as copy:
-        while copy.write(packed.read(BLOCK)):
+        while copy.write(packed.read(_BLOCK)):
             _check_size(copy.tell(), most, shown)
     return path
 
@@ -139,36 +219,6 @@ def _check_size(size: int, most: int, shown: str) -> None:
         )
 
 
-_ENCODINGS = ["utf_32", "utf_16", "utf_8", "cp1252"]  # a file is the first that it can be
-
-
-def decoded(path: Path, shown: str, scratch: Path, given: str | None) -> Path:
-    found = _encoding_of(path)
-    encoding = found if found in _ENCODINGS[:2] else given or found
-    if encoding is None or (encoding == found == "utf_8" and b"\0" in start_of(path, 16)):
-        raise _not_text(path, shown, "UTF-8 or Windows-1252")
-    if encoding == "utf_8":
-        return path
-    copy = scratch_file(scratch)
-    try:
-        with (
-            path.open(encoding=encoding, newline="") as text,
-            copy.open("w", encoding="utf-8", newline="") as out,
-        ):
-            shutil.copyfileobj(text, out, BLOCK)
-    except UnicodeError:
-        raise _not_text(path, shown, encoding) from None
-    if b"\0" in start_of(copy, 16):
-        raise _not_text(path, shown, encoding)
-    if encoding == "cp1252" and not given:
-        tell(
-            "note",
-            f"{shown} is not all UTF-8, and was read as Windows-1252. If its accents come out "
-            "wrong, save it as UTF-8 or give --encoding.",
-        )
-    return copy
-
-
 def _encoding_of(path: Path) -> str | None:
     with path.open("rb") as file:
         telling = b"".join(map(_beyond_ascii, iter(lambda: file.read(1 << 18), b"")))
@@ -179,8 +229,11 @@ def _encoding_of(path: Path) -> str | None:
 
 
 def _beyond_ascii(block: bytes) -> bytes:
-    """ASCII tells nothing of the encoding, so a large file need not be held in memory. What is kept
-    is whole words of four bytes, for UTF-32, and the next, which would show a broken character."""
+    """Return the bytes of a block that show its encoding, so that a large file need not be held.
+
+    ASCII shows nothing. What is kept is each word of four bytes that holds anything else, so that
+    UTF-32 stays whole, and the next word, which would show a broken character.
+    """
     if block.isascii():
         return b""
     words = np.frombuffer(block + bytes(-len(block) % 4), np.uint32)
@@ -199,40 +252,3 @@ def _not_text(path: Path, shown: str, encoding: str) -> UserError:
             f"{shown} is in no format that costsweep knows. Save it as CSV or Parquet."
         )
     return UserError(f"{shown} is not text in {encoding}. Name its encoding with --encoding.")
-
-
-def first_lines(path: Path, shown: str, count: int) -> list[str]:
-    """Fewer if they are very long."""
-    lines: list[str] = []
-    room = 2 * LONGEST_LINE
-    with path.open(encoding="utf-8-sig") as file:
-        while room > 0 and len(lines) < count and (line := file.readline(LONGEST_LINE + 1)):
-            if len(line) > LONGEST_LINE:
-                raise line_too_long(f"{shown}, line {len(lines) + 1}")
-            lines.append(line)
-            room -= len(line)
-    return lines
-
-
-def without_lines(path: Path, scratch: Path, count: int) -> Path:
-    with path.open(encoding="latin-1", newline="") as text:  # a character for each byte
-        start = sum(len(text.readline()) for _ in range(count))
-    with path.open("rb") as file, (copy := scratch_file(scratch)).open("wb") as rest:
-        file.seek(start)
-        shutil.copyfileobj(file, rest)
-    return copy
-
-
-def tidied(path: Path, scratch: Path, *, squeeze: bool = False) -> Path:
-    """A copy with one kind of line end, and the same line numbers. Lines of spaces become empty
-    and, with ``squeeze``, each run of spaces becomes one."""
-    copy = scratch_file(scratch)
-    with (
-        path.open(encoding="utf-8-sig") as text,
-        copy.open("w", encoding="utf-8", newline="") as out,
-    ):
-        while lines := text.read(BLOCK) + text.readline():
-            if squeeze:
-                lines = re.sub(r"^ | $", "", re.sub(r"[ \t]+", " ", lines), flags=re.MULTILINE)
-            out.write(re.sub(r"\n[ \t\x1a]+(?=\n|\Z)", "\n", f"\n{lines}")[1:])
-    return copy

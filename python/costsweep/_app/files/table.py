@@ -12,7 +12,7 @@ from costsweep._app.files.arrow import stacked_texts
 
 
 class Role(enum.Enum):
-    """What a key is for. Of two roles for one column, the library is given the later."""
+    """What a key is for. If one column has two roles, the library is given it in the later."""
 
     GROUP = enum.auto()  # a name, which may be blank
     PERIOD = enum.auto()  # a name
@@ -23,7 +23,7 @@ class Role(enum.Enum):
 
 
 class Wanted(NamedTuple):
-    """Column names as the user typed them."""
+    """The columns that a command asks for, by the names that the user typed."""
 
     label: str | None
     numbers: Sequence[str]
@@ -31,8 +31,8 @@ class Wanted(NamedTuple):
     weight: str | None = None  # one of the numbers, which must not be negative
     amounts: Sequence[str] = ()  # costs that were taken for numbers, and so must name no column
     scores: Sequence[str] = ()  # those of the numbers that come from models
-    of_class: Sequence[tuple[str, bool]] = ()  # costs that only positives, or negatives, incur
-    deciding: Sequence[str] = ()  # under a rule, a row that has these can change others' alerts
+    class_costs: Sequence[tuple[str, bool]] = ()  # that only positives (True) or negatives incur
+    deciding: Sequence[str] = ()  # under an alerting rule, a row with these can affect others
     optional: Collection[str | None] = ()  # rows may lack these, and None stands for the label
 
     @property
@@ -44,7 +44,7 @@ class Wanted(NamedTuple):
         return [name for _, name in self.keys]
 
     def only(self, names: Collection[str], label: bool) -> "Wanted":
-        """The part that one of two joined files is to give."""
+        """Return the part that one of two joined files is to give."""
         return self._replace(
             label=self.label if label else None,
             numbers=[x for x in self.numbers if x in names],
@@ -55,29 +55,34 @@ class Wanted(NamedTuple):
 
 
 class Table(NamedTuple):
+    """The columns that were read, with an entry for each row."""
+
     positive: Array
     numbers: dict[str, Array]
-    keys: dict[Any, Any]  # Arrow's text by name. Once it is complete, what they mean, as in Wanted
-    # For each column that lacks a value, and None for the label: 0 for each row that has one, and
-    # otherwise the number by which the reader knows its place.
+    # At first, Arrow's text by name. Once the table is complete, columns that the library accepts,
+    # by role and name.
+    keys: dict[Any, Any]
+    # For each column that lacks a value, and under None for the label: 0 in each row that has one,
+    # and otherwise the number by which the reader finds the gap's place.
     gaps: dict[str | None, Array]
 
     @classmethod
     def empty(cls, wanted: Wanted) -> "Table":
+        """Return a table of the wanted columns with no rows."""
         numbers = {name: np.empty(0) for name in wanted.numbers}
         return cls(
             np.empty(0, np.bool_), numbers, {x: stacked_texts([]) for x in wanted.key_names}, {}
         )
 
     def take(self, rows: Array) -> "Table":
-        """By a mask or by number."""
+        """Select rows by a mask or by their indices."""
         rows = np.flatnonzero(rows) if rows.dtype == bool else rows
         parts: Any = ({name: x.take(rows) for name, x in part.items()} for part in self[1:])
         return Table(self.positive[rows], *parts)
 
 
 def stacked(tables: Sequence[Table]) -> Table:
-    """One table's rows after another's."""
+    """Join tables, with the rows of each after those of the last."""
     tables = [table for table in tables if len(table.positive)] or tables[:1]
     if len(tables) == 1:
         return tables[0]
@@ -93,5 +98,6 @@ def stacked(tables: Sequence[Table]) -> Table:
 
 
 def any_of(masks: Sequence[Array | None]) -> Array | None:
+    """Return the union of the masks that are not None, or None if all are."""
     present = [mask for mask in masks if mask is not None]
     return functools.reduce(np.logical_or, present) if present else None

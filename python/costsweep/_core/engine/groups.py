@@ -19,17 +19,19 @@ from costsweep._core.input.times import zoned_times
 
 
 class Groups(NamedTuple):
+    """The groups of a column, and the group of each row."""
+
     names: list[Any]  # in order
     of_row: NDArray[np.int64]  # indices into the names
 
     def one_each(self, values: Array) -> Array:
-        """The value in one row of each group."""
+        """Return the value in one row of each group."""
         of_group = np.empty(len(self.names), values.dtype)
         of_group[self.of_row] = values
         return of_group
 
     def first_uneven(self, values: Array) -> int | None:
-        """The first row whose value is not that of every row in its group."""
+        """Return the first row whose value differs from its group's in `one_each`, or None."""
         uneven = self.one_each(values)[self.of_row] != values
         return int(np.argmax(uneven)) if uneven.any() else None
 
@@ -95,7 +97,10 @@ def _group_by_value(column: Array, name: str, rows: Array | None = None) -> Grou
 
 
 def _number_objects(column: Array, name: str) -> tuple[list[Any], Array, list[bool]]:
-    """Sorting only the distinct objects is far quicker than sorting them all."""
+    """Return the distinct objects in order, each row's index, and which objects are missing.
+
+    Sorting only the distinct objects is far quicker than sorting them all.
+    """
     try:
         names = list(dict.fromkeys(column))
     except TypeError:
@@ -111,6 +116,7 @@ def _number_objects(column: Array, name: str) -> tuple[list[Any], Array, list[bo
 
 
 def _number_values(column: Array, _name: str) -> tuple[list[Any], Array, list[bool]]:
+    """Return what `_number_objects` does, for a column of one of NumPy's own types."""
     if column.itemsize in (1, 2, 4, 8):
         first_rows, of_row = _kernel.number_values(column.view(f"u{column.itemsize}"))
         distinct, places = np.unique(column[first_rows], return_inverse=True)

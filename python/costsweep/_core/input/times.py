@@ -31,20 +31,24 @@ _LONGEST_OFFSET = len("+01:00")
 
 
 class Times(NamedTuple):
+    """A column of times, which may be dates, durations or plain numbers."""
+
     values: Array  # int64, float64, datetime64 or timedelta64. If they have a zone, they are in UTC
-    clock: Array | None = None  # and these are the same times on their own wall clock
+    clock: Array | None = None  # the same times on their own wall clock, if they have a zone
 
     @property
     def ticks(self) -> Array:
+        """The times as plain numbers, in their own unit."""
         return self.values.view(np.int64) if self.values.dtype.kind in "mM" else self.values
 
     @property
     def kind(self) -> str:
+        """What the column holds, in the words that messages use."""
         plain = {"M": "dates", "m": "durations"}.get(self.values.dtype.kind, "numbers")
         return plain if self.clock is None else "dates with a zone"
 
     def in_ticks(self, length: Length) -> float:
-        """The length must suit these times."""
+        """Convert a length to the unit of `ticks`. It must have passed `check_length`."""
         if not isinstance(length, dt.timedelta):
             return length
         tick = np.timedelta64(1, np.datetime_data(self.values.dtype)[0])  # type: ignore[call-overload]
@@ -53,6 +57,11 @@ class Times(NamedTuple):
         )
 
     def check_length(self, length: Length, name: str, column: str) -> None:
+        """Refuse a number as a length between dates, and a duration between numbers.
+
+        Zero and infinity suit both. ``name`` is the length's keyword, and ``column`` names the
+        times.
+        """
         if (
             (self.kind == "numbers") == isinstance(length, dt.timedelta)
             and length not in (0, math.inf)
@@ -74,7 +83,7 @@ class Times(NamedTuple):
             )
 
     def periods(self, length: Length) -> Array:
-        """A number for each row's period. Dates are cut on their own clock, from a Monday."""
+        """Return each row's period as a number. Dates are cut on their clock, from a Monday."""
         clock, size = (
             self.ticks if self.clock is None else self.clock.view(np.int64),
             self.in_ticks(length),
@@ -87,6 +96,7 @@ class Times(NamedTuple):
 
 
 def as_times(values: Any, name: str) -> Times:
+    """Read a column of numbers, dates, durations or ISO 8601 text. None may be missing."""
     if times := zoned_times(values, name) or _parse_with_arrow(values):
         return times
     column = as_column(values, name)
@@ -103,7 +113,10 @@ def as_times(values: Any, name: str) -> Times:
 
 
 def zoned_times(values: Any, name: str) -> Times | None:
-    """For a data frame library's column with a time zone, which NumPy would lose."""
+    """Read a data frame library's column with its time zone, which NumPy would lose.
+
+    Return None for any other column.
+    """
     series = as_series(values)
     if series is None or not getattr(series.dtype, "time_zone", None):
         return None
@@ -112,7 +125,7 @@ def zoned_times(values: Any, name: str) -> Times | None:
 
 
 def as_length(value: Any, name: str) -> Length:
-    """It is 0 or more, and may be infinite."""
+    """Read a length of time, or a number that stands for one. It is from 0 to infinity."""
     if isinstance(value, np.timedelta64) and np.datetime_data(value.dtype)[0] not in "YM":
         value = value.astype("m8[us]").item()
     if isinstance(value, dt.timedelta):
@@ -136,11 +149,12 @@ def as_length(value: Any, name: str) -> Length:
 
 
 def in_seconds(length: Length) -> float:
-    """A number stays as it is."""
+    """Return a duration in seconds, and a number as it is."""
     return length.total_seconds() if isinstance(length, dt.timedelta) else length
 
 
 def describe_length(length: Length) -> str:
+    """Describe a length in the largest unit that divides it, such as "6 hours"."""
     if not isinstance(length, dt.timedelta):
         return f"{length:,.10g}"
     seconds = length.total_seconds()
@@ -150,6 +164,7 @@ def describe_length(length: Length) -> str:
 
 
 def _in_fine_units(column: Array, name: str) -> Array:
+    """Convert NumPy's times to microseconds, unless they are in s, ms, us or ns. Refuse NaT."""
     if (missing := np.isnat(column)).any():
         raise missing_value(name, int(np.argmax(missing)), "a missing time")
     unit, count = np.datetime_data(column.dtype)
@@ -201,6 +216,7 @@ def _join_chunks(chunks: list[Any]) -> Array:
 
 
 def _from_objects(column: Array, name: str) -> Times:
+    """Read datetimes, durations or text row by row. All must have a zone, or none."""
     items = [_as_time(x, name, row) for row, x in enumerate(column.tolist())]
     offsets = [x.utcoffset() if isinstance(x, dt.datetime) else None for x in items]
     kinds = [(isinstance(x, dt.timedelta), y is None) for x, y in zip(items, offsets, strict=True)]
