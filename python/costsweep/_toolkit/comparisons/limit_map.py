@@ -1,4 +1,4 @@
-"""Which model wins under which limits."""
+"""`limit_map`: which model wins under which limits."""
 
 from __future__ import annotations
 
@@ -20,6 +20,7 @@ from costsweep._core.input.models import ModelName, argument_name
 from costsweep._core.measures.evaluation import is_feasible
 from costsweep._core.measures.metrics import METRICS, metric_name
 from costsweep._core.measures.result import Result
+from costsweep._core.messages import Message, Term, as_term
 from costsweep._core.progress import progress
 from costsweep._core.scalars import as_share
 from costsweep._core.spec.scenario import ScenarioLike, as_scenario
@@ -60,7 +61,7 @@ class LimitMap(Result):
     margin: Floats
 
     def columns(self) -> dict[str, Any]:
-        """A row for each model in each cell, for a pandas or polars ``DataFrame``."""
+        """Return a row for each model in each cell, for a pandas or polars ``DataFrame``."""
         model, precision, rate = np.indices(self.values.shape).reshape(3, -1)
         return {
             "model": [self.model[i] for i in model],
@@ -112,7 +113,9 @@ def limit_map(
     cost_data: Any = None,
     threads: int | None = None,
 ) -> LimitMap:
-    """Each model's metric over a grid of limits, and the winner of each cell. Each is sorted once.
+    """Find each model's metric over a grid of limits, and the winner of each cell.
+
+    Each model's scores are sorted only once.
 
     Parameters
     ----------
@@ -137,12 +140,20 @@ def limit_map(
     """
     scenario, models = as_scenario(costs), named_models(scores)
     if stated := [name for name in _AXES if getattr(scenario, name) is not None]:
-        raise ValueError(f"The map varies {stated[0]}, so leave it out of the scenario.")
+        raise ValueError(
+            Message(
+                "The map varies {limit}, so leave it out of the scenario.", limit=Term(stated[0])
+            )
+        )
     metric = metric_name(metric, scenario)
     if (size := np.size(min_precision) * np.size(max_alert_rate)) > _MOST_CELLS:
         raise ValueError(
-            f"min_precision and max_alert_rate make a grid of {size:,} cells, over the limit of "
-            f"{_MOST_CELLS:,}. Pass fewer values: 20 of each make a good map."
+            Message(
+                "`min_precision` and `max_alert_rate` make a grid of {size:,} cells, over the "
+                "limit of {most:,}. Pass fewer values: 20 of each make a good map.",
+                size=size,
+                most=_MOST_CELLS,
+            )
         )
     precisions, rates = map(_as_axis, (min_precision, max_alert_rate), _AXES)
     cells = [
@@ -150,23 +161,28 @@ def limit_map(
         for pair in itertools.product(precisions.tolist(), rates.tolist())
     ]
     rows = Rows(y_true, scenario, sample_weight, pos_label, cost_data, threads)
-    found = []
+    by_model = []
     with progress(len(models), "Mapping") as advance:
         for model, y_score in models.items():
             curve = rows.curve(y_score, argument_name(model))
             resolved = resolve(scenario, curve.totals)
-            found.append(_over_cells(curve, resolved, metric, cells))
+            by_model.append(_measure_cells(curve, resolved, metric, cells))
             advance(1)
-    values, feasible = np.reshape(found, (len(models), 2, len(precisions), len(rates))).swapaxes(
-        0, 1
-    )
+    shape = len(models), 2, len(precisions), len(rates)
+    values, feasible = np.reshape(by_model, shape).swapaxes(0, 1)
     if np.isnan(values).any():
         words = METRICS[metric].words
-        warn_no_area(
-            f"in some cells {words}"
-        ) if resolved.has_both_classes else warn_undefined_for_one_class(f"{words} is")
+        if resolved.has_both_classes:
+            warn_no_area(f"in some cells {words}")
+        else:
+            warn_undefined_for_one_class(f"{words} is")
     if not METRICS[metric].depends_on_limits:
-        warn(f"{metric} ignores the limits, so every cell is the same. Try partial_voros.")
+        warn(
+            Message(
+                "{metric} ignores the limits, so every cell is the same. Try `partial_voros`.",
+                metric=Term(metric),
+            )
+        )
     return LimitMap(
         tuple(models),
         metric,
@@ -177,29 +193,34 @@ def limit_map(
     )
 
 
-def _as_axis(given: ArrayLike, name: str) -> Floats:
-    values = np.atleast_1d(np.asarray(given, dtype=object))
+def _as_axis(shares: ArrayLike, name: str) -> Floats:
+    values = np.atleast_1d(np.asarray(shares, dtype=object))
     if values.ndim > 1 or not len(values):
-        raise ValueError(f"{name} must hold one or more shares, such as [0.1, 0.2, 0.5].")
+        raise ValueError(
+            Message(
+                "{name} must hold one or more shares, such as [0.1, 0.2, 0.5].", name=as_term(name)
+            )
+        )
     return np.array([as_share(value, name) for value in values])
 
 
-def _over_cells(
+def _measure_cells(
     curve: ConfusionCurve, scenario: ResolvedScenario, metric: str, cells: list[dict[str, float]]
 ) -> tuple[list[float], list[bool]]:
-    """The metric in each cell, and whether any threshold is feasible there."""
+    """Return the metric in each cell, and whether any threshold is feasible there."""
     measure, tree = METRICS[metric].measure, curve.with_hull_tree(scenario)
-    each = [scenario.with_limits(scenario.limits | cell) for cell in cells]
+    scenarios = [scenario.with_limits(scenario.limits | cell) for cell in cells]
     if METRICS[metric].depends_on_limits:
-        values = [measure.value(tree, limited) for limited in each]
+        values = [measure.value(tree, limited) for limited in scenarios]
     else:
         values = [measure.value(curve, scenario)] * len(cells)
-    return values, [is_feasible(tree, limited, limited.limits) for limited in each]
+    return values, [is_feasible(tree, limited, limited.limits) for limited in scenarios]
 
 
 def _winners(
     models: tuple[ModelName, ...], metric: str, values: Floats, feasible: Array
 ) -> tuple[Array, Floats]:
+    """Return each cell's best model, or None, and its margin over the next best."""
     losses = as_losses(np.moveaxis(values, 0, -1), metric)
     losses[~np.moveaxis(feasible, 0, -1) & ~np.isnan(losses)] = math.inf
     order = np.argsort(losses, kind="stable")

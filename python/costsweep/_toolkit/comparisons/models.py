@@ -1,4 +1,4 @@
-"""Several models on the same rows, ranked."""
+"""`compare`: several models on the same rows, ranked overall and in each group."""
 
 from __future__ import annotations
 
@@ -46,6 +46,7 @@ from costsweep._core.measures.evaluation import Hull, make_hull
 from costsweep._core.measures.metrics import METRICS, metric_name
 from costsweep._core.measures.point import OperatingPoint, cost_basis
 from costsweep._core.measures.result import Result
+from costsweep._core.messages import Message
 from costsweep._core.progress import progress
 from costsweep._core.spec.costs import Costs
 from costsweep._core.spec.scenario import (
@@ -61,61 +62,20 @@ from costsweep._toolkit.intervals.bootstrap import PairedBootstrap, less_baselin
 from costsweep._toolkit.intervals.interval import Interval
 from costsweep._toolkit.intervals.resampling import ByGroup, Resampling, read_resampling
 
-
-def named_models(scores: Any) -> dict[ModelName, Any]:
-    models = by_model(scores)
-    if None in models:
-        raise TypeError(
-            "scores must hold the models by name, in a mapping or a data frame, such as "
-            "{'old': old_scores, 'new': new_scores}."
-        )
-    return models
-
-
-def check_baseline(baseline: Any, models: Collection[ModelName]) -> None:
-    if baseline is not None and (np.ndim(baseline) or baseline not in models):
-        raise ValueError(f"baseline is {baseline!r}, but must be one of the models {list(models)}.")
-
-
-def as_losses(values: Floats, metric: str, scale: float = 0) -> Floats:
-    """Lower is better, and values that differ only by rounding become the same."""
-    losses = -values if METRICS[metric].greater_is_better else values
-    return merge_ties(losses, round_off(losses, scale))
-
-
-def round_off(values: Floats, scale: float | Floats) -> Floats:
-    """How far values may be out, if they were summed from terms as large as ``scale``."""
-    return np.asarray(TOLERANCE * np.maximum(np.where(np.isfinite(values), abs(values), 0), scale))
-
-
-def merge_ties(values: Floats, slack: Floats) -> Floats:
-    """Values that could all be one number, give or take half their slack, become their least.
-
-    It works along the last axis.
-    """
-    order = np.lexsort((slack, values))
-    rising, halves = (np.take_along_axis(x, order, axis=-1) for x in (values, slack / 2))
-    least = reach = np.full(values.shape[:-1], -math.inf)
-    for i in range(values.shape[-1]):
-        value, half = rising[..., i], halves[..., i]
-        tied = value - half <= reach
-        reach = np.where(tied, np.minimum(reach, value + half), value + half)
-        rising[..., i] = least = np.where(tied, least, value)
-    merged = np.empty_like(values)
-    np.put_along_axis(merged, order, rising, axis=-1)
-    return merged
-
-
-OF_MODEL = (
+_MODEL_COLUMNS = (
     *("value", "low", "high", "difference", "difference_low", "difference_high"),
     *("auc", "regret"),
 )
-_OF_POINT = ("threshold", "precision", "recall", "alert_rate", "weighted_accuracy", "cost")
+_POINT_COLUMNS = ("threshold", "precision", "recall", "alert_rate", "weighted_accuracy", "cost")
 _MOST_RANGES_SHOWN = 8
 _RETUNED = (
     "Thresholds are retuned in each group, so the groups' figures are not those of the thresholds "
     "above. Any limits apply within each group."
 )
+
+_METRICS_OF_MEAN_COSTS = ("partial_voros", "voros", "best_weighted_accuracy")
+
+_ROWS_A_BATCH = 1 << 16  # small groups go to the kernel together, about this many rows at a time
 
 
 class CheapestRange(NamedTuple):
@@ -126,8 +86,8 @@ class CheapestRange(NamedTuple):
     models: tuple[ModelName, ...]
 
 
-class Curves(NamedTuple):
-    """What it takes to draw the models' costs."""
+class _CostCurves(NamedTuple):
+    """What `costsweep.plot.cost_curves` needs to draw the models' costs."""
 
     hulls: tuple[Hull, ...]
     negatives: float
@@ -181,33 +141,34 @@ class Comparison(Result):
     regret: Floats
     best: tuple[OperatingPoint | None, ...]
     cheapest: tuple[CheapestRange, ...]
-    _curves: Curves | None
+    _curves: _CostCurves | None
     _has_currency: bool
-    _groups: Any = ()  # pairs of a name and a Comparison: a Ranking or, once pickled, a tuple
+    _groups: Any = ()  # pairs of a name and a Comparison: a _Ranking or, once pickled, a tuple
     _has_row_costs: bool = False
     _next_lower: tuple[float, ...] = ()  # the greatest score below each best threshold
-    _assumptions: tuple[str, ...] = ()  # sentences
+    _assumptions: tuple[str, ...] = ()  # sentences to print under the tables
 
     @cached_property
     def groups(self) -> dict[Any, Comparison]:
+        """With ``by``, a `Comparison` for each group."""
         return dict(self._groups)
 
     def columns(self) -> dict[str, Any]:
-        """A row for each model, with its best point, for a pandas or polars ``DataFrame``.
+        """Return a row for each model, with its best point, for a pandas or polars ``DataFrame``.
 
         With ``by``, each group's rows follow those for the whole, whose ``group`` is None.
         """
-        at_once = not isinstance(self._groups, tuple)
-        parts = [(None, self), *(() if at_once else self._groups)]
+        groups_have_columns = not isinstance(self._groups, tuple)
+        parts = [(None, self), *(() if groups_have_columns else self._groups)]
         columns: dict[str, Any] = {"model": [model for _, x in parts for model in x.model]}
         if self._groups:
             columns["group"] = [group for group, x in parts for _ in x.model]
-        for name in OF_MODEL:
+        for name in _MODEL_COLUMNS:
             columns[name] = np.concatenate([getattr(x, name) for _, x in parts])
-        for name in _OF_POINT if self._has_currency else _OF_POINT[:-1]:
+        for name in _POINT_COLUMNS if self._has_currency else _POINT_COLUMNS[:-1]:
             points = (point for _, x in parts for point in x.best)
             columns[name] = np.array([getattr(p, name) if p else math.nan for p in points])
-        if at_once:
+        if groups_have_columns:
             for name in list(columns)[2:]:
                 columns[name] = np.append(columns[name], self._groups.columns[name])
             columns["model"] += self._groups.models()
@@ -227,15 +188,20 @@ class Comparison(Result):
         return {**super()._members(), "groups": dict(self._groups)}
 
     def _blocks(self) -> list[Block]:
-        blocks: list[Block] = [self._ranks(), self._points(), *self._winners(), *self._assumptions]
+        blocks: list[Block] = [
+            self._ranks_table(),
+            self._points_table(),
+            *self._describe_cheapest(),
+            *self._assumptions,
+        ]
         if self._groups:
             blocks.append(_RETUNED)
         for group, part in self._groups:
-            blocks += [f"Group {group!r}:", part._ranks(), *part._winners()]
+            blocks += [f"Group {group!r}:", part._ranks_table(), *part._describe_cheapest()]
             blocks += [x for x in part._assumptions if x not in self._assumptions]
         return blocks
 
-    def _ranks(self) -> Grid:
+    def _ranks_table(self) -> Grid:
         money, level = self.metric == "best_cost", f"{100 * self.confidence:g}% interval"
 
         def values(column: Floats, signed: bool = False) -> list[str]:
@@ -245,24 +211,24 @@ class Comparison(Result):
             pairs = zip(values(low, signed), values(high, signed), strict=True)
             return [a if a == b == "-" else f"{a} to {b}" for a, b in pairs]
 
-        def but_baseline(cells: list[str], own: str) -> list[str]:
+        def but_baseline(cells: list[str], baseline_cell: str) -> list[str]:
             pairs = zip(self.model, cells, strict=True)
-            return [own if model == self.baseline else cell for model, cell in pairs]
+            return [baseline_cell if model == self.baseline else cell for model, cell in pairs]
 
-        gaps = spans(self.difference_low, self.difference_high, signed=True)
+        difference_spans = spans(self.difference_low, self.difference_high, signed=True)
         columns = [
             ("model", list(map(str, self.model))),
             (self.metric, values(self.value)),
             (level, spans(self.low, self.high)),
             ("difference", but_baseline(values(self.difference, signed=True), "baseline")),
-            (level, but_baseline(gaps, "")),
+            (level, but_baseline(difference_spans, "")),
         ]
         if np.isnan(self.low).all():
             columns = [column for column in columns if column[0] != level]
         header, cells = zip(*columns, strict=True)
         return Grid(header, list(zip(*cells, strict=True)))
 
-    def _points(self) -> Grid:
+    def _points_table(self) -> Grid:
         last = "cost per row" if self._has_currency else "WA"
         header = ("model", "AUC", "regret", "best threshold", "alerts", "precision", "recall", last)
         rows = []
@@ -270,7 +236,7 @@ class Comparison(Result):
             outcome = ["none feasible", "-", "-", "-", "-"]
             if p is not None:
                 merit = p.cost if self._has_currency else p.weighted_accuracy
-                below = self._next_lower[i] if self._next_lower else math.nan  # an older pickle
+                below = self._next_lower[i]
                 shares = map(format_share, (p.alert_rate, p.precision, p.recall))
                 outcome = [
                     "flag nobody"
@@ -284,147 +250,27 @@ class Comparison(Result):
             )
         return Grid(header, rows)
 
-    def _winners(self) -> list[str]:
-        """The ranges that the scenario's costs reach, in the form that people use."""
+    def _describe_cheapest(self) -> list[str]:
+        """Say which models are cheapest at the scenario's costs, as ratios of ``fn_to_fp``."""
         if self._curves is None or not self.cheapest:
             return []
         if self._has_row_costs:
-            return [f"Cheapest at the rows' own costs: {self._names(self.cheapest[0])}."]
+            return [f"Cheapest at the rows' own costs: {self._list_models(self.cheapest[0])}."]
         if len(self.cheapest) == 1:
-            return [f"Cheapest, whatever the costs: {self._names(self.cheapest[0])}."]
+            return [f"Cheapest, whatever the costs: {self._list_models(self.cheapest[0])}."]
         low, high = self._curves.ratios
         reached = [x for x in reversed(self.cheapest) if x.least <= high and x.greatest >= low]
-        clauses = [f"{self._names(x)} {_span(x)}" for x in reached[:_MOST_RANGES_SHOWN]]
+        clauses = [
+            f"{self._list_models(x)} {_describe_span(x)}" for x in reached[:_MOST_RANGES_SHOWN]
+        ]
         if len(reached) > len(clauses):
             clauses.append(f"and {len(reached) - len(clauses)} more changes of lead")
         return [f"Cheapest when a miss costs this many false alarms: {'; '.join(clauses)}."]
 
-    def _names(self, ratios: CheapestRange) -> str:
+    def _list_models(self, ratios: CheapestRange) -> str:
         if len(ratios.models) == len(self.model) > 1:
             return "all alike"
         return listing(list(map(repr, ratios.models)))
-
-
-def _span(ratios: CheapestRange) -> str:
-    least, greatest, _ = ratios
-    if greatest == math.inf:
-        return f"up to {1 / least:.4g}"
-    return f"from {1 / greatest:.4g} " + (f"to {1 / least:.4g}" if least else "up")
-
-
-_OF_MEAN_COSTS = ("partial_voros", "voros", "best_weighted_accuracy")
-
-
-class Settings(NamedTuple):
-    """What is the same for every group."""
-
-    models: tuple[ModelName, ...]
-    scenario: Scenario
-    metric: str
-    confidence: float
-    baseline: ModelName  # None for the best model
-    threads: int | None
-    rank: str
-
-
-class Ranking:
-    """Its columns have a row for each group, best model first. A `Comparison` is made on demand."""
-
-    def __init__(
-        self, names: Sequence[Any], parts: Sequence[Standings | None], settings: Settings
-    ) -> None:
-        self.names, self._parts, self._settings = names, parts, settings
-        found = Standings.columns(parts, len(settings.models))
-        losses = as_losses(found["value"], settings.metric)
-        self._order = np.lexsort((losses, np.isnan(found["threshold"])))
-        baseline = settings.baseline
-        self.baseline = (
-            int(self._order[0, 0]) if baseline is None else settings.models.index(baseline)
-        )
-        found["difference"] = less_baseline(found["value"].T, self.baseline).T
-        self.columns = {name: np.full(losses.shape, math.nan) for name in OF_MODEL} | {
-            name: np.take_along_axis(x, self._order, axis=1) for name, x in found.items()
-        }
-
-    def set_intervals(self, part: int, own: list[Interval], gaps: list[Interval]) -> None:
-        for prefix, intervals in (("", own), ("difference_", gaps)):
-            self.columns[f"{prefix}low"][part] = [intervals[i].low for i in self._order[part]]
-            self.columns[f"{prefix}high"][part] = [intervals[i].high for i in self._order[part]]
-
-    def models(self) -> list[ModelName]:
-        """One for each cell of a column."""
-        return [self._settings.models[i] for i in self._order.ravel().tolist()]
-
-    def __len__(self) -> int:
-        return len(self.names)
-
-    def __iter__(self) -> Iterator[tuple[Any, Comparison]]:
-        return zip(self.names, map(self.comparison, range(len(self))), strict=True)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return tuple, (list(self),)
-
-    def comparison(self, part: int) -> Comparison:
-        settings, standings, order = self._settings, self._parts[part], self._order[part].tolist()
-        models = tuple(settings.models[i] for i in order)
-        columns: dict[str, Any] = {name: self.columns[name][part] for name in OF_MODEL}
-        members: dict[str, Any] = {"best": (None,) * len(models), "cheapest": (), "_curves": None}
-        if standings is not None:
-            scenario, points = standings.scenario, standings.best_members()
-            basis = cost_basis(scenario)
-            best = [x and OperatingPoint(**x, _cost_basis=basis) for x in points]
-            members["best"] = tuple(best[i] for i in order)
-            members |= _across_costs(standings, order, models, columns["regret"])
-            members["_has_row_costs"] = scenario.has_row_costs
-            members["_next_lower"] = tuple(self.columns["next_lower"][part].tolist())
-            members["_assumptions"] = tuple(_assumptions(scenario, settings))
-        return Comparison(
-            settings.metric,
-            settings.models[self.baseline],
-            settings.confidence,
-            models,
-            **columns,
-            **members,
-            _has_currency=isinstance(settings.scenario.costs, Costs),
-        )
-
-
-def _across_costs(
-    standings: Standings, order: list[int], models: tuple[ModelName, ...], regret: Floats
-) -> dict[str, Any]:
-    if not (ranges := standings.cheapest()):
-        return {}
-    scenario, tables = standings.scenario, standings.hulls()
-    hulls = tuple(make_hull(tables[i]) for i in order)
-    curves = Curves(hulls, scenario.negatives, scenario.positives, ratio_support(scenario))
-    if scenario.has_row_costs:  # hulls hold counts, which do not say what was missed
-        winners = tuple(model for model, x in zip(models, regret, strict=True) if x == 0)
-        return {"cheapest": (CheapestRange(*curves.ratios, winners),), "_curves": curves}
-    rank = {model: place for place, model in enumerate(order)}
-    cheapest = tuple(
-        CheapestRange(least, greatest, tuple(models[i] for i in sorted(rank[x] for x in owners)))
-        for least, greatest, owners in ranges
-    )
-    return {"cheapest": cheapest, "_curves": curves}
-
-
-def _assumptions(scenario: ResolvedScenario, settings: Settings) -> Iterator[str]:
-    if (prevalence := settings.scenario.prevalence) is not None:
-        yield describe_reweighting(scenario.totals.positives / scenario.size, prevalence)
-    if rule := rule_of(settings.scenario):
-        yield rule.describe(settings.rank) + " AUC counts rows." * (rule.episode is not None)
-    if settings.rank == "saving":
-        yield (
-            "Cases are ranked by their expected saving, for the AUC too, so a threshold is money "
-            "and not a score. The risks were fitted to these rows, which no interval allows for."
-        )
-    if states_no_costs(settings.scenario) and scenario.has_both_classes:
-        yield describe_no_costs(scenario.negatives / scenario.positives)
-    if scenario.has_row_costs and settings.metric in _OF_MEAN_COSTS:
-        yield "The ranking uses each class's mean cost, and not each row's own."
-
-
-_ROWS_A_BATCH = 1 << 16
 
 
 @documented(papers.PARTIAL_VOROS, papers.COST_CURVES, papers.BCA)
@@ -486,15 +332,15 @@ def compare(
     resampling = read_resampling(rows, resamples, confidence, clusters, seed, optional=True)
     groups = None if by is None else rows.groups(by, "by")
     steps = (len(models) + resampling.resamples) * (1 + len(groups.names if groups else ()))
-    settings = Settings(
+    settings = _Settings(
         tuple(models), scenario, metric, resampling.confidence, baseline, threads, rank
     )
-    by_saving, given = ranked_by(rank, rows, scenario, cost_data), models
+    by_saving, unranked = ranked_by(rank, rows, scenario, cost_data), models
     if by_saving:
-        models = {name: by_saving.rank(x, argument_name(name))[1] for name, x in given.items()}
+        models = {name: by_saving.rank(x, argument_name(name))[1] for name, x in unranked.items()}
     with progress(steps, "Comparing") as advance:
         ranking, scored = _compare_rows(rows, models, resampling, settings, advance)
-        _warn_of_decisions(given)
+        _warn_of_decisions(unranked)
         whole = ranking.comparison(0)
         if groups is None:
             return whole
@@ -504,14 +350,149 @@ def compare(
     return dataclasses.replace(whole, _groups=parts)
 
 
+def named_models(scores: Any) -> dict[ModelName, Any]:
+    """Return each model's scores by name, and refuse scores that come without a name."""
+    models = by_model(scores)
+    if None in models:
+        raise TypeError(
+            "scores must hold the models by name, in a mapping or a data frame, such as "
+            "{'old': old_scores, 'new': new_scores}."
+        )
+    return models
+
+
+def check_baseline(baseline: Any, models: Collection[ModelName]) -> None:
+    """Refuse a baseline that is not one of the models."""
+    if baseline is not None and (np.ndim(baseline) or baseline not in models):
+        raise ValueError(
+            Message(
+                "`baseline` is {baseline!r}, but must be one of the models {models}.",
+                baseline=baseline,
+                models=list(models),
+            )
+        )
+
+
+def as_losses(values: Floats, metric: str, scale: float = 0) -> Floats:
+    """Return a metric's values with lower as better, and with rounding differences removed."""
+    losses = -values if METRICS[metric].greater_is_better else values
+    return merge_ties(losses, round_off(losses, scale))
+
+
+def round_off(values: Floats, scale: float | Floats) -> Floats:
+    """Return the possible rounding error of values summed from terms as large as ``scale``."""
+    return np.asarray(TOLERANCE * np.maximum(np.where(np.isfinite(values), abs(values), 0), scale))
+
+
+def merge_ties(values: Floats, slack: Floats) -> Floats:
+    """Replace values that tie with the least of them, along the last axis.
+
+    Values tie if they could all be one number, each give or take half its ``slack``.
+    """
+    order = np.lexsort((slack, values))
+    rising, halves = (np.take_along_axis(x, order, axis=-1) for x in (values, slack / 2))
+    least = reach = np.full(values.shape[:-1], -math.inf)
+    for i in range(values.shape[-1]):
+        value, half = rising[..., i], halves[..., i]
+        tied = value - half <= reach
+        reach = np.where(tied, np.minimum(reach, value + half), value + half)
+        rising[..., i] = least = np.where(tied, least, value)
+    merged = np.empty_like(values)
+    np.put_along_axis(merged, order, rising, axis=-1)
+    return merged
+
+
+class _Settings(NamedTuple):
+    """The settings of a comparison that are the same for every group."""
+
+    models: tuple[ModelName, ...]
+    scenario: Scenario
+    metric: str
+    confidence: float
+    baseline: ModelName  # None for the best model
+    threads: int | None
+    rank: str
+
+
+class _Ranking:
+    """The models' standings in each group, or in all the rows as one group.
+
+    Each of ``columns`` has a row for each group, with the best model first. A group's `Comparison`
+    is made only on demand, since there may be very many groups.
+    """
+
+    def __init__(
+        self, names: Sequence[Any], parts: Sequence[Standings | None], settings: _Settings
+    ) -> None:
+        self.names, self._parts, self._settings = names, parts, settings
+        columns = Standings.columns(parts, len(settings.models))
+        losses = as_losses(columns["value"], settings.metric)
+        self._order = np.lexsort((losses, np.isnan(columns["threshold"])))
+        baseline = settings.baseline
+        self.baseline = (
+            int(self._order[0, 0]) if baseline is None else settings.models.index(baseline)
+        )
+        columns["difference"] = less_baseline(columns["value"].T, self.baseline).T
+        self.columns = {name: np.full(losses.shape, math.nan) for name in _MODEL_COLUMNS} | {
+            name: np.take_along_axis(x, self._order, axis=1) for name, x in columns.items()
+        }
+
+    def set_intervals(
+        self, part: int, of_values: list[Interval], of_differences: list[Interval]
+    ) -> None:
+        """Fill in one group's intervals, which come in the order that the models were given."""
+        for prefix, intervals in (("", of_values), ("difference_", of_differences)):
+            self.columns[f"{prefix}low"][part] = [intervals[i].low for i in self._order[part]]
+            self.columns[f"{prefix}high"][part] = [intervals[i].high for i in self._order[part]]
+
+    def models(self) -> list[ModelName]:
+        """Return the model's name for each cell of a column."""
+        return [self._settings.models[i] for i in self._order.ravel().tolist()]
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __iter__(self) -> Iterator[tuple[Any, Comparison]]:
+        return zip(self.names, map(self.comparison, range(len(self))), strict=True)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return tuple, (list(self),)
+
+    def comparison(self, part: int) -> Comparison:
+        """Make the `Comparison` of the group with this index."""
+        settings, standings, order = self._settings, self._parts[part], self._order[part].tolist()
+        models = tuple(settings.models[i] for i in order)
+        columns: dict[str, Any] = {name: self.columns[name][part] for name in _MODEL_COLUMNS}
+        members: dict[str, Any] = {"best": (None,) * len(models), "cheapest": (), "_curves": None}
+        if standings is not None:
+            scenario, points = standings.scenario, standings.best_members()
+            basis = cost_basis(scenario)
+            best = [x and OperatingPoint(**x, _cost_basis=basis) for x in points]
+            members["best"] = tuple(best[i] for i in order)
+            members |= _cheapest_members(standings, order, models, columns["regret"])
+            members["_has_row_costs"] = scenario.has_row_costs
+            members["_next_lower"] = tuple(self.columns["next_lower"][part].tolist())
+            members["_assumptions"] = tuple(_describe_assumptions(scenario, settings))
+        return Comparison(
+            settings.metric,
+            settings.models[self.baseline],
+            settings.confidence,
+            models,
+            **columns,
+            **members,
+            _has_currency=isinstance(settings.scenario.costs, Costs),
+        )
+
+
 def _compare_rows(
     rows: Rows,
     models: dict[ModelName, Any],
     resampling: Resampling,
-    settings: Settings,
+    settings: _Settings,
     advance: Advance,
-) -> tuple[Ranking, list[ScoredRows]]:
-    standings, resampled, scored = None, PairedBootstrap(settings.metric, resampling), []
+) -> tuple[_Ranking, list[ScoredRows]]:
+    """Rank the models on all the rows, and also return each model's scored rows."""
+    standings, paired, scored = None, PairedBootstrap(settings.metric, resampling), []
     for name, y_score in models.items():
         model, curve = rows.scored_with_curve(y_score, argument_name(name))
         scenario = resolve(settings.scenario, curve.totals)
@@ -519,15 +500,15 @@ def _compare_rows(
         standings = standings or Standings(scenario)
         standings.add(value, curve, model)
         if resampling.resamples:
-            resampled.add(model, curve, scenario, value)
+            paired.add(model, curve, scenario, value)
         scored.append(model)
         del curve
         advance(1)
     if not scenario.has_both_classes and not math.isnan(value):
         warn_undefined_for_one_class("AUC and regret are")
-    ranking = Ranking([None], [standings], settings)
+    ranking = _Ranking([None], [standings], settings)
     if resampling.resamples:
-        ranking.set_intervals(0, *resampled.intervals(ranking.baseline, settings.threads, advance))
+        ranking.set_intervals(0, *paired.intervals(ranking.baseline, settings.threads, advance))
     return ranking, scored
 
 
@@ -536,46 +517,95 @@ def _compare_groups(
     groups: Groups,
     models: list[ScoredRows],
     resampling: Resampling,
-    settings: Settings,
+    settings: _Settings,
     advance: Advance,
-) -> Ranking:
+) -> _Ranking:
+    """Rank the models within each group, each at its best threshold there."""
     by_group, count = ByGroup(rows, groups, models, retuned=True), len(groups.names)
     size = math.ceil(_ROWS_A_BATCH * count / rows.size)
     scenario, metric = kernel_scenario(settings.scenario), METRICS[settings.metric]
-    found = run_batches(
+    batches = run_batches(
         lambda first: by_group.rows.compare(first, size, scenario, metric.measure),
         range(0, count, size),
         rows.threads,
         advance,
         lambda batch: len(batch) * len(models),
     )
-    ranking = Ranking(groups.names, [part for batch in found for part in batch], settings)
+    ranking = _Ranking(groups.names, [part for batch in batches for part in batch], settings)
 
-    def intervals(_: int, own: list[ScoredRows], resampling: Resampling, threads: int) -> Any:
-        resampled = PairedBootstrap(settings.metric, resampling)
-        for model in own:
+    def intervals(_: int, in_group: list[ScoredRows], resampling: Resampling, threads: int) -> Any:
+        paired = PairedBootstrap(settings.metric, resampling)
+        for model in in_group:
             resolved = scenario.resolve((curve := model.curve()).totals)
-            resampled.add(model, curve, resolved, metric.score(curve, resolved))
-        return resampled.intervals(ranking.baseline, threads, advance)
+            paired.add(model, curve, resolved, metric.score(curve, resolved))
+        return paired.intervals(ranking.baseline, threads, advance)
 
     if resampling.resamples:
-        for i, ends in by_group.map(
-            intervals, resampling, scenario.resolve, settings.threads
-        ).items():
+        by_index = by_group.map(intervals, resampling, scenario.resolve, settings.threads)
+        for i, ends in by_index.items():
             ranking.set_intervals(i, *ends)
     return ranking
+
+
+def _describe_span(ratios: CheapestRange) -> str:
+    """Describe a range of ``fp_to_fn`` by its inverse, the cost of a miss in false alarms."""
+    least, greatest, _ = ratios
+    if greatest == math.inf:
+        return f"up to {1 / least:.4g}"
+    return f"from {1 / greatest:.4g} " + (f"to {1 / least:.4g}" if least else "up")
+
+
+def _cheapest_members(
+    standings: Standings, order: list[int], models: tuple[ModelName, ...], regret: Floats
+) -> dict[str, Any]:
+    """Return the members of a `Comparison` that say which model is cheapest at which costs."""
+    if not (ranges := standings.cheapest()):
+        return {}
+    scenario, tables = standings.scenario, standings.hulls()
+    hulls = tuple(make_hull(tables[i]) for i in order)
+    curves = _CostCurves(hulls, scenario.negatives, scenario.positives, ratio_support(scenario))
+    if scenario.has_row_costs:  # hulls hold counts, which do not say what was missed
+        winners = tuple(model for model, x in zip(models, regret, strict=True) if x == 0)
+        return {"cheapest": (CheapestRange(*curves.ratios, winners),), "_curves": curves}
+    rank = {model: place for place, model in enumerate(order)}
+    cheapest = tuple(
+        CheapestRange(least, greatest, tuple(models[i] for i in sorted(rank[x] for x in owners)))
+        for least, greatest, owners in ranges
+    )
+    return {"cheapest": cheapest, "_curves": curves}
+
+
+def _describe_assumptions(scenario: ResolvedScenario, settings: _Settings) -> Iterator[str]:
+    """Yield a sentence for each assumption behind the figures."""
+    if (prevalence := settings.scenario.prevalence) is not None:
+        yield describe_reweighting(scenario.totals.positives / scenario.size, prevalence)
+    if rule := rule_of(settings.scenario):
+        yield rule.describe(settings.rank) + " AUC counts rows." * (rule.episode is not None)
+    if settings.rank == "saving":
+        yield (
+            "Cases are ranked by their expected saving, for the AUC too, so a threshold is money "
+            "and not a score. The risks were fitted to these rows, which no interval allows for."
+        )
+    if states_no_costs(settings.scenario) and scenario.has_both_classes:
+        yield describe_no_costs(scenario.negatives / scenario.positives)
+    if scenario.has_row_costs and settings.metric in _METRICS_OF_MEAN_COSTS:
+        yield "The ranking uses each class's mean cost, and not each row's own."
 
 
 def _warn_of_decisions(models: dict[ModelName, Any]) -> None:
     if decided := [repr(x) for x in models if are_decisions(as_scores(models[x], "scores"))]:
         warn(
-            f"The scores of {listing(decided)} look like decisions. compare retunes every "
-            "threshold, so it may show them as flagging nobody or everybody. Pass the scores "
-            "behind them, or judge decisions as they are with operating_point."
+            Message(
+                "The scores of {models} look like decisions. `compare` retunes every "
+                "threshold, so it may show them as flagging nobody or everybody. Pass the scores "
+                "behind them, or judge decisions as they are with `operating_point`.",
+                models=listing(decided),
+            )
         )
 
 
-def _warn_of_undefined(groups: Ranking, whole: Comparison) -> None:
+def _warn_of_undefined(groups: _Ranking, whole: Comparison) -> None:
+    """Warn of the groups in which a measure is NaN, unless it also is on all the rows."""
     undefined = np.zeros(len(groups), dtype=np.bool_)
     for name in ("value", "low", "auc"):
         if not np.isnan(getattr(whole, name)).any():

@@ -17,6 +17,9 @@ from costsweep._core.input.columns import Array, Floats
 from costsweep._core.measures.result import Result
 from costsweep._toolkit.comparisons.models import merge_ties
 
+# Friedman's test falls back on the chi-squared distribution after this many rank sums.
+_MOST_RANK_SUMS = 5_000_000
+
 
 @dataclass(frozen=True, eq=False)
 class DeLongResult(Result):
@@ -27,7 +30,7 @@ class DeLongResult(Result):
     statistic : float
         The first model's AUC less the second's, in standard errors.
     pvalue : float
-        Two-sided.
+        The two-sided p-value.
     """
 
     statistic: float
@@ -62,9 +65,9 @@ def delong_test(
     """
     rows = Rows(y_true, pos_label=pos_label)
     first = rows.order(y_score_a, "y_score_a").placements()
-    gaps = first - rows.order(y_score_b, "y_score_b").placements()
+    differences = first - rows.order(y_score_b, "y_score_b").placements()
     positive = rows.positive()
-    of_negatives, of_positives = gaps[~positive], gaps[positive]
+    of_negatives, of_positives = differences[~positive], differences[positive]
     negatives, positives = len(of_negatives), len(of_positives)
     if min(negatives, positives) < 2:
         raise ValueError(
@@ -83,12 +86,11 @@ def delong_test(
     return DeLongResult(statistic, math.erfc(abs(statistic) / math.sqrt(2)))
 
 
-# Friedman's exact distribution is given up once it has taken this many rank sums.
-_MOST_RANK_SUMS = 5_000_000
-
-
 def friedman(ranks: Floats) -> tuple[float, float]:
-    """The statistic and its p-value, which is exact unless the suite is too large to count."""
+    """Return Friedman's statistic and p-value, from a row of ranks for each model.
+
+    The p-value is exact unless the suite is too large to count.
+    """
     if len(ranks) < 3:
         return math.nan, math.nan
     if (ranks == ranks[0]).all():
@@ -98,53 +100,11 @@ def friedman(ranks: Floats) -> tuple[float, float]:
     return float(statistic), float(approximate if exact is None else exact)
 
 
-def _exact_friedman(datasets: Array) -> float | None:
-    """The chance of rank sums this uneven, if each data set dealt its ranks out at random.
-
-    Which model has which sum does not matter, so sums are kept sorted and the first deal is free.
-    """
-    first, *others = sorted(np.sort(datasets).tolist(), key=lambda x: (-_count_deals(x), x))
-    sums, chances, work = np.array([first]), np.ones(1), 0
-    for ranks in others:
-        work += sums.size * _count_deals(ranks)
-        if work > _MOST_RANK_SUMS:
-            return None
-        deals = _deals(ranks)
-        sums, which = _distinct(np.sort((sums[:, None] + deals).reshape(-1, len(ranks))))
-        chances = np.bincount(which, chances.repeat(len(deals))) / len(deals)
-    uneven = (sums**2).sum(axis=1) >= (datasets.sum(axis=0) ** 2).sum()
-    return min(float(chances[uneven].sum()), 1.0)
-
-
-def _count_deals(ranks: list[int]) -> int:
-    repeats = (math.factorial(ranks.count(rank)) for rank in set(ranks))
-    return math.factorial(len(ranks)) // math.prod(repeats)
-
-
-def _deals(ranks: list[int]) -> Array:
-    """Each distinct order of the ranks, as a row."""
-    commonest, *others = sorted(ranks, key=ranks.count, reverse=True)
-    deals = np.array([[commonest]])
-    for size, rank in enumerate(others, 2):
-        if (deals == rank).all():
-            deals = np.full((1, size), rank)
-        else:
-            deals, _ = _distinct(np.vstack([np.insert(deals, i, rank, 1) for i in range(size)]))
-    return deals
-
-
-def _distinct(rows: Array) -> tuple[Array, Array]:
-    """The distinct rows, and which of them each row is. ``np.unique`` is much slower on rows."""
-    order = np.lexsort(rows.T)
-    ordered = rows[order]
-    new = np.r_[True, (ordered[1:] != ordered[:-1]).any(axis=1)]
-    which = np.empty_like(order)
-    which[order] = np.cumsum(new) - 1
-    return ordered[new], which
-
-
 def signed_ranks(gains: Floats, slack: Floats) -> Floats:
-    """One model's. Gains whose sizes are within ``slack`` tie, and those of 0 are not ranked."""
+    """Rank one model's gains over the baseline by size, and give each rank its gain's sign.
+
+    Gains whose sizes are within ``slack`` of each other tie, and gains of 0 are not ranked.
+    """
     ranks, ranked = np.zeros(len(gains)), gains != 0
     sizes = merge_ties(np.abs(gains[ranked]), slack[ranked])
     ranks[ranked] = import_extra("scipy.stats", "stats").rankdata(sizes)
@@ -152,7 +112,7 @@ def signed_ranks(gains: Floats, slack: Floats) -> Floats:
 
 
 def wilcoxon(signed: Floats) -> float:
-    """The exact two-sided p-value of one model's signed ranks, over all the ways to sign them."""
+    """Return the exact two-sided p-value of one model's signed ranks, over all their signs."""
     signed = signed[signed != 0]
     if not len(signed):
         return 1.0
@@ -169,7 +129,58 @@ def wilcoxon(signed: Floats) -> float:
 
 
 def holm(pvalues: Floats) -> Floats:
+    """Correct p-values for multiple tests, by Holm's method."""
     order = np.argsort(pvalues)
     corrected = np.empty_like(pvalues)
     corrected[order] = np.maximum.accumulate(pvalues[order] * np.arange(len(order), 0, -1))
     return corrected.clip(max=1)
+
+
+def _exact_friedman(datasets: Array) -> float | None:
+    """Return the chance of rank sums this uneven, if each data set's ranks were shuffled.
+
+    Which model has which sum does not matter, so the sums are kept sorted, and one data set need
+    not be shuffled. The result is None if counting would take too long.
+    """
+    first, *others = sorted(np.sort(datasets).tolist(), key=lambda x: (-_count_permutations(x), x))
+    sums, chances, work = np.array([first]), np.ones(1), 0
+    for ranks in others:
+        work += sums.size * _count_permutations(ranks)
+        if work > _MOST_RANK_SUMS:
+            return None
+        permutations = _permutations(ranks)
+        sums, which = _distinct_rows(
+            np.sort((sums[:, None] + permutations).reshape(-1, len(ranks)))
+        )
+        chances = np.bincount(which, chances.repeat(len(permutations))) / len(permutations)
+    uneven = (sums**2).sum(axis=1) >= (datasets.sum(axis=0) ** 2).sum()
+    return min(float(chances[uneven].sum()), 1.0)
+
+
+def _count_permutations(ranks: list[int]) -> int:
+    repeats = (math.factorial(ranks.count(rank)) for rank in set(ranks))
+    return math.factorial(len(ranks)) // math.prod(repeats)
+
+
+def _permutations(ranks: list[int]) -> Array:
+    """Return each distinct order of the ranks, as a row."""
+    commonest, *others = sorted(ranks, key=ranks.count, reverse=True)
+    permutations = np.array([[commonest]])
+    for size, rank in enumerate(others, 2):
+        if (permutations == rank).all():
+            permutations = np.full((1, size), rank)
+        else:
+            permutations, _ = _distinct_rows(
+                np.vstack([np.insert(permutations, i, rank, 1) for i in range(size)])
+            )
+    return permutations
+
+
+def _distinct_rows(rows: Array) -> tuple[Array, Array]:
+    """Return the distinct rows, and which of them each row is. ``np.unique`` is much slower."""
+    order = np.lexsort(rows.T)
+    ordered = rows[order]
+    new = np.r_[True, (ordered[1:] != ordered[:-1]).any(axis=1)]
+    which = np.empty_like(order)
+    which[order] = np.cumsum(new) - 1
+    return ordered[new], which

@@ -1,4 +1,4 @@
-"""Many models on many data sets, ranked."""
+"""`compare_suite`: many models on many data sets, ranked and tested against a baseline."""
 
 from __future__ import annotations
 
@@ -44,173 +44,24 @@ from costsweep._toolkit.comparisons.models import as_losses, check_baseline, nam
 from costsweep._toolkit.comparisons.significance import friedman, holm, signed_ranks, wilcoxon
 from costsweep._toolkit.intervals.bootstrap import less_baseline
 
-
-class Fold(NamedTuple):
-    place: str  # for errors
-    y_true: Any
-    scores: dict[ModelName, Any]
-    cost_data: Any = None
-
-
-def read_folds(datasets: Any) -> dict[Any, list[Fold]]:
-    """A data set without folds has one."""
-    if not isinstance(datasets, Mapping):
-        raise TypeError("datasets must map each name to a pair (y_true, scores).")
-    found: dict[Any, list[Fold]] = {}
-    for name, given in datasets.items():
-        is_list = (
-            isinstance(given, tuple | list) and len(given) > 0 and all(map(_has_models, given))
-        )
-        if not (is_list or _is_pair(given)):
-            raise TypeError(
-                f"datasets[{name!r}] must be a pair (y_true, scores), or a list of them. "
-                "Any cost_data comes third."
-            )
-        for i, (y_true, scores, *columns) in enumerate(given if is_list else [given]):
-            place = f"In {f'fold {i} of ' * is_list}the data set {name!r}"
-            with prefixed(place):
-                fold = Fold(place, y_true, named_models(scores), *columns)
-            found.setdefault(name, []).append(fold)
-    return found
-
-
-def _is_pair(given: Any) -> bool:
-    return isinstance(given, tuple | list) and len(given) in (2, 3)
-
-
-def _has_models(given: Any) -> bool:
-    return _is_pair(given) and column_names(given[1]) is not None
-
-
-def models_in(folds: dict[Any, list[Fold]]) -> list[ModelName]:
-    every = [fold for own in folds.values() for fold in own]
-    models = list(dict.fromkeys(model for fold in every for model in fold.scores))
-    for fold in every:
-        if missing := [model for model in models if model not in fold.scores]:
-            where = fold.place.removeprefix("In ")
-            raise ValueError(
-                f"{where[0].upper()}{where[1:]} has no scores for {', '.join(map(repr, missing))}. "
-                "Ranks need every model on every data set: add them, or drop the model or the "
-                "data set."
-            )
-    if len(models) < 2 or len(folds) < 2:
-        raise ValueError(
-            f"A suite needs at least 2 models and 2 data sets, but has {len(models)} and "
-            f"{len(folds)}. For one data set, use compare, on its pooled out-of-fold scores."
-        )
-    return models
-
-
-def scenarios_of(given: Any, folds: dict[Any, list[Fold]]) -> dict[Any, list[Scenario]]:
-    """One for each fold."""
-    found = {}
-    for name, own in for_each(given, "scenario", folds).items():
-        by_fold = isinstance(given, Mapping) and isinstance(own, list | tuple)
-        found[name] = list(map(as_scenario, own if by_fold else [own] * len(folds[name])))
-        if len(found[name]) != len(folds[name]):
-            raise ValueError(f"{name!r} has {len(folds[name])} folds, but {len(own)} scenarios.")
-        for scenario in found[name]:
-            refuse_max_alerts(scenario, "A suite")
-            if has_array_costs(scenario.costs) and not isinstance(given, Mapping):
-                raise ValueError(
-                    "In a suite, per-row costs must be arrays in each data set's own scenario, or "
-                    "named columns. Pass scenario as a mapping by the data sets' names."
-                )
-            if columns_of(scenario) and any(fold.cost_data is None for fold in folds[name]):
-                raise ValueError(
-                    f"The scenario names the columns {columns_of(scenario)}. Give {name!r} as "
-                    "(y_true, scores, cost_data), with a mapping or a data frame that holds them."
-                )
-        first, *others = (fold.y_true for fold in folds[name])
-        if (
-            not by_fold
-            and has_array_costs(scenario.costs)
-            and not all(np.array_equal(first, x) for x in others)
-        ):
-            raise ValueError(
-                f"The folds of {name!r} hold different rows, so one array of costs cannot suit "
-                "them all. Give it a list of scenarios, one for each fold."
-            )
-    return found
-
-
-def check_whole_periods(rows: Rows, seen: dict[Any, tuple[float, float]]) -> None:
-    """Or whole episodes. Each part of one that the folds split would start afresh.
-
-    ``seen`` has the rows and the positives that each period had in the data set's earlier folds.
-    """
-    if not rows.rule:
-        return
-    names, of_row = rows.rule.units
-    counts = zip(np.bincount(of_row), np.bincount(of_row, rows.positive()), strict=True)
-    for period, own in zip(names, counts, strict=True):
-        if seen.setdefault(period, own) != own:
-            unit, row = rows.rule.stated.unit, np.argmax(of_row == names.index(period))
-            raise ValueError(
-                f"The {unit} of row {row} is split between folds, so each part would start afresh. "
-                f"Keep {unit}s whole, such as with GroupKFold."
-            )
-
-
-def for_each(value: Any, argument: str, datasets: Mapping[Any, Any]) -> dict[Any, Any]:
-    if not isinstance(value, Mapping):
-        return dict.fromkeys(datasets, value)
-    if missing := [name for name in datasets if name not in value]:
-        raise ValueError(f"{argument} is a mapping, so it needs an entry for each of {missing}.")
-    return {name: value[name] for name in datasets}
-
-
-OF_ONE_THRESHOLD = {
+# For each: the member of an OperatingPoint that it is, and its value if no threshold is feasible.
+_METRICS_OF_ONE_THRESHOLD = {
     "best_cost": ("cost", math.inf),
     "best_weighted_accuracy": ("weighted_accuracy", 0),
 }
-_SUMS = ("tp", "fp", "fn_cost_avoided", "fp_cost_incurred")
+_SUMMED_COLUMNS = ("tp", "fp", "fn_cost_avoided", "fp_cost_incurred")
 
-
-class SortedFold(NamedTuple):
-    curve: ConfusionCurve
-    scenario: Scenario
-
-
-def at_others_best(folds: Sequence[SortedFold]) -> list[OperatingPoint | None]:
-    """None where the others have no feasible threshold. Curves add up, so nothing is sorted again,
-    and each fold keeps the alerts that its rule gave it."""
-    tables, totals = [x.curve.table() for x in folds], [x.curve.totals for x in folds]
-    thresholds = np.unique(np.concatenate([x.thresholds for x in tables]))[::-1].copy()
-
-    def sums(table: Table) -> list[np.ndarray]:
-        spread = table.at(thresholds)
-        return [x for name in _SUMS if (x := getattr(spread, name)) is not None]
-
-    pooled = sums(tables[0])
-    for table in tables[1:]:
-        if len(own := sums(table)) != len(pooled):
-            raise ValueError(
-                "Only some of its folds have per-row costs. Give them to all, or none."
-            )
-        pooled = list(map(np.add, pooled, own))
-    found = []
-    for i, (curve, scenario) in enumerate(folds):
-        others = Totals.pooled([*totals[:i], *totals[i + 1 :]])
-        tp, fp, *costs = map(np.subtract, pooled, sums(tables[i]))
-        table = Table(thresholds, tp.clip(0), fp.clip(0), *costs)
-        rest = ConfusionCurve.from_counts(table, others, 1, curve.without_rule())
-        best = rest.best_point(resolve(scenario, others), Criterion.COST)
-        found.append(best and make_point(curve.at(best.threshold), resolve(scenario, totals[i])))
-    return found
-
-
-# The level that printing and plots mark. The p-values themselves are all reported.
+# The significance level that printing and plots mark. Every p-value is reported, whatever it is.
 LEVEL = 0.05
 
-_THRESHOLDS: dict[str | None, list[str]] = {
+_TUNING_NOTES: dict[str | None, list[str]] = {
     "other_folds": ["Each fold's thresholds were chosen on its data set's other folds."],
     "same_rows": [
         "Thresholds were chosen on the same rows that score them, which flatters models with many "
         "distinct scores."
     ],
 }
-_OF_MODEL = (
+_MODEL_COLUMNS = (
     *("mean_rank", "wins", "ties", "losses", "median_difference"),
     *("effect_size", "pvalue", "holm_pvalue"),
 )
@@ -262,13 +113,13 @@ class SuiteComparison(Result):
     holm_pvalue: Floats
     friedman_statistic: float
     friedman_pvalue: float
-    _tune: str | None = None  # None if the metric has no threshold
-    _broken: tuple[int, ...] = ()  # on how many folds each model's threshold broke a limit
-    _folds: int = 0
+    _tune: str | None  # None if the metric has no threshold
+    _broken: tuple[int, ...]  # on how many folds each model's threshold broke a limit
+    _folds: int  # in all the data sets together
 
     def columns(self) -> dict[str, Any]:
-        """A row for each model, for ``pandas.DataFrame`` or ``polars.DataFrame``."""
-        return {"model": list(self.model), **{name: getattr(self, name) for name in _OF_MODEL}}
+        """Return a row for each model, for ``pandas.DataFrame`` or ``polars.DataFrame``."""
+        return {"model": list(self.model), **{name: getattr(self, name) for name in _MODEL_COLUMNS}}
 
     def __repr__(self) -> str:
         return (
@@ -285,8 +136,11 @@ class SuiteComparison(Result):
     def _blocks(self) -> list[Block]:
         header = ("model", "mean rank", "won-tied-lost", "median difference", "effect", "Holm's p")
         sets, rivals = len(self.datasets), len(self.model) - 1
-        notes = [f"Ranked by {self.metric} on {sets} data sets.", *_THRESHOLDS.get(self._tune, ())]
-        if broken := [f"{x!r} on {n}" for x, n in zip(self.model, self._broken, strict=False) if n]:
+        notes = [
+            f"Ranked by {self.metric} on {sets} data sets.",
+            *_TUNING_NOTES.get(self._tune, ()),
+        ]
+        if broken := [f"{x!r} on {n}" for x, n in zip(self.model, self._broken, strict=True) if n]:
             notes.append(
                 f"Of the {self._folds} folds, they broke a limit for {listing(broken)}, and the "
                 "true costs stand."
@@ -311,13 +165,6 @@ class SuiteComparison(Result):
             f"{self.effect_size[i]:+.2f}",
             f"{'* ' if self.holm_pvalue[i] <= LEVEL else ''}{self.holm_pvalue[i]:.2g}",
         ]
-
-
-class _Ready(NamedTuple):
-    fold: Fold
-    rows: Rows
-    stated: Scenario
-    resolved: ResolvedScenario
 
 
 @documented(papers.SUITES)
@@ -369,12 +216,14 @@ def compare_suite(
     (('new', 'old'), array([1., 2.]), array([0.03125,     nan]))
     """
     stats = import_extra("scipy.stats", "stats")
-    folds = read_folds(datasets)
-    models = models_in(folds)
+    folds = _read_folds(datasets)
+    models = _read_models(folds)
     check_baseline(baseline, models)
-    scenarios = scenarios_of(scenario, folds)
-    labels = for_each(pos_label, "pos_label", datasets)
-    metrics = {metric_name(metric, each) for own in scenarios.values() for each in own}
+    scenarios = _read_scenarios(scenario, folds)
+    labels = _by_dataset(pos_label, "pos_label", datasets)
+    metrics = {
+        metric_name(metric, each) for of_dataset in scenarios.values() for each in of_dataset
+    }
     if len(metrics) > 1:
         raise ValueError("The scenarios mix Costs and CostRange, so name the metric to rank by.")
     (metric,) = metrics
@@ -383,19 +232,19 @@ def compare_suite(
 
     columns, scales, broken = [], [], np.zeros(len(models), int)
     with progress(len(models) * sum(map(len, folds.values())), "Comparing") as advance:
-        for name, own in folds.items():
-            ready = []
+        for name, dataset_folds in folds.items():
+            checked = []
             periods: dict[Any, tuple[float, float]] = {}
-            for fold, stated in zip(own, scenarios[name], strict=True):
+            for fold, stated in zip(dataset_folds, scenarios[name], strict=True):
                 with prefixed(fold.place):
                     rows = Rows(fold.y_true, stated, None, labels[name], fold.cost_data, threads)
-                    check_whole_periods(rows, periods)
+                    _check_whole_periods(rows, periods)
                     resolved = resolve(stated, rows.totals())
-                    ready.append(_Ready(fold, rows.compact(), stated, resolved))
-            values, breaks = _score(ready, models, metric, tune, threads, advance)
+                    checked.append(_CheckedFold(fold, rows.compact(), resolved))
+            values, breaks = _score_models(checked, models, metric, tune, threads, advance)
             columns.append(values.mean(axis=1))
             broken += breaks
-            scales.append(max(_scale(metric, x.resolved) for x in ready))
+            scales.append(max(_rounding_scale(metric, x.resolved) for x in checked))
 
     losses = np.column_stack(
         [as_losses(x, metric, scale) for x, scale in zip(columns, scales, strict=True)]
@@ -404,18 +253,18 @@ def compare_suite(
     order = np.argsort(ranks.mean(axis=1), kind="stable")
     ranked = tuple(models[i] for i in order)
     values, losses, ranks = np.column_stack(columns)[order], losses[order], ranks[order]
-    base = 0 if baseline is None else ranked.index(baseline)
-    gains = -less_baseline(losses, base)
+    baseline_index = 0 if baseline is None else ranked.index(baseline)
+    gains = -less_baseline(losses, baseline_index)
     # A difference carries the round-off of the values that were subtracted, however small it is.
     slack = round_off(losses, np.array(scales))
-    signed = np.array(list(map(signed_ranks, gains, np.maximum(slack, slack[base]))))
-    differences = np.where(gains == 0, 0, less_baseline(values, base))
-    pvalues = np.array([wilcoxon(row) for row in np.delete(signed, base, axis=0)])
+    signed = np.array(list(map(signed_ranks, gains, np.maximum(slack, slack[baseline_index]))))
+    differences = np.where(gains == 0, 0, less_baseline(values, baseline_index))
+    pvalues = np.array([wilcoxon(row) for row in np.delete(signed, baseline_index, axis=0)])
     with np.errstate(invalid="ignore"):  # between a cost of inf and one of -inf
         median_difference = np.median(differences, axis=1)
     return SuiteComparison(
         metric,
-        ranked[base],
+        ranked[baseline_index],
         ranked,
         tuple(x if isinstance(x, str | int) else str(x) for x in map(as_python_scalar, datasets)),
         values,
@@ -423,8 +272,8 @@ def compare_suite(
         *((signed > 0).sum(axis=1), (signed == 0).sum(axis=1), (signed < 0).sum(axis=1)),
         median_difference,
         signed.sum(axis=1) / np.abs(signed).sum(axis=1).clip(min=1),
-        np.insert(pvalues, base, math.nan),
-        np.insert(holm(pvalues), base, math.nan),
+        np.insert(pvalues, baseline_index, math.nan),
+        np.insert(holm(pvalues), baseline_index, math.nan),
         *friedman(ranks),
         tune if METRICS[metric].picks_thresholds else None,
         tuple(broken[order].tolist()),
@@ -432,20 +281,129 @@ def compare_suite(
     )
 
 
-def _scale(metric: str, scenario: ResolvedScenario) -> float:
-    """The size of the terms that may cancel in a value, and leave only their round-off."""
-    if metric != "best_cost":
-        return 1.0
-    cancels = scenario.has_row_costs or scenario.base_cost < 0
-    return (abs(scenario.base_cost) + cancels * scenario.error_cost) / scenario.size
+class _Fold(NamedTuple):
+    """One fold of a data set, as the caller gave it."""
+
+    place: str  # says which fold this is, at the start of an error
+    y_true: Any
+    scores: dict[ModelName, Any]
+    cost_data: Any = None
 
 
-def _read_tune(tune: str | None, metric: str, folds: dict[Any, list[Fold]]) -> str:
-    lone = [name for name, own in folds.items() if len(own) < 2]
+class _CheckedFold(NamedTuple):
+    """A fold whose labels and costs have been read and checked."""
+
+    fold: _Fold
+    rows: Rows
+    resolved: ResolvedScenario
+
+
+class _SortedFold(NamedTuple):
+    """One model's curve on a fold, with the fold's scenario."""
+
+    curve: ConfusionCurve
+    scenario: Scenario
+
+
+def _read_folds(datasets: Any) -> dict[Any, list[_Fold]]:
+    """Return each data set's folds. A data set that is given without folds has one."""
+    if not isinstance(datasets, Mapping):
+        raise TypeError("datasets must map each name to a pair (y_true, scores).")
+    folds: dict[Any, list[_Fold]] = {}
+    for name, entry in datasets.items():
+        is_list = (
+            isinstance(entry, tuple | list) and len(entry) > 0 and all(map(_has_models, entry))
+        )
+        if not (is_list or _is_pair(entry)):
+            raise TypeError(
+                f"datasets[{name!r}] must be a pair (y_true, scores), or a list of them. "
+                "Any cost_data comes third."
+            )
+        for i, (y_true, scores, *columns) in enumerate(entry if is_list else [entry]):
+            place = f"In {f'fold {i} of ' * is_list}the data set {name!r}"
+            with prefixed(place):
+                fold = _Fold(place, y_true, named_models(scores), *columns)
+            folds.setdefault(name, []).append(fold)
+    return folds
+
+
+def _is_pair(entry: Any) -> bool:
+    return isinstance(entry, tuple | list) and len(entry) in (2, 3)
+
+
+def _has_models(entry: Any) -> bool:
+    return _is_pair(entry) and column_names(entry[1]) is not None
+
+
+def _read_models(folds: dict[Any, list[_Fold]]) -> list[ModelName]:
+    """Return the models' names, and check that every fold has scores for all of them."""
+    all_folds = [fold for of_dataset in folds.values() for fold in of_dataset]
+    models = list(dict.fromkeys(model for fold in all_folds for model in fold.scores))
+    for fold in all_folds:
+        if missing := [model for model in models if model not in fold.scores]:
+            where = fold.place.removeprefix("In ")
+            raise ValueError(
+                f"{where[0].upper()}{where[1:]} has no scores for {', '.join(map(repr, missing))}. "
+                "Ranks need every model on every data set: add them, or drop the model or the "
+                "data set."
+            )
+    if len(models) < 2 or len(folds) < 2:
+        raise ValueError(
+            f"A suite needs at least 2 models and 2 data sets, but has {len(models)} and "
+            f"{len(folds)}. For one data set, use compare, on its pooled out-of-fold scores."
+        )
+    return models
+
+
+def _read_scenarios(stated: Any, folds: dict[Any, list[_Fold]]) -> dict[Any, list[Scenario]]:
+    """Return a scenario for each fold of each data set."""
+    scenarios = {}
+    for name, entry in _by_dataset(stated, "scenario", folds).items():
+        by_fold = isinstance(stated, Mapping) and isinstance(entry, list | tuple)
+        scenarios[name] = list(map(as_scenario, entry if by_fold else [entry] * len(folds[name])))
+        if len(scenarios[name]) != len(folds[name]):
+            raise ValueError(f"{name!r} has {len(folds[name])} folds, but {len(entry)} scenarios.")
+        for scenario in scenarios[name]:
+            refuse_max_alerts(scenario, "A suite")
+            if has_array_costs(scenario.costs) and not isinstance(stated, Mapping):
+                raise ValueError(
+                    "In a suite, per-row costs must be arrays in each data set's own scenario, or "
+                    "named columns. Pass scenario as a mapping by the data sets' names."
+                )
+            if columns_of(scenario) and any(fold.cost_data is None for fold in folds[name]):
+                raise ValueError(
+                    f"The scenario names the columns {columns_of(scenario)}. Give {name!r} as "
+                    "(y_true, scores, cost_data), with a mapping or a data frame that holds them."
+                )
+        first, *others = (fold.y_true for fold in folds[name])
+        if (
+            not by_fold
+            and has_array_costs(scenario.costs)
+            and not all(np.array_equal(first, x) for x in others)
+        ):
+            raise ValueError(
+                f"The folds of {name!r} hold different rows, so one array of costs cannot suit "
+                "them all. Give it a list of scenarios, one for each fold."
+            )
+    return scenarios
+
+
+def _by_dataset(value: Any, argument: str, datasets: Mapping[Any, Any]) -> dict[Any, Any]:
+    """Return an argument's value for each data set, from one value or a mapping by name."""
+    if not isinstance(value, Mapping):
+        return dict.fromkeys(datasets, value)
+    if missing := [name for name in datasets if name not in value]:
+        raise ValueError(f"{argument} is a mapping, so it needs an entry for each of {missing}.")
+    return {name: value[name] for name in datasets}
+
+
+def _read_tune(tune: str | None, metric: str, folds: dict[Any, list[_Fold]]) -> str:
+    """Check ``tune``, or return its default for this metric and these folds."""
+    lone = [name for name, of_dataset in folds.items() if len(of_dataset) < 2]
     if tune is None:
-        return "other_folds" if metric in OF_ONE_THRESHOLD and not lone else "same_rows"
+        return "other_folds" if metric in _METRICS_OF_ONE_THRESHOLD and not lone else "same_rows"
     check_choice(tune, "tune", ("other_folds", "same_rows"))
-    if tune == "other_folds" and metric not in OF_ONE_THRESHOLD:
+    if tune == "other_folds" and metric not in _METRICS_OF_ONE_THRESHOLD:
         raise ValueError(
             f"tune='other_folds' needs a metric of one threshold, which {metric} is not. Pass "
             "metric='best_cost' or 'best_weighted_accuracy'."
@@ -458,43 +416,110 @@ def _read_tune(tune: str | None, metric: str, folds: dict[Any, list[Fold]]) -> s
     return tune
 
 
-def _score(
-    folds: list[_Ready],
+def _check_whole_periods(rows: Rows, seen: dict[Any, tuple[float, float]]) -> None:
+    """Refuse folds that split a period or an episode, since each part would start afresh.
+
+    ``seen`` has the rows and the positives that each period had in the data set's earlier folds,
+    and this adds the new periods to it.
+    """
+    if not rows.rule:
+        return
+    names, of_row = rows.rule.units
+    counts = zip(np.bincount(of_row), np.bincount(of_row, rows.positive()), strict=True)
+    for period, in_this_fold in zip(names, counts, strict=True):
+        if seen.setdefault(period, in_this_fold) != in_this_fold:
+            unit, row = rows.rule.stated.unit, np.argmax(of_row == names.index(period))
+            raise ValueError(
+                f"The {unit} of row {row} is split between folds, so each part would start afresh. "
+                f"Keep {unit}s whole, such as with GroupKFold."
+            )
+
+
+def _score_models(
+    folds: list[_CheckedFold],
     models: list[ModelName],
     metric: str,
     tune: str,
     threads: int | None,
     advance: Advance,
 ) -> tuple[Floats, Array]:
-    """Each model's value on each fold, and on how many folds its threshold breaks a limit."""
-    workers, each = share_threads(threads, folds[0].rows.size, len(models), len(models))
+    """Return each model's value on each fold, and on how many its threshold breaks a limit."""
+    workers, threads_each = share_threads(threads, folds[0].rows.size, len(models), len(models))
 
-    def on_fold(model: ModelName, own: _Ready) -> Any:
-        given = own.fold.scores[model], argument_name(model)
-        with prefixed(own.fold.place):
+    def on_fold(model: ModelName, checked: _CheckedFold) -> Any:
+        scores_and_name = checked.fold.scores[model], argument_name(model)
+        with prefixed(checked.fold.place):
             if tune == "other_folds":
-                return SortedFold(own.rows.scored_with_curve(*given, each)[1], own.stated)
+                return _SortedFold(
+                    checked.rows.scored_with_curve(*scores_and_name, threads_each)[1],
+                    checked.rows.scenario,
+                )
             with muted():
-                return score_under(metric, own.rows, own.resolved, *given, each)
+                return score_under(
+                    metric, checked.rows, checked.resolved, *scores_and_name, threads_each
+                )
 
     def score(model: ModelName) -> tuple[list[float], int]:
-        found = [on_fold(model, own) for own in folds]
+        by_fold = [on_fold(model, checked) for checked in folds]
         if tune == "same_rows":
-            return found, 0
+            return by_fold, 0
         with prefixed(folds[0].fold.place.replace("fold 0 of ", "", 1)), muted():
-            points, (member, worst) = at_others_best(found), OF_ONE_THRESHOLD[metric]
-        return [getattr(x, member, worst) for x in points], sum(
-            bool(x and x.violated) for x in points
-        )
+            points, (member, worst) = (
+                _tune_on_other_folds(by_fold),
+                _METRICS_OF_ONE_THRESHOLD[metric],
+            )
+        broken = sum(bool(x and x.violated) for x in points)
+        return [getattr(x, member, worst) for x in points], broken
 
     results = run_batches(score, models, workers, advance, lambda _: len(folds))
     values, broken = map(np.array, zip(*results, strict=True))
-    for own in itertools.compress(folds, np.isnan(values).any(axis=0)):
+    for checked in itertools.compress(folds, np.isnan(values).any(axis=0)):
         cause = (
-            "the limits leave no area" if own.resolved.has_both_classes else "y_true has one class"
+            "the limits leave no area"
+            if checked.resolved.has_both_classes
+            else "y_true has one class"
         )
-        with prefixed(own.fold.place):
+        with prefixed(checked.fold.place):
             raise ValueError(
                 f"{metric} is undefined, because {cause}. Drop this data set, or change the metric."
             )
     return values, broken
+
+
+def _tune_on_other_folds(folds: Sequence[_SortedFold]) -> list[OperatingPoint | None]:
+    """Return each fold's outcome at the threshold that is best on the other folds, pooled.
+
+    It is None where the others have no feasible threshold. Curves add up, so nothing is sorted
+    again, and each fold keeps the alerts that its alerting rule gave it.
+    """
+    tables, totals = [x.curve.table() for x in folds], [x.curve.totals for x in folds]
+    thresholds = np.unique(np.concatenate([x.thresholds for x in tables]))[::-1].copy()
+
+    def sums(table: Table) -> list[np.ndarray]:
+        at_thresholds = table.at(thresholds)
+        return [x for name in _SUMMED_COLUMNS if (x := getattr(at_thresholds, name)) is not None]
+
+    pooled = sums(tables[0])
+    for table in tables[1:]:
+        if len(columns := sums(table)) != len(pooled):
+            raise ValueError(
+                "Only some of its folds have per-row costs. Give them to all, or none."
+            )
+        pooled = list(map(np.add, pooled, columns))
+    points = []
+    for i, (curve, scenario) in enumerate(folds):
+        others = Totals.pooled([*totals[:i], *totals[i + 1 :]])
+        tp, fp, *costs = map(np.subtract, pooled, sums(tables[i]))
+        table = Table(thresholds, tp.clip(0), fp.clip(0), *costs)
+        rest = ConfusionCurve.from_counts(table, others, 1, curve.without_rule())
+        best = rest.best_point(resolve(scenario, others), Criterion.COST)
+        points.append(best and make_point(curve.at(best.threshold), resolve(scenario, totals[i])))
+    return points
+
+
+def _rounding_scale(metric: str, scenario: ResolvedScenario) -> float:
+    """Return the size of the terms that may cancel in a value, and leave only rounding error."""
+    if metric != "best_cost":
+        return 1.0
+    cancels = scenario.has_row_costs or scenario.base_cost < 0
+    return (abs(scenario.base_cost) + cancels * scenario.error_cost) / scenario.size

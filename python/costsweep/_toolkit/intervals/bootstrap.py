@@ -46,110 +46,6 @@ from costsweep._toolkit.intervals.resampling import (
 )
 
 
-class _Model(NamedTuple):
-    estimate: float
-    jumps: Jumps
-    has_spread: bool
-    resampled: ResampledModel
-
-
-class PairedBootstrap:
-    """Models on the same rows, which are resampled together."""
-
-    def __init__(self, metric: str, resampling: Resampling) -> None:
-        self._metric, self._resampling = metric, resampling
-        self._models: list[_Model] = []
-        # Under per-row costs, the cost of flagging nobody or everybody, where that is feasible.
-        self._blanket_costs: list[float] = []
-
-    def add(
-        self, model: ScoredRows, curve: ConfusionCurve, scenario: ResolvedScenario, estimate: float
-    ) -> None:
-        """The curve and the estimate are this model's."""
-        metric = METRICS[self._metric]
-        if not metric.obeys_limits and (plain := curve.without_rule()):
-            model, curve, scenario = (
-                model.without_rule(),
-                plain,
-                scenario.without_rule(plain.totals),
-            )
-        order, by_row_costs = model.order(), self._metric == "best_cost" and scenario.has_row_costs
-        if not self._models:
-            self._units = SamplingUnits(model, order, self._resampling.clusters)
-            self._bounds = metric_bounds(self._metric, model, scenario)
-        spreads = []
-        if by_row_costs and (best := curve.best_point(scenario, Criterion.COST)):
-            spreads = [CostSpread(model, best.threshold, self._units, scenario)]
-        jumps = Jumps(metric, estimate, curve, scenario, self._units)
-        measures, has_spread = [metric.measure, *jumps.measures], bool(spreads)
-        # Any model's curve has the two blanket decisions, so the first carries them.
-        for flag in always_feasible(scenario) if by_row_costs and not self._models else ():
-            threshold = -math.inf if flag else math.inf
-            measures.append(Measure.at(threshold, PointMember.COST))
-            spreads.append(CostSpread(model, threshold, self._units, scenario))
-            self._blanket_costs.append(measures[-1].value(curve, scenario))
-        kept = (
-            Thresholds.GAINS if metric.obeys_limits and not jumps.measures else Thresholds.CORNERS
-        )
-        curves = ResampledCurves(model, order, self._units, kept)
-        resampled = ResampledModel(curves, scenario, measures, spreads)
-        self._models.append(_Model(estimate, jumps, has_spread, resampled))
-
-    def intervals(
-        self, baseline: int | None, threads: int | None, advance: Advance
-    ) -> tuple[list[Interval], list[Interval]]:
-        """Each model's interval and, given a baseline's index, that of its difference from it."""
-        models, metric = self._models, METRICS[self._metric]
-        confidence = self._resampling.confidence
-        every = [model.resampled for model in models]
-        found = resample(every, self._units, self._resampling, threads, advance)
-        values = np.array([numbers.measures[0] for numbers in found])
-        warn_if_often_undefined(self._metric, models[0].estimate, values[0], confidence)
-        interval = functools.partial(
-            interval_of,
-            resampling=self._resampling,
-            tuned=metric.picks_thresholds * (1 if metric.greater_is_better else -1),
-            bounds=self._bounds,
-            ceiling=self._ceiling(found[0]),
-        )
-        own, splits = [], []
-        for model, (measures, spreads) in zip(models, found, strict=True):
-            splits.append(
-                model.jumps.splits(measures[0], measures[1:][: len(model.jumps.measures)])
-            )
-            spread = spreads[0] if model.has_spread else None
-            own.append(interval(model.estimate, measures[0], spreads=spread, splits=splits[-1]))
-        if baseline is None:
-            return own, []
-        estimates = less_baseline(np.array([model.estimate for model in models]), baseline)
-        each = zip(estimates.tolist(), less_baseline(values, baseline), splits, strict=True)
-        return own, [
-            interval_of(
-                gap, gaps, self._resampling, corrected=False, splits=split + splits[baseline]
-            )
-            for gap, gaps, split in each
-        ]
-
-    def _ceiling(self, found: Resampled) -> float:
-        """The upper end for the cost of flagging everybody, or nobody, whichever is less.
-
-        If one missed row is most of the cost, resamples without it have almost no spread, and the
-        bootstrap-t infers far larger losses unseen. That is fair for a frozen threshold. But the
-        best threshold would move to avoid them, at worst all the way.
-        """
-        highs = [
-            interval_of(cost, found.measures[-i], self._resampling, spreads=found.spreads[-i]).high
-            for i, cost in enumerate(reversed(self._blanket_costs), start=1)
-        ]
-        return min(highs, default=math.inf)
-
-
-def less_baseline(values: Array, baseline: int) -> Array:
-    """Each model's values less the baseline's. Two infinite costs tie, and so does round-off."""
-    same = np.isclose(values, values[baseline], rtol=TOLERANCE, atol=0)
-    return np.asarray(np.subtract(values, values[baseline], out=np.zeros_like(values), where=~same))
-
-
 @documented(papers.BCA)
 def bootstrap(
     y_true: ArrayLike,
@@ -166,7 +62,7 @@ def bootstrap(
     cost_data: Any = None,
     threads: int | None = None,
 ) -> Interval:
-    """A metric with a confidence interval for its value in the population. Ctrl-C stops it.
+    """Estimate a metric, with a confidence interval for its population value. Ctrl-C stops it.
 
     The interval allows for the optimism of choosing a threshold on the same rows, so it need not be
     centred on the estimate. If many rows share a score that only just meets or breaks a limit, it
@@ -197,14 +93,137 @@ def bootstrap(
     resampling = read_resampling(rows, resamples, confidence, clusters, seed, optional=False)
     model, curve = rows.scored_with_curve(y_score)
     resolved = resolve(scenario, curve.totals)
-    resampled = PairedBootstrap(metric, resampling)
-    resampled.add(model, curve, resolved, METRICS[metric].score(curve, resolved))
+    paired = PairedBootstrap(metric, resampling)
+    paired.add(model, curve, resolved, METRICS[metric].score(curve, resolved))
     del curve
     with progress(resampling.resamples, "Resampling") as advance:
-        return resampled.intervals(None, threads, advance)[0][0]
+        return paired.intervals(None, threads, advance)[0][0]
+
+
+class _BootstrapModel(NamedTuple):
+    """One model's estimate, with what it takes to resample it."""
+
+    estimate: float
+    jumps: Jumps
+    has_spread: bool  # whether its cost has a standard error in each resample
+    resampled: ResampledModel
+
+
+class PairedBootstrap:
+    """A bootstrap of several models on the same rows, which all share each resample."""
+
+    def __init__(self, metric: str, resampling: Resampling) -> None:
+        self._metric, self._resampling = metric, resampling
+        self._models: list[_BootstrapModel] = []
+        # Under per-row costs, the cost of flagging nobody or everybody, where that is feasible.
+        self._blanket_costs: list[float] = []
+
+    def add(
+        self, model: ScoredRows, curve: ConfusionCurve, scenario: ResolvedScenario, estimate: float
+    ) -> None:
+        """Add a model, with its curve and its metric on the rows themselves."""
+        metric = METRICS[self._metric]
+        if not metric.obeys_limits and (plain_curve := curve.without_rule()):
+            model, curve, scenario = (
+                model.without_rule(),
+                plain_curve,
+                scenario.without_rule(plain_curve.totals),
+            )
+        order, by_row_costs = model.order(), self._metric == "best_cost" and scenario.has_row_costs
+        if not self._models:
+            self._units = SamplingUnits(model, order, self._resampling.clusters)
+            self._bounds = metric_bounds(self._metric, model, scenario)
+        spreads = []
+        if by_row_costs and (best := curve.best_point(scenario, Criterion.COST)):
+            spreads = [CostSpread(model, best.threshold, self._units, scenario)]
+        jumps = Jumps(metric, estimate, curve, scenario, self._units)
+        measures, has_spread = [metric.measure, *jumps.measures], bool(spreads)
+        # Flagging nobody or everybody is the same for all models, so only the first measures it.
+        for flag in always_feasible(scenario) if by_row_costs and not self._models else ():
+            threshold = -math.inf if flag else math.inf
+            measures.append(Measure.at(threshold, PointMember.COST))
+            spreads.append(CostSpread(model, threshold, self._units, scenario))
+            self._blanket_costs.append(measures[-1].value(curve, scenario))
+        kept_thresholds = (
+            Thresholds.GAINS if metric.obeys_limits and not jumps.measures else Thresholds.CORNERS
+        )
+        curves = ResampledCurves(model, order, self._units, kept_thresholds)
+        resampled = ResampledModel(curves, scenario, measures, spreads)
+        self._models.append(_BootstrapModel(estimate, jumps, has_spread, resampled))
+
+    def intervals(
+        self, baseline: int | None, threads: int | None, advance: Advance
+    ) -> tuple[list[Interval], list[Interval]]:
+        """Return each model's interval, and that of its difference from the baseline.
+
+        ``baseline`` is a model's index. If it is None, the list of differences is empty.
+        """
+        models, metric = self._models, METRICS[self._metric]
+        confidence = self._resampling.confidence
+        kernel_models = [model.resampled for model in models]
+        resampled = resample(kernel_models, self._units, self._resampling, threads, advance)
+        values = np.array([numbers.measures[0] for numbers in resampled])
+        warn_if_often_undefined(self._metric, models[0].estimate, values[0], confidence)
+        interval = functools.partial(
+            interval_of,
+            resampling=self._resampling,
+            tuned=metric.picks_thresholds * (1 if metric.greater_is_better else -1),
+            bounds=self._bounds,
+            ceiling=self._ceiling(resampled[0]),
+        )
+        model_intervals, splits = [], []
+        for model, (measures, spreads) in zip(models, resampled, strict=True):
+            splits.append(
+                model.jumps.splits(measures[0], measures[1:][: len(model.jumps.measures)])
+            )
+            spread = spreads[0] if model.has_spread else None
+            model_intervals.append(
+                interval(model.estimate, measures[0], spreads=spread, splits=splits[-1])
+            )
+        if baseline is None:
+            return model_intervals, []
+        estimates = less_baseline(np.array([model.estimate for model in models]), baseline)
+        by_model = zip(estimates.tolist(), less_baseline(values, baseline), splits, strict=True)
+        return model_intervals, [
+            interval_of(
+                estimate,
+                differences,
+                self._resampling,
+                corrected=False,
+                splits=split + splits[baseline],
+            )
+            for estimate, differences, split in by_model
+        ]
+
+    def _ceiling(self, first_model: Resampled) -> float:
+        """Return the upper end for the cost of flagging everybody or nobody, whichever is less.
+
+        It caps the widening of the best cost's interval. If one missed row is most of the cost,
+        resamples without it have almost no spread, and the bootstrap-t infers far larger losses
+        unseen. That is fair for a frozen threshold. But the best threshold would move to avoid
+        those losses, at worst until it flagged everybody or nobody.
+        """
+        highs = [
+            interval_of(
+                cost, first_model.measures[-i], self._resampling, spreads=first_model.spreads[-i]
+            ).high
+            for i, cost in enumerate(reversed(self._blanket_costs), start=1)
+        ]
+        return min(highs, default=math.inf)
+
+
+def less_baseline(values: Array, baseline: int) -> Array:
+    """Subtract the baseline's values from each model's.
+
+    The difference is 0 between two infinite costs, and between values that differ only by rounding.
+    """
+    same = np.isclose(values, values[baseline], rtol=TOLERANCE, atol=0)
+    return np.asarray(np.subtract(values, values[baseline], out=np.zeros_like(values), where=~same))
 
 
 class PointIntervals(NamedTuple):
+    """The intervals of an `OperatingPoint`'s members, or None for those that have none."""
+
     cost: Interval | None = None
     normalized_cost: Interval | None = None
     precision: Interval | None = None
@@ -213,19 +232,20 @@ class PointIntervals(NamedTuple):
 
 
 class Frozen(NamedTuple):
-    """One threshold's outcome on some rows."""
+    """The outcome of one frozen threshold on some rows."""
 
     point: OperatingPoint
-    model: ScoredRows  # frozen at it
+    model: ScoredRows  # its decisions at that threshold, which serve as scores
     scenario: ResolvedScenario
 
 
 def point_intervals(
     outcomes: Sequence[Frozen], resampling: Resampling, threads: int | None, advance: Advance
 ) -> list[tuple[PointIntervals, dict[str, Floats]]]:
-    """For each outcome, its intervals and its members in each of the same resamples.
+    """Return each outcome's intervals, and its members' values in every resample.
 
-    The decisions serve as scores, so that each resample's curve has three points at most.
+    All the outcomes share the same resamples. The decisions serve as scores, so that each
+    resample's curve has three points at most.
     """
     names = [x for x in PointIntervals._fields if getattr(outcomes[0].point, x) is not None]
     measures = [Measure.at(1, PointMember[name.upper()]) for name in names]
@@ -237,23 +257,26 @@ def point_intervals(
         spreads = [CostSpread(model, 1, units, scenario)] if scenario.has_row_costs else []
         models.append(ResampledModel(curves, scenario, measures, spreads))
     assert units is not None
-    found = []
+    results = []
     for outcome, numbers in zip(
         outcomes, resample(models, units, resampling, threads, advance), strict=True
     ):
         values = dict(zip(names, numbers.measures, strict=True))
-        errors = next(iter(numbers.spreads), None)
-        found.append((_intervals(outcome, values, errors, units, resampling), values))
-    return found
+        standard_errors = next(iter(numbers.spreads), None)
+        results.append(
+            (_outcome_intervals(outcome, values, standard_errors, units, resampling), values)
+        )
+    return results
 
 
-def _intervals(
+def _outcome_intervals(
     outcome: Frozen,
     resampled: dict[str, Floats],
     spreads: Floats | None,
     units: SamplingUnits,
     resampling: Resampling,
 ) -> PointIntervals:
+    """Turn the resampled values of one outcome's members into their intervals."""
     intervals = {}
     for name, values in resampled.items():
         estimate = getattr(outcome.point, name)
@@ -272,12 +295,12 @@ def _intervals(
     }
     for name, count in trials.items():
         if intervals[name].estimate in (0, 1):
-            intervals[name] = _unanimous(intervals[name], count())
+            intervals[name] = _exact_binomial_interval(intervals[name], count())
     return PointIntervals(**intervals)
 
 
-def _unanimous(share: Interval, trials: int) -> Interval:
-    """A share of 0 or 1 is the same in every resample, so it takes the exact binomial bound."""
+def _exact_binomial_interval(share: Interval, trials: int) -> Interval:
+    """Return the exact interval for a share of 0 or 1, which is the same in every resample."""
     bound = ((1 - share.confidence) / 2) ** (1 / trials)
     low, high = (bound, 1.0) if share.estimate else (0.0, 1 - bound)
     return Interval(share.estimate, low, high, share.confidence)

@@ -1,4 +1,4 @@
-"""Drawing resamples: the keywords that control it, and running it on all the rows or by group."""
+"""Resampling: its checked settings, and the loops that run it on all the rows or by group."""
 
 import itertools
 import math
@@ -22,21 +22,32 @@ from costsweep._core.engine import (
 from costsweep._core.errors import UndefinedMetricWarning, muted, warn
 from costsweep._core.formatting import format_percent, short_listing
 from costsweep._core.input.columns import Array, Floats
+from costsweep._core.messages import Message, Remedy, as_term
 from costsweep._core.scalars import as_share
 from costsweep._core.threads import Advance, run_batches, thread_limit
 
 _MOST_ROWS, _MOST_RESAMPLES = 2**32 - 1, 10**7
-_FEWEST_UNITS = 5
+_FEWEST_UNITS = 5  # an interval from fewer clusters, periods or episodes gets a warning
+_WITHOUT_INTERVALS = Message("For the figures without intervals, pass `resamples=0`.")
+
+# The most rows and resamples that the kernel draws in one call, which Ctrl-C cannot interrupt.
+_ROWS_A_BATCH, _MOST_IN_A_BATCH = 1 << 23, 1000
+
+_T = TypeVar("_T")
+_GROUPS_A_THREAD = 8
 
 
 class Resampling(NamedTuple):
-    """The checked keywords. Each resample has its own seed, so threads change nothing."""
+    """The checked settings of a bootstrap.
+
+    Each resample has its own seed, so the number of threads changes no result.
+    """
 
     seeds: Array
     confidence: float
-    clusters: Array | None  # a number for each row
-    drawn: str | None = None  # what those are, if a rule needs them
-    units: float = math.inf  # how many of one size those are worth, if they hold several rows
+    clusters: Array | None  # the number of each row's cluster
+    drawn: str | None = None  # under an alerting rule: "period", "episode" or "cluster"
+    units: float = math.inf  # the effective number of clusters, or inf if rows are drawn singly
 
     @property
     def resamples(self) -> int:
@@ -44,18 +55,21 @@ class Resampling(NamedTuple):
 
     @property
     def has_too_few(self) -> bool:
+        """Whether there are too few clusters for reliable intervals."""
         return bool(self.resamples) and self.units < _FEWEST_UNITS - 0.5
 
     def of_clusters(self, clusters: Array | None) -> "Resampling":
+        """Return the same settings for these clusters, with their effective number."""
         if clusters is None or not self.resamples or not len(clusters):
             return self._replace(clusters=clusters)
-        if np.ptp(clusters) > len(clusters):  # a small group's, numbered among all the rows'
+        if np.ptp(clusters) > len(clusters):  # a small group's clusters keep the whole's numbers
             clusters = np.unique(clusters, return_inverse=True)[1]
         sizes = np.bincount(clusters - clusters.min()).astype(float)
         units = len(clusters) ** 2 / (sizes @ sizes) if sizes.max() > 1 else math.inf
         return self._replace(clusters=clusters, units=units)
 
     def warn_of_too_few(self, where: str) -> None:
+        """Warn that there are too few clusters. ``where`` follows the words "The intervals"."""
         unit = self.drawn or "cluster"
         warn(
             f"The intervals{where} are unreliable, since they rest on fewer than {_FEWEST_UNITS} "
@@ -66,14 +80,28 @@ class Resampling(NamedTuple):
 def read_resampling(
     rows: Rows, resamples: Any, confidence: Any, clusters: Any, seed: Any, *, optional: bool
 ) -> Resampling:
+    """Check the keywords of a bootstrap, and draw a seed for each resample.
+
+    If intervals are ``optional``, ``resamples`` may be 0.
+    """
     if isinstance(resamples, bool) or not hasattr(resamples, "__index__"):
         raise TypeError(f"resamples must be a whole number, not {resamples!r}.")
     if resamples < 2 and not (optional and resamples == 0):
         advice = ", or 0 for no intervals" if optional else ""
-        raise ValueError(f"resamples must be 2 or more, such as 1000{advice}, not {resamples}.")
+        raise ValueError(
+            Message(
+                "`resamples` must be 2 or more, such as 1000{advice}, not {resamples}.",
+                advice=advice,
+                resamples=resamples,
+            )
+        )
     if resamples > _MOST_RESAMPLES:
         raise ValueError(
-            f"resamples={resamples} is over the limit of {_MOST_RESAMPLES:,}. Try 1000."
+            Message(
+                "`resamples=`{resamples} is over the limit of {most:,}. Try 1000.",
+                resamples=resamples,
+                most=_MOST_RESAMPLES,
+            )
         )
     if resamples and rows.size > _MOST_ROWS:
         raise ValueError(f"At most {_MOST_ROWS:,} rows can be resampled. Pass a sample of them.")
@@ -81,33 +109,37 @@ def read_resampling(
     try:
         generator = np.random.default_rng(seed)
     except (TypeError, ValueError) as error:
-        message = f"seed must be a whole number of 0 or more, a Generator or None, not {seed!r}."
+        message = Message(
+            "`seed` must be a whole number of 0 or more{or_else}, not {seed!r}.",
+            or_else=Remedy("other kinds of seed", ", a Generator or None"),
+            seed=seed,
+        )
         raise type(error)(message) from None
     seeds = generator.integers(2**64, size=operator.index(resamples), dtype=np.uint64)
     codes = None if clusters is None else rows.groups(clusters, "clusters").of_row
     if resamples and codes is not None and not codes.any():
-        raise ValueError("clusters puts every row in one cluster. Resampling needs many.")
-    found = Resampling(seeds, confidence, None)
+        raise ValueError(
+            Message("`clusters` puts every row in one cluster. Resampling needs many.")
+        )
+    resampling = Resampling(seeds, confidence, None)
     if resamples and rows.rule:
-        found = found._replace(drawn=rows.rule.stated.unit if codes is None else "cluster")
-        codes = rows.rule.clusters(codes, "For the figures without intervals, pass resamples=0.")
+        resampling = resampling._replace(
+            drawn=rows.rule.stated.unit if codes is None else "cluster"
+        )
+        codes = rows.rule.clusters(codes, _WITHOUT_INTERVALS)
     if 0 < resamples < (needed := math.ceil(2 / (1 - confidence) - 1.001)):
         warn(
             f"{resamples:,} resamples cannot give a confidence of {format_percent(confidence)}, so "
             f"the intervals are too narrow. That takes {needed:,}, and is steady at "
             f"{25 * (needed + 1):,}."
         )
-    if (found := found.of_clusters(codes)).has_too_few:
-        found.warn_of_too_few("")
-    return found
-
-
-# What the kernel draws in one call, which Ctrl-C cannot stop.
-_ROWS_A_BATCH, _MOST_IN_A_BATCH = 1 << 23, 1000
+    if (resampling := resampling.of_clusters(codes)).has_too_few:
+        resampling.warn_of_too_few("")
+    return resampling
 
 
 class Resampled(NamedTuple):
-    """One model's numbers, with a column for each resample."""
+    """One model's measures and standard errors, with a column for each resample."""
 
     measures: Floats
     spreads: Floats
@@ -120,6 +152,7 @@ def resample(
     threads: int | None,
     advance: Advance,
 ) -> list[Resampled]:
+    """Measure every model on the same resamples, in batches that threads share."""
     resampler, seeds = Resampler(units, models), resampling.seeds
     size = min(math.ceil(_ROWS_A_BATCH / (units.rows * len(models))), _MOST_IN_A_BATCH)
     batches = [seeds[start : start + size] for start in range(0, len(seeds), size)]
@@ -134,21 +167,26 @@ def resample(
 
 
 def warn_if_often_undefined(name: str, estimate: float, values: Floats, confidence: float) -> None:
+    """Warn if a measure is NaN in more resamples than one tail of its interval holds."""
     lost = int(np.isnan(values).sum())
     if lost > len(values) * (1 - confidence) / 2 and not math.isnan(estimate):
         warn(
-            f"{name} is undefined in {lost:,} of the {len(values):,} resamples, so its interval "
-            "is unreliable. It needs more rows, or more clusters, of the rarer kind.",
+            Message(
+                "{name} is undefined in {lost:,} of the {resamples:,} resamples, so its interval "
+                "is unreliable. It needs more rows, or more clusters, of the rarer kind.",
+                name=as_term(name),
+                lost=lost,
+                resamples=len(values),
+            ),
             UndefinedMetricWarning,
         )
 
 
-_T = TypeVar("_T")
-_GROUPS_A_THREAD = 8
-
-
 class ByGroup:
-    """Any rule is applied to all the rows first, so each group keeps the alerts that it got."""
+    """Some models' rows, split into groups.
+
+    Any alerting rule is applied to all the rows first, so each group keeps the alerts that it got.
+    """
 
     def __init__(
         self, rows: Rows, groups: Groups, models: Sequence[ScoredRows], *, retuned: bool
@@ -166,13 +204,19 @@ class ByGroup:
         resolve: Callable[[Totals], object],
         threads: int | None,
     ) -> dict[int, _T]:
-        """By index, for the groups that weigh anything and whose totals ``resolve`` takes. ``work``
-        is also told how many threads it may use."""
-        count, given, few = len(self._names), resampling.clusters, []
-        clusters = [None] * count if given is None else self._partition.split(given)
-        # With many groups, each thread takes its own. With a few, they share each one's resamples.
-        allowed = thread_limit(threads, self._size * (1 + resampling.resamples))
-        workers = allowed if resampling.resamples and count >= _GROUPS_A_THREAD * allowed else 1
+        """Call ``work`` on each group, and return the results by the group's index.
+
+        ``work`` gets the index, the models' rows in the group, the group's resampling and the
+        number of threads that it may use. A group is left out if it weighs nothing, or if
+        ``resolve`` raises ValueError on its totals.
+        """
+        count, all_clusters, too_few_units = len(self._names), resampling.clusters, []
+        clusters = [None] * count if all_clusters is None else self._partition.split(all_clusters)
+        # With many groups, each thread takes whole groups. With few, threads share the resamples.
+        most_threads = thread_limit(threads, self._size * (1 + resampling.resamples))
+        workers = (
+            most_threads if resampling.resamples and count >= _GROUPS_A_THREAD * most_threads else 1
+        )
 
         def on_group(i: int) -> list[tuple[int, _T]]:
             models = [self.rows.model_in(i, model) for model in range(self._models)]
@@ -180,17 +224,16 @@ class ByGroup:
                 return []
             try:
                 resolve(totals)
-            except ValueError:  # the values are good, so this is about the group's totals
+            except ValueError:  # the rows were checked, so only the group's totals can be at fault
                 return []
-            if (
-                own := resampling.of_clusters(clusters[i])
-            ).has_too_few and not resampling.has_too_few:
-                few.append(i)
+            in_group = resampling.of_clusters(clusters[i])
+            if in_group.has_too_few and not resampling.has_too_few:
+                too_few_units.append(i)
             with muted():
-                return [(i, work(i, models, own, allowed // workers))]
+                return [(i, work(i, models, in_group, most_threads // workers))]
 
-        found = dict(itertools.chain.from_iterable(run_batches(on_group, range(count), workers)))
-        if few:
-            names = short_listing([repr(self._names[i]) for i in sorted(few)])
-            resampling.warn_of_too_few(f" in the group{'s' * (len(few) > 1)} {names}")
-        return found
+        results = dict(itertools.chain.from_iterable(run_batches(on_group, range(count), workers)))
+        if too_few_units:
+            names = short_listing([repr(self._names[i]) for i in sorted(too_few_units)])
+            resampling.warn_of_too_few(f" in the group{'s' * (len(too_few_units) > 1)} {names}")
+        return results
