@@ -47,12 +47,12 @@ def test_awkward_scores_give_the_same_answer_from_bounded_ranges(monkeypatch, sh
     scenario, weights = (LIMITED, None) if kind == "plain" else (PER_ROW, weights)
     held = []
 
-    def counting(*arguments, summarize=ranges.summarize_span):
+    def counting(*arguments, summarize=ranges._summarize_span):
         held.append(sum(len(x["score"]) for piece in arguments[-1] for x in piece.buckets.values()))
         return summarize(*arguments)
 
     monkeypatch.setattr(cuts, "_MOST_ROWS_A_TASK", 20_000)
-    monkeypatch.setattr(ranges, "summarize_span", counting)
+    monkeypatch.setattr(ranges, "_summarize_span", counting)
     found = cs.dask.evaluate(
         chunked(y_true),
         chunked(y_score),

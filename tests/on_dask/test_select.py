@@ -79,11 +79,11 @@ def moved(monkeypatch):
     """The rows that each task sorts."""
     held = []
 
-    def counting(*arguments, summarize=ranges.summarize_span):
+    def counting(*arguments, summarize=ranges._summarize_span):
         held.append(sum(len(x["score"]) for piece in arguments[-1] for x in piece.buckets.values()))
         return summarize(*arguments)
 
-    monkeypatch.setattr(ranges, "summarize_span", counting)
+    monkeypatch.setattr(ranges, "_summarize_span", counting)
     return held
 
 

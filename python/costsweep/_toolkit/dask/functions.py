@@ -21,6 +21,7 @@ from costsweep._core.engine import (
 from costsweep._core.input.models import argument_name, by_model
 from costsweep._core.measures.evaluation import Evaluation, make_evaluation
 from costsweep._core.measures.metrics import METRICS, metric_name
+from costsweep._core.messages import Message
 from costsweep._core.spec.costs import refuse_array_costs
 from costsweep._core.spec.scenario import Scenario, ScenarioLike, as_scenario
 from costsweep._toolkit.dask.cuts import (
@@ -50,7 +51,7 @@ def evaluate(
     pos_label: Any = None,
     cost_data: Any = None,
 ) -> Evaluation:
-    """What `costsweep.evaluate` gives, for rows that need not fit in memory.
+    """Compute what `costsweep.evaluate` does, for rows that need not fit in memory.
 
     It runs on the current ``distributed.Client`` if there is one, and else on local threads with a
     temporary folder. It reads the input twice, and both readings must give the same rows.
@@ -82,24 +83,6 @@ def evaluate(
     return make_evaluation(*merged_curve(*inputs))
 
 
-def merged_curve(
-    y_true: Any,
-    y_score: Any,
-    scenario: Scenario,
-    sample_weight: Any,
-    pos_label: Any,
-    cost_data: Any,
-) -> tuple[ConfusionCurve, ResolvedScenario]:
-    """The curve has only some of the thresholds, among them the hulls' and the best."""
-    with new_graph() as graph:
-        others = scenario, sample_weight, pos_label, cost_data
-        (model,) = sample_models(graph, y_true, {"y_score": y_score}, *others)
-        layout = whole_layout(model, count_threads())
-        (spans,) = graph.compute([sort_ranges(graph, model, layout, [limits_of(scenario)])])
-    curve = merge_spans(layout, spans)
-    return curve, resolve(model.job.scenario, curve.totals)
-
-
 @documented(papers.PARTIAL_VOROS)
 def select(
     y_true: Any,
@@ -111,7 +94,7 @@ def select(
     pos_label: Any = None,
     cost_data: Any = None,
 ) -> Policy:
-    """What `costsweep.select` gives, for rows that need not fit in memory.
+    """Choose the policy that `costsweep.select` would, for rows that need not fit in memory.
 
     It runs where `evaluate` does. It reads the input three times, and moves only the rows near
     thresholds that could be chosen.
@@ -153,26 +136,54 @@ def select(
     metric = metric_name(metric, scenario)
     if metric == "partial_auc":
         raise ValueError(
-            "partial_auc is not computed on Dask. Use partial_voros, or another metric."
+            Message(
+                "`partial_auc` is not computed on Dask. Use `partial_voros`, or another metric."
+            )
         )
-    given = {None: scores} if getattr(scores, "ndim", 2) == 1 else by_model(scores)
-    named = {argument_name(model): column for model, column in given.items()}
-    deciding = metric if len(given) > 1 else None
+    by_name = {None: scores} if getattr(scores, "ndim", 2) == 1 else by_model(scores)
+    columns = {argument_name(model): column for model, column in by_name.items()}
+    deciding_metric = metric if len(by_name) > 1 else None
     with new_graph() as graph:
-        models = sample_models(graph, y_true, named, scenario, sample_weight, pos_label, cost_data)
-        curves = _curves(graph, models, scenario, deciding)
+        models = sample_models(
+            graph, y_true, columns, scenario, sample_weight, pos_label, cost_data
+        )
+        curves = _pruned_curves(graph, models, scenario, deciding_metric)
     candidates = (
         Candidate(name, curve, resolve_for_policy(scenario, curve.totals))
-        for name, curve in zip(given, curves, strict=True)
+        for name, curve in zip(by_name, curves, strict=True)
     )
-    scales = {name: model.scale for name, model in zip(given, models, strict=True)}
-    return choose_policy(candidates, scenario, deciding, pos_label, scales.__getitem__)
+    scales = {name: model.scale for name, model in zip(by_name, models, strict=True)}
+    return choose_policy(candidates, scenario, deciding_metric, pos_label, scales.__getitem__)
 
 
-def _curves(
+def merged_curve(
+    y_true: Any,
+    y_score: Any,
+    scenario: Scenario,
+    sample_weight: Any,
+    pos_label: Any,
+    cost_data: Any,
+) -> tuple[ConfusionCurve, ResolvedScenario]:
+    """Sort the rows on Dask, and return a short curve with the scenario resolved on its totals.
+
+    The curve has only some of the thresholds, among them the hulls' and the best.
+    """
+    with new_graph() as graph:
+        others = scenario, sample_weight, pos_label, cost_data
+        (model,) = sample_models(graph, y_true, {"y_score": y_score}, *others)
+        layout = whole_layout(model, count_threads())
+        (spans,) = graph.compute([sort_ranges(graph, model, layout, [limits_of(scenario)])])
+    curve = merge_spans(layout, spans)
+    return curve, resolve(model.job.scenario, curve.totals)
+
+
+def _pruned_curves(
     graph: Graph, models: list[SampledModel], scenario: Scenario, metric: str | None
 ) -> list[ConfusionCurve]:
-    """All the models share each reading of the input."""
+    """Return a short curve for each model, with the thresholds that choosing a policy needs.
+
+    All the models share each reading of the input.
+    """
     limits = limits_of(scenario)
     # Finding which limits bind, or conflict, takes an answer without each set of them.
     limit_sets = [
@@ -197,16 +208,19 @@ def _curves(
     resolved = resolve_for_policy(scenario, histograms[0].totals)
     goals = list(_goals(resolved, limit_sets, metric))
     layouts = [pruned_layout(*pair, goals) for pair in zip(cuts, histograms, strict=True)]
-    found = sort(layouts)
-    for each in zip(cuts, histograms, layouts, found, strict=True):
+    summaries = sort(layouts)
+    for each in zip(cuts, histograms, layouts, summaries, strict=True):
         _check_unchanged(*each)
-    return list(map(merge_spans, layouts, found))
+    return list(map(merge_spans, layouts, summaries))
 
 
 def _goals(
     scenario: ResolvedScenario, limit_sets: list[dict[str, float]], metric: str | None
 ) -> Iterator[tuple[ResolvedScenario, Criterion | None]]:
-    """What choosing a policy asks of a curve. A rule of None asks for the costs' whole range."""
+    """Yield each scenario and criterion that choosing a policy will ask of a curve.
+
+    A criterion of None asks for the best points over the whole range of costs.
+    """
     yield from ((scenario.with_limits(limits), Criterion.COST) for limits in limit_sets)
     if scenario.at_middle:
         yield scenario.at_middle, Criterion.COST
@@ -222,7 +236,7 @@ def _goals(
 def _check_unchanged(
     cuts: list[float], counted: Histogram, layout: Layout, spans: list[SpanSummary]
 ) -> None:
-    """The rows that were left behind were chosen from the reading before."""
+    """Refuse input whose sums changed between readings, since the earlier one chose what moves."""
     kept = 2 * np.flatnonzero(np.isin(cuts, layout.cuts))
     edges = np.concatenate([[0], np.add.outer(kept, [1, 2]).ravel(), [-1]])
     for span, summary in zip(layout.spans, spans, strict=True):

@@ -17,9 +17,19 @@ from costsweep._core.threads import available_cpus
 
 _CONFIGURING = threading.Lock()  # all threads share Dask's settings
 
+# Up to this many pieces, a task for each is quicker than Dask's shuffle, which uses the disks.
+_MOST_PIECES_AS_TASKS = 128
+
+# A sender makes a piece for each receiver from its argument. A receiver gets one from each sender.
+Sender: TypeAlias = Callable[[Any], list[Any]]
+Receiver: TypeAlias = Callable[[list[Any]], Any]
+
 
 class Graph:
-    """Tasks are added as they are, since ``dask.delayed`` would optimize each column apart."""
+    """One Dask graph of the caller's collections and our tasks.
+
+    Tasks are added directly, since ``dask.delayed`` would optimize each column apart.
+    """
 
     def __init__(self, folder: str, options: dict[str, Any]) -> None:
         self._spec = import_extra("dask.task_spec", "dask")
@@ -27,26 +37,31 @@ class Graph:
         self.tasks: dict[Hashable, Any] = {}
 
     def task(self, name: str, function: Callable[..., Any], *arguments: Any) -> Any:
-        """A reference to the result, which can be an argument to other tasks."""
+        """Add a task, and return a reference to its result, which other tasks can take."""
         key = f"costsweep-{name}-{self._token}", len(self.tasks)
         self.tasks[key] = self._spec.Task(key, function, *arguments)
         return self.result_of(key)
 
     def result_of(self, key: Hashable) -> Any:
+        """Return a reference to the result of the task with this key."""
         return self._spec.TaskRef(key)
 
     def list_of(self, references: Iterable[Any]) -> Any:
+        """Return a reference to the list of these references' results."""
         return self._spec.List(*references)
 
     def add_arrays(self, arrays: Sequence[Any]) -> list[list[Hashable]]:
-        """Gives the keys of each one's blocks."""
+        """Add Dask arrays' tasks, and return the keys of each array's blocks."""
         optimized = import_extra("dask", "dask").optimize(*arrays)
         for array in optimized:
             self.tasks |= array.__dask_graph__()
         return [array.__dask_keys__() for array in optimized]
 
     def add_frames(self, frames: Sequence[Any]) -> list[list[Hashable]]:
-        """The same for series and frames. Only now is the number of their blocks settled."""
+        """Add Dask series' or frames' tasks, and return the keys of each one's blocks.
+
+        The number of blocks is settled only here, when they are optimized.
+        """
         config = import_extra("dask.config", "dask")
         with _CONFIGURING, config.set({"temporary-directory": self._folder}):
             # Dask fuses the steps of a collection only if it is alone.
@@ -55,7 +70,7 @@ class Graph:
         return [optimized.__dask_keys__()] if len(frames) == 1 else optimized.__dask_keys__()
 
     def compute(self, references: Iterable[Any]) -> list[Any]:
-        """On the user's scheduler: their ``Client`` if they have one, or else threads."""
+        """Compute these results on the user's scheduler: their ``Client``, or else threads."""
         results = self.task("results", list, self.list_of(references))
         delayed = import_extra("dask.delayed", "dask").Delayed
         return delayed(results.key, dict(self.tasks)).compute(**self._options)  # type: ignore[no-any-return]
@@ -63,7 +78,10 @@ class Graph:
 
 @contextlib.contextmanager
 def new_graph() -> Iterator[Graph]:
-    """Its shuffles on disk get a folder that goes with it. Dask keeps its own until exit."""
+    """Yield an empty graph, with a temporary folder for its shuffles on disk.
+
+    The folder is deleted on leaving the block. Dask would keep its own until the process exits.
+    """
     dask = import_extra("dask", "dask")
     with contextlib.ExitStack() as stack:
         with _CONFIGURING:
@@ -79,43 +97,40 @@ def new_graph() -> Iterator[Graph]:
 
 
 def optimize_frames(frames: Sequence[Any]) -> Any:
-    """Together, as ``dask.compute`` does, so that they share any join that they come from."""
+    """Optimize frames together, as ``dask.compute`` does, so that they share any join."""
     return import_extra("dask.base", "dask").collections_to_expr(list(frames)).optimize()
 
 
-def current_client() -> Any:
-    """The ``distributed.Client`` that will run the tasks, or None for a local scheduler."""
-    owner = getattr(import_extra("dask.base", "dask").get_scheduler(), "__self__", None)
-    return owner if hasattr(owner, "nthreads") else None
-
-
 def count_threads() -> int:
-    if (client := current_client()) is not None:
+    """Return the number of threads that the scheduler has, over all its workers."""
+    if (client := _current_client()) is not None:
         return sum(client.nthreads().values()) or 1
     return import_extra("dask.config", "dask").get("num_workers", None) or available_cpus()
-
-
-# Up to here, a task for each piece is quicker than a shuffle, which uses the workers' disks.
-_MOST_PIECES_AS_TASKS = 128
-
-# Makes a piece for each receiver from its argument.
-Sender: TypeAlias = Callable[[Any], list[Any]]
-Receiver: TypeAlias = Callable[[list[Any]], Any]
 
 
 def shuffle(
     graph: Graph, senders: Sequence[tuple[Sender, Any]], receivers: Sequence[Receiver]
 ) -> list[Any]:
-    """References to what the receivers return. Each gets its pieces in any order."""
-    is_local, pieces = current_client() is None, len(senders) * len(receivers)
+    """Send a piece from each sender to each receiver, and return references to their results.
+
+    A receiver may get its pieces in any order.
+    """
+    is_local, pieces = _current_client() is None, len(senders) * len(receivers)
     if len(receivers) == 1 or (pieces <= _MOST_PIECES_AS_TASKS and not is_local):
-        return _as_tasks(graph, senders, receivers)
-    return _as_rows(graph, senders, receivers, "disk" if is_local else "p2p")
+        return _shuffle_as_tasks(graph, senders, receivers)
+    return _shuffle_as_rows(graph, senders, receivers, "disk" if is_local else "p2p")
 
 
-def _as_tasks(
+def _current_client() -> Any:
+    """Return the ``distributed.Client`` that will run the tasks, or None for a local scheduler."""
+    owner = getattr(import_extra("dask.base", "dask").get_scheduler(), "__self__", None)
+    return owner if hasattr(owner, "nthreads") else None
+
+
+def _shuffle_as_tasks(
     graph: Graph, senders: Sequence[tuple[Sender, Any]], receivers: Sequence[Receiver]
 ) -> list[Any]:
+    """Move each piece by a task of its own."""
     sent = [graph.task("scatter", send, argument) for send, argument in senders]
     if len(receivers) == 1:
         return [graph.task("sort", functools.partial(_take_all, receivers[0]), graph.list_of(sent))]
@@ -126,10 +141,10 @@ def _as_tasks(
     return [graph.task("sort", receive, pieces(i)) for i, receive in enumerate(receivers)]
 
 
-def _as_rows(
+def _shuffle_as_rows(
     graph: Graph, senders: Sequence[tuple[Sender, Any]], receivers: Sequence[Receiver], method: str
 ) -> list[Any]:
-    """Each piece is a row of a data frame, for Dask's shuffle to move."""
+    """Move each piece as one row of a data frame, by Dask's shuffle."""
     sent = [graph.task("scatter", functools.partial(_pack, send), x).key for send, x in senders]
     # The tasks are already in our graph. Given them too, Dask would hash all that they hold.
     frame = import_extra("dask.dataframe", "dask").from_graph(
