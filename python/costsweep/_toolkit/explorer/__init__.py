@@ -16,9 +16,10 @@ from costsweep._core.docstrings import documented
 from costsweep._core.engine import Rows, resolve
 from costsweep._core.imports import import_extra
 from costsweep._core.input.models import argument_name, by_model
+from costsweep._core.messages import Message
 from costsweep._core.spec.scenario import ScenarioLike, as_scenario, ends_of, rule_of
 from costsweep._toolkit.calibration import ranked_by
-from costsweep._toolkit.explorer.page import Model, recipes, write_page
+from costsweep._toolkit.explorer.page import PageModel, snippet_parts, write_page
 
 _MOST_POINTS, _POINTS_TO_DRAW = 2_000_000, 400
 
@@ -48,7 +49,7 @@ class Explorer:
         return f"<Explorer of {len(self._page) / 1e6:.1f} MB. Write it with save('page.html')>"
 
     def _repr_html_(self) -> str:
-        """A frame keeps its script and styles apart from the notebook's."""
+        """Return the page in a frame, which keeps its script and styles from the notebook's."""
         return (
             '<iframe title="Explorer" sandbox="allow-scripts" width="100%" height="900" '
             f'style="border:0" srcdoc="{html.escape(self._page)}"></iframe>'
@@ -68,7 +69,7 @@ def explore(
     cost_data: Any = None,
     threads: int | None = None,
 ) -> Explorer:
-    """A page on which people move the costs and limits, and see the cheapest model and threshold.
+    """Make a page where people move costs and limits, and see the cheapest model and threshold.
 
     Each answer is `best_point`'s, exactly. The page holds scores of real cases, so share it as you
     would those. It needs the ``explore`` extra.
@@ -112,7 +113,11 @@ def explorer_page(
     pos_label: Any = None,
     reading: Sequence[str] | None = None,
 ) -> str:
-    """``reading`` are the command's arguments that give these rows."""
+    """Return the HTML of `explore`'s page.
+
+    ``reading`` holds the command's arguments that read these rows, for the command line that the
+    page shows.
+    """
     import_extra("bokeh", "explore")
     if not isinstance(title, str | None):
         raise TypeError(f"title must be text, not {title!r}.")
@@ -124,17 +129,17 @@ def explorer_page(
         )
     rows = Rows(y_true, scenario, sample_weight, pos_label, cost_data, threads).with_whole_budgets()
     ranking, models, room = ranked_by(rank, rows, scenario, cost_data), [], _MOST_POINTS
-    for model, given in by_model(scores).items():
+    for model, y_score in by_model(scores).items():
         name = argument_name(model)
-        curve = rows.curve(ranking.rank(given, name)[1] if ranking else given, name)
+        curve = rows.curve(ranking.rank(y_score, name)[1] if ranking else y_score, name)
         if not (resolved := resolve(scenario, curve.totals)).has_both_classes:
-            raise ValueError("y_true holds only one class. The explorer needs both.")
-        models.append(Model(model, curve.contenders(_POINTS_TO_DRAW, room)))
+            raise ValueError(Message("`y_true` holds only one class. The explorer needs both."))
+        models.append(PageModel(model, curve.contenders(_POINTS_TO_DRAW, room)))
         if (room := room - len(models[-1].points)) < 0:
             raise ValueError(
                 f"The page would hold more than {_MOST_POINTS:,} thresholds, which is its limit. "
                 "Pass fewer models, or round the scores as you would in use."
             )
     names = [x.name for x in models]
-    calls = recipes(scenario, names, rank, sample_weight is not None, pos_label, reading)
-    return write_page(models, scenario, resolved, rank, title, calls)
+    snippets = snippet_parts(scenario, names, rank, sample_weight is not None, pos_label, reading)
+    return write_page(models, scenario, resolved, rank, title, snippets)

@@ -30,40 +30,226 @@ from costsweep._toolkit.plots import style
 
 _DASHES = ((), (8, 4), (2, 3), (9, 3, 2, 3), (14, 5), (2, 7), (5, 2))
 
+_COLUMNS = ("thresholds", "tp", "fp", "fn_cost_avoided", "fp_cost_incurred")
+# One inline module cannot import another, so the scripts are joined and their imports removed.
+_IMPORT = re.compile(r"^import [^;]*;$", re.MULTILINE)
+_SCRIPTS = ("search.js", "words.js", "charts.js", "controls.js")
+_LABELS = {
+    "fn_to_fp": "Cost of a miss, in false alarms",
+    "min_precision": "Least share of alerts that are real",
+    "max_alert_rate": "Greatest share of {cases} flagged",
+    "min_recall": "Least share of real {units} found",
+    "max_fpr": "Greatest false positive rate",
+    "prevalence": "Share of cases that are real",
+}
 
-class Look(NamedTuple):
-    """Dashes tell the models apart as well as colours do."""
+
+class PageModel(NamedTuple):
+    """A model's name, with the thresholds that the page can choose from."""
+
+    name: ModelName
+    points: Table
+
+
+def write_page(
+    models: Sequence[PageModel],
+    scenario: Scenario,
+    resolved: ResolvedScenario,
+    rank: str,
+    title: str | None,
+    snippets: dict[str, Any],
+) -> str:
+    """Return the page's HTML, with its data and scripts inline."""
+    rule, totals = rule_of(scenario), resolved.totals
+    start, costs = _starting_values(scenario, resolved)
+    # The prevalence gets no control if an alerting rule was applied, or risks were fitted, at it.
+    fixed = {"fn_to_fp": "fn_to_fp" not in start, "prevalence": bool(rule) or rank == "saving"}
+    cases, units = ("rows", "episodes") if scenario.episode else ("cases", "cases")
+    labels = {x: y.format(cases=cases, units=units) for x, y in _LABELS.items() if not fixed.get(x)}
+    script_data = {
+        "models": [_encode_model(x) for x in models],
+        "positives": totals.positives,
+        "negatives": totals.negatives,
+        "capacity": resolved.capacity if rule else None,
+        "tolerance": TOLERANCE,
+        "start": start,
+        "costs": costs,
+        "rowCosts": totals.cost_sums if resolved.has_row_costs else None,
+        "hasCurrency": resolved.has_currency,
+        "hasBudget": scenario.per is not None,
+        "hasEpisodes": scenario.episode is not None,
+        "rank": rank,
+        "recipes": snippets,
+        "charts": _empty_charts(len(models), rank),
+    }
+    notes = [rule.describe(rank), *rule.caveats()[:1] * rule.is_ranked] if rule else []
+    if states_no_costs(scenario):
+        notes.append(describe_no_costs(start["fn_to_fp"]).replace("choice of threshold", "start"))
+    elif resolved.has_row_costs and not has_array_costs(scenario.costs):
+        notes.append(describe_costs(scenario.costs))
+    notes += ["Each row counts as many cases as its weight."] * totals.weighted
+    folder = resources.files(__package__)
+    environment = import_extra("jinja2", "explore").Environment(autoescape=True, trim_blocks=True)
+    environment.policies["json.dumps_kwargs"] = {"allow_nan": False}  # Bokeh needs its keys' order
+    page: str = environment.from_string(folder.joinpath("page.html").read_text("utf-8")).render(
+        title=title or "What if the costs or the limits were different?",
+        labels=labels,
+        models=[(x.name, _model_look(i)) for i, x in enumerate(models)],
+        size=f"{format_count(resolved.size)} {cases}",
+        notes=notes,
+        has_totals=totals.weighted or resolved.has_row_costs,
+        data=script_data,
+        library=_bokeh_scripts(),
+        script="\n".join(_IMPORT.sub("", folder.joinpath(x).read_text("utf-8")) for x in _SCRIPTS),
+    )
+    return page
+
+
+def snippet_parts(
+    scenario: Scenario,
+    models: Sequence[ModelName],
+    rank: str,
+    is_weighted: bool,
+    pos_label: Any,
+    reading: Sequence[str] | None,
+) -> dict[str, Any]:
+    """Return the fixed parts of the Python call and the command line that the page shows.
+
+    Each cost, and each setting of the alerting rule, is a pair: a keyword for Python, and a flag
+    for the shell.
+    """
+    costs, rule_settings = {}, {}
+    if isinstance(scenario.costs, Costs):
+        outcomes = by_outcome(scenario.costs).items()
+        costs = {x: f"{x}_cost" if np.ndim(cost) else cost for x, cost in outcomes}
+        costs = {x: cost for x, cost in costs.items() if cost or x in ("fp", "fn")}
+    if rule := rule_of(scenario):
+        stated = {"max_alerts": rule.budget} | {x: getattr(rule, x) for x in RULE_KEYWORDS}
+        rule_settings = {
+            x: y for x, y in stated.items() if y is not None and (x, y) != ("queue", "ranked")
+        }
+    options = {"rank": rank} if rank == "saving" else {}
+    keywords = [f"{name}={x!r}" for name, x in options.items()]
+    keywords += ["sample_weight=sample_weight"] * is_weighted
+    keywords += [f"pos_label={as_python_scalar(pos_label)!r}"] * (pos_label is not None)
+    if columns_of(scenario) or has_array_costs(scenario.costs):
+        keywords.append("cost_data=cost_data")
+    if reading is None:
+        reading = ["rows.csv", "--label", "label", *["--sample-weight", "weight"] * is_weighted]
+        reading += [f"--pos-label={as_python_scalar(pos_label)}"] * (pos_label is not None)
+    flags = [_flag("score", "score" if x is None else str(x)) for x in models]
+    flags += [_flag(name, x) for name, x in options.items()]
+    return {
+        "costs": {x: [_keyword(x, y), _flag(f"{x}_cost", y)] for x, y in costs.items()},
+        "rule": [[_keyword(name, x), _flag(name, x)] for name, x in rule_settings.items()],
+        "keywords": keywords,
+        "command": " ".join(["costsweep select", shlex.join(reading), *flags]),
+    }
+
+
+def _keyword(name: str, value: Any) -> str:
+    text = 'float("inf")' if value == math.inf else repr(value).removeprefix("datetime.")
+    return f"{name}={text.removesuffix('.0')}"
+
+
+def _flag(name: str, value: Any) -> str:
+    if isinstance(value, dt.timedelta):
+        sizes = {"d": 86_400, "h": 3600, "m": 60, "s": 1}
+        unit = next((x for x, size in sizes.items() if value.total_seconds() % size == 0), "s")
+        value = f"{value.total_seconds() / sizes[unit]:f}".rstrip("0").rstrip(".") + unit
+    text = value if isinstance(value, str) else repr(value).removesuffix(".0")
+    return f"--{name.replace('_', '-')}{'=' if text.startswith('-') else ' '}{shlex.quote(text)}"
+
+
+def _starting_values(scenario: Scenario, resolved: ResolvedScenario) -> tuple[dict[str, Any], Any]:
+    """Return the controls' first values, and any costs that are the same in every row."""
+    start: dict[str, Any] = {x: y for x, y in resolved.limits.items() if not LIMITS[x].is_count}
+    count = resolved.limits["max_alerts"] / (resolved.totals.positives + resolved.totals.negatives)
+    start["max_alert_rate"] = min(start["max_alert_rate"], count)
+    start["prevalence"] = to_json_value(scenario.prevalence)
+    costs: dict[str, float] | None = None
+    if isinstance(scenario.costs, CostRange):
+        ratio = _middle_ratio(scenario.costs, resolved.negatives / resolved.positives)
+        costs = {"tp": 0, "tn": 0} | (
+            {"fp": 1, "fn": ratio} if ratio < math.inf else {"fp": 0, "fn": 1}
+        )
+    elif fixed := fixed_costs(scenario.costs):
+        costs = fixed._asdict()
+    if costs and costs["fp"] > costs["tn"]:
+        start["fn_to_fp"] = (costs["fn"] - costs["tp"]) / (costs["fp"] - costs["tn"])
+    return start, costs
+
+
+def _middle_ratio(costs: CostRange, odds: float) -> float:
+    """Return ``fn_to_fp`` at the middle of a range, taken in the form in which it was stated."""
+    form, spread = stated_form(costs)
+    middle = sum(spread) / 2 if isinstance(spread, tuple) else float(spread.median())
+    forms = {
+        "fn_to_fp": (middle, 1),
+        "fp_to_fn": (1, middle),
+        "weight": (middle, 1 - middle),
+        "t": (odds * (1 - middle), middle),
+    }
+    miss, alarm = forms[form]
+    return float(f"{miss / alarm:.14g}") if alarm else math.inf
+
+
+def _encode_model(model: PageModel) -> dict[str, Any]:
+    columns = {x: getattr(model.points, x) for x in _COLUMNS}
+    return {
+        "name": "" if model.name is None else str(model.name),
+        "columns": {name: _encode_array(x) for name, x in columns.items() if x is not None},
+    }
+
+
+def _encode_array(values: Floats) -> list[str]:
+    """Return the narrowest JavaScript array type that is exact, and the values in base64."""
+    with np.errstate(all="ignore"):
+        for kind, code in (("Uint32", "<u4"), ("Float32", "<f4"), ("Float64", "<f8")):
+            if np.array_equal(narrow := values.astype(code), values):
+                return [kind, base64.b64encode(narrow.tobytes()).decode()]
+    raise AssertionError("the kernel's points have no NaN")
+
+
+class _Look(NamedTuple):
+    """A model's colour, and dashes that tell the models apart without colour."""
 
     colour: str
     dashes: tuple[int, ...]
 
 
-def look(model: int) -> Look:
-    return Look(style.MODELS[model % len(style.MODELS)], _DASHES[model % len(_DASHES)])
+def _model_look(model: int) -> _Look:
+    return _Look(style.MODELS[model % len(style.MODELS)], _DASHES[model % len(_DASHES)])
 
 
-def library() -> list[str]:
-    found = import_extra("bokeh.resources", "explore").Resources(
+def _bokeh_scripts() -> list[str]:
+    """Return BokehJS as text, so that the page needs no network."""
+    inline = import_extra("bokeh.resources", "explore").Resources(
         mode="inline", components=["bokeh"], log_level="error"
     )
-    return list(found.js_raw)
+    return list(inline.js_raw)
 
 
-def empty_charts(models: int, rank: str) -> dict[str, Any]:
-    """By the id of the element that each goes in. The script finds their parts by name."""
+def _empty_charts(models: int, rank: str) -> dict[str, Any]:
+    """Return the charts without data, by the id of the element that each goes in.
+
+    The page's script finds their parts by name, and fills them in.
+    """
     threshold = "Threshold of expected saving, in money" if rank == "saving" else "Threshold"
     cost = _figure("cost", threshold, "Total cost", "0,0.[0000]a")
-    _draw(cost.line, "ruled out", line_color="#767676", line_width=2, line_dash=[2, 4])
-    _draw(cost.line, "allowed", line_color=style.INK, line_width=2)
+    _add_glyph(cost.line, "ruled out", line_color="#767676", line_width=2, line_dash=[2, 4])
+    _add_glyph(cost.line, "allowed", line_color=style.INK, line_width=2)
     roc = _figure("roc", "Share of the others flagged", "Share of real ones found", "0.[000]%")
     roc.xaxis.formatter = roc.yaxis[0].formatter
-    _draw(roc.patch, "region", fill_color=style.LESSER, fill_alpha=0.5, line_color="#555555")
+    _add_glyph(roc.patch, "region", fill_color=style.LESSER, fill_alpha=0.5, line_color="#555555")
     for i in range(models):
-        colour, dashes = look(i)
-        _draw(roc.line, f"model {i}", line_color=colour, line_width=2.5, line_dash=list(dashes))
+        colour, dashes = _model_look(i)
+        _add_glyph(
+            roc.line, f"model {i}", line_color=colour, line_width=2.5, line_dash=list(dashes)
+        )
     for figure in (cost, roc):
         marker = {"marker": "star", "size": 18, "line_color": style.INK}
-        _draw(figure.scatter, f"{figure.name} best", fill_color=style.CHOSEN, **marker)
+        _add_glyph(figure.scatter, f"{figure.name} best", fill_color=style.CHOSEN, **marker)
     return {x.name: import_extra("bokeh.embed", "explore").json_item(x) for x in (cost, roc)}
 
 
@@ -87,173 +273,6 @@ def _figure(name: str, x_label: str, y_label: str, y_format: str) -> Any:
     return figure
 
 
-def _draw(glyph: Any, name: str, **look: Any) -> None:
+def _add_glyph(glyph: Any, name: str, **look: Any) -> None:
     source = import_extra("bokeh.models", "explore").ColumnDataSource({"x": [], "y": []}, name=name)
     glyph("x", "y", source=source, **look)
-
-
-def recipes(
-    scenario: Scenario,
-    models: Sequence[ModelName],
-    rank: str,
-    is_weighted: bool,
-    pos_label: Any,
-    reading: Sequence[str] | None,
-) -> dict[str, Any]:
-    """Each part is a pair: a keyword for Python, and a flag for the shell."""
-    costs, rule = {}, {}
-    if isinstance(scenario.costs, Costs):
-        given = by_outcome(scenario.costs).items()
-        costs = {x: f"{x}_cost" if np.ndim(cost) else cost for x, cost in given}
-        costs = {x: cost for x, cost in costs.items() if cost or x in ("fp", "fn")}
-    if own := rule_of(scenario):
-        rule = {"max_alerts": own.budget} | {x: getattr(own, x) for x in RULE_KEYWORDS}
-        rule = {x: y for x, y in rule.items() if y is not None and (x, y) != ("queue", "ranked")}
-    options = {"rank": rank} if rank == "saving" else {}
-    keywords = [f"{name}={x!r}" for name, x in options.items()]
-    keywords += ["sample_weight=sample_weight"] * is_weighted
-    keywords += [f"pos_label={as_python_scalar(pos_label)!r}"] * (pos_label is not None)
-    if columns_of(scenario) or has_array_costs(scenario.costs):
-        keywords.append("cost_data=cost_data")
-    if reading is None:
-        reading = ["rows.csv", "--label", "label", *["--sample-weight", "weight"] * is_weighted]
-        reading += [f"--pos-label={as_python_scalar(pos_label)}"] * (pos_label is not None)
-    flags = [_flag("score", "score" if x is None else str(x)) for x in models]
-    flags += [_flag(name, x) for name, x in options.items()]
-    return {
-        "costs": {x: [_keyword(x, y), _flag(f"{x}_cost", y)] for x, y in costs.items()},
-        "rule": [[_keyword(name, x), _flag(name, x)] for name, x in rule.items()],
-        "keywords": keywords,
-        "command": " ".join(["costsweep select", shlex.join(reading), *flags]),
-    }
-
-
-def _keyword(name: str, value: Any) -> str:
-    text = 'float("inf")' if value == math.inf else repr(value).removeprefix("datetime.")
-    return f"{name}={text.removesuffix('.0')}"
-
-
-def _flag(name: str, value: Any) -> str:
-    if isinstance(value, dt.timedelta):
-        sizes = {"d": 86_400, "h": 3600, "m": 60, "s": 1}
-        unit = next((x for x, size in sizes.items() if value.total_seconds() % size == 0), "s")
-        value = f"{value.total_seconds() / sizes[unit]:f}".rstrip("0").rstrip(".") + unit
-    text = value if isinstance(value, str) else repr(value).removesuffix(".0")
-    return f"--{name.replace('_', '-')}{'=' if text.startswith('-') else ' '}{shlex.quote(text)}"
-
-
-_COLUMNS = ("thresholds", "tp", "fp", "fn_cost_avoided", "fp_cost_incurred")
-# One inline module cannot import another, so these are joined, and their imports go.
-_IMPORT = re.compile(r"^import [^;]*;$", re.MULTILINE)
-_SCRIPTS = ("search.js", "words.js", "charts.js", "controls.js")
-_LABELS = {
-    "fn_to_fp": "Cost of a miss, in false alarms",
-    "min_precision": "Least share of alerts that are real",
-    "max_alert_rate": "Greatest share of {cases} flagged",
-    "min_recall": "Least share of real {units} found",
-    "max_fpr": "Greatest false positive rate",
-    "prevalence": "Share of cases that are real",
-}
-
-
-class Model(NamedTuple):
-    name: ModelName
-    points: Table
-
-
-def write_page(
-    models: Sequence[Model],
-    scenario: Scenario,
-    resolved: ResolvedScenario,
-    rank: str,
-    title: str | None,
-    recipes: dict[str, Any],
-) -> str:
-    rule, totals = rule_of(scenario), resolved.totals
-    start, costs = _start(scenario, resolved)
-    # A rule serves, and risks are fitted, at one prevalence.
-    fixed = {"fn_to_fp": "fn_to_fp" not in start, "prevalence": bool(rule) or rank == "saving"}
-    cases, units = ("rows", "episodes") if scenario.episode else ("cases", "cases")
-    labels = {x: y.format(cases=cases, units=units) for x, y in _LABELS.items() if not fixed.get(x)}
-    data = {
-        "models": [_packed(x) for x in models],
-        "positives": totals.positives,
-        "negatives": totals.negatives,
-        "capacity": resolved.capacity if rule else None,
-        "tolerance": TOLERANCE,
-        "start": start,
-        "costs": costs,
-        "rowCosts": totals.cost_sums if resolved.has_row_costs else None,
-        "hasCurrency": resolved.has_currency,
-        "hasBudget": scenario.per is not None,
-        "hasEpisodes": scenario.episode is not None,
-        "rank": rank,
-        "recipes": recipes,
-        "charts": empty_charts(len(models), rank),
-    }
-    notes = [rule.describe(rank), *rule.caveats()[:1] * rule.is_ranked] if rule else []
-    if states_no_costs(scenario):
-        notes.append(describe_no_costs(start["fn_to_fp"]).replace("choice of threshold", "start"))
-    elif resolved.has_row_costs and not has_array_costs(scenario.costs):
-        notes.append(describe_costs(scenario.costs))
-    notes += ["Each row counts as many cases as its weight."] * totals.weighted
-    folder = resources.files(__package__)
-    environment = import_extra("jinja2", "explore").Environment(autoescape=True, trim_blocks=True)
-    environment.policies["json.dumps_kwargs"] = {"allow_nan": False}  # Bokeh needs its keys' order
-    page: str = environment.from_string(folder.joinpath("page.html").read_text("utf-8")).render(
-        title=title or "What if the costs or the limits were different?",
-        labels=labels,
-        models=[(x.name, look(i)) for i, x in enumerate(models)],
-        size=f"{format_count(resolved.size)} {cases}",
-        notes=notes,
-        has_totals=totals.weighted or resolved.has_row_costs,
-        data=data,
-        library=library(),
-        script="\n".join(_IMPORT.sub("", folder.joinpath(x).read_text("utf-8")) for x in _SCRIPTS),
-    )
-    return page
-
-
-def _start(scenario: Scenario, resolved: ResolvedScenario) -> tuple[dict[str, Any], Any]:
-    """The controls' first values, and any costs that are the same in every row."""
-    start: dict[str, Any] = {x: y for x, y in resolved.limits.items() if not LIMITS[x].is_count}
-    count = resolved.limits["max_alerts"] / (resolved.totals.positives + resolved.totals.negatives)
-    start["max_alert_rate"] = min(start["max_alert_rate"], count)
-    start["prevalence"] = to_json_value(scenario.prevalence)
-    costs: dict[str, float] | None = None
-    if isinstance(scenario.costs, CostRange):
-        ratio = _middle_ratio(scenario.costs, resolved.negatives / resolved.positives)
-        costs = {"tp": 0, "tn": 0} | (
-            {"fp": 1, "fn": ratio} if ratio < math.inf else {"fp": 0, "fn": 1}
-        )
-    elif fixed := fixed_costs(scenario.costs):
-        costs = fixed._asdict()
-    if costs and costs["fp"] > costs["tn"]:
-        start["fn_to_fp"] = (costs["fn"] - costs["tp"]) / (costs["fp"] - costs["tn"])
-    return start, costs
-
-
-def _middle_ratio(costs: CostRange, odds: float) -> float:
-    """``fn_to_fp`` at the middle of a range, in the form in which that was stated."""
-    form, spread = stated_form(costs)
-    x = sum(spread) / 2 if isinstance(spread, tuple) else float(spread.median())
-    forms = {"fn_to_fp": (x, 1), "fp_to_fn": (1, x), "weight": (x, 1 - x), "t": (odds * (1 - x), x)}
-    miss, alarm = forms[form]
-    return float(f"{miss / alarm:.14g}") if alarm else math.inf
-
-
-def _packed(model: Model) -> dict[str, Any]:
-    columns = {x: getattr(model.points, x) for x in _COLUMNS}
-    return {
-        "name": "" if model.name is None else str(model.name),
-        "columns": {name: _as_text(x) for name, x in columns.items() if x is not None},
-    }
-
-
-def _as_text(values: Floats) -> list[str]:
-    """The narrowest of JavaScript's arrays that holds them exactly, and its bytes."""
-    with np.errstate(all="ignore"):
-        for kind, code in (("Uint32", "<u4"), ("Float32", "<f4"), ("Float64", "<f8")):
-            if np.array_equal(narrow := values.astype(code), values):
-                return [kind, base64.b64encode(narrow.tobytes()).decode()]
-    raise AssertionError("the kernel's points have no NaN")

@@ -27,10 +27,14 @@ if TYPE_CHECKING:
 _STRIP = 0.045
 _INFEASIBLE = "nothing feasible"
 
+_MOST_LABELLED = 7  # a limit map with more cells along an axis has no numbers in them
+_PALEST, _DEEPEST = 0.2, 0.75  # the tints of a limit map's least and greatest leads
+_HATCHES = ("", "//", "..", "xx", "--", "oo")  # for models that share a colour
+
 
 @documented(papers.COST_CURVES)
 def cost_curves(comparison: Comparison, *, ax: Axes | None = None) -> Axes:
-    """Each model's least feasible cost at each cost ratio, over a strip that shows the winner.
+    """Plot each model's least feasible cost at each cost ratio, over a strip of the winners.
 
     Per-row costs have no one ratio, so each model's least cost is then a bar.
 
@@ -49,8 +53,8 @@ def cost_curves(comparison: Comparison, *, ax: Axes | None = None) -> Axes:
     >>> cost_curves(compare([1, 0, 1, 0], scores, None, resamples=0)).get_ylabel()
     'Least normalized cost'
     """
-    if style.expect(comparison, Comparison, "compare")._has_row_costs:
-        return _cost_bars(comparison, ax)
+    if style.expect_result(comparison, Comparison, "compare")._has_row_costs:
+        return _draw_cost_bars(comparison, ax)
     if (curves := comparison._curves) is None:
         raise ValueError("Cost curves need both classes, and a model with a feasible threshold.")
     ax = style.axes(ax, style.RATIO_LABEL, "Least normalized cost", len(comparison.model))
@@ -68,54 +72,12 @@ def cost_curves(comparison: Comparison, *, ax: Axes | None = None) -> Axes:
             lines += ax.plot([], [], label=f"{label_of(model)} ({_INFEASIBLE})", **looks[model])
     top = 1.05 * highest or 1
     ax.set_ylim(-2 * _STRIP * top, top)
-    return finish(ax, [*keys, *_strip(ax, comparison, left, right)], models=lines)
-
-
-def _strip(ax: Axes, comparison: Comparison, left: float, right: float) -> list[Any]:
-    """Draw the cheapest model at each ratio, and return the legend's entries for it."""
-    looks, tied = style.model_looks(comparison.model), False
-    tie: dict[str, Any] = {"facecolor": "white", "edgecolor": style.INK, "lw": 0, "hatch": "////"}
-    for least, greatest, models in comparison.cheapest:
-        start, end = max(1 / greatest, left), min(1 / least if least else right, right)
-        if start >= end:
-            continue
-        if len(models) > 1:
-            tied = True
-            ax.axvspan(start, end, 0, _STRIP, **tie)
-            continue
-        look = looks[models[0]]
-        ax.axvspan(start, end, 0, _STRIP, facecolor=look["color"], lw=0)
-        if look["linestyle"] != "-":  # it shares its colour, so show its dashes too
-            white: dict[str, Any] = look | {"color": "white", "transform": ax.get_xaxis_transform()}
-            ax.plot([start, end], [_STRIP / 2] * 2, **white)
-    keys = ax.fill([], [], fc="white", ec=style.INK, lw=0.5, label="Strip: the cheapest model")
-    return keys + (ax.fill([], [], label="A tie", **tie) if tied else [])
-
-
-def _cost_bars(comparison: Comparison, ax: Axes | None) -> Axes:
-    label = f"{style.COST_LABEL}, at the best threshold"
-    ax = style.axes(ax, label, "Model", len(comparison.model))
-    looks = style.model_looks(comparison.model)
-    costs = [None if point is None else point.cost for point in comparison.best]
-    rows = sorted(
-        zip(comparison.model, costs, strict=True), key=lambda x: (x[1] is None, x[1] or 0)
-    )
-    for place, (model, cost) in enumerate(rows):
-        if cost is not None:
-            ax.barh(place, cost, 0.6, color=looks[model]["color"])
-    ax.axvline(0, color=style.INK, lw=1)
-    ax.margins(x=0.3)
-    finish(ax, rows=[model for model, _ in rows])
-    size = ax.get_yticklabels()[0].get_fontsize()
-    for place, (_, cost) in enumerate(rows):
-        text = _INFEASIBLE if cost is None else format_amount(cost)
-        ax.text(max(cost or 0, 0), place, f" {text}", va="center", fontsize=size)
-    return ax
+    return finish(ax, [*keys, *_draw_strip(ax, comparison, left, right)], models=lines)
 
 
 @documented()
 def differences(comparison: Comparison, *, ax: Axes | None = None) -> Axes:
-    """Each model's paired difference from the baseline, with its interval.
+    """Plot each model's paired difference from the baseline, with its interval.
 
     Parameters
     ----------
@@ -132,7 +94,7 @@ def differences(comparison: Comparison, *, ax: Axes | None = None) -> Axes:
     >>> differences(compare([1, 0, 1, 0] * 25, scores, None, metric="auc")).get_xlabel()
     "AUC less the baseline's (higher is better)"
     """
-    result = style.expect(comparison, Comparison, "compare")
+    result = style.expect_result(comparison, Comparison, "compare")
     better = "higher" if METRICS[result.metric].greater_is_better else "lower"
     label = (
         f"{style.in_words(result.metric, capital=True)} less the baseline's ({better} is better)"
@@ -140,7 +102,7 @@ def differences(comparison: Comparison, *, ax: Axes | None = None) -> Axes:
     ax = style.axes(ax, label, "Model", len(result.model))
     low, high = result.difference_low, result.difference_high
     claim = f"{100 * result.confidence:g}% interval excludes 0"
-    keys = _dots(ax, result, result.difference, (low > 0) | (high < 0), claim)
+    keys = _draw_dots(ax, result, result.difference, (low > 0) | (high < 0), claim)
     ax.axvline(0, color=style.INK, linewidth=0.8, zorder=0)
     # An infinite end runs off the edge.
     ends = np.concatenate([[0], result.difference, low, high])
@@ -155,7 +117,7 @@ def differences(comparison: Comparison, *, ax: Axes | None = None) -> Axes:
 
 @documented(papers.SUITES)
 def mean_ranks(suite: SuiteComparison, *, ax: Axes | None = None) -> Axes:
-    """Each model's mean rank, marking those that differ from the baseline after Holm's correction.
+    """Plot each model's mean rank, marking any that differ from the baseline by Holm's p-value.
 
     Parameters
     ----------
@@ -175,52 +137,22 @@ def mean_ranks(suite: SuiteComparison, *, ax: Axes | None = None) -> Axes:
     >>> mean_ranks(compare_suite(datasets, None)).get_xlabel()
     'Mean rank by Partial VOROS on 6 data sets (1 is best)'
     """
-    suite = style.expect(suite, SuiteComparison, "compare_suite")
+    suite = style.expect_result(suite, SuiteComparison, "compare_suite")
     metric = style.in_words(suite.metric)
     label = f"Mean rank by {metric} on {len(suite.datasets)} data sets (1 is best)"
     ax = style.axes(ax, label, "Model", len(suite.model))
-    keys = _dots(ax, suite, suite.mean_rank, suite.holm_pvalue <= LEVEL, f"Differs at p ≤ {LEVEL}")
+    keys = _draw_dots(
+        ax, suite, suite.mean_rank, suite.holm_pvalue <= LEVEL, f"Differs at p ≤ {LEVEL}"
+    )
     baseline = suite.mean_rank[suite.model.index(suite.baseline)]
     ax.axvline(baseline, color=style.INK, lw=0.8, zorder=0)
     ax.set_xlim(0.8, len(suite.model) + 0.2)
     return finish(ax, keys, rows=suite.model)
 
 
-def _colours(result: Comparison | SuiteComparison) -> list[str]:
-    looks = style.model_looks(result.model)
-    return [looks[model]["color"] for model in result.model]
-
-
-def _dots(
-    ax: Axes, result: Comparison | SuiteComparison, values: Floats, differs: Array, claim: str
-) -> list[Any]:
-    """Draw each model's dot, best at the top, and return the legend's entries for their shapes."""
-    shapes: dict[str, dict[str, Any]] = {
-        "Baseline": {"marker": "D"},
-        claim: {"marker": "o"},
-        "Not shown to differ": {"marker": "o", "mfc": "white"},
-    }
-    baseline, _, undecided = shapes
-    used = set()
-    for place, (model, colour) in enumerate(zip(result.model, _colours(result), strict=True)):
-        kind = baseline if model == result.baseline else claim if differs[place] else undecided
-        ax.plot(values[place], place, ls="", color=colour, label=label_of(model), **shapes[kind])
-        used.add(kind)
-    shown = (x for x in shapes if x in used)
-    return [ax.plot([], [], ls="", color=style.INK, label=x, **shapes[x])[0] for x in shown]
-
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-_MOST_LABELLED = 7  # cells along an axis
-_PALEST, _DEEPEST = 0.2, 0.75
-_HATCHES = ("", "//", "..", "xx", "--", "oo")  # for models that share a colour
-
-
 @documented(papers.PARTIAL_VOROS)
 def limit_map(limit_map: LimitMap, *, ax: Axes | None = None) -> Axes:
-    """The winner of each cell, in a deeper colour where its lead is greater.
+    """Plot the winner of each cell, in a deeper colour where its lead is greater.
 
     Parameters
     ----------
@@ -245,27 +177,27 @@ def limit_map(limit_map: LimitMap, *, ax: Axes | None = None) -> Axes:
 
 
 def draw_limit_map(
-    found: LimitMap, ax: Axes | None, stated: tuple[float, float] | None = None
+    grid: LimitMap, ax: Axes | None, stated: tuple[float, float] | None = None
 ) -> Axes:
-    """Outlines the cell of the ``stated`` precision and rate."""
-    style.expect(found, LimitMap, "limit_map")
+    """Draw `limit_map`, and outline the cell of the ``stated`` precision and alert rate."""
+    style.expect_result(grid, LimitMap, "limit_map")
     ax = style.axes(ax, "Greatest share of cases flagged", "Least share of alerts that are real")
     (precisions, rows), (rates, columns) = (
-        np.unique(x, return_index=True) for x in (found.min_precision, found.max_alert_rate)
+        np.unique(x, return_index=True) for x in (grid.min_precision, grid.max_alert_rate)
     )
-    margins, winners = (x[np.ix_(rows, columns)] for x in (found.margin, found.winner))
+    margins, winners = (x[np.ix_(rows, columns)] for x in (grid.margin, grid.winner))
     greatest = margins[np.isfinite(margins)].max(initial=0)
-    places = {model: i for i, model in enumerate(style.model_looks(found.model))}
+    places = {model: i for i, model in enumerate(style.model_looks(grid.model))}
     for (y, x), winner in np.ndenumerate(winners):
         margin = float(margins[y, x])
         depth = margin / greatest if np.isfinite(margin) and greatest else 1
         if winner is not None:
-            ax.fill(*_square(x, y), **_look(places[winner], depth))
+            ax.fill(*_square(x, y), **_cell_look(places[winner], depth))
         if max(winners.shape) <= _MOST_LABELLED and not np.isnan(margin):
-            text = "tie" if margin == 0 else "alone" if np.isinf(margin) else _lead(margin)
+            text = "tie" if margin == 0 else "alone" if np.isinf(margin) else _format_lead(margin)
             ax.text(x, y, text, ha="center", va="center", size="x-small")
     keys = [
-        ax.fill([], [], label=label_of(x), **_look(places[x], 1))[0]
+        ax.fill([], [], label=label_of(x), **_cell_look(places[x], 1))[0]
         for x in places
         if (winners == x).any()
     ]
@@ -288,15 +220,84 @@ def draw_limit_map(
                 _MOST_LABELLED, integer=True, min_n_ticks=1
             )
         )
-        axis.set_major_formatter(functools.partial(_tick, shares))
+        axis.set_major_formatter(functools.partial(_tick_label, shares))
     ax.set_title(
-        f"Lead in {style.in_words(found.metric)}: up to {_lead(greatest)}" if greatest else "",
+        f"Lead in {style.in_words(grid.metric)}: up to {_format_lead(greatest)}"
+        if greatest
+        else "",
         size="small",
     )
     return finish(ax, models=keys)
 
 
-def _lead(margin: float) -> str:
+def _draw_strip(ax: Axes, comparison: Comparison, left: float, right: float) -> list[Any]:
+    """Draw the cheapest model at each ratio, and return the legend's entries for it."""
+    looks, tied = style.model_looks(comparison.model), False
+    tie: dict[str, Any] = {"facecolor": "white", "edgecolor": style.INK, "lw": 0, "hatch": "////"}
+    for least, greatest, models in comparison.cheapest:
+        start, end = max(1 / greatest, left), min(1 / least if least else right, right)
+        if start >= end:
+            continue
+        if len(models) > 1:
+            tied = True
+            ax.axvspan(start, end, 0, _STRIP, **tie)
+            continue
+        look = looks[models[0]]
+        ax.axvspan(start, end, 0, _STRIP, facecolor=look["color"], lw=0)
+        if look["linestyle"] != "-":  # it shares its colour, so show its dashes too
+            white: dict[str, Any] = look | {"color": "white", "transform": ax.get_xaxis_transform()}
+            ax.plot([start, end], [_STRIP / 2] * 2, **white)
+    keys = ax.fill([], [], fc="white", ec=style.INK, lw=0.5, label="Strip: the cheapest model")
+    return keys + (ax.fill([], [], label="A tie", **tie) if tied else [])
+
+
+def _draw_cost_bars(comparison: Comparison, ax: Axes | None) -> Axes:
+    """Draw each model's least cost as a bar, cheapest first."""
+    label = f"{style.COST_LABEL}, at the best threshold"
+    ax = style.axes(ax, label, "Model", len(comparison.model))
+    looks = style.model_looks(comparison.model)
+    costs = [None if point is None else point.cost for point in comparison.best]
+    rows = sorted(
+        zip(comparison.model, costs, strict=True), key=lambda x: (x[1] is None, x[1] or 0)
+    )
+    for place, (model, cost) in enumerate(rows):
+        if cost is not None:
+            ax.barh(place, cost, 0.6, color=looks[model]["color"])
+    ax.axvline(0, color=style.INK, lw=1)
+    ax.margins(x=0.3)
+    finish(ax, rows=[model for model, _ in rows])
+    size = ax.get_yticklabels()[0].get_fontsize()
+    for place, (_, cost) in enumerate(rows):
+        text = _INFEASIBLE if cost is None else format_amount(cost)
+        ax.text(max(cost or 0, 0), place, f" {text}", va="center", fontsize=size)
+    return ax
+
+
+def _colours(result: Comparison | SuiteComparison) -> list[str]:
+    looks = style.model_looks(result.model)
+    return [looks[model]["color"] for model in result.model]
+
+
+def _draw_dots(
+    ax: Axes, result: Comparison | SuiteComparison, values: Floats, differs: Array, claim: str
+) -> list[Any]:
+    """Draw each model's dot, best at the top, and return the legend's entries for their shapes."""
+    shapes: dict[str, dict[str, Any]] = {
+        "Baseline": {"marker": "D"},
+        claim: {"marker": "o"},
+        "Not shown to differ": {"marker": "o", "mfc": "white"},
+    }
+    baseline, _, undecided = shapes
+    used = set()
+    for place, (model, colour) in enumerate(zip(result.model, _colours(result), strict=True)):
+        kind = baseline if model == result.baseline else claim if differs[place] else undecided
+        ax.plot(values[place], place, ls="", color=colour, label=label_of(model), **shapes[kind])
+        used.add(kind)
+    shown = (x for x in shapes if x in used)
+    return [ax.plot([], [], ls="", color=style.INK, label=x, **shapes[x])[0] for x in shown]
+
+
+def _format_lead(margin: float) -> str:
     return f"{margin:,.0f}" if margin >= 100 else f"{margin:.2g}"
 
 
@@ -304,7 +305,8 @@ def _square(x: int, y: int) -> tuple[Floats, Floats]:
     return x + np.array([-0.5, 0.5, 0.5, -0.5]), y + np.array([-0.5, -0.5, 0.5, 0.5])
 
 
-def _look(place: int, depth: float) -> dict[str, Any]:
+def _cell_look(place: int, depth: float) -> dict[str, Any]:
+    """Return the fill of a cell that the model at ``place`` wins, by a lead from 0 to 1."""
     turn, colour = divmod(place, len(style.MODELS))
     shade = style.tint(style.MODELS[colour], _PALEST + (_DEEPEST - _PALEST) * depth)
     return {
@@ -315,5 +317,5 @@ def _look(place: int, depth: float) -> dict[str, Any]:
     }
 
 
-def _tick(shares: Floats, place: float, _: object = None) -> str:
+def _tick_label(shares: Floats, place: float, _: object = None) -> str:
     return format_percent(shares[int(place)], digits=3) if place in range(len(shares)) else ""

@@ -21,13 +21,13 @@ from costsweep._toolkit.plots import style
 from costsweep._toolkit.plots.layout import finish, label_of
 from costsweep._toolkit.plots.style import (
     Mark,
-    along,
-    extremes,
+    distance_along,
     mark_best,
     mark_of,
-    shortest,
-    slices_of,
-    travelled,
+    slice_extremes,
+    slice_starts,
+    thin_path,
+    threshold_label,
 )
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ _SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]])
 def roc(
     sweep: Sweep | Mapping[Any, Sweep], *, t: float | None = None, ax: Axes | None = None
 ) -> Axes:
-    """ROC space: the curve, its hull, the region within the limits, and the part that costs more.
+    """Plot the ROC curve, its hull, the region within the limits, and the part that costs more.
 
     An axis zooms in if the feasible region spans less than a quarter of it.
 
@@ -66,40 +66,9 @@ def roc(
     >>> roc(sweep([1, 0, 1, 0], [0.9, 0.8, 0.7, 0.1], Scenario(max_alerts=3))).get_ylabel()
     'True positive rate'
     """
-    return _draw_several(sweep, ax, t) if isinstance(sweep, Mapping) else draw_roc(sweep, ax, t=t)
-
-
-def _draw_several(given: Mapping[Any, Sweep], ax: Axes | None, t: float | None) -> Axes:
-    named = style.by_name(given, Sweep, "sweep")
-    sweeps = [sweep for _, sweep, _ in named]
-    scenario = style.shared_scenario(sweeps)
-    region = sweeps[0].evaluate().feasible_region
-    window = _window(region, None)
-    ax = _axes(ax, window)
-    if t is not None:
-        t = as_share(t, "t")
-        sweeps = [x.under(replace(x._scenario, costs=CostRange(t=(t, t)))) for x in sweeps]
-    mark_best(ax, sweeps, "fpr", "recall")
-    _grey_out(ax, scenario, region)
-    lines = [
-        _draw_curve(ax, x, window, lw=1.2, label=label_of(name), **look) for name, x, look in named
-    ]
-    return finish(ax, models=lines)
-
-
-def _axes(ax: Axes | None, window: Floats) -> Axes:
-    zoomed = [" (zoomed in)" if high - low < 1 else "" for low, high in window]
-    ax = style.axes(ax, f"False positive rate{zoomed[0]}", f"True positive rate{zoomed[1]}")
-    x_limits, y_limits = window + np.diff(window) * [-0.01, 0.01]
-    ax.set(xlim=x_limits, ylim=y_limits)
-    return ax
-
-
-def _grey_out(ax: Axes, scenario: ResolvedScenario, region: Floats) -> None:
-    if scenario.region_area < 1:
-        hole = region[::-1]  # clockwise, the region is a hole in the square
-        outline = np.concatenate([_SQUARE, hole, hole[:1]])
-        ax.fill(*outline.T, color=style.RULED_OUT, lw=0, label="Breaks a limit")
+    return (
+        _draw_several_rocs(sweep, ax, t) if isinstance(sweep, Mapping) else draw_roc(sweep, ax, t=t)
+    )
 
 
 def draw_roc(
@@ -110,94 +79,33 @@ def draw_roc(
     written: str | None = None,
     t: float | None = None,
 ) -> Axes:
-    """Marks the ``recommended`` threshold, if there is one, in place of the best. See `mark_of`."""
+    """Draw `roc`, marking any ``recommended`` threshold in place of the best. See `mark_of`."""
     scenario = style.scenario_with_both_classes(sweep)
     t = None if t is None else as_share(t, "t")
-    found, mark = sweep.evaluate(), mark_of(sweep, recommended, written)
+    evaluation, mark = sweep.evaluate(), mark_of(sweep, recommended, written)
     if t is not None and mark and recommended is None:
-        mark = _best_at(sweep, found, t)
-    window = _window(found.feasible_region, mark)
-    ax = _axes(ax, window)
+        mark = _best_at(sweep, evaluation, t)
+    window = _window(evaluation.feasible_region, mark)
+    ax = _roc_axes(ax, window)
     if mark:
         place = mark.point.fpr, mark.point.recall
         ax.plot(*place, "o", color=style.CHOSEN, label=mark.label, zorder=3, clip_on=False)
-    _grey_out(ax, scenario, found.feasible_region)
+    _grey_out_roc(ax, scenario, evaluation.feasible_region)
     stated = sweep._scenario
     label = "Within the budget" if stated.per else "By episode" if stated.episode else "ROC curve"
     _draw_curve(ax, sweep, window, color=style.INK, lw=0.8, label=label)
     # With per-row costs, a point's cost does not follow from where it lies.
     if t is not None or not scenario.has_row_costs:
-        _draw_hulls(ax, found)
+        _draw_hulls(ax, evaluation)
         if mark:
             label = "Equal cost" if t is None else f"Equal cost at t = {t:.3g}"
-            _draw_costs(ax, found, mark.point, scenario.t if t is None else t, label)
+            _draw_costs(ax, evaluation, mark.point, scenario.t if t is None else t, label)
     return finish(ax)
-
-
-def _slope(t: float) -> float:
-    return t / (1 - t) if t < 1 else np.inf
-
-
-def _best_at(sweep: Sweep, found: Evaluation, t: float) -> Mark:
-    costs = CostCurve(found.feasible_hull, found.negatives, found.positives)
-    threshold = found.feasible_hull.thresholds[costs.cheapest_vertex(_slope(t))]
-    return Mark(sweep.at(threshold), f"Best at t = {t:.3g}: {shortest(sweep, threshold)}")
-
-
-def _window(region: Floats, mark: Mark | None) -> Floats:
-    """The least and greatest FPR to show, and then TPR."""
-    window = np.array([[0.0, 1.0], [0.0, 1.0]])
-    if len(region):
-        points = np.vstack([region, [mark.point.fpr, mark.point.recall]]) if mark else region
-        for axis, values in enumerate(points.T):
-            if _NARROWEST_SLICE < (span := np.ptp(values)) < _SLIVER:
-                window[axis] = values.min() - span / 4, values.max() + span / 4
-    return window.clip(0, 1)
-
-
-def _draw_curve(ax: Axes, sweep: Sweep, window: Floats, **look: Any) -> Any:
-    tp, fp, scenario = sweep.tp, sweep.fp, sweep._resolved
-    (left, right), (bottom, top) = window * [[scenario.negatives], [scenario.positives]]
-
-    def distance(i: int) -> float:
-        """Within the window, so that zooming in shows more detail."""
-        x, y = min(max(fp[i], left), right), min(max(tp[i], bottom), top)
-        return float((x - left) / (right - left) + (y - bottom) / (top - bottom))
-
-    if scenario.has_rule:
-        x, y = travelled(fp.clip(left, right)), travelled(tp.clip(bottom, top))
-        shown = along(len(sweep), (x / (right - left) + y / (top - bottom)).item)
-    else:
-        shown = along(len(sweep), distance)
-    fpr, tpr = fp[shown] / scenario.negatives, tp[shown] / scenario.positives
-    return ax.plot(fpr, tpr, **look)[0]
-
-
-def _draw_hulls(ax: Axes, found: Evaluation) -> None:
-    def rates(hull: Hull) -> tuple[Floats, Floats]:
-        return hull.fp / found.negatives, hull.tp / found.positives
-
-    if found.hull != found.feasible_hull and not (found._rule and found._rule.episode):
-        ax.plot(*rates(found.hull), ":", color=style.INK, lw=1, label="Hull of all points")
-    if len(found.feasible_hull.thresholds):
-        ax.plot(*rates(found.feasible_hull), color=style.INK, lw=2, label="Hull within the limits")
-
-
-def _draw_costs(ax: Axes, found: Evaluation, point: OperatingPoint, t: float, label: str) -> None:
-    """The iso-cost line through the point, and the part of the region that costs more."""
-    x, y = point.fpr, point.recall
-    ends = [x - 2 * (1 - t), x + 2 * (1 - t)], [y - 2 * t, y + 2 * t]
-    ax.plot(*ends, "--", color=style.CHOSEN, lw=1, label=label)
-    alone = Hull(*(np.array([value]) for value in (point.threshold, point.tp, point.fp)))
-    costs = CostCurve(alone, found.negatives, found.positives, found.feasible_region)
-    if costs.region_area and len(lesser := costs.lesser_region(_slope(t))):
-        share = costs.lesser_area(_slope(t)) / costs.region_area
-        ax.fill(*lesser.T, facecolor=style.LESSER, label=f"Lesser area: {share:.1%} of the region")
 
 
 @documented(papers.PARTIAL_VOROS)
 def lesser_area(sweep: Sweep, *, ax: Axes | None = None) -> Axes:
-    """The share of feasible classifiers that the model beats, at each trade-off t.
+    """Plot the share of feasible classifiers that the model beats, at each trade-off t.
 
     Its mean over the scenario's costs is the Partial VOROS.
 
@@ -218,7 +126,7 @@ def lesser_area(sweep: Sweep, *, ax: Axes | None = None) -> Axes:
     scenario = style.scenario_with_both_classes(sweep)
     if not (area := scenario.region_area):
         raise ValueError("The limits leave a region with no area in ROC space. Relax one of them.")
-    found = sweep.evaluate()
+    evaluation = sweep.evaluate()
     ax = style.axes(
         ax,
         "t, the false alarms' share of the greatest cost",
@@ -226,33 +134,27 @@ def lesser_area(sweep: Sweep, *, ax: Axes | None = None) -> Axes:
     )
     ax.set(xlim=(0, 1), ylim=(0, 1.02))
     t = np.linspace(0, 1, 1001)
-    ax.plot(t, found.lesser_area(t) / area, color=style.INK, label="Lesser area")
+    ax.plot(t, evaluation.lesser_area(t) / area, color=style.INK, label="Lesser area")
     # Slices of equal chance, shaded by how densely they lie.
     edges = np.sort(scenario.distribution.t_at(np.linspace(0, 1, _SLICES + 1)))
     if edges[0] < edges[-1]:
         widths = np.diff(edges).clip(min=_NARROWEST_SLICE)
         for left, right, depth in zip(edges[:-1], edges[1:], widths.min() / widths, strict=True):
-            span, colour = (
-                np.linspace(left, right, 50),
-                style.tint(style.COSTS, 0.15 + 0.85 * depth),
-            )
-            ax.fill_between(span, found.lesser_area(span) / area, color=colour, linewidth=0.5)
+            span = np.linspace(left, right, 50)
+            colour = style.tint(style.COSTS, 0.15 + 0.85 * depth)
+            ax.fill_between(span, evaluation.lesser_area(span) / area, color=colour, linewidth=0.5)
         ax.fill([], [], color=style.COSTS, label="Assumed costs, darker where likelier")
     else:
         means = "Each class's mean cost"
         style.mark_costs(ax, edges[0], means if scenario.has_row_costs else "Assumed costs")
-    label = f"Partial VOROS: {found.partial_voros:.4f}"
-    ax.axhline(found.partial_voros, color=style.INK, lw=1, linestyle="--", label=label)
+    label = f"Partial VOROS: {evaluation.partial_voros:.4f}"
+    ax.axhline(evaluation.partial_voros, color=style.INK, lw=1, linestyle="--", label=label)
     return finish(ax)
-
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 @documented(papers.PRECISION_RECALL)
 def precision_recall(sweeps: Sweep | Mapping[Any, Sweep], *, ax: Axes | None = None) -> Axes:
-    """Precision against recall, with each best threshold marked and what breaks a limit in grey.
+    """Plot precision against recall, marking each best threshold and greying out the infeasible.
 
     Parameters
     ----------
@@ -271,42 +173,148 @@ def precision_recall(sweeps: Sweep | Mapping[Any, Sweep], *, ax: Axes | None = N
     >>> precision_recall(table).get_ylabel()
     'Precision'
     """
-    named = style.by_name(sweeps, Sweep, "sweep")
+    named = style.named_results(sweeps, Sweep, "sweep")
     scenario = style.shared_scenario([sweep for _, sweep, _ in named])
     ax = style.axes(ax, "Recall", "Precision")
     ax.set(xlim=(-0.01, 1.01), ylim=(0, 1.01))
     mark_best(ax, [sweep for _, sweep, _ in named], "recall", "precision")
-    _grey_out_infeasible(ax, scenario)
+    _grey_out_precision_recall(ax, scenario)
     lines = []
     for name, sweep, look in named:
         recall, precision = sweep.metric("recall")[1:], sweep.metric("precision")[1:]
-        shown = extremes(precision, slices_of(-travelled(recall))) if len(recall) else slice(None)
+        shown = (
+            slice_extremes(precision, slice_starts(-distance_along(recall)))
+            if len(recall)
+            else slice(None)
+        )
         # As in average precision, each threshold's precision holds over the recall that it adds.
         x, y = np.append(0, recall[shown]), np.append(precision[:1], precision[shown])
         lines += ax.plot(
             x[: len(y)], y, drawstyle="steps-pre", lw=1.2, label=label_of(name), **look
         )
-    if named[0][1]._scenario.episode is None:  # or chance would depend on the episodes' lengths
+    if named[0][1]._scenario.episode is None:  # with episodes, chance depends on their lengths
         share = scenario.positives / scenario.size
         ax.axhline(share, color=style.INK, lw=1, linestyle=":", label="Flagging at random")
     return finish(ax, models=lines)
 
 
-def _grey_out_infeasible(ax: Axes, scenario: ResolvedScenario) -> None:
-    """The limits set a least precision at each recall."""
+def _draw_several_rocs(by_name: Mapping[Any, Sweep], ax: Axes | None, t: float | None) -> Axes:
+    named = style.named_results(by_name, Sweep, "sweep")
+    sweeps = [sweep for _, sweep, _ in named]
+    scenario = style.shared_scenario(sweeps)
+    region = sweeps[0].evaluate().feasible_region
+    window = _window(region, None)
+    ax = _roc_axes(ax, window)
+    if t is not None:
+        t = as_share(t, "t")
+        sweeps = [x.under(replace(x._scenario, costs=CostRange(t=(t, t)))) for x in sweeps]
+    mark_best(ax, sweeps, "fpr", "recall")
+    _grey_out_roc(ax, scenario, region)
+    lines = [
+        _draw_curve(ax, x, window, lw=1.2, label=label_of(name), **look) for name, x, look in named
+    ]
+    return finish(ax, models=lines)
+
+
+def _roc_axes(ax: Axes | None, window: Floats) -> Axes:
+    zoomed = [" (zoomed in)" if high - low < 1 else "" for low, high in window]
+    ax = style.axes(ax, f"False positive rate{zoomed[0]}", f"True positive rate{zoomed[1]}")
+    x_limits, y_limits = window + np.diff(window) * [-0.01, 0.01]
+    ax.set(xlim=x_limits, ylim=y_limits)
+    return ax
+
+
+def _grey_out_roc(ax: Axes, scenario: ResolvedScenario, region: Floats) -> None:
+    if scenario.region_area < 1:
+        hole = region[::-1]  # clockwise, the region is a hole in the square
+        outline = np.concatenate([_SQUARE, hole, hole[:1]])
+        ax.fill(*outline.T, color=style.RULED_OUT, lw=0, label="Breaks a limit")
+
+
+def _slope(t: float) -> float:
+    """Return the slope of the iso-cost lines in ROC space."""
+    return t / (1 - t) if t < 1 else np.inf
+
+
+def _best_at(sweep: Sweep, evaluation: Evaluation, t: float) -> Mark:
+    """Return a mark for the cheapest feasible threshold at the trade-off t."""
+    costs = CostCurve(evaluation.feasible_hull, evaluation.negatives, evaluation.positives)
+    threshold = evaluation.feasible_hull.thresholds[costs.cheapest_vertex(_slope(t))]
+    return Mark(sweep.at(threshold), f"Best at t = {t:.3g}: {threshold_label(sweep, threshold)}")
+
+
+def _window(region: Floats, mark: Mark | None) -> Floats:
+    """Return the least and greatest FPR to show, and then the least and greatest TPR."""
+    window = np.array([[0.0, 1.0], [0.0, 1.0]])
+    if len(region):
+        points = np.vstack([region, [mark.point.fpr, mark.point.recall]]) if mark else region
+        for axis, values in enumerate(points.T):
+            if _NARROWEST_SLICE < (span := np.ptp(values)) < _SLIVER:
+                window[axis] = values.min() - span / 4, values.max() + span / 4
+    return window.clip(0, 1)
+
+
+def _draw_curve(ax: Axes, sweep: Sweep, window: Floats, **look: Any) -> Any:
+    tp, fp, scenario = sweep.tp, sweep.fp, sweep._resolved
+    (left, right), (bottom, top) = window * [[scenario.negatives], [scenario.positives]]
+
+    def distance(i: int) -> float:
+        """Measure only within the window, so that zooming in shows more detail."""
+        x, y = min(max(fp[i], left), right), min(max(tp[i], bottom), top)
+        return float((x - left) / (right - left) + (y - bottom) / (top - bottom))
+
+    if scenario.has_rule:
+        x, y = distance_along(fp.clip(left, right)), distance_along(tp.clip(bottom, top))
+        shown = thin_path(len(sweep), (x / (right - left) + y / (top - bottom)).item)
+    else:
+        shown = thin_path(len(sweep), distance)
+    fpr, tpr = fp[shown] / scenario.negatives, tp[shown] / scenario.positives
+    return ax.plot(fpr, tpr, **look)[0]
+
+
+def _draw_hulls(ax: Axes, evaluation: Evaluation) -> None:
+    def rates(hull: Hull) -> tuple[Floats, Floats]:
+        return hull.fp / evaluation.negatives, hull.tp / evaluation.positives
+
+    if evaluation.hull != evaluation.feasible_hull and not (
+        evaluation._rule and evaluation._rule.episode
+    ):
+        ax.plot(*rates(evaluation.hull), ":", color=style.INK, lw=1, label="Hull of all points")
+    if len(evaluation.feasible_hull.thresholds):
+        ax.plot(
+            *rates(evaluation.feasible_hull), color=style.INK, lw=2, label="Hull within the limits"
+        )
+
+
+def _draw_costs(
+    ax: Axes, evaluation: Evaluation, point: OperatingPoint, t: float, label: str
+) -> None:
+    """Draw the iso-cost line through the point, and the part of the region that costs more."""
+    x, y = point.fpr, point.recall
+    ends = [x - 2 * (1 - t), x + 2 * (1 - t)], [y - 2 * t, y + 2 * t]
+    ax.plot(*ends, "--", color=style.CHOSEN, lw=1, label=label)
+    alone = Hull(*(np.array([value]) for value in (point.threshold, point.tp, point.fp)))
+    costs = CostCurve(alone, evaluation.negatives, evaluation.positives, evaluation.feasible_region)
+    if costs.region_area and len(lesser := costs.lesser_region(_slope(t))):
+        share = costs.lesser_area(_slope(t)) / costs.region_area
+        ax.fill(*lesser.T, facecolor=style.LESSER, label=f"Lesser area: {share:.1%} of the region")
+
+
+def _grey_out_precision_recall(ax: Axes, scenario: ResolvedScenario) -> None:
+    """Shade what breaks a limit. Together the limits set a least precision at each recall."""
     limits = scenario.limits
     recall = np.union1d(np.geomspace(1e-6, 1, 600), np.linspace(1e-6, 1, 600))
     recall = np.union1d(recall, np.nextafter(limits["min_recall"], [0, 1]).clip(1e-6, 1))
     fpr = np.full(len(recall), limits["max_fpr"] if limits["max_fpr"] < 1 else np.inf)
     alerts = min(limits["max_alerts"], limits["max_alert_rate"] * scenario.size, scenario.capacity)
     for end in scenario.at_ends:
-        found, negatives = recall * end.positives, end.negatives or 1
+        tp, negatives = recall * end.positives, end.negatives or 1
         if limits["min_precision"]:
-            fpr = np.minimum(fpr, found * (1 / limits["min_precision"] - 1) / negatives)
+            fpr = np.minimum(fpr, tp * (1 / limits["min_precision"] - 1) / negatives)
         if alerts < scenario.size:
-            fpr = np.minimum(fpr, np.maximum(alerts - found, 0) / negatives)
-    found = recall * (scenario.positives or 1)
-    least = found / (found + fpr * (scenario.negatives or 1))
+            fpr = np.minimum(fpr, np.maximum(alerts - tp, 0) / negatives)
+    tp = recall * (scenario.positives or 1)
+    least = tp / (tp + fpr * (scenario.negatives or 1))
     least[recall < limits["min_recall"]] = 1
     if least.any():
         ax.fill_between(recall, least, color=style.RULED_OUT, lw=0, label="Breaks a limit")

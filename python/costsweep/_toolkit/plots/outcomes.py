@@ -21,12 +21,22 @@ if TYPE_CHECKING:
 
 _LARGEST_DOT = 400  # square points, for a step that holds all the rows
 
+_UNITS = {"days": "D", "hours": "h", "minutes": "m", "seconds": "s"}
+
+MEASURES = {
+    "alert_rate": "Share of cases flagged",
+    "precision": "Share of alerts that are real",
+    "recall": "Share of real cases found",
+    "total_saving": "Saved, against flagging nobody",
+}
+_MOST_TICKS = 6
+
 
 @documented(papers.CORP)
 def reliability(
     calibrations: Calibration | Mapping[Any, Calibration], *, ax: Axes | None = None
 ) -> Axes:
-    """The risk at each score. A dot's area is the share of the rows in its step.
+    """Plot the risk at each score. A dot's area is the share of the rows in its step.
 
     Parameters
     ----------
@@ -44,30 +54,24 @@ def reliability(
     >>> reliability(calibration([1, 0, 1, 0], [0.9, 0.8, 0.7, 0.1])).get_ylabel()
     'Share that are real cases'
     """
-    named = style.by_name(calibrations, Calibration, "calibration")
+    named = style.named_results(calibrations, Calibration, "calibration")
     ax = style.axes(ax, "Score", "Share that are real cases")
     lines, reach = [], 0.0
-    for label, found, look in named:
-        least, risks = map(np.array, found._risks[:2])
-        ends = np.append(found._greatest_score, least)
+    for label, calibration, look in named:
+        least, risks = map(np.array, calibration._risks[:2])
+        ends = np.append(calibration._greatest_score, least)
         lines += ax.plot(ends.repeat(2)[1:-1], risks.repeat(2), label=label_of(label), **look)
-        middles, areas = ends[:-1] / 2 + ends[1:] / 2, _LARGEST_DOT * np.array(found._shares)
+        middles, areas = ends[:-1] / 2 + ends[1:] / 2, _LARGEST_DOT * np.array(calibration._shares)
         ax.scatter(middles, risks, s=areas, color=look["color"], lw=0, clip_on=False)
-        reach = max(reach, found._greatest_score, risks[0])
-    if not any(np.isnan(found.brier) for _, found, _ in named):
+        reach = max(reach, calibration._greatest_score, risks[0])
+    if not any(np.isnan(calibration.brier) for _, calibration, _ in named):
         ax.plot([0, reach], [0, reach], ":", color=style.INK, lw=1, label="Perfectly calibrated")
     return finish(ax, models=lines)
 
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-_UNITS = {"days": "D", "hours": "h", "minutes": "m", "seconds": "s"}
-
-
 @documented()
 def lead_times(held_out: HeldOut, *, ax: Axes | None = None) -> Axes:
-    """The share of real episodes that are caught at least so long before their last real row.
+    """Plot the share of real episodes caught at least so long before their last real row.
 
     Parameters
     ----------
@@ -88,7 +92,7 @@ def lead_times(held_out: HeldOut, *, ax: Axes | None = None) -> Axes:
     >>> lead_times(outcome).get_xlabel()
     "Lead time, in the units of 'hour'"
     """
-    episodes = style.expect(held_out, HeldOut, "Policy.evaluate")._episodes
+    episodes = style.expect_result(held_out, HeldOut, "Policy.evaluate")._episodes
     if episodes is None or not (rule := held_out._context.rule):
         raise ValueError("Lead times need episodes. Give the scenario episode and time.")
     caught, point = episodes.caught, held_out.point
@@ -109,19 +113,11 @@ def lead_times(held_out: HeldOut, *, ax: Axes | None = None) -> Axes:
     return finish(ax)
 
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-MEASURES = {
-    "alert_rate": "Share of cases flagged",
-    "precision": "Share of alerts that are real",
-    "recall": "Share of real cases found",
-    "total_saving": "Saved, against flagging nobody",
-}
-_MOST_TICKS = 6
-
-
 def draw_groups(found: Monitoring, measure: str, by: str, *, ax: Axes | None = None) -> Axes:
+    """Plot one of `MEASURES` for each monitored group, with its range and any limit on it.
+
+    ``by`` labels the axis of the groups.
+    """
     if measure == "alert_rate":
         rates = [x.alerts / x._known.size(OTHERS, AUDITED, ALERTS) for x in found.groups.values()]
         value = low = high = np.array(rates)

@@ -81,6 +81,7 @@ CAPTIONS = {
     ),
 }
 
+# Metrics whose names are written in capitals.
 _INITIALS = ("acd", "auc", "cba", "iam", "mcc", "msu", "npv", "ppv", "voros", "wca", "wra")
 _NAMES = {
     "b_roc": "B-ROC",
@@ -97,9 +98,12 @@ RATIO_LABEL = "Cost of a miss, in false alarms"
 # A cost ratio's axis reaches this factor beyond the scenario's costs.
 _RATIO_MARGIN = 10
 
+# A long curve is thinned to this many steps, which is finer than the pixels of a full-page figure.
+_STEPS = 4000
+
 
 def axes(ax: Axes | None, x_label: str, y_label: str, rows: int = 0) -> Axes:
-    """A new figure is tall enough for this many rows of text."""
+    """Label the axes, or make new ones on a figure that is tall enough for ``rows`` of text."""
     if ax is None:
         pyplot = import_extra("matplotlib.pyplot", "plot")
         width, height = pyplot.rcParams["figure.figsize"]
@@ -111,7 +115,7 @@ def axes(ax: Axes | None, x_label: str, y_label: str, rows: int = 0) -> Axes:
 
 
 def model_looks(models: Iterable[Any]) -> dict[Any, dict[str, Any]]:
-    """Each model's colour and dashes. They go by name, so a model's rank does not change them."""
+    """Return each model's colour and dashes. They go by name, so its rank does not change them."""
     looks = {}
     for index, model in enumerate(sorted(models, key=lambda x: (str(x), repr(x)))):
         turn, colour = divmod(index, len(MODELS))
@@ -120,17 +124,18 @@ def model_looks(models: Iterable[Any]) -> dict[Any, dict[str, Any]]:
 
 
 def dashes(index: int) -> Any:
-    """Solid, dashed, dotted, and then a dash with ever more dots."""
+    """Return a line style: solid, dashed, dotted, and then a dash with ever more dots."""
     return ("-", "--", ":")[index] if index < 3 else (0, (5, 1.5, *(1, 1.5) * (index - 2)))
 
 
 def in_words(metric: str, *, capital: bool = False) -> str:
+    """Return a metric's name as people write it."""
     words = metric.upper() if metric in _INITIALS else _NAMES.get(metric, metric.replace("_", " "))
     return words[0].upper() + words[1:] if capital else words
 
 
 def tint(colour: str, depth: float) -> tuple[float, float, float]:
-    """From white, at a depth of 0, to the colour itself."""
+    """Mix a colour with white. A depth of 0 gives white, and 1 the colour itself."""
     red, green, blue = (1 - depth * (1 - part / 255) for part in bytes.fromhex(colour[1:]))
     return red, green, blue
 
@@ -153,33 +158,37 @@ def ratio_axis(ax: Axes, ratios: tuple[float, float], odds: float) -> tuple[floa
 
 
 def mark_costs(ax: Axes, x: float, label: str = "Assumed costs") -> None:
+    """Draw a vertical line at the scenario's costs."""
     ax.axvline(x, color=COSTS, linewidth=3, zorder=1, label=label)
 
 
-def expect(value: object, kind: type[_T], maker: str) -> _T:
+def expect_result(value: object, kind: type[_T], maker: str) -> _T:
+    """Return the value, or raise TypeError unless it is the result of the function ``maker``."""
     if not isinstance(value, kind):
         raise TypeError(f"This picture needs what {maker}() returns, not a {type(value).__name__}.")
     return value
 
 
-def by_name(given: Any, kind: type[_T], maker: str) -> list[tuple[Any, _T, dict[str, Any]]]:
-    """One result or a mapping of them, each with its name and its look."""
-    if not isinstance(given, Mapping):
-        return [("The model", expect(given, kind, maker), {"color": INK})]
-    if not given:
+def named_results(results: Any, kind: type[_T], maker: str) -> list[tuple[Any, _T, dict[str, Any]]]:
+    """Return the name, the result and the line style of one result, or of each in a mapping."""
+    if not isinstance(results, Mapping):
+        return [("The model", expect_result(results, kind, maker), {"color": INK})]
+    if not results:
         raise ValueError(f"This picture needs one or more results of {maker}().")
-    looks = model_looks(given)
-    return [(name, expect(x, kind, maker), looks[name]) for name, x in given.items()]
+    looks = model_looks(results)
+    return [(name, expect_result(x, kind, maker), looks[name]) for name, x in results.items()]
 
 
 def scenario_with_both_classes(sweep: Sweep) -> ResolvedScenario:
-    scenario = expect(sweep, Sweep, "sweep")._resolved
+    """Return a sweep's resolved scenario, and refuse rows of only one class."""
+    scenario = expect_result(sweep, Sweep, "sweep")._resolved
     if not scenario.has_both_classes:
         raise ValueError("y_true holds only one class. This picture needs both.")
     return scenario
 
 
 def shared_scenario(sweeps: Sequence[Sweep]) -> ResolvedScenario:
+    """Return the sweeps' resolved scenario, and refuse sweeps of other rows or scenarios."""
     first, *others = map(scenario_with_both_classes, sweeps)
     same_rows = all(
         math.isclose(x.positives, first.positives) and math.isclose(x.negatives, first.negatives)
@@ -192,11 +201,9 @@ def shared_scenario(sweeps: Sequence[Sweep]) -> ResolvedScenario:
     return first
 
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-
 class Mark(NamedTuple):
+    """The point that a picture highlights, with its label in the legend."""
+
     point: OperatingPoint
     label: str
 
@@ -204,9 +211,9 @@ class Mark(NamedTuple):
 def mark_of(
     sweep: Sweep, recommended: float | None, written: str | None, word: str = "Recommended"
 ) -> Mark | None:
-    """The recommended threshold, or else the best if one is feasible.
+    """Return a mark for the recommended threshold, or else for the best if one is feasible.
 
-    ``written`` is the threshold as a page gives it. A sweep that lacks some of the scores needs it.
+    ``written`` is the threshold's text in a report. It is needed if the sweep lacks some scores.
     """
     threshold = recommended
     if threshold is None:
@@ -216,19 +223,24 @@ def mark_of(
     word = "Best" if recommended is None else word
     if threshold == math.inf:
         return Mark(sweep.at(threshold), f"{word}: flag nobody")
-    return Mark(sweep.at(threshold), f"{word} threshold: {written or shortest(sweep, threshold)}")
+    return Mark(
+        sweep.at(threshold), f"{word} threshold: {written or threshold_label(sweep, threshold)}"
+    )
 
 
 def mark_best(ax: Axes, sweeps: Sequence[Sweep], x: str, y: str) -> None:
-    """Each model's best point, by two of its members. Flagging nobody has no precision."""
+    """Mark each model's best point, with its members ``x`` and ``y`` as the coordinates.
+
+    Flagging nobody has no precision, so on that axis it leaves no mark.
+    """
     if marks := [mark for sweep in sweeps if (mark := mark_of(sweep, None, None))]:
         label = marks[0].label if len(sweeps) == 1 else "Each model's best threshold"
         xs, ys = ([getattr(mark.point, name) for mark in marks] for name in (x, y))
         ax.plot(xs, ys, "o", color=CHOSEN, label=label, zorder=3, clip_on=False)
 
 
-def shortest(sweep: Sweep, threshold: float) -> str:
-    """The shortest threshold that flags the same rows."""
+def threshold_label(sweep: Sweep, threshold: float) -> str:
+    """Return the shortest text for a threshold that still flags the same rows."""
     if threshold == math.inf:
         return "flag nobody"
     scores = sweep.thresholds
@@ -236,12 +248,12 @@ def shortest(sweep: Sweep, threshold: float) -> str:
     return format_threshold(threshold, scores[below] if below < len(scores) else -math.inf)
 
 
-# Finer than the pixels of a full-page figure.
-_STEPS = 4000
+def thin_path(size: int, distance: Callable[[int], float]) -> Array:
+    """Return the indices of enough points to draw a long path.
 
-
-def along(size: int, distance: Callable[[int], float]) -> Array:
-    """Both ends of each step that passes one of many even marks. The distance must not fall."""
+    Marks are spaced evenly along the path, and both ends of each step that passes one are kept.
+    ``distance`` gives how far along each point is, and must never fall.
+    """
     if size <= 4 * _STEPS:
         return np.arange(size)
     marks = np.linspace(distance(0), distance(size - 1), _STEPS).tolist()
@@ -249,20 +261,25 @@ def along(size: int, distance: Callable[[int], float]) -> Array:
     return np.unique(np.concatenate([after - 1, after, [size - 1]]).clip(0, size - 1))
 
 
-def travelled(values: Floats) -> Floats:
-    """A distance that does not fall, along values that may: under a rule, TP and FP can."""
+def distance_along(values: Floats) -> Floats:
+    """Return the distance covered up to each value.
+
+    It never falls, though the values may: under an alerting rule, TP and FP can.
+    """
     return np.cumsum(np.abs(np.diff(values, prepend=values[:1])))
 
 
-def slices_of(thresholds: Floats) -> Array:
-    """The starts of runs of falling thresholds, each narrow in both its scores and its share of
-    the rows, so that they also suit a log axis."""
-    by_score = along(len(thresholds), lambda i: -thresholds[i] / 2)  # halved, lest it overflow
+def slice_starts(thresholds: Floats) -> Array:
+    """Cut falling thresholds into slices, and return the index at which each starts.
+
+    A slice is narrow in both its scores and its share of the rows, so it also suits a log axis.
+    """
+    by_score = thin_path(len(thresholds), lambda i: -thresholds[i] / 2)  # halved against overflow
     return np.union1d(by_score, np.linspace(0, len(thresholds) - 1, _STEPS).astype(np.intp))
 
 
-def extremes(values: Floats, starts: Array) -> Array:
-    """The first, least, greatest and last point of each slice."""
+def slice_extremes(values: Floats, starts: Array) -> Array:
+    """Return the indices of the first, least, greatest and last value of each slice."""
     if len(starts) == len(values):
         return starts
     ends = np.append(starts[1:], len(values))

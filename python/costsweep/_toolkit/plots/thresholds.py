@@ -19,13 +19,19 @@ from costsweep._core.measures.sweep import Sweep
 from costsweep._core.spec.scenario import rule_of, without_rule
 from costsweep._toolkit.plots import style
 from costsweep._toolkit.plots.layout import finish, label_of
-from costsweep._toolkit.plots.style import Mark, extremes, mark_of, shortest, slices_of
+from costsweep._toolkit.plots.style import (
+    Mark,
+    mark_of,
+    slice_extremes,
+    slice_starts,
+    threshold_label,
+)
 from costsweep._toolkit.policies.schedule import make_schedule
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_OTHER_RULES = {
+_OTHER_CRITERIA = {
     Criterion.ACCURACY: "Accuracy",
     Criterion.YOUDEN: "Youden",
     Criterion.TOPLEFT: "Top-left",
@@ -36,7 +42,7 @@ _NEGLIGIBLE_BENEFIT = 0.02
 
 @documented()
 def cost_by_threshold(sweep: Sweep, *, metrics: Sequence[str] = (), ax: Axes | None = None) -> Axes:
-    """Cost against threshold, with the best point marked and infeasible ranges in grey.
+    """Plot cost against threshold, with the best point marked and infeasible ranges in grey.
 
     Under a `CostRange` it is the mean normalized cost.
 
@@ -70,8 +76,11 @@ def draw_cost_by_threshold(
     metrics: Sequence[str] = (),
     word: str = "Recommended",
 ) -> Axes:
-    """Marks the ``recommended`` threshold, if there is one, in place of the best. See `mark_of`."""
-    cost = style.expect(sweep, Sweep, "sweep").cost
+    """Draw `cost_by_threshold`, marking any ``recommended`` threshold in place of the best.
+
+    See `mark_of` for ``written`` and ``word``.
+    """
+    cost = style.expect_result(sweep, Sweep, "sweep").cost
     if len(sweep) < 2:
         raise ValueError("The budget serves no row, so there is no threshold to draw.")
     names = [metrics] if isinstance(metrics, str) else metrics
@@ -79,10 +88,10 @@ def draw_cost_by_threshold(
     name = "Normalized cost" if cost is None else style.COST_LABEL
     cost = 1 - sweep.weighted_accuracy if cost is None else cost
     ax = style.axes(ax, "Threshold", name)
-    thresholds, starts = sweep.thresholds[1:], slices_of(sweep.thresholds[1:])
+    thresholds, starts = sweep.thresholds[1:], slice_starts(sweep.thresholds[1:])
 
     def draw(on: Axes, values: Floats, **look: Any) -> None:
-        shown = extremes(values[1:], starts)
+        shown = slice_extremes(values[1:], starts)
         # Each outcome holds from its threshold down to the next one.
         on.plot(thresholds[shown], values[1:][shown], drawstyle="steps-post", **look)
 
@@ -105,20 +114,11 @@ def draw_cost_by_threshold(
     return finish(ax, handles)
 
 
-def _grey_out(ax: Axes, thresholds: Floats, starts: Array, feasible: Array) -> None:
-    barred = ~np.logical_or.reduceat(feasible, starts)
-    edges = np.append(thresholds[starts], thresholds[-1])
-    changes = np.flatnonzero(np.diff(barred, prepend=False, append=False))
-    for index, (high, low) in enumerate(edges[changes].reshape(-1, 2)):
-        label = None if index else "Breaks a limit"
-        ax.axvspan(low, high, color=style.RULED_OUT, lw=0, label=label)
-
-
 @documented(papers.ROC_HULL)
 def best_threshold(sweep: Sweep, *, ax: Axes | None = None) -> Axes:
-    """The best feasible threshold at each cost ratio, beside three rules that ignore costs.
+    """Plot the best feasible threshold at each cost ratio, and three criteria that ignore costs.
 
-    Per-row costs have no one ratio, so each rule's threshold is then set against what it costs.
+    Per-row costs have no one ratio, so each criterion's threshold is then set against its cost.
 
     Parameters
     ----------
@@ -141,7 +141,7 @@ def best_threshold(sweep: Sweep, *, ax: Axes | None = None) -> Axes:
 def draw_best_threshold(
     sweep: Sweep, ax: Axes | None, *, recommended: float | None = None, written: str | None = None
 ) -> Axes:
-    """Also marks the ``recommended`` threshold, if there is one. See `mark_of`."""
+    """Draw `best_threshold`, and also mark any ``recommended`` threshold. See `mark_of`."""
     scenario, curve = style.scenario_with_both_classes(sweep), sweep._curve
     hull = curve.query(scenario, feasible_hull=True).feasible_hull
     if not len(hull.thresholds):
@@ -149,73 +149,25 @@ def draw_best_threshold(
         raise InfeasibleError(f"No threshold meets {conflict}. Relax one of the limits.")
     picks = {
         name: point.threshold
-        for rule, name in _OTHER_RULES.items()
-        if (point := curve.best_point(scenario, rule))
+        for criterion, name in _OTHER_CRITERIA.items()
+        if (point := curve.best_point(scenario, criterion))
     }
     mark = mark_of(sweep, recommended, written)
     if scenario.has_row_costs:
-        return _cost_of_each_rule(sweep, ax, picks, mark)
+        return _draw_cost_of_each_criterion(sweep, ax, picks, mark)
     ax = style.axes(ax, style.RATIO_LABEL, "Threshold")
     if mark and recommended is not None:
-        _level(ax, recommended, label=mark.label, color=style.CHOSEN, zorder=3)
+        _draw_level(ax, recommended, label=mark.label, color=style.CHOSEN, zorder=3)
     _draw_schedule(sweep, ax, hull)
     for index, (name, threshold) in enumerate(picks.items(), start=1):
-        label = f"{name}: {shortest(sweep, threshold)}"
-        _level(ax, threshold, label=label, color=style.MEASURES, lw=1, ls=style.dashes(index))
-    return finish(ax)
-
-
-def _level(ax: Axes, threshold: float, **look: Any) -> None:
-    """Flagging nobody has no height, and is only in the legend."""
-    if threshold < math.inf:
-        ax.axhline(threshold, **look)
-    else:
-        ax.plot([], [], **look)
-
-
-def _draw_schedule(sweep: Sweep, ax: Axes, hull: Table) -> None:
-    scenario = sweep._resolved
-    odds = scenario.negatives / scenario.positives
-    left, right = style.ratio_axis(ax, ratio_support(scenario), odds)
-    steps = np.array(make_schedule(hull, 1 / right, 1 / left))
-    ratios, thresholds = 1 / steps[:, :2].ravel(), steps[:, 2].repeat(2)
-    nobody = thresholds == math.inf
-    ax.plot(ratios[~nobody], thresholds[~nobody], color=style.INK, lw=2, label="Least cost")
-    if nobody.any():
-        along_the_top: dict[str, Any] = {"transform": ax.get_xaxis_transform(), "clip_on": False}
-        ax.plot(
-            ratios[nobody], [1, 1], ":", color=style.INK, lw=2, label="Flag nobody", **along_the_top
-        )
-
-
-def _cost_of_each_rule(
-    sweep: Sweep, ax: Axes | None, picks: dict[str, float], mark: Mark | None
-) -> Axes:
-    ax = style.axes(ax, style.COST_LABEL, "Threshold")
-
-    def draw(threshold: float, **look: Any) -> None:
-        cost = np.array([sweep.at(threshold).cost])
-        if threshold < math.inf:
-            ax.plot(cost, [threshold], linestyle="", **look)
-        else:  # flagging nobody lies along the top
-            ax.plot(cost, [1], ls="", transform=ax.get_xaxis_transform(), clip_on=False, **look)
-
-    best = mark_of(sweep, None, None)
-    if mark:
-        draw(mark.point.threshold, label=mark.label, marker="o", color=style.CHOSEN, zorder=3)
-    if best and mark and best.point.threshold != mark.point.threshold:
-        label = f"Least cost: {shortest(sweep, best.point.threshold)}"
-        draw(best.point.threshold, label=label, marker="o", color=style.INK)
-    for marker, (name, threshold) in zip("s+x", picks.items(), strict=False):
-        label = f"{name}: {shortest(sweep, threshold)}"
-        draw(threshold, label=label, marker=marker, color=style.MEASURES, mfc="none", ms=11)
-    ax.margins(0.1)
+        label = f"{name}: {threshold_label(sweep, threshold)}"
+        _draw_level(ax, threshold, label=label, color=style.MEASURES, lw=1, ls=style.dashes(index))
     return finish(ax)
 
 
 @documented(papers.DECISION_CURVES)
 def decision_curve(sweeps: Sweep | Mapping[Any, Sweep], *, ax: Axes | None = None) -> Axes:
-    """Net benefit against risk threshold, beside flagging everybody and nobody.
+    """Plot net benefit against risk threshold, beside flagging everybody and nobody.
 
     Parameters
     ----------
@@ -258,11 +210,72 @@ def decision_curve(sweeps: Sweep | Mapping[Any, Sweep], *, ax: Axes | None = Non
     return finish(ax, models=lines)
 
 
+def _grey_out(ax: Axes, thresholds: Floats, starts: Array, feasible: Array) -> None:
+    """Shade the runs of slices that hold no feasible threshold."""
+    barred = ~np.logical_or.reduceat(feasible, starts)
+    edges = np.append(thresholds[starts], thresholds[-1])
+    changes = np.flatnonzero(np.diff(barred, prepend=False, append=False))
+    for index, (high, low) in enumerate(edges[changes].reshape(-1, 2)):
+        label = None if index else "Breaks a limit"
+        ax.axvspan(low, high, color=style.RULED_OUT, lw=0, label=label)
+
+
+def _draw_level(ax: Axes, threshold: float, **look: Any) -> None:
+    """Draw a line at a threshold. Flagging nobody has no height, and is only in the legend."""
+    if threshold < math.inf:
+        ax.axhline(threshold, **look)
+    else:
+        ax.plot([], [], **look)
+
+
+def _draw_schedule(sweep: Sweep, ax: Axes, hull: Table) -> None:
+    """Draw the cheapest feasible threshold at each cost ratio, as steps."""
+    scenario = sweep._resolved
+    odds = scenario.negatives / scenario.positives
+    left, right = style.ratio_axis(ax, ratio_support(scenario), odds)
+    steps = np.array(make_schedule(hull, 1 / right, 1 / left))
+    ratios, thresholds = 1 / steps[:, :2].ravel(), steps[:, 2].repeat(2)
+    nobody = thresholds == math.inf
+    ax.plot(ratios[~nobody], thresholds[~nobody], color=style.INK, lw=2, label="Least cost")
+    if nobody.any():
+        along_the_top: dict[str, Any] = {"transform": ax.get_xaxis_transform(), "clip_on": False}
+        ax.plot(
+            ratios[nobody], [1, 1], ":", color=style.INK, lw=2, label="Flag nobody", **along_the_top
+        )
+
+
+def _draw_cost_of_each_criterion(
+    sweep: Sweep, ax: Axes | None, picks: dict[str, float], mark: Mark | None
+) -> Axes:
+    """Plot the threshold that each criterion picks against what it costs."""
+    ax = style.axes(ax, style.COST_LABEL, "Threshold")
+
+    def draw(threshold: float, **look: Any) -> None:
+        cost = np.array([sweep.at(threshold).cost])
+        if threshold < math.inf:
+            ax.plot(cost, [threshold], linestyle="", **look)
+        else:  # flagging nobody lies along the top
+            ax.plot(cost, [1], ls="", transform=ax.get_xaxis_transform(), clip_on=False, **look)
+
+    best = mark_of(sweep, None, None)
+    if mark:
+        draw(mark.point.threshold, label=mark.label, marker="o", color=style.CHOSEN, zorder=3)
+    if best and mark and best.point.threshold != mark.point.threshold:
+        label = f"Least cost: {threshold_label(sweep, best.point.threshold)}"
+        draw(best.point.threshold, label=label, marker="o", color=style.INK)
+    for marker, (name, threshold) in zip("s+x", picks.items(), strict=False):
+        label = f"{name}: {threshold_label(sweep, threshold)}"
+        draw(threshold, label=label, marker=marker, color=style.MEASURES, mfc="none", ms=11)
+    ax.margins(0.1)
+    return finish(ax)
+
+
 def _without_rule(sweep: Sweep) -> Sweep:
-    return style.expect(sweep, Sweep, "sweep").under(without_rule(sweep._scenario))
+    return style.expect_result(sweep, Sweep, "sweep").under(without_rule(sweep._scenario))
 
 
 def _shared_prevalence(sweeps: dict[Any, Sweep]) -> float:
+    """Return the sweeps' one prevalence, and warn of any whose scores are not risks."""
     shares = []
     for sweep in sweeps.values():
         scenario = style.scenario_with_both_classes(sweep)
