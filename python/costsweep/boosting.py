@@ -33,7 +33,7 @@ __all__ = ["lightgbm_metric", "xgboost_metric"]
 
 
 class _Default(int):
-    """Tells a ``pos_label`` that was left out from one that was stated."""
+    """An integer that tells a ``pos_label`` that was left out from one that was stated."""
 
 
 _ONE = _Default(1)
@@ -45,7 +45,7 @@ _PLAIN_LABELS = ({0, 1}, {-1, 1})
 def lightgbm_metric(
     scenario: ScenarioLike | None, *, metric: str | None = None, pos_label: int = _ONE
 ) -> Callable[..., Any]:
-    """A metric for ``lightgbm.train(feval=...)`` or ``LGBMClassifier.fit(eval_metric=...)``.
+    """Make a metric for ``lightgbm.train(feval=...)`` or ``LGBMClassifier.fit(eval_metric=...)``.
 
     Set LightGBM's ``metric="None"``, or its own metric can stop the training too.
 
@@ -76,7 +76,7 @@ def lightgbm_metric(
 def xgboost_metric(
     scenario: ScenarioLike | None, *, metric: str | None = None, pos_label: int = _ONE
 ) -> Callable[..., Any]:
-    """A loss for ``xgboost.train(custom_metric=...)`` or ``XGBClassifier(eval_metric=...)``.
+    """Make a loss for ``xgboost.train(custom_metric=...)`` or ``XGBClassifier(eval_metric=...)``.
 
     XGBoost minimises a metric that it does not know, so one to maximise is negated and named like
     ``neg_partial_voros``.
@@ -105,9 +105,9 @@ def xgboost_metric(
 
 
 class _BoostingMetric:
-    """A class rather than a closure, so that a model that holds one can be pickled."""
+    """A metric for a booster. Unlike a closure, it lets a model that holds it be pickled."""
 
-    _RECIPE: str
+    _RECIPE: str  # for errors: how to use an Evaluator with this booster
 
     def __init__(self, scenario: ScenarioLike | None, metric: str | None, pos_label: int) -> None:
         self._scenario = as_scenario(scenario)
@@ -142,7 +142,10 @@ class _BoostingMetric:
         return f"<{self.__name__}{whose} under {self._scenario!r}>"
 
     def _score(self, first: Any, second: Any, weights: Any) -> float:
-        """Native interfaces pass (scores, data set), and the others (labels, scores, weights)."""
+        """Return the metric, from the arguments of either interface.
+
+        Native interfaces pass (scores, data set), and scikit-learn ones (labels, scores, weights).
+        """
         y_true, y_score, groups = first, second, None
         if _is_data_set(second):
             y_true, y_score, weights = second.get_label(), first, second.get_weight()
@@ -163,6 +166,7 @@ class _BoostingMetric:
         return score_by(self._metric, rows, y_score, self._scenario)
 
     def _periods(self, group_sizes: Any) -> dict[str, Any] | None:
+        """Return the query groups as the column of periods that any alerting rule needs."""
         if (rule := rule_of(self._scenario)) is None:
             return None
         if group_sizes is None or not len(group_sizes) or len(rule.columns) > 1:
@@ -188,6 +192,7 @@ class _LightGBMMetric(_BoostingMetric):
         return self.__name__, self._score(first, second, weights), self._greater_is_better
 
     def _warn_if_in_doubt(self, classes: list[Any]) -> None:
+        """Warn if LightGBM's encoding of these labels may have made the wrong class positive."""
         if len(classes) != 2 or set(classes) in _PLAIN_LABELS:
             return
         code = 1 if self._pos_label is None else self._pos_label
@@ -232,13 +237,22 @@ def _is_data_set(argument: Any) -> bool:
 
 
 def _are_tiny(costs: object) -> bool:
+    """Return whether the costs are all too small for XGBoost's six decimals."""
     if not isinstance(costs, Costs):
         return False
     return all(isinstance(x, float) and abs(x) < 1e-3 for x in by_outcome(costs).values())
 
 
 def _classes_being_fitted() -> list[Any]:
-    """The labels before LGBMClassifier encoded them. It tells a metric nothing of them."""
+    """Return the labels as they were before ``LGBMClassifier.fit`` encoded them, if it called.
+
+    This reads that method's frame, because LightGBM has no public way to tell a metric. It passes
+    only encoded labels, scores, weights and groups, which are the same for "fraud" and "ok" as for
+    0 and 1, and its callbacks see only the booster. Without the labels, the metric would silently
+    take "ok" as positive. Requiring ``pos_label`` would refuse every sound fit on 0 and 1.
+
+    Only a warning depends on the result, which is empty if the frame is not found.
+    """
     frame = inspect.currentframe()
     while frame is not None:
         if frame.f_code.co_name == "fit" and frame.f_globals.get("__name__") == "lightgbm.sklearn":

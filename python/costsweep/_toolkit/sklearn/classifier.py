@@ -24,8 +24,8 @@ from costsweep._toolkit.policies.select import select
 from costsweep._toolkit.sklearn.folds import (
     check_pooled_periods,
     class_scores,
-    for_folds,
     row_numbers,
+    scenario_for_folds,
     split_features,
     take_columns,
     take_params,
@@ -36,7 +36,9 @@ _TINY = np.finfo(np.float64).smallest_normal
 
 
 class CostTunedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
-    """Tune the exact threshold on out-of-fold scores, then refit the estimator on all the rows.
+    """A classifier that decides at the cheapest threshold.
+
+    It tunes the exact threshold on out-of-fold scores, then refits the estimator on all the rows.
 
     It has no ``predict_proba``, because scikit-learn expects the likelier class to be the predicted
     one. Probabilities come from ``estimator_``.
@@ -103,7 +105,7 @@ class CostTunedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         CostTunedClassifier
             Itself.
         """
-        scenario = for_folds(self.scenario, "CostTunedClassifier")
+        scenario = scenario_for_folds(self.scenario, "CostTunedClassifier")
         X, y = indexable(X, _binary_target(y))
         classes = np.unique(y)
         pos_label = _positive_class(classes, self.pos_label)
@@ -142,7 +144,7 @@ class CostTunedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
             scenario,
             sample_weight=None if rows.weights is None else rows.weights[pooled],
             pos_label=pos_label,
-            cost_data=take_columns(scenario, cost_data, pooled),
+            cost_data=take_columns(rows, pooled),
         ).threshold
 
         self.estimator_ = clone(self.estimator).fit(X, y, **fit_params)
@@ -154,7 +156,7 @@ class CostTunedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         return self
 
     def predict(self, X: Any) -> Array:
-        """The positive label where the score reaches ``threshold_`` and any budget serves it.
+        """Predict the positive label where the score reaches ``threshold_`` and any budget allows.
 
         Parameters
         ----------
@@ -166,11 +168,11 @@ class CostTunedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         ndarray
             A label for each row.
         """
-        second = self.decision_function(X) > 0
-        return np.asarray(self.classes_[second.astype(np.intp)])
+        is_second_class = self.decision_function(X) > 0
+        return np.asarray(self.classes_[is_second_class.astype(np.intp)])
 
     def decision_function(self, X: Any) -> Floats:
-        """The scores, shifted so that they are above 0 where ``classes_[1]`` is predicted.
+        """Return the scores, shifted so that they are above 0 where ``classes_[1]`` is predicted.
 
         Parameters
         ----------
@@ -192,7 +194,7 @@ class CostTunedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         return margins if self._positive else -margins
 
     def get_metadata_routing(self) -> Any:
-        """How ``fit`` passes its parameters on to the estimator and the splitter."""
+        """Return how ``fit`` passes its parameters on to the estimator and the splitter."""
         return (
             MetadataRouter(owner=type(self).__name__)
             .add_self_request(self)
@@ -220,7 +222,7 @@ class CostTunedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         return raise_alerts(scores, self.threshold_, rule, X)
 
     def _route(self, weights: Any, params: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-        """The parameters for the estimator, and for the splitter."""
+        """Return the parameters for the estimator, and those for the splitter."""
         weighted = {} if weights is None else {"sample_weight": weights}
         if get_config()["enable_metadata_routing"]:
             routed = process_routing(self, "fit", **params, **weighted)
@@ -236,7 +238,7 @@ class CostTunedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
 
 
 def _binary_target(y: Any) -> Array:
-    """The messages are the ones that scikit-learn's checks look for."""
+    """Check that ``y`` has two classes, with the messages that scikit-learn's checks look for."""
     if y is None:
         raise ValueError("CostTunedClassifier requires y to be passed, but the target y is None.")
     labels: Array = column_or_1d(y, warn=True)
@@ -262,7 +264,10 @@ def _positive_class(classes: Array, pos_label: Any) -> Any:
 
 
 def _refuses_weights(estimator: Any, params: dict[str, Any], error: Exception) -> bool:
-    """Only a trial shows whether ``**params`` takes weights: a search does, but not a pipeline."""
+    """Return whether an error in fitting means that the estimator takes no weights.
+
+    Only a trial shows whether ``**params`` takes them: a search does, but a pipeline does not.
+    """
     return (
         "sample_weight" in params
         and "sample_weight" in str(error)
@@ -279,7 +284,10 @@ def _warn_unweighted(estimator: Any) -> None:
 
 
 def _warn_if_saturated(model: Any, y: Array, scores: Array) -> None:
-    """Where there are margins, a probability of exactly 0 or 1 has been rounded or clipped."""
+    """Warn if rows of both classes have a probability of exactly 0 or 1.
+
+    In a model that also has margins, such a probability has been rounded or clipped.
+    """
     has_both = hasattr(model, "predict_proba") and hasattr(model, "decision_function")
     if has_both and any(len(np.unique(y[scores == end])) > 1 for end in (0, 1)):
         warn(

@@ -19,9 +19,14 @@ from costsweep._core.scalars import check_choice
 from costsweep._core.spec.costs import Costs
 from costsweep._core.spec.scenario import Scenario, ScenarioLike, columns_of, refuse_rule
 from costsweep._toolkit.sklearn.classifier import CostTunedClassifier
-from costsweep._toolkit.sklearn.folds import check_whole_periods, decisions, for_folds, ranking
+from costsweep._toolkit.sklearn.folds import (
+    check_whole_periods,
+    predicted_labels,
+    ranking_scores,
+    scenario_for_folds,
+)
 
-_OF_DECISIONS = ("cost", "weighted_accuracy")
+_METRICS_OF_DECISIONS = ("cost", "weighted_accuracy")
 # What a metric of the best threshold becomes when the caller is the one who tries thresholds.
 _AT_ONE_THRESHOLD = {"best_cost": "cost", "best_weighted_accuracy": "weighted_accuracy"}
 
@@ -30,7 +35,7 @@ _AT_ONE_THRESHOLD = {"best_cost": "cost", "best_weighted_accuracy": "weighted_ac
 def make_scorer(
     scenario: ScenarioLike | None, *, metric: str | None = None, pos_label: Any = None
 ) -> Any:
-    """A scorer for ``GridSearchCV``, ``cross_validate`` and the like. Costs are negated.
+    """Make a scorer for ``GridSearchCV``, ``cross_validate`` and the like. Costs are negated.
 
     With metadata routing enabled it asks for ``sample_weight`` and, if a column is named, for
     ``cost_data``. That must be a data frame, which scikit-learn can split into folds.
@@ -60,13 +65,13 @@ def make_scorer(
     >>> make_scorer(Costs(fp=1, fn=5))(GaussianNB().fit(X, y), X, y)
     -0.25
     """
-    scenario = for_folds(scenario, "A scorer")
+    scenario = scenario_for_folds(scenario, "A scorer")
     if metric is not None:
-        check_choice(metric, "metric", (*METRICS, *_OF_DECISIONS))
+        check_choice(metric, "metric", (*METRICS, *_METRICS_OF_DECISIONS))
     if metric == "cost" and not isinstance(scenario.costs, Costs):
         raise ValueError("A CostRange has no currency. Use metric='weighted_accuracy'.")
     response: Any
-    if metric in _OF_DECISIONS:
+    if metric in _METRICS_OF_DECISIONS:
         response, greater_is_better = "predict", metric != "cost"
     else:
         metric = metric_name(metric, scenario)
@@ -79,13 +84,15 @@ def make_scorer(
 
 
 class Scorer(_Scorer):  # type: ignore[misc]
-    """Asks the estimator itself: the cache that scikit-learn's scorers share ignores pos_label.
+    """A scorer that asks the estimator itself, since scikit-learn's cache ignores ``pos_label``.
 
     The base class is private, but metadata routing and TunedThresholdClassifierCV rely on it.
     """
 
-    def _score(self, method_caller: Any, estimator: Any, X: Any, y_true: Any, **given: Any) -> Any:
-        return self._sign * score_estimator(estimator, X, y_true, **self._kwargs | given)
+    def _score(
+        self, method_caller: Any, estimator: Any, X: Any, y_true: Any, **metadata: Any
+    ) -> Any:
+        return self._sign * score_estimator(estimator, X, y_true, **self._kwargs | metadata)
 
     def __reduce__(self) -> tuple[Any, ...]:
         options = dict(self._kwargs)
@@ -107,9 +114,12 @@ def score_decisions(
     sample_weight: Any = None,
     cost_data: Any = None,
 ) -> float | None:
-    """TunedThresholdClassifierCV takes this out of a scorer, and calls it at each threshold."""
+    """Score decisions for TunedThresholdClassifierCV.
+
+    That class takes this function out of a scorer, and calls it at each threshold.
+    """
     refuse_rule(scenario, "TunedThresholdClassifierCV")
-    if metric not in _OF_DECISIONS:
+    if metric not in _METRICS_OF_DECISIONS:
         if metric not in _AT_ONE_THRESHOLD or limits_of(scenario):
             fault = "meet limits" if metric in _AT_ONE_THRESHOLD else f"give {metric}"
             instead = "cost" if isinstance(scenario.costs, Costs) else "weighted_accuracy"
@@ -122,12 +132,13 @@ def score_decisions(
 
 
 def score_estimator(estimator: Any, X: Any, y_true: Any, **options: Any) -> float | None:
-    if options["metric"] in _OF_DECISIONS:
-        response = decisions(estimator, X, y_true, options["pos_label"])
+    """Ask the estimator for the decisions or the scores that the metric needs, and score them."""
+    if options["metric"] in _METRICS_OF_DECISIONS:
+        response = predicted_labels(estimator, X, y_true, options["pos_label"])
     else:
         if isinstance(estimator, CostTunedClassifier):  # its shift would merge tiny probabilities
             estimator = getattr(estimator, "estimator_", estimator)
-        response = ranking(estimator, X, y_true, options["pos_label"])
+        response = ranking_scores(estimator, X, y_true, options["pos_label"])
     return score_response(y_true, response, **options)
 
 
@@ -140,6 +151,7 @@ def score_response(
     sample_weight: Any = None,
     cost_data: Any = None,
 ) -> float | None:
+    """Return the metric, not negated, of an estimator's decisions or scores."""
     _check_routing(scenario, cost_data, len(y_true))
     options = {"sample_weight": sample_weight, "pos_label": pos_label, "cost_data": cost_data}
     if metric == "cost":
@@ -150,6 +162,7 @@ def score_response(
 
 
 def _check_routing(scenario: Scenario, cost_data: Any, rows: int) -> None:
+    """Check that the columns which the scenario names were passed, and split to suit the fold."""
     if not (names := columns_of(scenario)):
         return
     if cost_data is None:
