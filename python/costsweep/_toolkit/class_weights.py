@@ -30,6 +30,14 @@ from costsweep._core.spec.scenario import (
     without_rule,
 )
 
+# Cost ratios this close choose practically the same thresholds.
+_AGREEMENT = 1.05
+# In the study of extreme costs, Weighted Accuracy usually ranks models badly once this share of the
+# rows carries this share of the costs.
+_FEW_ROWS, _MOST_COST = 0.02, 0.3
+# The quantiles that stand for a distribution of costs, whose support may hold every ratio.
+_MIDDLE = (0.05, 0.95)
+
 
 @documented(papers.WEIGHTED_ACCURACY, papers.COST_SENSITIVE)
 def reweight(
@@ -75,32 +83,13 @@ def reweight(
     return weights if rows.weights is None else weights * rows.weights
 
 
-def _cost_factors(scenario: ResolvedScenario) -> tuple[float, float]:
-    """Once the costs are in the weights, the negatives hold the share t of the total."""
-    if not scenario.has_both_classes:
-        if scenario.has_currency and not scenario.error_cost:
-            raise ValueError("y_true holds only one class, and these costs give it no weight.")
-        return 1.0, 1.0
-    negatives, positives = scenario.totals.negatives, scenario.totals.positives
-    total = negatives + positives
-    return scenario.t * total / negatives, (1 - scenario.t) * total / positives
+class _StatedCosts(NamedTuple):
+    """How the costs were stated, which a `Diagnosis` needs in order to describe them."""
 
-
-# Cost ratios this close choose practically the same thresholds.
-_AGREEMENT = 1.05
-# In the study of extreme costs, WA usually ranks badly once 2% of the rows carry this much.
-_FEW_ROWS, _MOST_COST = 0.02, 0.3
-# A distribution's support may hold every ratio, so its tails do not count.
-_MIDDLE = (0.05, 0.95)
-
-
-class _Stated(NamedTuple):
-    """How the costs were given. The defaults let older pickles load."""
-
-    opening: str = "The"  # of the sentence that gives the ratio
-    weights: tuple[float, float] | None = None  # the least and the greatest
-    notes: tuple[str, ...] = ()
-    is_constant: bool = False  # whether per-row costs are the same throughout each class
+    opening: str  # of the sentence that gives the ratio
+    weights: tuple[float, float]  # the least and the greatest C_FN / (C_FN + C_FP)
+    notes: tuple[str, ...]  # sentences to print after that one
+    is_constant: bool  # whether per-row costs are the same throughout each class
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,18 +120,20 @@ class Diagnosis(Result):
     balancing_agrees: bool
     top_cost_share: float | None
     few_rows_dominate: bool
-    _stated: _Stated = field(default=_Stated(), repr=False)
+    _stated: _StatedCosts = field(repr=False)
 
     def __str__(self) -> str:
         stated = self._stated
-        weights = stated.weights or (self.weight, self.weight)
-        low, high = map(_ratio, weights)
+        weights = stated.weights
+        low, high = map(_format_ratio, weights)
         ratio = low if low == high else f"between {low} and {high}"
         lines = [
             f"{stated.opening} cost of a miss to that of a false alarm is {ratio}.",
             *stated.notes,
-            _verdict("Plain accuracy", self.accuracy_weight, self.accuracy_agrees, weights),
-            _verdict(
+            _describe_shortcut(
+                "Plain accuracy", self.accuracy_weight, self.accuracy_agrees, weights
+            ),
+            _describe_shortcut(
                 "Balancing the classes", self.balancing_weight, self.balancing_agrees, weights
             ),
         ]
@@ -204,10 +195,8 @@ def diagnose(
         )
 
     # Each shortcut acts as if the negatives held some share t of the greatest cost.
-    accuracy_t, balancing_t = (
-        resolved.totals.negatives / (resolved.totals.negatives + resolved.totals.positives),
-        0.5,
-    )
+    accuracy_t = resolved.totals.negatives / (resolved.totals.negatives + resolved.totals.positives)
+    balancing_t = 0.5
     top = rows.targets.concentration(resolved, _FEW_ROWS) if resolved.has_row_costs else None
     opening, ends = _stated_shares(scenario, resolved)
     notes = []
@@ -219,16 +208,27 @@ def diagnose(
         weight=weight_at(resolved.t),
         accuracy_weight=weight_at(accuracy_t),
         balancing_weight=weight_at(balancing_t),
-        accuracy_agrees=_within(accuracy_t, ends, _AGREEMENT),
-        balancing_agrees=_within(balancing_t, ends, _AGREEMENT),
+        accuracy_agrees=_odds_within(accuracy_t, ends, _AGREEMENT),
+        balancing_agrees=_odds_within(balancing_t, ends, _AGREEMENT),
         top_cost_share=None if top is None else top.share,
         few_rows_dominate=top is not None and _MOST_COST <= top.share < 2 * top.excess_share,
-        _stated=_Stated(opening, weights, tuple(notes), top is not None and top.is_constant),
+        _stated=_StatedCosts(opening, weights, tuple(notes), top is not None and top.is_constant),
     )
 
 
+def _cost_factors(scenario: ResolvedScenario) -> tuple[float, float]:
+    """Return the factors for each class that leave the negatives the share t of the weight."""
+    if not scenario.has_both_classes:
+        if scenario.has_currency and not scenario.error_cost:
+            raise ValueError("y_true holds only one class, and these costs give it no weight.")
+        return 1.0, 1.0
+    negatives, positives = scenario.totals.negatives, scenario.totals.positives
+    total = negatives + positives
+    return scenario.t * total / negatives, (1 - scenario.t) * total / positives
+
+
 def _stated_shares(scenario: Scenario, resolved: ResolvedScenario) -> tuple[str, tuple[float, ...]]:
-    """How to open the sentence on the costs, and the values of t at their ends."""
+    """Return the opening words of the sentence on the costs, and the values of t at their ends."""
     if states_no_costs(scenario):
         return "No costs were stated, so thresholds are chosen as if the", (resolved.t,)
     if not isinstance(scenario.costs, CostRange):
@@ -239,20 +239,21 @@ def _stated_shares(scenario: Scenario, resolved: ResolvedScenario) -> tuple[str,
     return opening, tuple(resolved.distribution.t_at(np.array(quantiles)).tolist())
 
 
-def _within(share: float, ends: tuple[float, ...], factor: float) -> bool:
-    """Whether a share's odds lie between those of the ends, give or take a factor."""
+def _odds_within(share: float, ends: tuple[float, ...], factor: float) -> bool:
+    """Return whether a share's odds lie between those of the ends, give or take a factor."""
     low, high = min(ends), max(ends)
-    return low * (1 - share) <= factor * share * (1 - low) and share * (
-        1 - high
-    ) <= factor * high * (1 - share)
+    reaches_low = low * (1 - share) <= factor * share * (1 - low)
+    return reaches_low and share * (1 - high) <= factor * high * (1 - share)
 
 
-def _ratio(weight: float) -> str:
+def _format_ratio(weight: float) -> str:
     return f"{format_amount(weight / (1 - weight))} to 1" if weight < 1 else "1 to 0"
 
 
-def _verdict(shortcut: str, weight: float, agrees: bool, weights: tuple[float, float]) -> str:
+def _describe_shortcut(
+    shortcut: str, weight: float, agrees: bool, weights: tuple[float, float]
+) -> str:
     verdict = "agrees" if agrees else "does not agree"
-    if agrees and not _within(weight, weights, 1 + 1e-9):
+    if agrees and not _odds_within(weight, weights, 1 + 1e-9):
         verdict += f" to within {_AGREEMENT - 1:.0%}"
-    return f"{shortcut} {verdict}: it assumes {_ratio(weight)}."
+    return f"{shortcut} {verdict}: it assumes {_format_ratio(weight)}."

@@ -10,13 +10,14 @@ import numpy as np
 from costsweep._core import papers
 from costsweep._core.docstrings import documented
 from costsweep._core.input.columns import Alignment, Floats, check_finite
+from costsweep._core.messages import Message, Row
 from costsweep._core.scalars import as_finite, as_positive, as_share
 from costsweep._core.spec.costs import Costs, cost_columns, fixed_costs
 
 
 @documented(papers.COST_SENSITIVE)
 def bayes_threshold(costs: Costs, *, cost_data: Any = None) -> float | Floats:
-    """The cheapest threshold for calibrated probabilities: C_FP / (C_FP + C_FN).
+    """Return the cheapest threshold for calibrated probabilities: C_FP / (C_FP + C_FN).
 
     With per-row costs each row gets its own, which can beat any single threshold. It is ``inf``
     where a miss costs nothing extra, and 0 where only a miss does.
@@ -49,13 +50,16 @@ def bayes_threshold(costs: Costs, *, cost_data: Any = None) -> float | Floats:
         check_finite(values, name)
         if values.ndim:
             rows.add(name, len(values), index)
-    # Quarters cannot overflow in the sums below.
+    # Dividing by 4 changes no ratio, and keeps the sums below from overflowing.
     tp, fp, fn, tn = (values.astype(np.float64) / 4 for _, values, _ in columns)
     fp_cost, fn_cost = fp - tn, fn - tp
     if (perverse := (fp_cost < 0) & (fn_cost <= 0)).any():
         raise ValueError(
-            f"At row {np.argmax(perverse)} a false alarm pays and a miss costs nothing, so no "
-            "threshold is right. Give losses as positive costs and gains as negative ones."
+            Message(
+                "At {row} a false alarm pays and a miss costs nothing, so no threshold is right. "
+                "Give losses as positive costs and gains as negative ones.",
+                row=Row(np.argmax(perverse)),
+            )
         )
     with np.errstate(divide="ignore", invalid="ignore"):
         break_even = np.where(fp_cost <= 0, 0, fp_cost / (fp_cost + fn_cost))
@@ -67,7 +71,7 @@ def bayes_threshold(costs: Costs, *, cost_data: Any = None) -> float | Floats:
 def binormal_threshold(
     costs: Costs, *, mean_negative: float, mean_positive: float, sd: float, prevalence: float
 ) -> float:
-    """The cheapest threshold for scores that are normal in each class, with a common spread.
+    """Return the cheapest threshold for scores that are normal in each class, with one spread.
 
     Parameters
     ----------
