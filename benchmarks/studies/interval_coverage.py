@@ -2,7 +2,7 @@
 
 The scores are normal. A per-row cost of a miss is lognormal, with a sigma of 0.5 or, if heavy-
 tailed, 1.5. "Whole" and "quarter" scores are rounded down to those steps, so that many rows share a
-level. "Frozen" is a policy's threshold on new rows.
+level. "FrozenOutcome" is a policy's threshold on new rows.
 """
 
 import sys

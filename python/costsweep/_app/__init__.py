@@ -3,7 +3,6 @@
 import glob
 import io
 import os
-import re
 import sys
 import warnings
 from argparse import Namespace
@@ -11,7 +10,7 @@ from collections.abc import Sequence
 
 from costsweep._app.arguments import make_parser
 from costsweep._app.commands import COMMANDS
-from costsweep._app.errors import UserError, flag_of, tell
+from costsweep._app.errors import UserError, tell
 from costsweep._app.signals import stopping_signals
 from costsweep._app.wording import InFlags
 

@@ -20,11 +20,11 @@ from costsweep._app.files.source import EmptyFile, Source
 from costsweep._app.files.table import Role, Table, Wanted, stacked
 from costsweep._app.inputs import (
     cost_data,
+    decision_columns,
     options_of,
     ranking_costs,
     read_stored,
     score_column,
-    to_decide,
 )
 
 
@@ -38,7 +38,7 @@ def apply_stored(given: Namespace, output_format: Format) -> dict[str, Any]:
     if isinstance(stored, cs.Ladder):
         wanted, name = _ladder_columns(stored, score), "action"
     else:
-        wanted, name = to_decide(stored.scenario, [score], ranking_costs(stored)), "flagged"
+        wanted, name = decision_columns(stored.scenario, [score], ranking_costs(stored)), "flagged"
     name = name if given.decision is None else given.decision
     if given.earlier and not wanted.keys:
         raise UserError("--earlier carries budgets and snoozes, and this policy has neither.")
@@ -88,7 +88,9 @@ def _ladder_columns(ladder: cs.Ladder, score: str) -> Wanted:
         per = timedelta(**limits["per"]) if isinstance(limits["per"], dict) else limits["per"]
         scenario = cs.Scenario(max_alerts=limits["max_alerts"], per=per, time=limits["time"])
     costs = (x[cost] for x in actions for cost in ("cost_if_negative", "cost_if_positive"))
-    return to_decide(scenario, [score], [x for x in dict.fromkeys(costs) if isinstance(x, str)])
+    return decision_columns(
+        scenario, [score], [x for x in dict.fromkeys(costs) if isinstance(x, str)]
+    )
 
 
 def _check_new_columns(source: Source, decision: str, given: Namespace) -> None:

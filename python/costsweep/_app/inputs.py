@@ -83,7 +83,7 @@ class ScenarioArgs:
         """
         given, scenario, costs = self._given, self.scenario, cost_columns(self.scenario)
         ranking = costs if getattr(given, "rank", None) == "saving" else ranking
-        wanted = to_decide(scenario, scores, ranking)
+        wanted = decision_columns(scenario, scores, ranking)
         keys = [(role, x) for role, x in ((Role.GROUP, by), (Role.ID, clusters)) if x is not None]
         others = [*wanted.numbers, *filter(None, [given.sample_weight])]
         classes = {
@@ -187,7 +187,7 @@ def ranking_costs(policy: cs.Policy) -> list[str]:
     return cost_columns(policy.scenario) if policy.rank == "saving" else []
 
 
-def to_decide(scenario: cs.Scenario, scores: Sequence[str], costs: Sequence[str]) -> Wanted:
+def decision_columns(scenario: cs.Scenario, scores: Sequence[str], costs: Sequence[str]) -> Wanted:
     """Return the columns that it takes to decide on rows, given the costs that rank them."""
     time = Role.LOCAL_TIME if isinstance(scenario.per, timedelta) else Role.TIME
     roles = {Role.PERIOD: scenario.per, Role.ID: scenario.episode, time: scenario.time}

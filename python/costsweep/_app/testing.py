@@ -22,12 +22,12 @@ from costsweep._app.inputs import (
     ScenarioArgs,
     cost_columns,
     cost_data,
+    decision_columns,
     options_of,
     origin_of,
     ranking_costs,
     read_policy,
     score_column,
-    to_decide,
 )
 from costsweep._core.formatting import Block, as_text, printable
 from costsweep._toolkit import presentation
@@ -182,7 +182,7 @@ def monitor_files(given: Namespace) -> tuple[cs.Monitoring, cs.Scenario, report.
     if policy.scenario.episode is not None:
         policy.monitor([], [])  # refuses episodes, before any file is read
     score, costs = score_column(policy, given.score), cost_columns(policy.scenario)
-    wanted = to_decide(policy.scenario, [score], ranking_costs(policy))
+    wanted = decision_columns(policy.scenario, [score], ranking_costs(policy))
     spare = [x for x in (*costs, given.audited) if x not in (*wanted.names, given.by)]
     wanted = wanted._replace(
         label=given.label,

@@ -19,6 +19,12 @@ _IN_THE_COMMAND = {
     "per=timedelta(days=1)": "--per 1d",
 }
 _REMEDIES = {
+    "label whole episodes": (
+        "Label some whole episodes at random, and pass them to 'costsweep test'."
+    ),
+    "length of time": "a length of time, such as 6h or 1d",
+    "narrow the range": "Narrow it.",
+    "other kinds of seed": "",
     "state costs": "Give --fp-cost and --fn-cost",
 }
 _IN_A_REPORT = {

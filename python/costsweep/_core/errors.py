@@ -6,7 +6,7 @@ import inspect
 import warnings
 from collections.abc import Iterator
 
-from costsweep._core.messages import Message, as_term, message_of
+from costsweep._core.messages import Message, message_of
 
 _muted = contextvars.ContextVar("muted", default=False)
 
@@ -71,15 +71,6 @@ def warn_no_area(measure: str) -> None:
         ),
         UndefinedMetricWarning,
     )
-
-
-def term_or_text(name: str) -> str:
-    """Return the name of a checked value as a part of a `Message`.
-
-    A keyword such as ``y_true`` becomes a `Term`. A `Column` or a `Message` keeps its parts, and a
-    phrase such as "the fp cost" stays plain text.
-    """
-    return as_term(name) if name.isidentifier() else name
 
 
 @contextlib.contextmanager

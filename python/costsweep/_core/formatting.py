@@ -12,7 +12,13 @@ import numpy as np
 from costsweep._core.engine import LIMITS
 from costsweep._core.spec.cost_range import CostRange, stated_form
 from costsweep._core.spec.costs import Costs, by_outcome
-from costsweep._core.spec.scenario import Prevalence, Scenario, as_scenario, ends_of, middle_of
+from costsweep._core.spec.scenario import (
+    Prevalence,
+    Scenario,
+    as_scenario,
+    prevalence_ends,
+    prevalence_midpoint,
+)
 
 _ALL_DIGITS = 17  # enough to tell any two float64 apart
 _NEARLY_EXACT_DIGITS = 4
@@ -210,7 +216,7 @@ def describe_no_costs(odds: float, *, chosen: bool = True) -> str:
 
 def describe_prevalence(prevalence: Prevalence) -> str:
     """Format a prevalence, or a range's midpoint followed by the range."""
-    middle, ends = format_percent(middle_of(prevalence)), ends_of(prevalence)
+    middle, ends = format_percent(prevalence_midpoint(prevalence)), prevalence_ends(prevalence)
     return f"{middle} (the middle of {describe_range(ends)})" if ends else middle
 
 

@@ -139,9 +139,13 @@ class Wording:
         return self.remedy(part) if isinstance(part, Remedy) else part
 
 
-def as_term(name: str) -> Term:
-    """Return an argument's name as a `Term`. A `Column` stays one."""
-    return name if isinstance(name, Term) else Term(name)
+def as_term(name: str) -> str:
+    """Return the name of a checked value as a part of a message.
+
+    A keyword such as ``y_true`` becomes a `Term`. A `Column` or a `Message` keeps its parts, and a
+    phrase such as "the fp cost" stays plain text.
+    """
+    return Term(name) if name.isidentifier() else name
 
 
 def join_messages(separator: str, pieces: list[str]) -> Message:

@@ -7,8 +7,7 @@ from decimal import Decimal
 
 import numpy as np
 
-from costsweep._core.errors import term_or_text
-from costsweep._core.messages import Message
+from costsweep._core.messages import Message, as_term
 
 # The rounding error that is forgiven in a number that a user states.
 ROUNDING = 1e-12
@@ -32,7 +31,7 @@ def as_float(value: object, name: str) -> float:
         raise TypeError(f"{name} must be a number, not {value!r}.")
     number = float(value)  # type: ignore[arg-type]
     if math.isnan(number):
-        raise ValueError(Message("{name} is NaN. Give a number.", name=term_or_text(name)))
+        raise ValueError(Message("{name} is NaN. Give a number.", name=as_term(name)))
     return number
 
 
@@ -41,7 +40,7 @@ def as_finite(value: object, name: str) -> float:
     number = as_float(value, name)
     if math.isinf(number):
         raise ValueError(
-            Message("{name} must be finite, not {number}.", name=term_or_text(name), number=number)
+            Message("{name} must be finite, not {number}.", name=as_term(name), number=number)
         )
     return number
 
@@ -54,7 +53,7 @@ def as_positive(value: object, name: str, *, zero: bool = False) -> float:
     raise ValueError(
         Message(
             "{name} must be {bound}, not {number:g}.",
-            name=term_or_text(name),
+            name=as_term(name),
             bound="0 or more" if zero else "above 0",
             number=number,
         )
@@ -71,7 +70,7 @@ def as_share(value: object, name: str, *, ends: bool = True) -> float:
     raise ValueError(
         Message(
             "{name} must be a share {bounds}, not {share:g}.{hint}",
-            name=term_or_text(name),
+            name=as_term(name),
             bounds=bounds,
             share=share,
             hint=hint,
@@ -87,7 +86,7 @@ def check_choice(value: object, name: str, choices: Collection[str]) -> None:
         raise ValueError(
             Message(
                 "There is no {name} {value!r}. Choose from {choices}.",
-                name=term_or_text(name),
+                name=as_term(name),
                 value=value,
                 choices=", ".join(choices),
             )

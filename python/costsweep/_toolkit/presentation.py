@@ -48,7 +48,7 @@ from costsweep._toolkit.sql_text import DIALECTS
 
 # The names that a front end offers, with their words.
 DIALECT_NAMES = tuple(DIALECTS)
-METRIC_WORDS = {name: style.in_words(name) for name in METRICS}
+METRIC_WORDS = {name: style.metric_label(name) for name in METRICS}
 
 
 def describe_alert_rule(scenario: Scenario, rank: str) -> list[str]:

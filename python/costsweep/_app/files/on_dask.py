@@ -2,7 +2,6 @@
 
 import contextlib
 import logging
-import math
 import os
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -32,13 +31,6 @@ class LazyTable(NamedTuple):
     weights: Any
     labels: Labels
     dropped: int
-    tables: list[Any]  # each part's, delayed
-
-    def next_lower(self, name: str, threshold: float) -> float:
-        """Return the greatest score below a threshold. It takes one more pass over the files."""
-        dask = import_extra("dask", "dask")
-        below = (dask.delayed(_next_lower)(table, name, threshold) for table in self.tables)
-        return float(max(dask.compute(*below, traverse=False)))
 
 
 class _Part(NamedTuple):
@@ -95,7 +87,7 @@ def on_scheduler(
 
         numbers = {name: column(name) for name in wanted.numbers}
         weights = None if wanted.weight is None else numbers[wanted.weight]
-        yield LazyTable(column(None), numbers, weights, labels, rows - usable, tables)
+        yield LazyTable(column(None), numbers, weights, labels, rows - usable)
 
 
 def _parts(names: Sequence[str], wanted: Wanted, options: Options) -> list[_Part]:
@@ -157,12 +149,6 @@ def _count(part: _Part, wanted: Wanted, options: Options) -> _PartCounts:
 
 def _read(part: _Part, wanted: Wanted, options: Options) -> Table:
     return _load(part, wanted, options)[0]
-
-
-def _next_lower(table: Table, name: str, threshold: float) -> float:
-    scores = table.numbers[name]
-    below = scores[scores < np.float64(threshold)]  # a plain float would be rounded to their type
-    return float(below.max()) if len(below) else -math.inf
 
 
 def _ends(table: Table, name: str) -> list[float]:

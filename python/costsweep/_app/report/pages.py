@@ -115,7 +115,7 @@ def of_comparison(
     ]
     if nearby is not None:
         sections.append(Section("Under other limits", f"From {sample}.", [nearby.sentence()]))
-        drawn += pictures.of_limits(nearby.calibration, nearby.stated)
+        drawn += pictures.of_limits(nearby.winners, nearby.stated)
     if groups is not None:
         blocks: list[Block] = [words.groups(model, marked, sample.scenario.prevalence), groups]
         sections.append(Section("The groups", f"From {sample.origin.weighed(None)}.", blocks))
@@ -258,9 +258,7 @@ def of_compared_rows(
         shared = cs.Policy.at(math.inf if point is None else point.threshold, counted)
         with quietly():
             outcomes = shared.evaluate(positive, best, by=by, **keywords).groups
-            rows = cs.Policy.at(math.inf).evaluate(positive, best, by=by).groups
-        sizes = [int(x.point.fn + x.point.tn) for x in rows.values()]
-        groups = words.groups_table(result, sizes, outcomes)
+        groups = words.groups_table(result, by, outcomes)
     lower = math.nan if point is None else presentation.next_lower(best, point.threshold)
     nearby = map_nearby(positive, priorities, sample, result.metric, keywords)
     return of_comparison(result, sample, lower, about, groups, nearby)

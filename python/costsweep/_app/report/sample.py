@@ -79,7 +79,7 @@ class Sample(NamedTuple):
         rank: str = "score",
         priorities: Array | None = None,
     ) -> "Sample":
-        """Sweep the rows' ``priorities``, which are their scores unless they are ranked by saving."""
+        """Sweep the rows' ``priorities``, which are scores unless they are ranked by saving."""
         ranked = scores if priorities is None else priorities
         sweep, observed, calibration = cs.sweep(positive, ranked, scenario, **keywords), None, None
         if scenario.prevalence is not None and scenario.per is not None:

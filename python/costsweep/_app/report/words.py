@@ -4,6 +4,8 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 import costsweep as cs
 from costsweep._app.report.sample import Origin, Sample, stated_limits
 from costsweep._core.formatting import (
@@ -49,7 +51,7 @@ MEANINGS = {
     "accuracy": "Weighted accuracy (WA) is accuracy with each mistake counted at its cost.",
     "precision": (
         "Precision is the share of alerts that are real, and recall the share of real cases that "
-        "are result."
+        "are found."
     ),
     "episodes": (
         "A case is one row. Precision is the share of alerts that catch an episode, and recall the "
@@ -278,14 +280,15 @@ def models_by_group_tables(result: cs.Comparison) -> list[Block]:
     return _in_words(presentation.comparison_group_blocks(result))
 
 
-def groups_table(result: cs.Comparison, sizes: list[int], shared: dict[Any, cs.HeldOut]) -> Grid:
+def groups_table(result: cs.Comparison, by: Any, shared: dict[Any, cs.HeldOut]) -> Grid:
     """Tabulate the best model in each group, at the ``shared`` threshold and the group's own."""
     model, best, parts = result.model[0], result.best[0], result.groups
     by_episode = any(x.episodes for x in shared.values())
     header = ["Group", "Rows", "Real episodes" if by_episode else "Real cases"]
     header += [] if best is None else ["Flagged", "Recall"]
     rows = []
-    for group, size in zip(parts, sizes, strict=True):
+    sizes = np.bincount(by.indices.to_numpy())
+    for group, size in zip(parts, sizes[sizes > 0].tolist(), strict=True):
         cells = [str(group), f"{size:,}", "0", "-", "-"]
         if group in shared:
             point = shared[group].point

@@ -294,7 +294,7 @@ def _are_times_within_days(names: list[Any]) -> bool:
 def _is_empty(table: Any) -> bool:
     if (names := column_names(table)) is None:
         return table is None or (isinstance(table, list | tuple) and not table)
-    return not names or not _row_count(table[names[0]])
+    return not names or not len(table[names[0]])
 
 
 def _carry_over(before: RuleOnRows, current: RuleOnRows) -> tuple[RuleOnRows, Array]:

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from costsweep import _kernel
-from costsweep._core.errors import term_or_text
 from costsweep._core.input.columns import (
     Array,
     as_column_with_gaps,
@@ -19,7 +18,7 @@ from costsweep._core.input.labels import (
     equals,
     positive_label,
 )
-from costsweep._core.messages import Message, Row
+from costsweep._core.messages import Message, Row, as_term
 
 # The state of a row, where only some rows have labels.
 NEGATIVE, POSITIVE, UNLABELLED = range(3)
@@ -83,7 +82,7 @@ def read_marks(values: Any, name: str) -> Array:
         raise ValueError(
             Message(
                 "{name} has {value!r} at {row}, but needs True or False for each row.",
-                name=term_or_text(name),
+                name=as_term(name),
                 value=column[row : row + 1].tolist()[0],
                 row=Row(row),
             )

@@ -32,7 +32,13 @@ from costsweep._core.input.labels import (
 )
 from costsweep._core.messages import Message, Row
 from costsweep._core.spec.costs import OF_POSITIVES, Costs, aligned_costs, varies_by_row
-from costsweep._core.spec.scenario import Scenario, ScenarioLike, as_scenario, middle_of, rule_of
+from costsweep._core.spec.scenario import (
+    Scenario,
+    ScenarioLike,
+    as_scenario,
+    prevalence_midpoint,
+    rule_of,
+)
 from costsweep._core.threads import thread_limit
 
 _T = TypeVar("_T")
@@ -253,7 +259,7 @@ class Rows:
         if (rule := rule_of(self.scenario)) is None:
             return
         columns = read_columns(rule, self.cost_data, self.aligned.add)
-        self.rule = columns._replace(prevalence=middle_of(self.scenario.prevalence))
+        self.rule = columns._replace(prevalence=prevalence_midpoint(self.scenario.prevalence))
         self._pass_rule_to_kernel()
         if self.weights is not None:
             columns.check_weights(self.weights)

@@ -8,7 +8,13 @@ import numpy as np
 from costsweep import _kernel
 from costsweep._core.spec.cost_range import CostRange, quantile_function, stated_form
 from costsweep._core.spec.costs import fixed_costs
-from costsweep._core.spec.scenario import Scenario, ends_of, middle_of, pooled_alerts, rule_of
+from costsweep._core.spec.scenario import (
+    Scenario,
+    pooled_alerts,
+    prevalence_ends,
+    prevalence_midpoint,
+    rule_of,
+)
 
 _FORMS = {form.name.lower(): form for form in _kernel.RatioForm}
 
@@ -45,7 +51,7 @@ def kernel_scenario(scenario: Scenario) -> _kernel.Scenario:
         alerting = (
             _kernel.Alerting.SHARED_ALERTS if rule.time is None else _kernel.Alerting.WHOLE_ALERTS
         )
-    middle, ends = middle_of(scenario.prevalence), ends_of(scenario.prevalence)
+    middle, ends = prevalence_midpoint(scenario.prevalence), prevalence_ends(scenario.prevalence)
     converted = _kernel.Scenario(costs, limits_of(scenario), middle, alerting, ends)
     object.__setattr__(scenario, "_in_kernel", converted)
     return converted

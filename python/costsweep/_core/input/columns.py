@@ -10,9 +10,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from costsweep._core.errors import term_or_text, warn
+from costsweep._core.errors import warn
 from costsweep._core.imports import import_lazily
-from costsweep._core.messages import Message, Row
+from costsweep._core.messages import Message, Row, as_term
 from costsweep._core.scalars import EXACT_INTEGERS, NUMBER_TYPES
 
 Array: TypeAlias = NDArray[Any]
@@ -146,7 +146,7 @@ def as_scores(values: Any, name: str) -> Array:
             Message(
                 "{name} holds {score} at {row}, which float64 cannot hold exactly, so distinct "
                 "scores could merge. Convert the scores to float64 yourself, or rank them.",
-                name=term_or_text(name),
+                name=as_term(name),
                 score=array[row],
                 row=Row(row),
             )
@@ -190,7 +190,7 @@ def missing_value(name: str, row: int, found: object) -> ValueError:
     return ValueError(
         Message(
             "{name} has {found} at {row}. {advice}",
-            name=term_or_text(name),
+            name=as_term(name),
             found=found,
             row=Row(row),
             advice=advice,
@@ -213,9 +213,9 @@ def check_size(size: int, name: str, rows: int, first: str = "y_true") -> None:
         raise ValueError(
             Message(
                 "{first} has {size} rows but {name} has {rows}. Pass one value a row.",
-                first=term_or_text(first),
+                first=as_term(first),
                 size=size,
-                name=term_or_text(name),
+                name=as_term(name),
                 rows=rows,
             )
         )
@@ -276,8 +276,8 @@ class Alignment:
                 Message(
                     "{first} and {name} have the same index values in a different order. Rows "
                     "are matched by position. To match them by index, reindex {name} first.",
-                    first=term_or_text(self._index_owner),
-                    name=term_or_text(name),
+                    first=as_term(self._index_owner),
+                    name=as_term(name),
                 )
             )
 
@@ -324,9 +324,7 @@ def _to_float64(array: Array, name: str) -> Floats:
             return array.astype(np.float64)
     except OverflowError:
         raise ValueError(
-            Message(
-                "{name} holds a number too large for float64. Rescale it.", name=term_or_text(name)
-            )
+            Message("{name} holds a number too large for float64. Rescale it.", name=as_term(name))
         ) from None
 
 

@@ -221,16 +221,16 @@ def refuse_max_alerts(scenario: Scenario, user: str) -> None:
         )
 
 
-def ends_of(prevalence: Prevalence | None) -> tuple[float, float] | None:
+def prevalence_ends(prevalence: Prevalence | None) -> tuple[float, float] | None:
     """Return the ends of a prevalence range, or None if the prevalence is not a range."""
     return prevalence if isinstance(prevalence, tuple) else None
 
 
 @overload
-def middle_of(prevalence: Prevalence) -> float: ...
+def prevalence_midpoint(prevalence: Prevalence) -> float: ...
 @overload
-def middle_of(prevalence: None) -> None: ...
-def middle_of(prevalence: Prevalence | None) -> float | None:
+def prevalence_midpoint(prevalence: None) -> None: ...
+def prevalence_midpoint(prevalence: Prevalence | None) -> float | None:
     """Return the prevalence to which rows are reweighted, which for a range is its midpoint."""
     return sum(prevalence) / 2 if isinstance(prevalence, tuple) else prevalence
 

@@ -58,7 +58,7 @@ from costsweep._core.spec.scenario import (
 )
 from costsweep._core.threads import Advance, run_batches
 from costsweep._toolkit.calibration import ranked_by
-from costsweep._toolkit.intervals.bootstrap import PairedBootstrap, less_baseline
+from costsweep._toolkit.intervals.bootstrap import PairedBootstrap, subtract_baseline
 from costsweep._toolkit.intervals.interval import Interval
 from costsweep._toolkit.intervals.resampling import ByGroup, Resampling, read_resampling
 
@@ -335,7 +335,7 @@ def compare(
     settings = _Settings(
         tuple(models), scenario, metric, resampling.confidence, baseline, threads, rank
     )
-    by_saving, unranked = ranked_by(rank, rows, scenario, cost_data), models
+    by_saving, unranked = ranked_by(rank, rows), models
     if by_saving:
         models = {name: by_saving.rank(x, argument_name(name))[1] for name, x in unranked.items()}
     with progress(steps, "Comparing") as advance:
@@ -376,10 +376,10 @@ def check_baseline(baseline: Any, models: Collection[ModelName]) -> None:
 def as_losses(values: Floats, metric: str, scale: float = 0) -> Floats:
     """Return a metric's values with lower as better, and with rounding differences removed."""
     losses = -values if METRICS[metric].greater_is_better else values
-    return merge_ties(losses, round_off(losses, scale))
+    return merge_ties(losses, rounding_error(losses, scale))
 
 
-def round_off(values: Floats, scale: float | Floats) -> Floats:
+def rounding_error(values: Floats, scale: float | Floats) -> Floats:
     """Return the possible rounding error of values summed from terms as large as ``scale``."""
     return np.asarray(TOLERANCE * np.maximum(np.where(np.isfinite(values), abs(values), 0), scale))
 
@@ -432,7 +432,7 @@ class _Ranking:
         self.baseline = (
             int(self._order[0, 0]) if baseline is None else settings.models.index(baseline)
         )
-        columns["difference"] = less_baseline(columns["value"].T, self.baseline).T
+        columns["difference"] = subtract_baseline(columns["value"].T, self.baseline).T
         self.columns = {name: np.full(losses.shape, math.nan) for name in _MODEL_COLUMNS} | {
             name: np.take_along_axis(x, self._order, axis=1) for name, x in columns.items()
         }

@@ -30,8 +30,8 @@ from costsweep._core.input.columns import Floats
 from costsweep._core.input.models import as_model_name
 from costsweep._core.measures.result import Result
 from costsweep._core.spec.scenario import Scenario, ScenarioLike, as_scenario, replace, rule_of
-from costsweep._toolkit.comparisons.models import merge_ties, round_off
-from costsweep._toolkit.intervals.bootstrap import less_baseline
+from costsweep._toolkit.comparisons.models import merge_ties, rounding_error
+from costsweep._toolkit.intervals.bootstrap import subtract_baseline
 from costsweep._toolkit.intervals.interval import interval_of
 from costsweep._toolkit.intervals.resampling import Resampling, read_resampling
 from costsweep._toolkit.policies.decisions import Conditions, judge
@@ -260,7 +260,7 @@ def compare_policies(
     base = 0 if baseline is None else names.index(baseline)
     cost = "normalized_cost" if outcomes[0].point.cost is None else "cost"
     costs = np.array([getattr(x.point, cost) for x in outcomes])
-    order = np.argsort(merge_ties(costs, round_off(costs, 0)), kind="stable")
+    order = np.argsort(merge_ties(costs, rounding_error(costs, 0)), kind="stable")
     columns = [
         column[order]
         for member in (cost, "recall", "alert_rate")
@@ -318,10 +318,10 @@ def _differences(
     differences = []
     for outcome in outcomes:
         pair = np.array([getattr(x.point, member) for x in (baseline, outcome)])
-        gap, ends = float(less_baseline(pair, 0)[1]), (math.nan, math.nan)
+        gap, ends = float(subtract_baseline(pair, 0)[1]), (math.nan, math.nan)
         if baseline._resampled and outcome._resampled:
             pairs = np.array([baseline._resampled[member], outcome._resampled[member]])
-            interval = interval_of(gap, less_baseline(pairs, 0)[1], resampling, corrected=False)
+            interval = interval_of(gap, subtract_baseline(pairs, 0)[1], resampling, corrected=False)
             ends = interval.low, interval.high
         differences.append((gap, *ends))
     return np.array(differences).T

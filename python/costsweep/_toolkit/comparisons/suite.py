@@ -40,9 +40,14 @@ from costsweep._core.spec.scenario import (
     refuse_max_alerts,
 )
 from costsweep._core.threads import Advance, run_batches, share_threads
-from costsweep._toolkit.comparisons.models import as_losses, check_baseline, named_models, round_off
+from costsweep._toolkit.comparisons.models import (
+    as_losses,
+    check_baseline,
+    named_models,
+    rounding_error,
+)
 from costsweep._toolkit.comparisons.significance import friedman, holm, signed_ranks, wilcoxon
-from costsweep._toolkit.intervals.bootstrap import less_baseline
+from costsweep._toolkit.intervals.bootstrap import subtract_baseline
 
 # For each: the member of an OperatingPoint that it is, and its value if no threshold is feasible.
 _METRICS_OF_ONE_THRESHOLD = {
@@ -254,11 +259,11 @@ def compare_suite(
     ranked = tuple(models[i] for i in order)
     values, losses, ranks = np.column_stack(columns)[order], losses[order], ranks[order]
     baseline_index = 0 if baseline is None else ranked.index(baseline)
-    gains = -less_baseline(losses, baseline_index)
+    gains = -subtract_baseline(losses, baseline_index)
     # A difference carries the round-off of the values that were subtracted, however small it is.
-    slack = round_off(losses, np.array(scales))
+    slack = rounding_error(losses, np.array(scales))
     signed = np.array(list(map(signed_ranks, gains, np.maximum(slack, slack[baseline_index]))))
-    differences = np.where(gains == 0, 0, less_baseline(values, baseline_index))
+    differences = np.where(gains == 0, 0, subtract_baseline(values, baseline_index))
     pvalues = np.array([wilcoxon(row) for row in np.delete(signed, baseline_index, axis=0)])
     with np.errstate(invalid="ignore"):  # between a cost of inf and one of -inf
         median_difference = np.median(differences, axis=1)

@@ -80,7 +80,7 @@ def evaluate(
     0.5
     """
     inputs = y_true, y_score, as_scenario(scenario), sample_weight, pos_label, cost_data
-    return make_evaluation(*merged_curve(*inputs))
+    return make_evaluation(*_merged_curve(*inputs))
 
 
 @documented(papers.PARTIAL_VOROS)
@@ -156,7 +156,7 @@ def select(
     return choose_policy(candidates, scenario, deciding_metric, pos_label, scales.__getitem__)
 
 
-def merged_curve(
+def _merged_curve(
     y_true: Any,
     y_score: Any,
     scenario: Scenario,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import html
 import os
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,7 +18,7 @@ from costsweep._core.engine import Rows, resolve
 from costsweep._core.imports import import_extra
 from costsweep._core.input.models import argument_name, by_model
 from costsweep._core.messages import Message
-from costsweep._core.spec.scenario import ScenarioLike, as_scenario, ends_of, rule_of
+from costsweep._core.spec.scenario import ScenarioLike, as_scenario, prevalence_ends, rule_of
 from costsweep._toolkit.calibration import ranked_by
 from costsweep._toolkit.explorer.page import PageModel, snippet_parts, write_page
 
@@ -96,39 +97,17 @@ def explore(
     >>> explore([1, 0, 1, 0], scores, Costs(fp=1, fn=5))
     <Explorer of ... MB. Write it with save('page.html')>
     """
-    options = {"sample_weight": sample_weight, "pos_label": pos_label, "cost_data": cost_data}
-    return Explorer(explorer_page(y_true, scores, scenario, title, rank, threads, **options))
-
-
-def explorer_page(
-    y_true: Any,
-    scores: Any,
-    scenario: ScenarioLike | None,
-    title: str | None,
-    rank: str,
-    threads: int | None = None,
-    *,
-    sample_weight: Any,
-    cost_data: Any,
-    pos_label: Any = None,
-    reading: Sequence[str] | None = None,
-) -> str:
-    """Return the HTML of `explore`'s page.
-
-    ``reading`` holds the command's arguments that read these rows, for the command line that the
-    page shows.
-    """
     import_extra("bokeh", "explore")
     if not isinstance(title, str | None):
         raise TypeError(f"title must be text, not {title!r}.")
     scenario = as_scenario(scenario)
-    if rule_of(scenario) and ends_of(scenario.prevalence):
+    if rule_of(scenario) and prevalence_ends(scenario.prevalence):
         raise ValueError(
             "A budget serves other rows at each prevalence, so the page's limits could not be "
             "kept over a range. Give one prevalence."
         )
     rows = Rows(y_true, scenario, sample_weight, pos_label, cost_data, threads).with_whole_budgets()
-    ranking, models, room = ranked_by(rank, rows, scenario, cost_data), [], _MOST_POINTS
+    ranking, models, room = ranked_by(rank, rows), [], _MOST_POINTS
     for model, y_score in by_model(scores).items():
         name = argument_name(model)
         curve = rows.curve(ranking.rank(y_score, name)[1] if ranking else y_score, name)
@@ -141,5 +120,11 @@ def explorer_page(
                 "Pass fewer models, or round the scores as you would in use."
             )
     names = [x.name for x in models]
-    snippets = snippet_parts(scenario, names, rank, sample_weight is not None, pos_label, reading)
-    return write_page(models, scenario, resolved, rank, title, snippets)
+    snippets = snippet_parts(scenario, names, rank, sample_weight is not None, pos_label)
+    return Explorer(write_page(models, scenario, resolved, rank, title, snippets))
+
+
+def explorer_page(explorer: Explorer, reading: Sequence[str]) -> str:
+    """Return an explorer's HTML, in which the command line reads its rows with these arguments."""
+    before, marker, rest = explorer._page.partition('<pre id="command" data-reading="')
+    return before + marker + html.escape(shlex.join(reading)) + rest[rest.index('"') :]

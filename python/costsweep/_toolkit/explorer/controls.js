@@ -93,7 +93,8 @@ function showAnswer() {
   document.querySelectorAll("tbody tr").forEach((row, k) => {
     cellsOf(found.results[k], scenario).forEach((text, i) => row.cells[i + 1].textContent = text);
   });
-  const [call, command] = recipesFor(scenario, state, data);
+  const { reading } = document.getElementById("command").dataset;
+  const [call, command] = recipesFor(scenario, state, data, reading);
   const drawn = nameOf((winner ?? found.results[0]).model);
   for (const [id, text] of Object.entries({ call, command, drawn })) {
     document.getElementById(id).textContent = text;

@@ -79,7 +79,7 @@ def write_page(
         "hasBudget": scenario.per is not None,
         "hasEpisodes": scenario.episode is not None,
         "rank": rank,
-        "recipes": snippets,
+        "recipes": {name: x for name, x in snippets.items() if name != "reading"},
         "charts": _empty_charts(len(models), rank),
     }
     notes = [rule.describe(rank), *rule.caveats()[:1] * rule.is_ranked] if rule else []
@@ -94,6 +94,7 @@ def write_page(
     page: str = environment.from_string(folder.joinpath("page.html").read_text("utf-8")).render(
         title=title or "What if the costs or the limits were different?",
         labels=labels,
+        reading=snippets["reading"],
         models=[(x.name, _model_look(i)) for i, x in enumerate(models)],
         size=f"{format_count(resolved.size)} {cases}",
         notes=notes,
@@ -111,7 +112,6 @@ def snippet_parts(
     rank: str,
     is_weighted: bool,
     pos_label: Any,
-    reading: Sequence[str] | None,
 ) -> dict[str, Any]:
     """Return the fixed parts of the Python call and the command line that the page shows.
 
@@ -134,16 +134,16 @@ def snippet_parts(
     keywords += [f"pos_label={as_python_scalar(pos_label)!r}"] * (pos_label is not None)
     if columns_of(scenario) or has_array_costs(scenario.costs):
         keywords.append("cost_data=cost_data")
-    if reading is None:
-        reading = ["rows.csv", "--label", "label", *["--sample-weight", "weight"] * is_weighted]
-        reading += [f"--pos-label={as_python_scalar(pos_label)}"] * (pos_label is not None)
+    reading = ["rows.csv", "--label", "label", *["--sample-weight", "weight"] * is_weighted]
+    reading += [f"--pos-label={as_python_scalar(pos_label)}"] * (pos_label is not None)
     flags = [_flag("score", "score" if x is None else str(x)) for x in models]
     flags += [_flag(name, x) for name, x in options.items()]
     return {
         "costs": {x: [_keyword(x, y), _flag(f"{x}_cost", y)] for x, y in costs.items()},
         "rule": [[_keyword(name, x), _flag(name, x)] for name, x in rule_settings.items()],
         "keywords": keywords,
-        "command": " ".join(["costsweep select", shlex.join(reading), *flags]),
+        "reading": shlex.join(reading),
+        "flags": flags,
     }
 
 

@@ -116,8 +116,8 @@ export function describe(found, scenario, state, data) {
   ];
 }
 
-/** The call in Python, and the command. */
-export function recipesFor(scenario, state, { recipes, costs, rowCosts }) {
+/** The call in Python, and the command, which finds the rows with the arguments in `reading`. */
+export function recipesFor(scenario, state, { recipes, costs, rowCosts }, reading) {
   const pair = (name, flag, x) => [`${name}=${x}`, `--${flag}${x < 0 ? "=" : " "}${x}`];
   const prices = Object.values({
     ...recipes.costs,
@@ -138,6 +138,6 @@ export function recipesFor(scenario, state, { recipes, costs, rowCosts }) {
   const flags = [...prices, ...terms].map(([, flag]) => flag);
   return [
     `cs.select(${call.join(", ")})`,
-    [recipes.command, ...flags, "--output policy.json"].join(" "),
+    ["costsweep select", reading, ...recipes.flags, ...flags, "--output policy.json"].join(" "),
   ];
 }

@@ -182,8 +182,8 @@ class PairedBootstrap:
             )
         if baseline is None:
             return model_intervals, []
-        estimates = less_baseline(np.array([model.estimate for model in models]), baseline)
-        by_model = zip(estimates.tolist(), less_baseline(values, baseline), splits, strict=True)
+        estimates = subtract_baseline(np.array([model.estimate for model in models]), baseline)
+        by_model = zip(estimates.tolist(), subtract_baseline(values, baseline), splits, strict=True)
         return model_intervals, [
             interval_of(
                 estimate,
@@ -212,7 +212,7 @@ class PairedBootstrap:
         return min(highs, default=math.inf)
 
 
-def less_baseline(values: Array, baseline: int) -> Array:
+def subtract_baseline(values: Array, baseline: int) -> Array:
     """Subtract the baseline's values from each model's.
 
     The difference is 0 between two infinite costs, and between values that differ only by rounding.
@@ -231,7 +231,7 @@ class PointIntervals(NamedTuple):
     recall: Interval | None = None
 
 
-class Frozen(NamedTuple):
+class FrozenOutcome(NamedTuple):
     """The outcome of one frozen threshold on some rows."""
 
     point: OperatingPoint
@@ -240,7 +240,7 @@ class Frozen(NamedTuple):
 
 
 def point_intervals(
-    outcomes: Sequence[Frozen], resampling: Resampling, threads: int | None, advance: Advance
+    outcomes: Sequence[FrozenOutcome], resampling: Resampling, threads: int | None, advance: Advance
 ) -> list[tuple[PointIntervals, dict[str, Floats]]]:
     """Return each outcome's intervals, and its members' values in every resample.
 
@@ -270,7 +270,7 @@ def point_intervals(
 
 
 def _outcome_intervals(
-    outcome: Frozen,
+    outcome: FrozenOutcome,
     resampled: dict[str, Floats],
     spreads: Floats | None,
     units: SamplingUnits,

@@ -96,9 +96,7 @@ def differences(comparison: Comparison, *, ax: Axes | None = None) -> Axes:
     """
     result = style.expect_result(comparison, Comparison, "compare")
     better = "higher" if METRICS[result.metric].greater_is_better else "lower"
-    label = (
-        f"{style.in_words(result.metric, capital=True)} less the baseline's ({better} is better)"
-    )
+    label = f"{style.metric_label(result.metric, capital=True)} less the baseline's ({better} is better)"
     ax = style.axes(ax, label, "Model", len(result.model))
     low, high = result.difference_low, result.difference_high
     claim = f"{100 * result.confidence:g}% interval excludes 0"
@@ -138,7 +136,7 @@ def mean_ranks(suite: SuiteComparison, *, ax: Axes | None = None) -> Axes:
     'Mean rank by Partial VOROS on 6 data sets (1 is best)'
     """
     suite = style.expect_result(suite, SuiteComparison, "compare_suite")
-    metric = style.in_words(suite.metric)
+    metric = style.metric_label(suite.metric)
     label = f"Mean rank by {metric} on {len(suite.datasets)} data sets (1 is best)"
     ax = style.axes(ax, label, "Model", len(suite.model))
     keys = _draw_dots(
@@ -222,7 +220,7 @@ def draw_limit_map(
         )
         axis.set_major_formatter(functools.partial(_tick_label, shares))
     ax.set_title(
-        f"Lead in {style.in_words(grid.metric)}: up to {_format_lead(greatest)}"
+        f"Lead in {style.metric_label(grid.metric)}: up to {_format_lead(greatest)}"
         if greatest
         else "",
         size="small",

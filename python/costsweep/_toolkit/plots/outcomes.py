@@ -14,7 +14,7 @@ from costsweep._toolkit.calibration import Calibration
 from costsweep._toolkit.plots import style
 from costsweep._toolkit.plots.layout import finish, label_of
 from costsweep._toolkit.policies.held_out import HeldOut
-from costsweep._toolkit.policies.monitoring import ALERTS, AUDITED, OTHERS, Monitoring
+from costsweep._toolkit.policies.monitoring import Monitoring
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -93,7 +93,7 @@ def lead_times(held_out: HeldOut, *, ax: Axes | None = None) -> Axes:
     "Lead time, in the units of 'hour'"
     """
     episodes = style.expect_result(held_out, HeldOut, "Policy.evaluate")._episodes
-    if episodes is None or not (rule := held_out._context.rule):
+    if episodes is None or not (rule := held_out._rule):
         raise ValueError("Lead times need episodes. Give the scenario episode and time.")
     caught, point = episodes.caught, held_out.point
     if not len(leads := caught.lead_time):
@@ -113,16 +113,16 @@ def lead_times(held_out: HeldOut, *, ax: Axes | None = None) -> Axes:
     return finish(ax)
 
 
-def draw_groups(found: Monitoring, measure: str, by: str, *, ax: Axes | None = None) -> Axes:
+def draw_groups(monitoring: Monitoring, measure: str, by: str, *, ax: Axes | None = None) -> Axes:
     """Plot one of `MEASURES` for each monitored group, with its range and any limit on it.
 
     ``by`` labels the axis of the groups.
     """
     if measure == "alert_rate":
-        rates = [x.alerts / x._known.size(OTHERS, AUDITED, ALERTS) for x in found.groups.values()]
+        rates = [x.alerts / x._cases for x in monitoring.groups.values()]
         value = low = high = np.array(rates)
     else:
-        columns = found.columns()
+        columns = monitoring.columns()
         value, low, high = (columns[measure + x][1:] for x in ("", "_low", "_high"))
     if measure == "recall":  # an audit that found nothing supports a bound, and no estimate
         value = np.where((value == 1) & (low < 1), np.nan, value)
@@ -134,11 +134,11 @@ def draw_groups(found: Monitoring, measure: str, by: str, *, ax: Axes | None = N
     if not np.isnan(value).all():
         kind = "Estimate" if np.any((high > low) & ~np.isnan(value)) else "Exact"
         ax.plot(places, value, "o", color=colour, ms=min(5, 1 + 150 / len(places)), label=kind)
-    shares = [x for name, x in found._terms.limits.items() if LIMITS[name].measure == measure]
+    shares = [x for name, x in monitoring._limits.items() if LIMITS[name].measure == measure]
     if shares:
         ax.axhline(min(shares), color=style.INK, linestyle="--", lw=1, label="Limit")
     ticks = places[:: -(-len(places) // _MOST_TICKS)]
-    names = [str(label_of(name)) for name in found.groups]
+    names = [str(label_of(name)) for name in monitoring.groups]
     ax.set_xticks(ticks, [names[i] for i in ticks], rotation=30, ha="right")
     ax.set_xlim(-0.5, len(places) - 0.5)
     ax.axhline(0, color=style.RULED_OUT, lw=1, zorder=0)

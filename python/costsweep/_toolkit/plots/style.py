@@ -33,7 +33,7 @@ MODELS = ("#0072B2", "#009E73", "#CC79A7", "#E69F00", "#332288")
 # What each picture shows, for a reader who knows nothing of classifiers.
 CAPTIONS = {
     "best_threshold": (
-        "The threshold of least cost, beside three common rules that ignore costs. Any yellow "
+        "The threshold of least cost, beside three common criteria that ignore costs. Any yellow "
         "marks what a miss is assumed to cost, with cheaper misses to its left."
     ),
     "cost_by_threshold": (
@@ -128,7 +128,7 @@ def dashes(index: int) -> Any:
     return ("-", "--", ":")[index] if index < 3 else (0, (5, 1.5, *(1, 1.5) * (index - 2)))
 
 
-def in_words(metric: str, *, capital: bool = False) -> str:
+def metric_label(metric: str, *, capital: bool = False) -> str:
     """Return a metric's name as people write it."""
     words = metric.upper() if metric in _INITIALS else _NAMES.get(metric, metric.replace("_", " "))
     return words[0].upper() + words[1:] if capital else words

@@ -84,7 +84,9 @@ def draw_cost_by_threshold(
     if len(sweep) < 2:
         raise ValueError("The budget serves no row, so there is no threshold to draw.")
     names = [metrics] if isinstance(metrics, str) else metrics
-    measures = [(sweep.metric(x), style.in_words(x, capital=True)) for x in dict.fromkeys(names)]
+    measures = [
+        (sweep.metric(x), style.metric_label(x, capital=True)) for x in dict.fromkeys(names)
+    ]
     name = "Normalized cost" if cost is None else style.COST_LABEL
     cost = 1 - sweep.weighted_accuracy if cost is None else cost
     ax = style.axes(ax, "Threshold", name)

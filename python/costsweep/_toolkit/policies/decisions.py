@@ -38,7 +38,7 @@ from costsweep._core.spec.cost_range import CostRange
 from costsweep._core.spec.costs import look_up_column
 from costsweep._core.spec.scenario import Scenario, replace
 from costsweep._core.threads import Advance
-from costsweep._toolkit.intervals.bootstrap import Frozen, point_intervals
+from costsweep._toolkit.intervals.bootstrap import FrozenOutcome, point_intervals
 from costsweep._toolkit.intervals.resampling import ByGroup, Resampling
 from costsweep._toolkit.policies.actions import RowActions
 from costsweep._toolkit.policies.held_out import PREVALENCE_LIMITS, Episodes, HeldOut
@@ -241,7 +241,7 @@ def _outcomes(
     if not resampling.resamples:
         return list(outcomes)
     frozen = [
-        Frozen(outcome.point, replay.model.frozen_at(replay.decisions.cut), scenario)
+        FrozenOutcome(outcome.point, replay.model.frozen_at(replay.decisions.cut), scenario)
         for replay, outcome, scenario in zip(replays, outcomes, scenarios, strict=True)
     ]
     return [

@@ -38,7 +38,13 @@ from costsweep._core.input.times import Times, describe_length
 from costsweep._core.measures.point import OperatingPoint
 from costsweep._core.measures.result import Result
 from costsweep._core.spec.alert_rule import AlertRule
-from costsweep._core.spec.scenario import Prevalence, Scenario, ends_of, middle_of, rule_of
+from costsweep._core.spec.scenario import (
+    Prevalence,
+    Scenario,
+    prevalence_ends,
+    prevalence_midpoint,
+    rule_of,
+)
 from costsweep._toolkit.intervals.interval import Interval
 
 CASES = 10_000  # rates are written for so many
@@ -157,7 +163,7 @@ class HeldOut(Result):
     @property
     def _prevalence_ends(self) -> tuple[float, float] | None:
         """The ends of a range of prevalence, if one was applied."""
-        return ends_of(self._scenario.prevalence) if self._observed else None
+        return prevalence_ends(self._scenario.prevalence) if self._observed else None
 
 
 class Episodes(NamedTuple):
@@ -374,7 +380,7 @@ def _describe_cost_of_range(outcome: HeldOut) -> list[str]:
     point = outcome.point
     if not (outcome._prevalence_ends and outcome._limits and (other := outcome._at_middle)):
         return []
-    alone = f"chosen for {format_percent(middle_of(outcome._prevalence_ends))} alone"
+    alone = f"chosen for {format_percent(prevalence_midpoint(outcome._prevalence_ends))} alone"
     if (other.tp, other.fp) == (point.tp, point.fp):
         return [f"The margin for that range costs nothing: a threshold {alone} flags the same."]
     if point.total_cost is None or other.total_cost is None:
