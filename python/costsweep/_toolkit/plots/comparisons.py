@@ -96,7 +96,8 @@ def differences(comparison: Comparison, *, ax: Axes | None = None) -> Axes:
     """
     result = style.expect_result(comparison, Comparison, "compare")
     better = "higher" if METRICS[result.metric].greater_is_better else "lower"
-    label = f"{style.metric_label(result.metric, capital=True)} less the baseline's ({better} is better)"
+    metric = style.metric_label(result.metric, capital=True)
+    label = f"{metric} less the baseline's ({better} is better)"
     ax = style.axes(ax, label, "Model", len(result.model))
     low, high = result.difference_low, result.difference_high
     claim = f"{100 * result.confidence:g}% interval excludes 0"

@@ -66,7 +66,7 @@ class HeldOut(Result):
     point : OperatingPoint
         The outcome of the frozen threshold.
     retuned_normalized_cost : float
-        The mean normalized cost if the schedule is followed once the costs are stated. Under fixed
+        The mean normalized cost if the schedule is followed once the costs are known. Under fixed
         costs it is the point's own.
     retuned_violated : tuple of str
         The limits that any of the schedule's thresholds breaks.
