@@ -10,6 +10,7 @@ import pytest
 
 import costsweep as cs
 from cases import simulate
+from costsweep._toolkit.presentation import describe_differences
 
 COSTS = "--tp-cost 2 --fp-cost 2 --fn-cost amount"
 SELECT = (
@@ -60,7 +61,9 @@ def test_the_whole_job(run, files, rank):
     assert printed.startswith("'p' costs least on test.csv (3,000 rows).")
     assert str(expected) in printed
     page = words_of("test.html")
-    assert all(x in page for x in (*expected._findings(), "March <b>", "<i>", "as probabilities"))
+    assert all(
+        x in page for x in (*describe_differences(expected), "March <b>", "<i>", "as probabilities")
+    )
     assert not re.search("<[bi]>", Path("test.html").read_text("utf-8"))
 
     assert run("apply p.json test.csv --output out.csv").status == 0

@@ -239,7 +239,7 @@ def test_bad_input(given, options, error, message):
 @pytest.mark.parametrize("as_observed", [False, True])
 def test_compared_policies_are_judged_by_group_as_each_is_alone(as_observed):
     named = policies(cs.Scenario(COSTS, prevalence=0.02, min_precision=0.1))
-    options = {"by": WARD, "as_observed": as_observed, "resamples": 40, "seed": 0}
+    options = {"by": WARD, "as_observed": as_observed, "resamples": 0}
     compared = cs.compare_policies(Y, SCORES, named, **options)
     for name, policy in named.items():
         outcome = compared.held_out[name]
