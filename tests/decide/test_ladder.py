@@ -220,7 +220,7 @@ def test_a_ladders_decisions_take_groups_intervals_and_monitoring_as_a_policys_d
         read_resampling(rows, 99, 0.95, None, 0, optional=True),
         as_groups(halves, ""),
     )
-    (outcome,) = judge([decisions], rows, Conditions(ladder._limits), resampling, groups, 1)
+    (outcome,) = judge([(decisions, rows, Conditions(ladder._limits))], resampling, groups, 1)
     for half, part in outcome.groups.items():
         own = halves == half
         assert part.point.total_cost == pytest.approx(cost_of(new.take(own), actions, names[own]))

@@ -14,7 +14,7 @@ from costsweep._app.errors import UserError, tell
 from costsweep._app.signals import stopping_signals
 from costsweep._app.wording import InFlags
 
-_USER_ERROR, _SIGNALLED, _INTERRUPTED, _BROKEN_PIPE = 2, 128, 130, 141
+_FAILED_TEST, _USER_ERROR, _SIGNALLED, _INTERRUPTED, _BROKEN_PIPE = 1, 2, 128, 130, 141
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -50,7 +50,8 @@ def _run(given: Namespace) -> int:
         with warnings.catch_warnings():
             warnings.simplefilter("default", UserWarning)
             warnings.showwarning = show
-            print(COMMANDS[given.command](given), flush=True)
+            output = COMMANDS[given.command](given)
+            print(output.text, flush=True)
     except KeyboardInterrupt:
         return _INTERRUPTED
     except BrokenPipeError:
@@ -63,7 +64,7 @@ def _run(given: Namespace) -> int:
     except (UserError, ValueError, ImportError, OSError, MemoryError) as error:
         tell("error", _describe(error))
         return _USER_ERROR
-    return 0
+    return _FAILED_TEST if output.failed else 0
 
 
 def _describe(error: Exception) -> str:

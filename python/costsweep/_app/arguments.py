@@ -12,6 +12,7 @@ from costsweep._app.errors import UserError, flag_of, tell
 from costsweep._app.files.numbers import written_number
 from costsweep._toolkit.presentation import DIALECT_NAMES, LIMITS, METRIC_WORDS, RULE_KEYWORDS
 
+MIN_CASES = 10
 _COSTS = {
     "fp": "a false alarm",
     "fn": "a miss",
@@ -138,6 +139,7 @@ def make_parser() -> argparse.ArgumentParser:
     _add_models(explore, metric=False)
     explore.add_argument("--output", required=True, metavar="OUT.html", help="the page to write")
     explore.add_argument("--title", metavar="TEXT", help="its title")
+    _add_min_cases(explore)
     _add_scenario(explore)
     _add_reading(explore)
 
@@ -298,6 +300,12 @@ def _add_models(parser: argparse.ArgumentParser, *, metric: bool = True) -> None
 def _add_report(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--report", metavar="OUT.html", help="also write a page for a manager")
     parser.add_argument("--title", metavar="TEXT", help="that page's title")
+    _add_min_cases(parser)
+
+
+def _add_min_cases(parser: argparse.ArgumentParser) -> None:
+    meaning = f"the page pools groups, and rows' own costs, to at least so many cases ({MIN_CASES})"
+    parser.add_argument("--min-cases", type=int, metavar="N", help=meaning)
 
 
 def _add_scenario(parser: argparse.ArgumentParser) -> None:
@@ -396,10 +404,13 @@ def _check_on_scheduler(given: Namespace) -> None:
         raise UserError(f"{flag} needs the rows in memory. Drop it, or drop --scheduler.")
 
 
-def check_title(given: Namespace) -> None:
-    """Refuse a title with no page."""
-    if getattr(given, "title", None) is not None and getattr(given, "report", "") is None:
-        raise UserError("--title is for the page. Add --report, or drop it.")
+def check_page(given: Namespace) -> None:
+    """Refuse the flags for a page if there is none."""
+    for name in ("title", "min_cases"):
+        if getattr(given, name, None) is not None and getattr(given, "report", "") is None:
+            raise UserError(f"{flag_of(name)} is for the page. Add --report, or drop it.")
+    if (fewest := getattr(given, "min_cases", None)) is not None and fewest < 1:
+        raise UserError(f"--min-cases must be 1 or more, not {fewest}. 1 pools nothing.")
 
 
 def check_join(given: Namespace) -> None:

@@ -1,17 +1,17 @@
-"""The commands. Each returns what to print."""
+"""The commands."""
 
 import json
 import math
 from argparse import Namespace
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import costsweep as cs
 from costsweep import dask as on_dask
 from costsweep._app import report
 from costsweep._app.apply import apply_stored
-from costsweep._app.arguments import check_join, check_resampling, check_select, check_title
+from costsweep._app.arguments import check_join, check_page, check_resampling, check_select
 from costsweep._app.demo import run_demo
 from costsweep._app.errors import UserError, tell
 from costsweep._app.files.formats import expand, refuse_logged_parts
@@ -21,6 +21,8 @@ from costsweep._app.files.output import check_outputs, format_of, write_texts
 from costsweep._app.files.reader import reading
 from costsweep._app.inputs import (
     ScenarioArgs,
+    about,
+    by_group,
     options_of,
     origin_of,
     read_stored,
@@ -33,13 +35,20 @@ from costsweep._core.formatting import as_text, printable
 from costsweep._toolkit import presentation
 
 
-def demo(given: Namespace) -> str:
+class Output(NamedTuple):
+    """What a command prints, and whether a policy failed its test."""
+
+    text: str
+    failed: bool = False
+
+
+def demo(given: Namespace) -> Output:
     """Compare three models on simulated alerts."""
     _check_files(given, [given.report], [])
-    return run_demo(given.report, given.title)
+    return Output(run_demo(given.report, about(given)))
 
 
-def evaluate(given: Namespace) -> str:
+def evaluate(given: Namespace) -> Output:
     """Find one model's best threshold, and what it costs."""
     if len(given.score) > 1:
         raise UserError("evaluate takes one --score. For several models, use compare.")
@@ -48,12 +57,12 @@ def evaluate(given: Namespace) -> str:
     result, sample, next_lower = measure(given, model := given.score[0])
     if sample is not None:
         whole = given.scheduler is None
-        page = report.of_evaluation(model, result, sample, next_lower, _about(given), whole=whole)
+        page = report.of_evaluation(model, result, sample, next_lower, about(given), whole=whole)
         write_texts({given.report: page})
-    return _json(result.to_dict()) if given.json else str(result)
+    return Output(_json(result.to_dict()) if given.json else str(result))
 
 
-def compare(given: Namespace) -> str:
+def compare(given: Namespace) -> Output:
     """Rank several models on the same rows."""
     check_resampling(given)
     _check_files(given, [given.report], given.files)
@@ -66,33 +75,37 @@ def compare(given: Namespace) -> str:
             scores = by_column(table.numbers, given.score)
         else:
             table, scores = by_file(reader, given.files, wanted)
-    result = cs.compare(
-        table.positive,
-        scores,
-        stated.scenario,
-        metric=given.metric,
-        rank=given.rank,
-        baseline=find_model(given.baseline, list(scores)),
-        by=stated.by(table),
-        **stated.resampling(table),
-        **stated.keywords(table),
-    )
+
+    def compute(by: Any) -> cs.Comparison:
+        return cs.compare(
+            table.positive,
+            scores,
+            stated.scenario,
+            metric=given.metric,
+            rank=given.rank,
+            baseline=find_model(given.baseline, list(scores)),
+            by=by,
+            **stated.resampling(table),
+            **stated.keywords(table),
+        )
+
+    result, shown, groups = by_group(given, stated.by(table), stated.episodes(table), compute)
     if given.report is not None:
         origin = origin_of(given, given.files, len(table.positive), reader.dropped)
         rows = table.positive, scores, stated.scenario, stated.keywords(table)
         page = report.of_compared_rows(
-            result,
+            shown,
             origin._replace(is_pooled=is_pooled),
             *rows,
-            stated.by(table),
-            _about(given),
+            groups,
+            about(given),
             given.rank,
         )
         write_texts({given.report: page})
-    return _json(result.to_dict()) if given.json else str(result)
+    return Output(_json(result.to_dict()) if given.json else str(result))
 
 
-def select(given: Namespace) -> str:
+def select(given: Namespace) -> Output:
     """Choose a policy, test it if there are test rows, and store it."""
     tests = [] if given.test is None else [given.test]
     check_resampling(given)
@@ -101,21 +114,21 @@ def select(given: Namespace) -> str:
     if given.scheduler is not None:
         policy, text = select_on_scheduler(given)
         write_texts({given.output: policy.to_json()})
-        return _json({"policy": policy.to_dict(), "held_out": None}) if given.json else text
+        return _judged(given, None, {"policy": policy.to_dict(), "held_out": None}, text)
     chosen = Selection(given)
-    texts = {given.output: chosen.policy.to_json()}
+    # A policy that failed must not take the place of the one in use.
+    texts = {} if chosen.failed else {given.output: chosen.policy.to_json()}
     if given.report is not None:
         texts[given.report] = chosen.page()
     write_texts(texts)
-    if not given.json:
-        return chosen.text()
-    if chosen.verdict is not None and chosen.verdict.failed:
-        tell("warning", chosen.verdict.sentence)
+    if given.json and chosen.advice:
+        tell("note", chosen.advice)
     held_out = None if chosen.test is None else chosen.test.outcome.to_dict()
-    return _json({"policy": chosen.policy.to_dict(), "held_out": held_out})
+    members = {"policy": chosen.policy.to_dict(), "held_out": held_out}
+    return _judged(given, chosen.verdict, members, chosen.text())
 
 
-def explore(given: Namespace) -> str:
+def explore(given: Namespace) -> Output:
     """Write the page on which people move the costs and limits."""
     _check_files(given, [given.output], given.files)
     with reading(options_of(given, given.pos_label)) as reader:
@@ -123,41 +136,46 @@ def explore(given: Namespace) -> str:
         table = pooled(reader, given.files, stated.wanted(given.score))
     scores, keywords = by_column(table.numbers, given.score), stated.keywords(table)
     explorer = cs.explore(
-        table.positive, scores, stated.scenario, title=given.title, rank=given.rank, **keywords
+        table.positive,
+        scores,
+        stated.scenario,
+        title=given.title,
+        rank=given.rank,
+        min_cases=about(given).min_cases,
+        **keywords,
     )
     page = presentation.explorer_page(explorer, reading_flags(given))
     write_texts({given.output: page})
-    return f"Wrote {printable(given.output)}. It holds scores of real cases, so share it with care."
+    care = "It holds scores of real cases, so share it with care."
+    return Output(f"Wrote {printable(given.output)}. {care}")
 
 
-def test(given: Namespace) -> str:
+def test(given: Namespace) -> Output:
     """Judge stored policies and fixed thresholds on new rows."""
     check_resampling(given)
     _check_files(given, [given.report], given.files, given.policy)
     tested = Test(given)
     if given.report is not None:
         write_texts({given.report: tested.page()})
-    if given.json and tested.verdict.failed:
-        tell("warning", tested.verdict.sentence)
-    return _json(tested.members()) if given.json else tested.text()
+    return _judged(given, tested.verdict, tested.members(), tested.text())
 
 
-def monitor(given: Namespace) -> str:
+def monitor(given: Namespace) -> Output:
     """Say what some labels show of a policy in use."""
     _check_files(given, [given.report], given.files, [given.policy])
-    monitoring, scenario, origin = monitor_files(given)
+    monitoring, shown, scenario, origin = monitor_files(given)
     verdict = presentation.verdict_on_monitoring(monitoring, str(origin))
     if given.report is not None:
-        page = report.of_monitoring(monitoring, scenario, origin, verdict, given.by, _about(given))
+        headline = presentation.verdict_on_monitoring(shown, str(origin))
+        page = report.of_monitoring(shown, scenario, origin, headline, given.by, about(given))
         write_texts({given.report: page})
-    if given.json and verdict.failed:
-        tell("warning", verdict.sentence)
-    if given.json:
-        return _json(monitoring.to_dict())
-    return f"{as_text([printable(verdict.sentence)])}\n\n{monitoring.explain()}"
+    text = (
+        "" if given.json else f"{as_text([printable(verdict.sentence)])}\n\n{monitoring.explain()}"
+    )
+    return _judged(given, verdict, monitoring.to_dict() if given.json else {}, text)
 
 
-def apply(given: Namespace) -> str:
+def apply(given: Namespace) -> Output:
     """Write a copy of a file with a decision on each row."""
     form = format_of(given.output)
     if given.file != "-" and Path(given.file).is_dir():
@@ -165,21 +183,21 @@ def apply(given: Namespace) -> str:
     _check_files(given, [given.output], [given.file, *given.earlier], [given.policy])
     counts = apply_stored(given, form)
     if given.json:
-        return _json(counts)
+        return Output(_json(counts))
     done = f"Flagged {counts.get('flagged', 0):,} of {counts['rows']:,} rows"
     if "audit" in counts:
         done += f", drew {counts['audit']:,} of the others to audit"
     if "actions" in counts:
         each = ", ".join(f"{name!r} for {x:,}" for name, x in counts["actions"].items())
         done = f"Chose {each} of {counts['rows']:,} rows"
-    return f"{done}, and wrote them all to {printable(given.output)}."
+    return Output(f"{done}, and wrote them all to {printable(given.output)}.")
 
 
-def sql(given: Namespace) -> str:
+def sql(given: Namespace) -> Output:
     """Write the query that makes a stored policy's or ladder's decisions."""
     stored = read_stored(given.policy)
     score = score_column(stored, given.score)
-    return stored.to_sql(given.table, score=score, dialect=given.dialect)
+    return Output(stored.to_sql(given.table, score=score, dialect=given.dialect))
 
 
 def _evaluate_in_memory(
@@ -221,7 +239,7 @@ def _check_files(
     policies: Sequence[str] = (),
 ) -> None:
     """Check the files that the flags name, before any is read or written."""
-    check_title(given)
+    check_page(given)
     if hasattr(given, "join"):
         check_join(given)
         inputs = [*inputs, *filter(None, [given.join])]
@@ -232,15 +250,20 @@ def _check_files(
     check_outputs([name for name in outputs if name is not None], [*files, *policies])
 
 
-def _about(given: Namespace) -> report.About:
-    return report.About(given.title, given.warnings)
+def _judged(
+    given: Namespace, verdict: presentation.Verdict | None, members: dict[str, Any], text: str
+) -> Output:
+    """Return the output of a test. JSON holds no verdict, so any but a pass goes beside it."""
+    if given.json and verdict and verdict.grade is not presentation.Grade.PASSED:
+        tell("warning", verdict.sentence)
+    return Output(_json(members) if given.json else text, bool(verdict and verdict.failed))
 
 
 def _json(members: dict[str, Any]) -> str:
     return json.dumps(members, allow_nan=False)
 
 
-COMMANDS: dict[str, Callable[[Namespace], str]] = {
+COMMANDS: dict[str, Callable[[Namespace], Output]] = {
     command.__name__: command
     for command in (demo, evaluate, compare, select, explore, test, monitor, apply, sql)
 }

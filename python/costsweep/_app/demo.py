@@ -30,7 +30,7 @@ def simulate() -> tuple[Array, dict[str, Array]]:
     return deteriorates, scores
 
 
-def run_demo(page: str | None, title: str | None = None) -> str:
+def run_demo(page: str | None, about: report.About) -> str:
     """Print the comparison as it goes, write any page, and return the conclusion."""
     print(
         f"{_ROWS:,} simulated hospital alerts, {_PREVALENCE:.0%} of them real. "
@@ -61,11 +61,5 @@ def run_demo(page: str | None, title: str | None = None) -> str:
         sweep = cs.sweep(y_true, scores[by_cost], SCENARIO)
         origin = report.Origin(["a simulation of hospital alerts"], _ROWS)
         sample = report.Sample(origin, SCENARIO, sweep)
-        write_texts(
-            {
-                page: report.of_comparison(
-                    comparison, sample, lower[by_cost], report.About(title, ())
-                )
-            }
-        )
+        write_texts({page: report.of_comparison(comparison, sample, lower[by_cost], about)})
     return f"\nAUC picks '{by_auc}'. Under these costs and limits, '{by_cost}' is the best model."

@@ -6,19 +6,22 @@ import json
 import math
 import re
 from argparse import Namespace
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from datetime import timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import costsweep as cs
-from costsweep._app.arguments import number
+from costsweep._app.arguments import MIN_CASES, number
 from costsweep._app.errors import UserError, flag_of, quoted
 from costsweep._app.files.options import LARGEST_POLICY, Options
 from costsweep._app.files.reader import Reader
 from costsweep._app.files.table import Role, Table, Wanted
-from costsweep._app.report import Origin
+from costsweep._app.report import About, Origin, for_report
+from costsweep._toolkit.presentation import RULE_KEYWORDS
 
+_T = TypeVar("_T")
 _OUTCOMES, _OUTCOMES_OF_POSITIVES = ("tp", "fp", "fn", "tn"), ("tp", "fn")
 # Each of these has a flag of the same name.
 _SCENARIO_KEYWORDS = [x.name for x in dataclasses.fields(cs.Scenario) if x.name != "costs"]
@@ -30,7 +33,8 @@ _LENGTH_FORMS = "a length such as 30m, 6h, 1d or 1w, a number in the unit of --t
 class ScenarioArgs:
     """The scenario that the flags state, and the columns and keywords that go with it.
 
-    What no flag states comes from the ``stored`` scenarios, which must then agree on it. The
+    What no flag states comes from the ``stored`` scenarios. They must agree on the costs and the
+    limits, and each keeps its own alerting rule, so there is one of ``scenarios`` for each. The
     ``reader`` tells whether a flag's value is the name of a column.
     """
 
@@ -56,19 +60,18 @@ class ScenarioArgs:
             raise UserError(
                 f"--snooze takes {_LENGTH_FORMS}, or inf. It was given {quoted(given.snooze)}."
             )
-        for name in [name for name, part in parts.items() if part is None and stored]:
-            parts[name], *others = {getattr(scenario, name) for scenario in stored}
-            if others:
-                flag = "--fp-cost and --fn-cost, or a range" if name == "costs" else flag_of(name)
-                raise UserError(
-                    f"The policies differ in their {name}. To judge them alike, give {flag}."
-                )
-        if isinstance(parts["max_alerts"], str) and parts["per"] is None:
+        parts = {name: x for name, x in parts.items() if x is not None}
+        each = [vars(scenario) | parts for scenario in stored] or [parts]
+        for name in ("costs", *_SCENARIO_KEYWORDS):
+            if name not in RULE_KEYWORDS:
+                _check_shared(name, each)
+        if isinstance(parts.get("max_alerts"), str) and any(x.get("per") is None for x in each):
             raise UserError(
                 f"--max-alerts takes a number or, with --per, a column. It was given "
                 f"{quoted(parts['max_alerts'])}."
             )
-        self.scenario = cs.Scenario(**{name: x for name, x in parts.items() if x is not None})
+        self.scenarios = [cs.Scenario(**x) for x in each]
+        self.scenario = self.scenarios[0]
 
     def wanted(
         self,
@@ -83,7 +86,13 @@ class ScenarioArgs:
         """
         given, scenario, costs = self._given, self.scenario, cost_columns(self.scenario)
         ranking = costs if getattr(given, "rank", None) == "saving" else ranking
-        wanted = decision_columns(scenario, scores, ranking)
+        wanted, *for_other_rules = (decision_columns(x, scores, ranking) for x in self.scenarios)
+        for other in for_other_rules:
+            wanted = wanted._replace(
+                numbers=[*dict.fromkeys([*wanted.numbers, *other.numbers])],
+                keys=[*dict.fromkeys([*wanted.keys, *other.keys])],
+                deciding=[*dict.fromkeys([*wanted.deciding, *other.deciding])],
+            )
         keys = [(role, x) for role, x in ((Role.GROUP, by), (Role.ID, clusters)) if x is not None]
         others = [*wanted.numbers, *filter(None, [given.sample_weight])]
         classes = {
@@ -113,6 +122,10 @@ class ScenarioArgs:
     def by(self, table: Table) -> Any:
         """Return the column that ``--by`` names, or None."""
         return table.keys.get((Role.GROUP, self._given.by))
+
+    def episodes(self, table: Table) -> Any:
+        """Return the column of episodes, or None."""
+        return table.keys.get((Role.ID, self.scenario.episode))
 
     def clusters(self, table: Table) -> Any:
         """Return the column that ``--clusters`` names, or None."""
@@ -209,14 +222,37 @@ def cost_data(table: Table) -> dict[str, Any]:
 def origin_of(given: Namespace, files: Sequence[str], rows: int, dropped: int) -> Origin:
     """Describe where the rows came from, for a report or a verdict.
 
-    Folders are left out of the names, unless they tell two of the command's files apart.
+    Folders are left out, since a page must hold no path. Files of one name are numbered.
     """
-    every = {*given.files, *filter(None, [getattr(given, "test", None)])}
-    are_distinct = len({Path(name).name for name in every}) == len(every)
-    names = [Path(name).name or name if are_distinct else name for name in files]
-    shown = ["standard input" if name == "-" else name for name in names]
+    every = list(dict.fromkeys([*given.files, *filter(None, [getattr(given, "test", None)])]))
+    names = dict(zip(every, distinct_names([Path(x).name or x for x in every]), strict=True))
+    shown = ["standard input" if file == "-" else names[file] for file in files]
     joined, weight = given.join and Path(given.join).name, getattr(given, "sample_weight", None)
     return Origin(shown, rows, dropped, given.label, weight, label_file=joined)
+
+
+def distinct_names(names: Sequence[str]) -> list[str]:
+    """Add a number to each name that occurs more than once, in their order."""
+    counts, seen = Counter(names), Counter[str]()
+    numbered = []
+    for name in names:
+        seen[name] += 1
+        numbered.append(f"{name} ({seen[name]})" if counts[name] > 1 else name)
+    return numbered
+
+
+def about(given: Namespace) -> About:
+    """Return what a page takes from the command line."""
+    return About(given.title, given.warnings, given.min_cases or MIN_CASES)
+
+
+def by_group(
+    given: Namespace, by: Any, episodes: Any, compute: Callable[[Any], _T]
+) -> tuple[_T, _T, Any]:
+    """Compute a result by group. Also return the one for any report, and that one's groups."""
+    if given.report is None:
+        return (result := compute(by)), result, by
+    return for_report(about(given), by, episodes, compute)
 
 
 def options_of(given: Namespace, pos_label: str | None) -> Options:
@@ -226,13 +262,22 @@ def options_of(given: Namespace, pos_label: str | None) -> Options:
 
 
 def reading_flags(given: Namespace) -> list[str]:
-    """Return the arguments with which another command would read the same rows."""
-    flags = list(given.files)
+    """Return the arguments with which another command would read the same rows, without folders."""
+    flags = [Path(file).name or file for file in given.files]
     for name in ("label", "sample_weight", *Options._fields):
         value = getattr(given, name)
+        value = Path(value).name if name == "join" and value else value
         for x in value if isinstance(value, list) else filter(None, [value]):
             flags.append(flag_of(name) if x is True else f"{flag_of(name)}={x}")
     return flags
+
+
+def _check_shared(name: str, each: Sequence[dict[str, Any]]) -> None:
+    """Refuse scenarios that differ in their costs or in a limit. A budget is not a limit."""
+    limited = [x for x in each if name != "max_alerts" or x.get("per") is None]
+    if len({x.get(name) for x in limited}) > 1:
+        flag = "--fp-cost and --fn-cost, or a range" if name == "costs" else flag_of(name)
+        raise UserError(f"The policies differ in their {name}. To judge them alike, give {flag}.")
 
 
 def _from_json(text: bytes) -> cs.Policy | cs.Ladder:

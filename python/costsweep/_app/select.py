@@ -10,14 +10,25 @@ import numpy as np
 import costsweep as cs
 from costsweep import dask as on_dask
 from costsweep._app import report
-from costsweep._app.errors import UserError, warn
+from costsweep._app.errors import UserError
+from costsweep._app.files import Array
 from costsweep._app.files.joining import Join, by_column, pooled
 from costsweep._app.files.on_dask import on_scheduler
 from costsweep._app.files.reader import reading
 from costsweep._app.files.table import Table
-from costsweep._app.inputs import ScenarioArgs, options_of, origin_of
-from costsweep._core.formatting import as_text, format_table, format_threshold, printable
+from costsweep._app.inputs import ScenarioArgs, about, cost_columns, options_of, origin_of
+from costsweep._app.testing import check_both_classes
+from costsweep._core.formatting import (
+    as_text,
+    format_amount,
+    format_table,
+    format_threshold,
+    printable,
+)
 from costsweep._toolkit import presentation
+
+_WORTH_SAYING = 0.02  # of a policy's saving
+_ROWS_TO_SAMPLE, _ROWS_TO_BE_SURE, _FEW_SHARED = 2000, 30, 0.1
 
 
 class JudgedRows(NamedTuple):
@@ -43,16 +54,7 @@ class Selection:
             join = None if None in (given.join, given.test) else Join(reader, wanted)
             table = pooled(reader, given.files, wanted, join)
             origin = origin_of(given, given.files, len(table.positive), reader.dropped)
-            policy = cs.select(
-                table.positive,
-                by_column(table.numbers, given.score),
-                stated.scenario,
-                metric=given.metric,
-                rank=given.rank,
-                limit_confidence=given.limit_confidence,
-                clusters=None if clusters is None else stated.clusters(table),
-                **stated.keywords(table),
-            )
+            policy = self._select(table, given.score, given.rank)
             self._model = model = str(policy.model)
             outcome = policy.evaluate(
                 table.positive, table.numbers[model], **stated.keywords(table)
@@ -66,8 +68,9 @@ class Selection:
                 if join is not None:
                     join.check_all_used()
                 self.test = self._test(policy, rows, reader.dropped - origin.dropped)
-                where = self.test.origin.weighed(self._test_scenario().prevalence)
-                self.verdict = presentation.verdict_on(self.test.outcome, where)
+                self.verdict = self._verdict(policy, self.test)
+        self.failed = self.verdict is not None and self.verdict.failed
+        self.advice = self._advise_saving()
         self.policy = dataclasses.replace(policy, pos_label=reader.labels.pos_label())
         self._next_lower = max(
             presentation.next_lower_in(x.outcome) for x in (self._valid, self.test) if x
@@ -83,10 +86,12 @@ class Selection:
         sentences = presentation.describe_outcome(
             (self.test or self._valid).outcome, f"On {where}:"
         )
+        written = "nowhere, since it failed" if self.failed else self._given.output
         parts = [
             *([] if self.verdict is None else [_fill(self.verdict.sentence)]),
-            _facts(self.policy, self._next_lower, origin, self._given.output),
+            _facts(self.policy, self._next_lower, origin, written),
             "\n".join(map(_fill, sentences)),
+            *([_fill(self.advice)] if self.advice else []),
         ]
         return "\n\n".join(parts)
 
@@ -110,26 +115,67 @@ class Selection:
                 sample = self._sample(self.test, self._test_scenario())
                 trial = report.Trial(sample, self.test.outcome, self.verdict)
             sample, outcome = self._sample(self._valid, stated.scenario), self._valid.outcome
-            choice = report.Choice(self.policy, sample, outcome, rivals, given.limit_confidence)
-            return report.of_policy(
-                choice, trial, self._next_lower, report.About(given.title, given.warnings)
-            )
+            margin = given.limit_confidence
+            choice = report.Choice(self.policy, sample, outcome, rivals, margin, self.advice)
+            return report.of_policy(choice, trial, self._next_lower, about(given))
 
-    def _test(self, policy: cs.Policy, table: Table, dropped: int) -> JudgedRows:
-        stated, scores, seen = self._stated, table.numbers[self._model], self._valid.table
-        if np.array_equal(scores, seen.numbers[self._model]) and np.array_equal(
-            table.positive, seen.positive
-        ):
-            warn("The test rows are those that the policy was chosen on, so they test nothing.")
-        outcome = policy.evaluate(
+    def _select(self, table: Table, models: list[str], rank: str) -> cs.Policy:
+        given, stated = self._given, self._stated
+        return cs.select(
             table.positive,
-            scores,
-            as_observed=self._given.as_observed,
-            **stated.resampling(table),
+            by_column(table.numbers, models),
+            stated.scenario,
+            metric=given.metric,
+            rank=rank,
+            limit_confidence=given.limit_confidence,
+            clusters=None if given.limit_confidence is None else stated.clusters(table),
             **stated.keywords(table),
         )
-        return JudgedRows(
-            table, origin_of(self._given, [self._given.test], len(scores), dropped), outcome
+
+    def _test(self, policy: cs.Policy, table: Table, dropped: int) -> JudgedRows:
+        given, scores, seen = self._given, table.numbers[self._model], self._valid.table
+        _check_other_rows(seen.positive, seen.numbers[self._model], table.positive, scores)
+        check_both_classes(table, self._stated.keywords(table)["sample_weight"])
+        outcome = self._evaluate(policy, table, as_observed=given.as_observed)
+        return JudgedRows(table, origin_of(given, [given.test], len(scores), dropped), outcome)
+
+    def _evaluate(self, policy: cs.Policy, table: Table, *, as_observed: bool) -> cs.HeldOut:
+        options = self._stated.resampling(table) | self._stated.keywords(table)
+        scores = table.numbers[self._model]
+        return policy.evaluate(table.positive, scores, as_observed=as_observed, **options)
+
+    def _verdict(self, policy: cs.Policy, test: JudgedRows) -> presentation.Verdict:
+        observed = None
+        if presentation.must_pass_as_observed(test.outcome):
+            with report.quietly():
+                observed = self._evaluate(policy, test.table, as_observed=True)
+        rows = test.origin.weighed(self._test_scenario().prevalence)
+        return presentation.verdict_on(presentation.Tested(test.outcome, observed), rows)
+
+    def _advise_saving(self) -> str | None:
+        """Say how much more ranking by saving would save, if it is allowed and would pay."""
+        given, judged = self._given, self.test or self._valid
+        if given.rank == "saving" or not cost_columns(self._stated.scenario):
+            return None
+        table, own = judged.table, judged.outcome.point
+        try:
+            with report.quietly():
+                rival = self._select(self._valid.table, [self._model], "saving")
+                options = {"as_observed": given.as_observed, **self._stated.keywords(table)}
+                other = rival.evaluate(table.positive, table.numbers[self._model], **options).point
+        except ValueError:  # as for a margin, or for costs that are not known before the label
+            return None
+        assert own.total_saving is not None
+        assert other.total_saving is not None
+        gain = other.total_saving - own.total_saving
+        if gain <= _WORTH_SAYING * abs(own.total_saving) or {*other.violated} - {*own.violated}:
+            return None
+        where = judged.origin.name if self.test else "the rows that it was chosen on"
+        return (
+            f"Ranking cases by their expected saving would save {format_amount(gain)} more on "
+            f"{where}: {format_amount(other.total_saving)} against "
+            f"{format_amount(own.total_saving)}. If the costs are known when each case is decided, "
+            "select again with --rank saving."
         )
 
     def _test_scenario(self) -> cs.Scenario:
@@ -173,6 +219,30 @@ def check_scenario_on_dask(scenario: cs.Scenario) -> None:
             "With --scheduler, rows are divided by score and not by period or episode, so it "
             "cannot apply --per or --episode. Use some whole periods or episodes in memory."
         )
+
+
+def _check_other_rows(labels: Array, scores: Array, test_labels: Array, test_scores: Array) -> None:
+    """Refuse test rows that are the validation rows in any order, or that share many of them."""
+    seen, new = np.sort(scores), np.sort(test_scores)
+    if np.array_equal(seen, new) and np.array_equal(
+        np.sort(scores[labels]), np.sort(test_scores[test_labels])
+    ):
+        raise UserError(
+            "The test rows are those that the policy was chosen on, so they test nothing. Give "
+            "--test other rows, or drop it."
+        )
+    for these, others in ((new, seen), (seen, new)):
+        sample = these[:: len(these) // _ROWS_TO_SAMPLE + 1]
+        shared = others[np.searchsorted(others, sample).clip(max=len(others) - 1)] == sample
+        # Separate rows share a score about as often as rows of one file do.
+        by_chance = 3 * np.mean(others[1:] == others[:-1]) if len(others) >= _ROWS_TO_BE_SURE else 1
+        if shared.sum() >= _ROWS_TO_BE_SURE and shared.mean() > _FEW_SHARED + by_chance:
+            whose = "test rows are among those that" if these is new else "rows that"
+            where = "" if these is new else " are among the test rows"
+            raise UserError(
+                f"By their scores, about {shared.mean():.0%} of the {whose} the policy was chosen "
+                f"on{where}, which would flatter it. Give --test only other rows."
+            )
 
 
 def _facts(policy: cs.Policy, next_lower: float, origin: str, output: str) -> str:

@@ -1,18 +1,19 @@
 """The test and monitor commands, which judge frozen policies on new rows."""
 
 import dataclasses
+import functools
 import json
-import math
+import os
 from argparse import Namespace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 import costsweep as cs
 from costsweep._app import report
 from costsweep._app.arguments import number
-from costsweep._app.errors import UserError, quoted, tell, warn
+from costsweep._app.errors import UserError, quoted, tell
 from costsweep._app.files.columns import meaning
 from costsweep._app.files.joining import pooled
 from costsweep._app.files.keys import BLANK_NAME
@@ -20,17 +21,27 @@ from costsweep._app.files.reader import reading
 from costsweep._app.files.table import Role, Table
 from costsweep._app.inputs import (
     ScenarioArgs,
+    about,
+    by_group,
     cost_columns,
     cost_data,
     decision_columns,
+    distinct_names,
     options_of,
     origin_of,
     ranking_costs,
     read_policy,
     score_column,
 )
-from costsweep._core.formatting import Block, as_text, printable
+from costsweep._core.formatting import Block, as_text, listing, printable
 from costsweep._toolkit import presentation
+
+
+class _Results(NamedTuple):
+    """The outcomes of the policies, cheapest first, and their comparison if there are several."""
+
+    outcomes: dict[str | int, cs.HeldOut]
+    comparison: cs.PolicyComparison | None
 
 
 class Test:
@@ -42,101 +53,151 @@ class Test:
         stored = _stored_policies(given.policy)
         with reading(options_of(given, _positive_label(given, stored))) as reader:
             stated = ScenarioArgs(given, reader, [policy.scenario for policy in stored.values()])
-            scenario = stated.scenario
-            if given.as_observed and scenario.prevalence is None:
+            if given.as_observed and stated.scenario.prevalence is None:
                 raise UserError("--as-observed ignores a stated prevalence, and there is none.")
-            self._policies = {x: _fixed_threshold(x, scenario) for x in given.threshold} | stored
+            fixed = {x: _fixed_threshold(x, stated.scenario) for x in given.threshold}
+            self._policies: dict[str | int, cs.Policy] = {**fixed, **stored}
             if len(self._policies) < len(given.threshold) + len(stored):
                 raise UserError("--threshold states a threshold twice. Give each once.")
             columns = [str(policy.model) for policy in self._policies.values()]
             costs = [name for x in stored.values() for name in ranking_costs(x)]
             wanted = stated.wanted(columns, given.clusters, given.by, costs)
             table = pooled(reader, given.files, wanted)
-        self._given, self._table, self._keywords = given, table, stated.keywords(table)
+        self._given, self._stated, self._table = given, stated, table
+        self._scenarios = dict.fromkeys(self._policies, stated.scenario)
+        self._scenarios.update(zip(stored, stated.scenarios, strict=False))
         self._origin = origin_of(given, given.files, len(table.positive), reader.dropped)
-        self._applied = (
-            dataclasses.replace(scenario, prevalence=None) if given.as_observed else scenario
+        check_both_classes(table, stated.keywords(table)["sample_weight"])
+        judge = functools.partial(self._judge, as_observed=given.as_observed)
+        self._results, self._shown, _ = by_group(
+            given, stated.by(table), stated.episodes(table), judge
         )
-        scores = {x.model: table.numbers[str(x.model)] for x in self._policies.values()}
-        options = {"by": stated.by(table), "as_observed": given.as_observed, "pos_label": True}
-        options |= stated.resampling(table) | self._keywords
-        (name, first), *others = self._policies.items()
-        self._comparison: cs.PolicyComparison | None = None
-        if others:
-            self._comparison = cs.compare_policies(
-                table.positive, scores, self._policies, scenario=scenario, **options
-            )
-            self._outcomes = self._comparison.held_out
-        else:
-            self._outcomes = {name: self._test_alone(name, first, scores, scenario, options)}
-        rows = self._origin.weighed(self._applied.prevalence)
-        self.verdict = presentation.verdict_on_several(self._outcomes, rows)
+        self.verdict = self._verdict(list(stored or fixed))
 
     def members(self) -> dict[str, Any]:
         """Return the result as strict JSON values."""
-        return (self._comparison or self._outcomes[self.verdict.policy]).to_dict()
+        outcomes, comparison = self._results
+        return (comparison or outcomes[self.verdict.policy]).to_dict()
 
     def text(self) -> str:
         """Write the result for the terminal, with the verdict first."""
+        outcomes, comparison = self._results
         parts = [as_text([printable(self.verdict.sentence)])]
-        if self._comparison:
-            parts.append(str(self._comparison))
+        if comparison:
+            parts.append(str(comparison))
         else:
-            sentences = presentation.describe_outcome(self._outcomes[self.verdict.policy])
+            sentences = presentation.describe_outcome(outcomes[self.verdict.policy])
             parts.append("\n".join(as_text([printable(x)]) for x in sentences))
-        for name, outcome in self._outcomes.items():
+        for name, outcome in outcomes.items():
             if outcome.groups:
-                heading: list[Block] = [f"The groups under {name!r}:"] if self._comparison else []
+                heading: list[Block] = [f"The groups under {name!r}:"] if comparison else []
                 parts.append(as_text([*heading, presentation.group_table(outcome)]))
         return "\n\n".join(parts)
 
     def page(self) -> str:
         """Write the report."""
-        policy, table = self._policies[self.verdict.policy], self._table
-        about = report.About(self._given.title, self._given.warnings)
+        name, table = self.verdict.policy, self._table
+        policy, scenario = self._policies[name], self._scenarios[name]
+        if self._given.as_observed:
+            scenario = dataclasses.replace(scenario, prevalence=None)
         with report.quietly():
-            rows = table.positive, table.numbers[str(policy.model)], self._applied, self._keywords
-            sample = report.Sample.of_policy(policy, self._origin, *rows)
-            return report.of_test(self._outcomes, self._comparison, sample, self.verdict, about)
+            rows = table.positive, table.numbers[str(policy.model)], scenario
+            sample = report.Sample.of_policy(
+                policy, self._origin, *rows, self._stated.keywords(table)
+            )
+            return report.of_test(*self._shown, sample, self.verdict, about(self._given))
 
-    def _test_alone(
-        self,
-        name: str | int,
-        policy: cs.Policy,
-        scores: dict[Any, Any],
-        scenario: cs.Scenario,
-        options: dict[str, Any],
-    ) -> cs.HeldOut:
-        """Test one policy as select does, so that its own limit on a count keeps its share."""
-        positive, weights = self._table.positive, options["sample_weight"]
-        keeps_count = self._given.max_alerts is None
-        if scenario == policy.scenario and keeps_count:
-            outcome = policy.evaluate(positive, scores, **options)
-            point = outcome.point
-            if not (point.tp + point.fn and point.fp + point.tn):
-                kind, winner = (
-                    ("positive", "everybody") if point.tp + point.fn else ("negative", "nobody")
-                )
-                warn(
-                    f"The test was made on rows of only one class: all are {kind}, so flagging "
-                    f"{winner} looks perfect. Use rows of both classes."
-                )
-            return outcome
-        count = report.stated_limits(scenario).get("max_alerts")
-        if count and keeps_count and (chosen_on := json.loads(policy.to_json())["validation"]):
-            size = len(positive) if weights is None else math.fsum(weights)
-            count *= size / (chosen_on["positives"] + chosen_on["negatives"])
-            scenario = dataclasses.replace(scenario, max_alerts=count)
-        alone = cs.compare_policies(positive, scores, {name: policy}, scenario=scenario, **options)
-        return alone.held_out[name]
+    def _verdict(self, candidates: list[str | int]) -> presentation.Verdict:
+        outcomes, observed = self._results.outcomes, {}
+        if doubtful := [x for x in outcomes if presentation.must_pass_as_observed(outcomes[x])]:
+            with report.quietly():
+                every = self._judge(None, as_observed=True).outcomes
+            observed = {name: every[name] for name in doubtful}
+        tested = {name: presentation.Tested(x, observed.get(name)) for name, x in outcomes.items()}
+        prevalence = None if self._given.as_observed else self._stated.scenario.prevalence
+        rows = self._origin.weighed(prevalence)
+        verdict = presentation.verdict_on_several(tested, rows, candidates)
+        seen = [x for x in candidates if self._was_chosen_on_these_rows(self._policies[x])]
+        if verdict.failed or not seen:
+            return verdict
+        whose = listing(list(map(repr, seen))) if len(outcomes) > 1 else "the policy"
+        sentence = f"This is no test of {whose}: the rows of {rows} chose it, and so flatter it."
+        return verdict._replace(grade=presentation.Grade.TOO_CLOSE, sentence=sentence)
+
+    def _was_chosen_on_these_rows(self, policy: cs.Policy) -> bool:
+        """Tell by the classes' sizes and the scores' ends, unless those are round numbers."""
+        if (chosen_on := _validation_of(policy)) is None or not chosen_on["scores"]:
+            return False
+        positive, scores = self._table.positive, self._table.numbers[str(policy.model)]
+        weights = self._stated.keywords(self._table)["sample_weight"]
+        sizes = chosen_on["observed"] or [chosen_on["positives"], chosen_on["negatives"]]
+        return (
+            np.allclose([scores.min(), scores.max()], chosen_on["scores"], rtol=1e-7, atol=0)
+            and np.allclose(np.bincount(~positive, weights, 2), sizes, rtol=1e-9, atol=0)
+            and all(float(f"{x:.3g}") != x for x in chosen_on["scores"])
+        )
+
+    def _judge(self, by: Any, *, as_observed: bool) -> _Results:
+        stated, table = self._stated, self._table
+        scores = {x.model: table.numbers[str(x.model)] for x in self._policies.values()}
+        options = {"by": by, "as_observed": as_observed, "pos_label": True}
+        options |= stated.resampling(table) | stated.keywords(table)
+        (name, first), *others = self._policies.items()
+        scenario, policies = stated.scenario, self._policies
+        if not others and scenario == first.scenario and self._given.max_alerts is None:
+            return _Results({name: first.evaluate(table.positive, scores, **options)}, None)
+        if not others:
+            scenario = self._keeping_share(first, scenario, options["sample_weight"])
+        elif len(set(self._scenarios.values())) > 1:
+            scenario, policies = self._with_own_rules()
+        found = cs.compare_policies(table.positive, scores, policies, scenario=scenario, **options)
+        return _Results(found.held_out, found if others else None)
+
+    def _keeping_share(self, policy: cs.Policy, scenario: cs.Scenario, weights: Any) -> cs.Scenario:
+        """Scale a lone policy's own limit on a count to these rows, as its evaluate does."""
+        count, chosen_on = report.stated_limits(scenario).get("max_alerts"), _validation_of(policy)
+        if not (count and chosen_on and self._given.max_alerts is None):
+            return scenario
+        size = len(self._table.positive) if weights is None else float(weights.sum())
+        count *= size / (chosen_on["positives"] + chosen_on["negatives"])
+        return dataclasses.replace(scenario, max_alerts=count)
+
+    def _with_own_rules(self) -> tuple[cs.Scenario, dict[str | int, cs.Policy]]:
+        """Return the shared costs and limits, and the policies with any flags in their rules."""
+        policies, count = {}, None
+        for name, policy in self._policies.items():
+            scenario = self._scenarios[name]
+            rule = {x: getattr(scenario, x) for x in ("max_alerts", *presentation.RULE_KEYWORDS)}
+            own = dataclasses.replace(policy.scenario, **rule)
+            policies[name] = dataclasses.replace(policy, scenario=own)
+            count = report.stated_limits(scenario).get("max_alerts", count)
+        no_rule: dict[str, Any] = {
+            name: x.default for name, x in presentation.RULE_KEYWORDS.items()
+        }
+        return dataclasses.replace(scenario, max_alerts=count, **no_rule), policies
+
+
+def check_both_classes(table: Table, weights: Any) -> None:
+    """Refuse test rows of one class, on which a policy without a model is perfect."""
+    negatives, positives = np.bincount(table.positive, weights, 2)
+    if bool(negatives) != bool(positives):
+        kind, winner = ("positive", "everybody") if positives else ("negative", "nobody")
+        raise UserError(
+            f"The test rows are all {kind}, so flagging {winner} would look perfect. Test on rows "
+            "of both classes, and check --pos-label."
+        )
+
+
+def _validation_of(policy: cs.Policy) -> Any:
+    """Return what the stored format holds of the rows that a policy was chosen on."""
+    return json.loads(policy.to_json())["validation"]
 
 
 def _stored_policies(files: list[str]) -> dict[str | int, cs.Policy]:
-    """Read the policies, named by their files or, if those names clash, by their paths."""
-    stems = [Path(file).stem for file in files]
-    names = stems if len(set(stems)) == len(files) else files
-    if len(set(names)) < len(files):
+    """Read the policies, each under its file's name."""
+    if len(set(map(os.path.realpath, files))) < len(files):
         raise UserError("--policy names a file twice. Name each once.")
+    names = distinct_names([Path(file).stem for file in files])
     policies: dict[str | int, cs.Policy] = {}
     for name, file in zip(names, files, strict=True):
         policies[name] = policy = read_policy(file)
@@ -176,8 +237,10 @@ def _positive_label(given: Namespace, policies: dict[str | int, cs.Policy]) -> s
 _MARKS = {1: True, "t": True, "y": True, 0: False, "f": False, "n": False, BLANK_NAME: False}
 
 
-def monitor_files(given: Namespace) -> tuple[cs.Monitoring, cs.Scenario, report.Origin]:
-    """Monitor the stored policy on the files. Also return its scenario, and the rows' origin."""
+def monitor_files(
+    given: Namespace,
+) -> tuple[cs.Monitoring, cs.Monitoring, cs.Scenario, report.Origin]:
+    """Return the stored policy's monitoring, that for any report, its scenario and the origin."""
     policy = read_policy(given.policy)
     if policy.scenario.episode is not None:
         policy.monitor([], [])  # refuses episodes, before any file is read
@@ -195,16 +258,20 @@ def monitor_files(given: Namespace) -> tuple[cs.Monitoring, cs.Scenario, report.
         if given.audited is None and reader.has_column("audit", given.files[0], wanted.names):
             tell("note", "The column 'audit' is not used. To estimate the misses, pass --audited.")
         table = pooled(reader, given.files, wanted)
-    monitoring = policy.monitor(
-        np.where(table.gaps.get(None, 0), np.nan, table.positive),
-        table.numbers[score],
-        audited=None if given.audited is None else _audited(table, given.audited),
-        by=table.keys.get((Role.GROUP, given.by)),
-        pos_label=1,
-        cost_data=cost_data(table),
-    )
+
+    def compute(by: Any) -> cs.Monitoring:
+        return policy.monitor(
+            np.where(table.gaps.get(None, 0), np.nan, table.positive),
+            table.numbers[score],
+            audited=None if given.audited is None else _audited(table, given.audited),
+            by=by,
+            pos_label=1,
+            cost_data=cost_data(table),
+        )
+
+    monitoring, shown, _ = by_group(given, table.keys.get((Role.GROUP, given.by)), None, compute)
     origin = origin_of(given, given.files, len(table.positive), reader.dropped)
-    return monitoring, policy.scenario, origin
+    return monitoring, shown, policy.scenario, origin
 
 
 def _audited(table: Table, name: str) -> Any:

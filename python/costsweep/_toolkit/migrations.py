@@ -26,6 +26,7 @@ _ADDED_TO_POLICY: dict[int, dict[str, dict[str, Any]]] = {
         "scenario": {"time": None, "queue": "ranked", "episode": None, "snooze": None},
         "validation": {"scores": None, "cheapest": None, "at_middle": None},
     },
+    4: {"validation": {"observed": None}},
 }
 
 

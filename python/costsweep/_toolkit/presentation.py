@@ -39,7 +39,10 @@ from costsweep._toolkit.policies.held_out import (
 )
 from costsweep._toolkit.policies.monitoring import describe_monitoring, monitoring_table
 from costsweep._toolkit.policies.verdict import (
+    Grade,
+    Tested,
     Verdict,
+    must_pass_as_observed,
     verdict_on,
     verdict_on_monitoring,
     verdict_on_several,

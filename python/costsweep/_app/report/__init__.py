@@ -1,7 +1,6 @@
 """One self-contained page, for someone who will not read the code."""
 
 from costsweep._app.report.pages import (
-    About,
     Choice,
     Trial,
     of_compared_rows,
@@ -11,4 +10,5 @@ from costsweep._app.report.pages import (
     of_policy,
     of_test,
 )
+from costsweep._app.report.privacy import About, for_report
 from costsweep._app.report.sample import Origin, Sample, quietly, stated_limits

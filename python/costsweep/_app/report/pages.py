@@ -10,6 +10,7 @@ import costsweep as cs
 from costsweep._app.errors import import_extra
 from costsweep._app.files import Array
 from costsweep._app.report import pictures, words
+from costsweep._app.report.privacy import About
 from costsweep._app.report.sample import Nearby, Origin, Sample, map_nearby, quietly
 from costsweep._app.wording import InWords
 from costsweep._core.formatting import Block, Grid, as_html, describe_costs
@@ -27,13 +28,6 @@ _MONITORING_ASSUMPTIONS = (
     "Audited cases were drawn at random from the unflagged ones, all with the same chance.",
     "A label that is given is right, and will not change.",
 )
-
-
-class About(NamedTuple):
-    """What a page takes from the command line."""
-
-    title: str | None
-    warnings: Sequence[Warning]
 
 
 class Section(NamedTuple):
@@ -60,6 +54,7 @@ class Choice(NamedTuple):
     outcome: cs.HeldOut
     rivals: cs.Comparison | None
     limit_confidence: float | None
+    advice: str | None  # what ranking by saving would add, if it would pay
 
 
 def of_evaluation(
@@ -72,7 +67,7 @@ def of_evaluation(
     whole: bool,
 ) -> str:
     """Write the page on one model. Unless ``whole``, the sweep has only the hulls' thresholds."""
-    best, sweep = result.best, sample.sweep
+    best = result.best
     marked = None if best is None else best.threshold
     blocks = [] if best is None else [words.measures_table({"At this threshold": best})]
     return _page(
@@ -85,7 +80,9 @@ def of_evaluation(
             Section("The measures", f"From {sample}.", [*blocks, words.areas_table(result)]),
         ],
         terms=(*_OF_A_POINT, "partial_voros", "auc"),
-        pictures=pictures.of_model(sweep, marked, next_lower, pictures.ALL if whole else ["roc"])
+        pictures=pictures.of_model(
+            sample, about.min_cases, marked, next_lower, pictures.ALL if whole else ["roc"]
+        )
         + pictures.of_lead_times(sample, marked),
         pictured=sample,
         assumptions=[*words.assumptions(sample), *([words.OPTIMISM] if best else [])],
@@ -101,14 +98,16 @@ def of_comparison(
     nearby: Nearby | None = None,
 ) -> str:
     """Write the page on several models. ``sample`` is the best one's."""
-    model, best, sweep = result.model[0], result.best[0], sample.sweep
+    model, best = result.model[0], result.best[0]
     marked = None if best is None else best.threshold
     if len(result.model) > 1:
         whose = f" This is for \u201c{model}\u201d."
         drawn = pictures.of_models(result)
-        drawn += pictures.of_model(sweep, marked, next_lower, ["cost_by_threshold", "roc"], whose)
+        drawn += pictures.of_model(
+            sample, about.min_cases, marked, next_lower, ["cost_by_threshold", "roc"], whose
+        )
     else:
-        drawn = pictures.of_model(sweep, marked, next_lower, pictures.ALL)
+        drawn = pictures.of_model(sample, about.min_cases, marked, next_lower, pictures.ALL)
     sections = [
         *_counts(marked, sample),
         Section("The models", f"From {sample}.", words.models_tables(result)),
@@ -139,6 +138,7 @@ def of_policy(choice: Choice, trial: Trial | None, next_lower: float, about: Abo
     """Write the page on a policy that was just chosen, and perhaps tested."""
     policy, sample, rivals = choice.policy, choice.sample, choice.rivals
     failed = trial is not None and trial.verdict.failed
+    advice = [choice.advice] if choice.advice else []
     headline = words.recommendation(
         policy.model, choice.outcome.point, next_lower, policy.rank, choice.limit_confidence
     )
@@ -168,12 +168,13 @@ def of_policy(choice: Choice, trial: Trial | None, next_lower: float, about: Abo
         sentences=[
             *opening,
             *presentation.describe_outcome(outcome, f"These figures are from {judged.origin}."),
+            *advice,
         ],
         about=about,
         sections=sections,
         terms=(*_OF_A_POINT, *(() if rivals is None else (rivals.metric, "auc", "regret"))),
         pictures=pictures.of_model(
-            sample.sweep, policy.threshold, next_lower, pictures.ALL, failed=failed
+            sample, about.min_cases, policy.threshold, next_lower, pictures.ALL, failed=failed
         )
         + pictures.of_lead_times(judged, policy.threshold),
         pictured=sample,
@@ -223,7 +224,8 @@ def of_test(
         sections=[*sections, *_counts(threshold, sample, f"The counts{whose}")],
         terms=("precision",),
         pictures=pictures.of_model(
-            sample.sweep,
+            sample,
+            about.min_cases,
             threshold,
             lower,
             ["cost_by_threshold"],

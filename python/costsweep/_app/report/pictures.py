@@ -30,7 +30,8 @@ class Picture(NamedTuple):
 
 
 def of_model(
-    sweep: cs.Sweep,
+    sample: Sample,
+    min_cases: int,
     threshold: float | None,
     next_lower: float,
     names: Sequence[str],
@@ -43,7 +44,14 @@ def of_model(
     mark: dict[str, Any] = {"recommended": threshold, **options}
     if threshold is not None:
         mark["written"] = format_threshold(threshold, next_lower) + " (failed its test)" * failed
-    return _pictures({x: functools.partial(_OF_A_MODEL[x], sweep, **mark) for x in names}, remark)
+    sweeps = dict.fromkeys(names, sample.sweep)
+    if sample.pooled and min_cases > 1:
+        # The steps of a curve would give each row's own cost, and in ROC space its own weight.
+        revealing = ["cost_by_threshold", *["roc"] * (sample.origin.weight is not None)]
+        pooled = sample.pooled(threshold, min_cases)
+        sweeps |= {name: pooled for name in revealing if name in sweeps}
+    drawings = {x: functools.partial(_OF_A_MODEL[x], sweep, **mark) for x, sweep in sweeps.items()}
+    return _pictures(drawings, remark)
 
 
 def of_calibration(calibration: cs.Calibration) -> list[Picture]:

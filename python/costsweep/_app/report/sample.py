@@ -14,10 +14,12 @@ import numpy as np
 import costsweep as cs
 from costsweep._app.errors import import_extra
 from costsweep._app.files import Array
+from costsweep._app.report.privacy import pool_scores
 from costsweep._core.formatting import describe_prevalence, listing
 from costsweep._toolkit.presentation import LIMITS
 
 _MOST_FILES_NAMED = 5
+_ROW_NUMBER = " row "  # a name that no column has, since names are trimmed
 _NEARBY_FACTORS = (0.25, 0.5, 1, 2, 4)
 IGNORE_LIMITS = ("voros", "auc", "average_precision", "h_measure")  # the metrics that do
 
@@ -67,6 +69,8 @@ class Sample(NamedTuple):
     calibration: cs.Calibration | None = None  # if the scores could be probabilities
     rank: str = "score"  # what the sweep's thresholds are of
     by_episode: Callable[[float], cs.HeldOut] | None = None  # at a threshold, if there are episodes
+    # Given a threshold and the fewest cases, a sweep that hides each row's own cost and weight.
+    pooled: Callable[[float | None, int], cs.Sweep] | None = None
 
     @classmethod
     def of(
@@ -97,8 +101,21 @@ class Sample(NamedTuple):
             with quietly():
                 return cs.Policy.at(threshold, scenario).evaluate(positive, ranked, **keywords)
 
-        by_episode = at if scenario.episode else None
-        return cls(origin, scenario, sweep, observed, calibration, rank, by_episode)
+        named = [
+            x for x in ("tp", "fp", "fn", "tn") if isinstance(getattr(scenario.costs, x, 0), str)
+        ]
+        is_weighted = keywords["sample_weight"] is not None
+
+        def pooled(threshold: float | None, min_cases: int) -> cs.Sweep:
+            both = is_weighted or "fp" in named or "tn" in named
+            coarse = pool_scores(positive, ranked, threshold, min_cases, both)
+            return cs.sweep(positive, coarse, scenario, **keywords)
+
+        by_episode, hides = (
+            at if scenario.episode else None,
+            pooled if named or is_weighted else None,
+        )
+        return cls(origin, scenario, sweep, observed, calibration, rank, by_episode, hides)
 
     @classmethod
     def of_policy(
@@ -112,6 +129,12 @@ class Sample(NamedTuple):
     ) -> "Sample":
         """Sweep what a policy ranks the rows by."""
         priorities = policy.priority(scores, cost_data=keywords["cost_data"])
+        if scenario.per is not None and scenario.time is None:
+            # A policy serves rows that tie in their order, as a sweep does if that is their time.
+            with contextlib.suppress(ValueError):  # which takes a budget of whole alerts
+                scenario = dataclasses.replace(scenario, time=_ROW_NUMBER)
+                columns = keywords["cost_data"] | {_ROW_NUMBER: np.arange(len(scores))}
+                keywords = keywords | {"cost_data": columns}
         return cls.of(origin, positive, scores, scenario, keywords, policy.rank, priorities)
 
     @classmethod

@@ -116,6 +116,16 @@ class Rows:
             return self
         return self.with_rule(rule._replace(budgets=np.floor(rule.budgets)))
 
+    def as_predicted(self) -> "Rows":
+        """Return the rows as `Policy.predict` serves them: among ties, the earlier come first.
+
+        Without this, and without times, such rows share a period's last places.
+        """
+        rows = self.with_whole_budgets()
+        if rows.rule is None or rows.rule.times is not None:
+            return rows
+        return rows.with_rule(rows.rule.in_row_order()._replace(budgets=rows.rule.budgets))
+
     def scored(self, scores: Array) -> _kernel.ScoredRows:
         """Pair the rows with a model's scores, for many queries. Both must have been checked."""
         return _kernel.ScoredRows(self.targets, scores, self._kernel_rule, self.threads)

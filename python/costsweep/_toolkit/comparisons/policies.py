@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from costsweep._core import papers
 from costsweep._core.docstrings import documented
 from costsweep._core.engine import TOLERANCE, Rows
-from costsweep._core.errors import warn, warn_one_class_looks_perfect
+from costsweep._core.errors import warn
 from costsweep._core.formatting import (
     Block,
     Grid,
@@ -29,7 +29,15 @@ from costsweep._core.formatting import (
 from costsweep._core.input.columns import Floats
 from costsweep._core.input.models import as_model_name
 from costsweep._core.measures.result import Result
-from costsweep._core.spec.scenario import Scenario, ScenarioLike, as_scenario, replace, rule_of
+from costsweep._core.messages import Message
+from costsweep._core.spec.scenario import (
+    Scenario,
+    ScenarioLike,
+    as_scenario,
+    pooled_alerts,
+    replace,
+    without_rule,
+)
 from costsweep._toolkit.comparisons.models import merge_ties, rounding_error
 from costsweep._toolkit.intervals.bootstrap import subtract_baseline
 from costsweep._toolkit.intervals.interval import interval_of
@@ -159,7 +167,7 @@ def describe_differences(comparison: PolicyComparison) -> list[str]:
 
 
 def describe_conditions(comparison: PolicyComparison) -> list[str]:
-    """Describe the costs, limits, alerting rule and prevalence that the policies share."""
+    """Describe the costs, limits, alerting rules and prevalence that the policies were held to."""
     outcome = comparison.held_out[comparison.baseline]
     point, scenario = outcome.point, outcome._scenario
     if outcome._assumed_odds is None:
@@ -169,7 +177,14 @@ def describe_conditions(comparison: PolicyComparison) -> list[str]:
         shared = describe_no_costs(outcome._assumed_odds, chosen=False)
     if limits := describe_limits(outcome._limits):
         shared += f" Every policy is held to {limits}."
-    sentences = [shared, *([outcome._rule.describe(None)] if outcome._rule else [])]
+    rules = {name: x._rule for name, x in comparison.held_out.items()}
+    if len(set(rules.values())) == 1:
+        sentences = [shared, *([outcome._rule.describe(None)] if outcome._rule else [])]
+    else:
+        sentences = [shared] + [
+            f"Under {name!r}: {rule.describe(None) if rule else 'There is no budget.'}"
+            for name, rule in rules.items()
+        ]
     if outcome._observed and scenario.prevalence is not None:
         seen = outcome._observed[0]
         real = (seen.tp + seen.fn) / (seen.tp + seen.fp + seen.fn + seen.tn)
@@ -208,7 +223,8 @@ def compare_policies(
 ) -> PolicyComparison:
     """Find what each policy costs on the same new rows, and how surely it differs from a baseline.
 
-    No threshold is tuned again. ``max_alerts`` and a range over ``t`` apply as they stand on these
+    The costs and limits are shared, and each policy keeps its own budget, queue and snooze. No
+    threshold is tuned again. ``max_alerts`` and a range over ``t`` apply as they stand on these
     rows, whichever rows a policy was chosen on, so no policy's figures depend on the others.
 
     Parameters
@@ -219,7 +235,8 @@ def compare_policies(
     policies : mapping
         From a name to a `Policy`. `Policy.at` states a threshold that is already in use.
     scenario : Scenario, Costs or CostRange, optional
-        The costs and limits to judge them under, if they do not all have the same.
+        The costs and limits to judge them under, if they do not all have the same. A budget or a
+        snooze in it replaces every policy's own.
     baseline : str or int, optional
         The policy that differences are taken from. By default it is the first.
     by : array-like, optional
@@ -243,20 +260,34 @@ def compare_policies(
     """
     named = _named_policies(policies)
     names = list(named)
-    scenario = _shared_scenario(named) if scenario is None else as_scenario(scenario)
+    shared = _shared_scenario(named) if scenario is None else as_scenario(scenario)
     pos_label = _shared_label(named) if pos_label is None else pos_label
-    applied = replace(scenario, prevalence=None) if as_observed else scenario
-    rows = Rows(y_true, applied, sample_weight, pos_label, cost_data, threads).with_whole_budgets()
-    resampling = read_resampling(rows, resamples, confidence, clusters, seed, optional=True)
-    groups = None if by is None else rows.groups(by, "by")
     if baseline is not None and (np.ndim(baseline) or baseline not in names):
         raise ValueError(f"baseline is {baseline!r}, but must be one of the policies {names}.")
-    _warn_of_other_rules(named, scenario)
+    plain = Rows(y_true, None, sample_weight, pos_label, cost_data, threads)
+    if not ((totals := plain.totals()).positives and totals.negatives):
+        kind, winner = ("positive", "everybody") if totals.positives else ("negative", "nobody")
+        raise ValueError(
+            f"These rows are all {kind}, so flagging {winner} would look perfect. Test the "
+            "policies on rows of both classes."
+        )
+    size = totals.positives + totals.negatives
+    scenarios = {name: _with_own_rule(shared, name, x, size) for name, x in named.items()}
+    _check_same_episodes(scenarios)
+    rows = {
+        x: plain.under(replace(x, prevalence=None) if as_observed else x).as_predicted()
+        for x in dict.fromkeys(scenarios.values())
+    }
+    coarsest = min(rows.values(), key=lambda x: len(x.rule.units.names) if x.rule else math.inf)
+    resampling = read_resampling(coarsest, resamples, confidence, clusters, seed, optional=True)
+    _check_whole_units(rows.values(), resampling)
+    groups = None if by is None else plain.groups(by, "by")
 
-    decisions = [policy._decide_on(rows, scores) for policy in named.values()]
-    outcomes = judge(decisions, rows, Conditions(scenario), resampling, groups, threads)
-    if not ((totals := rows.totals()).positives and totals.negatives):
-        warn_one_class_looks_perfect(totals.positives, "The test was made")
+    entries = [
+        (named[name]._decide_on(rows[x], scores), rows[x], Conditions(x))
+        for name, x in scenarios.items()
+    ]
+    outcomes = judge(entries, resampling, groups, threads)
     base = 0 if baseline is None else names.index(baseline)
     cost = "normalized_cost" if outcomes[0].point.cost is None else "cost"
     costs = np.array([getattr(x.point, cost) for x in outcomes])
@@ -284,14 +315,74 @@ def _named_policies(policies: Any) -> dict[str | int, Policy]:
 
 
 def _shared_scenario(policies: dict[str | int, Policy]) -> Scenario:
-    (first, own), *others = ((name, policy.scenario) for name, policy in policies.items())
+    """Return the costs and limits that all the policies have, without their alerting rules."""
+    (first, shared), *others = ((name, without_rule(x.scenario)) for name, x in policies.items())
     for name, scenario in others:
-        if scenario != own:
+        if scenario != shared:
             raise ValueError(
-                f"{first!r} has {own!r}, but {name!r} has {scenario!r}. Pass the scenario to "
-                "judge them all under."
+                f"{first!r} has {shared!r}, but {name!r} has {scenario!r}. Pass the scenario to "
+                "judge them all under. Leave out any budget or snooze, and each keeps its own."
             )
-    return own
+    return shared
+
+
+def _with_own_rule(shared: Scenario, name: str | int, policy: Policy, size: float) -> Scenario:
+    """Add to the shared scenario each part of a policy's alerting rule that it does not state."""
+    own, changes = policy.scenario, dict[str, Any]()
+    if shared.per is None and own.per is not None:
+        changes |= {"per": own.per, "max_alerts": own.max_alerts, "queue": own.queue}
+        if (count := pooled_alerts(shared)) is not None:  # which the budget's keyword displaces
+            changes["max_alert_rate"] = min(
+                count / size, 1 if shared.max_alert_rate is None else shared.max_alert_rate
+            )
+    for keyword in ("time", "episode", "snooze"):
+        if getattr(shared, keyword) is None and getattr(own, keyword) is not None:
+            changes[keyword] = getattr(own, keyword)
+    scenario = replace(shared, **changes) if changes else shared
+    budget, stated_budget = ((x.per, x.max_alerts, x.queue) for x in (own, scenario))
+    if own.per is not None and budget != stated_budget:
+        warn(f"{name!r} has a budget of its own, but is judged under the one that was stated.")
+    if own.snooze is not None and own.snooze != scenario.snooze:
+        warn(f"{name!r} has a snooze of its own, but is judged under the one that was stated.")
+    return scenario
+
+
+def _check_same_episodes(scenarios: dict[str | int, Scenario]) -> None:
+    """Refuse policies whose costs would count different things as one case."""
+    (first, scenario), *others = scenarios.items()
+    for name, other in others:
+        if other.episode != scenario.episode:
+            raise ValueError(
+                Message(
+                    "{first!r} and {name!r} do not count the same episodes, so their costs cannot "
+                    "be compared. Name one `episode` for them all.",
+                    first=first,
+                    name=name,
+                )
+            )
+        if scenario.episode is not None and other.per != scenario.per:
+            raise ValueError(
+                Message(
+                    "Each period starts an episode afresh, and {first!r} and {name!r} differ in "
+                    "`per`, so their costs cannot be compared. Give both the same `per`, with a "
+                    "budget that is never reached if one is to have none.",
+                    first=first,
+                    name=name,
+                )
+            )
+
+
+def _check_whole_units(every: Iterable[Rows], resampling: Resampling) -> None:
+    """Refuse resamples that would split one policy's periods while they keep another's whole."""
+    for rows in every if resampling.resamples else ():
+        assert rows.rule is None or resampling.clusters is not None
+        if rows.rule and rows.rule.units.first_uneven(np.asarray(resampling.clusters)) is not None:
+            raise ValueError(
+                Message(
+                    "Resamples must keep every policy's periods whole, and these overlap. Pass "
+                    "`clusters` that hold them all whole, or `resamples=0`."
+                )
+            )
 
 
 def _shared_label(policies: dict[str | int, Policy]) -> Any:
@@ -300,15 +391,6 @@ def _shared_label(policies: dict[str | int, Policy]) -> Any:
     if len({1 if label is None else label for label in stated}) > 1:
         raise ValueError(f"The policies have the positive labels {stated}. Pass pos_label.")
     return next(iter(stated), None)
-
-
-def _warn_of_other_rules(policies: dict[str | int, Policy], scenario: Scenario) -> None:
-    for name, policy in policies.items():
-        if (own := rule_of(policy.scenario)) and own != rule_of(scenario):
-            instead = (
-                "with no budget or snooze" if rule_of(scenario) is None else "under the scenario's"
-            )
-            warn(f"{name!r} has its own rule, with {own.name}, but is judged {instead}.")
 
 
 def _differences(

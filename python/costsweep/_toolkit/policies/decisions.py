@@ -28,10 +28,9 @@ from costsweep._core.engine import (
     raise_alerts,
 )
 from costsweep._core.errors import UndefinedMetricWarning, warn
-from costsweep._core.formatting import format_count, short_listing, states_no_costs
+from costsweep._core.formatting import short_listing, states_no_costs
 from costsweep._core.input.columns import Alignment, Array, Floats
 from costsweep._core.measures.point import OperatingPoint, make_point
-from costsweep._core.messages import Message
 from costsweep._core.progress import progress
 from costsweep._core.spec.alert_rule import AlertRule
 from costsweep._core.spec.cost_range import CostRange
@@ -43,8 +42,6 @@ from costsweep._toolkit.intervals.resampling import ByGroup, Resampling
 from costsweep._toolkit.policies.actions import RowActions
 from costsweep._toolkit.policies.held_out import PREVALENCE_LIMITS, Episodes, HeldOut
 from costsweep._toolkit.precision import Priorities
-
-_TIES_THAT_MATTER = 0.02  # as a share of the real cases that are found
 
 
 class Conditions(NamedTuple):
@@ -106,32 +103,33 @@ def single_row(
 
 
 def judge(
-    candidates: Sequence[Decisions],
-    rows: Rows,
-    conditions: Conditions,
+    entries: Sequence[tuple[Decisions, Rows, Conditions]],
     resampling: Resampling,
     groups: Groups | None,
     threads: int | None,
 ) -> list[HeldOut]:
-    """Judge several sets of decisions on the same rows and resamples, in all and in each group.
+    """Judge several sets of decisions on the same resamples, in all and in each group.
 
-    The rows carry the scenario as it applies, with no prevalence if they are taken as observed.
+    The entries' rows have the same labels, and may differ in their alerting rule. They carry the
+    scenario as it applies, with no prevalence if they are taken as observed.
     """
-    totals = rows.totals()
-    if conditions.size is None:
-        conditions = conditions._replace(size=totals.positives + totals.negatives)
-    replays = [_Replay.of(decisions, rows) for decisions in candidates]
-    parts = 1 + len(groups.names if groups else ())
+    replays = [_Replay.of(*entry) for entry in entries]
+    # The kernel splits into groups only the models that share their rows and their rule.
+    alike: dict[int, list[int]] = {}
+    for i, replay in enumerate(replays if groups else ()):
+        alike.setdefault(id(replay.rows), []).append(i)
+    parts = 1 + len(alike) * len(groups.names if groups else ())
+    by_group: dict[int, dict[Any, HeldOut]] = {}
     with progress(resampling.resamples * parts, "Resampling") as advance:
-        outcomes = _outcomes(replays, conditions, resampling, threads, advance)
-        by_group: dict[Any, list[HeldOut]] = {}
-        if groups is not None:
-            by_group = _outcomes_by_group(replays, groups, conditions, resampling, threads, advance)
+        outcomes = _outcomes(replays, resampling, threads, advance)
+        for places in alike.values():
+            assert groups is not None
+            chosen = [replays[i] for i in places]
+            found = _outcomes_by_group(chosen, groups, resampling, threads, advance)
+            by_group.update(zip(places, found, strict=True))
     return [
         dataclasses.replace(
-            outcome,
-            _groups=tuple((name, each[i]) for name, each in by_group.items()),
-            _by_action=replay.count_actions(),
+            outcome, _groups=tuple(by_group.get(i, {}).items()), _by_action=replay.count_actions()
         )
         for i, (outcome, replay) in enumerate(zip(outcomes, replays, strict=True))
     ]
@@ -142,6 +140,7 @@ class _Replay(NamedTuple):
 
     decisions: Decisions
     rows: Rows  # all of them, even in a group
+    conditions: Conditions
     scenario: KernelScenario
     model: ScoredRows
     as_observed: ScoredRows | None  # if the rule serves other rows without the prevalence
@@ -149,28 +148,39 @@ class _Replay(NamedTuple):
     episodes: Episodes | None
 
     @classmethod
-    def of(cls, decisions: Decisions, rows: Rows) -> _Replay:
+    def of(cls, decisions: Decisions, rows: Rows, conditions: Conditions) -> _Replay:
         if decisions.actions is not None:
-            rows = rows.under(decisions.priced(rows.scenario))
-            if rows.rule and rows.weights is None:
-                rows = rows.with_rule(rows.rule.in_row_order())
+            rows = rows.under(decisions.priced(rows.scenario)).as_predicted()
+        totals = rows.totals()  # which also checks the labels, weights and costs
+        if conditions.size is None:
+            conditions = conditions._replace(size=totals.positives + totals.negatives)
         values, cut = decisions.priorities.values, decisions.cut
         model, observed = rows.scored(values), None
         if rows.rule and rows.rule.prevalence is not None:
-            observed = rows.with_rule(rows.rule._replace(prevalence=None)).scored(values)
-        elif rows.rule and rows.rule.times is None and rows.weights is None:
-            _warn_if_ties_matter(decisions, rows, model)
+            unweighted = rows.with_rule(rows.rule._replace(prevalence=None))
+            observed = unweighted.with_whole_budgets().scored(values)
         scenario, episodes = decisions.in_kernel(rows.scenario), Episodes.of(rows, model, cut)
-        return cls(decisions, rows, scenario, model, observed, model.over_budget(cut), episodes)
+        over_budget = model.over_budget(cut)
+        return cls(decisions, rows, conditions, scenario, model, observed, over_budget, episodes)
 
-    def resolve(self, totals: Totals, conditions: Conditions) -> ResolvedScenario:
-        return self.scenario.resolve(totals, conditions.size, conditions.odds)
+    def resolve(self, totals: Totals) -> ResolvedScenario:
+        return self.scenario.resolve(totals, self.conditions.size, self.conditions.odds)
 
-    def outcome(self, conditions: Conditions) -> tuple[HeldOut, ResolvedScenario]:
+    def for_groups(self) -> _Replay:
+        """Fix a range over t at the cost ratios that it has on all the rows."""
+        if self.conditions.odds is None and isinstance(self.rows.scenario.costs, CostRange):
+            resolved = self.resolve(self.rows.totals())
+            if resolved.has_both_classes:
+                odds = resolved.negatives / resolved.positives
+                return self._replace(conditions=self.conditions._replace(odds=odds))
+        return self
+
+    def outcome(self) -> tuple[HeldOut, ResolvedScenario]:
         """Return the outcome without intervals, and the scenario on these rows' totals."""
-        decisions, rounded = self.decisions, self.decisions.priorities.rounded
+        decisions, conditions = self.decisions, self.conditions
+        rounded = decisions.priorities.rounded
         curve = self.model.curve_at([decisions.cut, *map(rounded, decisions.other_thresholds)])
-        resolved = self.resolve(curve.totals, conditions)
+        resolved = self.resolve(curve.totals)
         point, nobody, everybody = self._points(curve, resolved)
         observed = None
         if self.rows.scenario.prevalence is not None:
@@ -231,13 +241,12 @@ class _Replay(NamedTuple):
 
 def _outcomes(
     replays: list[_Replay],
-    conditions: Conditions,
     resampling: Resampling,
     threads: int | None,
     advance: Advance,
 ) -> list[HeldOut]:
     """Return each replay's outcome, with any intervals from the same resamples."""
-    outcomes, scenarios = zip(*(replay.outcome(conditions) for replay in replays), strict=True)
+    outcomes, scenarios = zip(*(replay.outcome() for replay in replays), strict=True)
     if not resampling.resamples:
         return list(outcomes)
     frozen = [
@@ -260,34 +269,28 @@ def _outcomes(
 def _outcomes_by_group(
     replays: list[_Replay],
     groups: Groups,
-    conditions: Conditions,
     resampling: Resampling,
     threads: int | None,
     advance: Advance,
-) -> dict[Any, list[HeldOut]]:
-    """Return the same for each group, at the cost ratios and the limits of all the rows."""
+) -> list[dict[Any, HeldOut]]:
+    """Return each replay's outcome in each group, at the cost ratios and limits of all the rows."""
+    replays = [replay.for_groups() for replay in replays]
     first = replays[0]
-    if conditions.odds is None and isinstance(first.rows.scenario.costs, CostRange):
-        resolved = first.resolve(first.rows.totals(), conditions)
-        if resolved.has_both_classes:
-            conditions = conditions._replace(odds=resolved.negatives / resolved.positives)
+    episodes = [x.episodes and x.episodes.split(groups) for x in replays]
 
     def judge_group(
         group: int, models: list[ScoredRows], resampling: Resampling, threads: int
     ) -> list[HeldOut]:
         in_group = [
-            x._replace(
-                model=model,
-                episodes=x.episodes and x.episodes.only(groups.of_row[x.episodes.row] == group),
-            )
-            for x, model in zip(replays, models, strict=True)
+            replay._replace(model=model, episodes=parts[group] if parts else None)
+            for replay, model, parts in zip(replays, models, episodes, strict=True)
         ]
-        outcomes = _outcomes(in_group, conditions, resampling, threads, advance)
+        outcomes = _outcomes(in_group, resampling, threads, advance)
         # Only all the rows' resamples are compared later, and every group's would fill the memory.
         return [dataclasses.replace(x, _resampled=None) if x._resampled else x for x in outcomes]
 
     by_index = ByGroup(first.rows, groups, [x.model for x in replays], retuned=False).map(
-        judge_group, resampling, lambda totals: first.resolve(totals, conditions), threads
+        judge_group, resampling, first.resolve, threads
     )
     if left_out := [repr(name) for i, name in enumerate(groups.names) if i not in by_index]:
         warn(
@@ -295,28 +298,10 @@ def _outcomes_by_group(
             "mistakes that cost something on average and, under a prevalence, both classes.",
             UndefinedMetricWarning,
         )
-    return {groups.names[i]: outcomes for i, outcomes in by_index.items()}
-
-
-def _warn_if_ties_matter(decisions: Decisions, rows: Rows, model: ScoredRows) -> None:
-    """Warn if sharing a period's last places among tied rows is far from what predict does."""
-    assert rows.rule
-    shared = model.curve().at(cut := decisions.cut)
-    if model.alerts_at(cut).sum() <= shared.tp + shared.fp + 0.5:
-        return
-    in_order = rows.with_rule(rows.rule.in_row_order()).scored(decisions.priorities.values)
-    if abs((first := in_order.curve().at(cut).tp) - shared.tp) > max(
-        1, _TIES_THAT_MATTER * shared.tp
-    ):
-        warn(
-            Message(
-                "Many rows tie for a period's last places. These figures share the places among "
-                "them, and find {shared} real cases. In use the first rows get them, which here "
-                "finds {first:,.0f}. To count it that way, give the scenario a `time` column.",
-                shared=format_count(shared.tp),
-                first=first,
-            )
-        )
+    return [
+        {groups.names[i]: outcomes[place] for i, outcomes in by_index.items()}
+        for place in range(len(replays))
+    ]
 
 
 def _prevalence_range(

@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 import textwrap
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from costsweep._core.engine import LIMITS, Rows, ScoredRows
+from costsweep._core.engine import LIMITS, Groups, Partition, Rows, ScoredRows
 from costsweep._core.formatting import (
     Grid,
     as_text,
@@ -46,6 +46,7 @@ from costsweep._core.spec.scenario import (
     rule_of,
 )
 from costsweep._toolkit.intervals.interval import Interval
+from costsweep._toolkit.policies.stored import Validation
 
 CASES = 10_000  # rates are written for so many
 IN_MONEY = "That threshold is money, and not a score."
@@ -122,6 +123,7 @@ class HeldOut(Result):
     _model: ModelName = None
     _rank: str = "score"
     _binding: tuple[str, ...] | None = None  # None unless it was chosen under these conditions
+    _validation: Validation | None = None
     _next_lower: float  # the greatest priority below its threshold
 
     # The outcome in more detail.
@@ -129,6 +131,7 @@ class HeldOut(Result):
     _groups: tuple[tuple[Any, HeldOut], ...] = ()
     _by_action: Floats | None = None  # of a ladder: each action's negatives and positives
     _resampled: dict[str, Floats] | None = None  # the point's members in each resample
+    _other_intervals: dict[str, Interval] = field(default_factory=dict)  # which verdicts need
     _resampled_unit: str | None = None  # what a resample takes whole, under an alerting rule
 
     @cached_property
@@ -194,8 +197,13 @@ class Episodes(NamedTuple):
         return cls(first, weight, alerts, on_positives, lead_time, span).only(weight > 0)
 
     def only(self, chosen: Array) -> Episodes:
-        """Return the episodes that a mask chooses."""
+        """Return the episodes that a mask or some positions choose."""
         return Episodes(*(column[chosen] for column in self))
+
+    def split(self, groups: Groups) -> list[Episodes]:
+        """Return the episodes of each group, which is that of an episode's first row."""
+        partition = Partition.by_group(groups.of_row[self.row], len(groups.names))
+        return [self.only(places) for places in partition.split(np.arange(len(self.row)))]
 
     def total(self, of_each: Array | int) -> float:
         """Sum a value over the episodes, by weight."""
@@ -535,7 +543,7 @@ def _describe_binding(outcome: HeldOut) -> str:
     if not outcome._binding:
         return "No limit binds the threshold."
     phrases = (
-        limit_phrase(name, _limit_as_share(name, point, outcome._limits))
+        limit_phrase(name, limit_as_share(name, point, outcome._limits))
         for name in outcome._binding
     )
     return f"The threshold is held back by {listing(list(dict.fromkeys(phrases)))}."
@@ -546,21 +554,28 @@ def describe_breaches(outcome: HeldOut) -> list[str]:
     return _breaches(outcome.point, outcome._limits, outcome._prevalence_ends)
 
 
+def describe_breach_of(outcome: HeldOut, name: str) -> str:
+    """Describe one limit that an outcome breaks, in the same way."""
+    return _breach(name, outcome.point, outcome._limits, outcome._prevalence_ends)
+
+
 def _breaches(
     point: OperatingPoint, limits: dict[str, float], ends: tuple[float, float] | None = None
 ) -> list[str]:
     """Describe each broken limit once, though a count and a share can come to the same one."""
+    return list(dict.fromkeys(_breach(name, point, limits, ends) for name in point.violated))
 
-    def breach(name: str) -> str:
-        limit, where = LIMITS[name], ""
-        found = getattr(point, limit.measure)
-        if ends and name in PREVALENCE_LIMITS:
-            worst = min if limit.is_minimum else max
-            found, end = worst((_at_prevalence(point, x)[limit.measure], x) for x in ends)
-            where = f" when real cases are {format_percent(end)} of all"
-        return describe_breach(name, _limit_as_share(name, point, limits), found) + where
 
-    return list(dict.fromkeys(map(breach, point.violated)))
+def _breach(
+    name: str, point: OperatingPoint, limits: dict[str, float], ends: tuple[float, float] | None
+) -> str:
+    limit, where = LIMITS[name], ""
+    figure = getattr(point, limit.measure)
+    if ends and name in PREVALENCE_LIMITS:
+        worst = min if limit.is_minimum else max
+        figure, end = worst((_at_prevalence(point, x)[limit.measure], x) for x in ends)
+        where = f" when real cases are {format_percent(end)} of all"
+    return describe_breach(name, limit_as_share(name, point, limits), figure) + where
 
 
 def _at_prevalence(point: OperatingPoint, share: float) -> dict[str, float]:
@@ -580,7 +595,8 @@ def _describe_limits(
     return broken or f"{rows} meet every limit{throughout}."
 
 
-def _limit_as_share(name: str, point: OperatingPoint, limits: dict[str, float]) -> float:
+def limit_as_share(name: str, point: OperatingPoint, limits: dict[str, float]) -> float:
+    """Return a limit as a share, even if it was stated as a count."""
     return limits[name] / (_size(point) if LIMITS[name].is_count else 1)
 
 

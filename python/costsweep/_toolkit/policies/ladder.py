@@ -143,7 +143,7 @@ class Ladder(Result):
         decisions, _ = self._decide(y_score, cost_data)
         resampling = read_resampling(rows, 0, 0.95, None, 0, optional=True)
         conditions = Conditions(self._limits, self._size)
-        (outcome,) = judge([decisions], rows, conditions, resampling, None, threads)
+        (outcome,) = judge([(decisions, rows, conditions)], resampling, None, threads)
         point, counts = outcome.point, outcome._by_action
         assert point.total_cost is not None
         assert counts is not None

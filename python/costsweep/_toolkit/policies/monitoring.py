@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from functools import cached_property
+from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -97,6 +99,7 @@ class Monitoring(Result):
     _limits: dict[str, float]  # each as a share
     _confidence: float
     _groups: tuple[tuple[Any, _Tally], ...]
+    _saving_margin: float = 0.0  # how much more the alerts could have saved by chance, if they lost
 
     @cached_property
     def groups(self) -> dict[Any, Monitoring]:
@@ -192,7 +195,24 @@ def monitor_decisions(
             )
         )
     by_group = tuple(zip(groups.names, parts, strict=True)) if groups else ()
-    return _make_monitoring(whole, scenario, shares, confidence, by_group)
+    monitoring = _make_monitoring(whole, scenario, shares, confidence, by_group)
+    if monitoring.total_saving and monitoring.total_saving.high < 0:
+        margin = _saving_margin(labels[flagged], costs, flagged, confidence)
+        return dataclasses.replace(monitoring, _saving_margin=margin)
+    return monitoring
+
+
+def _saving_margin(
+    labels: Array, costs: dict[str, CostColumn], flagged: Array, confidence: float
+) -> float:
+    """Return how far chance could raise the alerts' saving, allowing for one more best catch."""
+    tp, fp, fn, tn = (
+        np.broadcast_to(costs[x].values, flagged.shape)[flagged] for x in ("tp", "fp", "fn", "tn")
+    )
+    gain, loss = np.nan_to_num(fn - tp), np.nan_to_num(tn - fp)
+    savings, best = np.where(labels == NEGATIVE, loss, gain), max(gain.max(), 0)
+    z = NormalDist().inv_cdf((1 + confidence) / 2)
+    return float(best + z * math.sqrt(savings @ savings + best**2))
 
 
 def _make_monitoring(
@@ -512,6 +532,29 @@ def _advise_audit(monitoring: Monitoring, limit: str) -> str:
     if round(tally.rate_so_far * needed):
         return f"{first}If real cases turn up as often as so far, {audit} would tell."
     return f"{first}To tell takes {audit} if none of them is real, and more if some are."
+
+
+def best_case(monitoring: Monitoring, limit: str) -> tuple[float, float]:
+    """Return the figure that a limit bounds at its most hopeful, and of how many it is a share."""
+    tally, measure = monitoring._tally, LIMITS[limit].measure
+    low, high = _spans(monitoring)[measure]
+    false, real, unlabelled = tally.counts[_ALERTS]
+    among = {
+        "precision": monitoring.alerts,
+        "alert_rate": monitoring._cases,
+        "recall": real + unlabelled + tally.least,
+        "fpr": false + tally.size(_OTHERS, _AUDITED) - tally.least,
+    }
+    return high if LIMITS[limit].is_minimum else low, among[measure]
+
+
+def estimate_of(monitoring: Monitoring, limit: str) -> float:
+    """Return the audit's estimate of the figure that a limit bounds, or NaN if there is none."""
+    tally, (false, _, unlabelled) = monitoring._tally, monitoring._tally.counts[_ALERTS]
+    if unlabelled or not tally.counts[_AUDITED][POSITIVE]:
+        return math.nan
+    fpr = _share(false, tally.size(_OTHERS, _AUDITED) - tally.estimate)
+    return {"recall": monitoring.recall.estimate, "fpr": fpr}.get(LIMITS[limit].measure, math.nan)
 
 
 def _spans(monitoring: Monitoring) -> dict[str, tuple[float, float]]:

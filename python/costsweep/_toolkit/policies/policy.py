@@ -227,7 +227,8 @@ class Policy(Result):
     ) -> HeldOut:
         """Find what the policy costs on new rows, and which limits it breaks there.
 
-        A pooled ``max_alerts`` applies as the share of the validation rows that it was.
+        The alerts are those of `predict`. A pooled ``max_alerts`` applies as the share of the
+        validation rows that it was.
 
         Parameters
         ----------
@@ -254,14 +255,14 @@ class Policy(Result):
         pos_label = self.pos_label if pos_label is None else pos_label
         applied = replace(self.scenario, prevalence=None) if as_observed else self.scenario
         rows = Rows(y_true, applied, sample_weight, pos_label, cost_data, threads)
-        rows = rows.with_whole_budgets()
+        rows = rows.as_predicted()
         resampling = read_resampling(rows, resamples, confidence, clusters, seed, optional=True)
         groups = None if by is None else rows.groups(by, "by")
         size = odds = None
         if self._validation:
             size, odds = self._validation.size, self._validation.odds if self.schedule else None
         conditions, decisions = Conditions(self.scenario, size, odds), self._decide_on(rows, scores)
-        return judge([decisions], rows, conditions, resampling, groups, threads)[0]
+        return judge([(decisions, rows, conditions)], resampling, groups, threads)[0]
 
     def audit(
         self,
@@ -443,6 +444,7 @@ class Policy(Result):
         members: dict[str, Any] = {"_model": self.model, "_rank": self.rank}
         if (validation := self._validation) is None:
             return members
+        members["_validation"] = validation
         if self._was_chosen_under(conditions, validation):
             members["_binding"] = validation.binding
             if validation.at_middle is not None:

@@ -185,8 +185,9 @@ def choose_policy(
     cheapest = None if criterion is Criterion.COST else curve.best_point(resolved, Criterion.COST)
     totals = resolved.positives, resolved.negatives
     middle = resolved.at_middle and (at_middle or curve).best_point(resolved.at_middle, criterion)
-    others = (x.threshold if x else None for x in (cheapest, middle))
-    validation = Validation(*totals, binding, tuple(ends), *others)
+    of_cost, of_middle = (x.threshold if x else None for x in (cheapest, middle))
+    observed = resolved.totals.positives, resolved.totals.negatives
+    validation = Validation(*totals, binding, tuple(ends), of_cost, of_middle, observed)
     schedule = None
     if isinstance(scenario.costs, CostRange):
         hull = curve.query(resolved, feasible_hull=True, within_costs=True).feasible_hull

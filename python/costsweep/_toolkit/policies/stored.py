@@ -27,14 +27,16 @@ from costsweep._toolkit.migrations import upgrade_policy
 from costsweep._toolkit.policies.actions import Action, as_actions, named_costs
 from costsweep._toolkit.policies.schedule import Step
 
-_POLICY_VERSION, _LADDER_VERSION = 3, 1
+_POLICY_VERSION, _LADDER_VERSION = 4, 1
 
 # The keys are written out, so that a field that is added to a class cannot change a format unseen.
 _POLICY_KEYS = (
     *("format", "version", "model", "threshold", "scenario", "pos_label", "schedule", "rank"),
     *("risks", "risks_joined", "precision", "validation"),
 )
-_VALIDATION_KEYS = ("positives", "negatives", "binding", "scores", "cheapest", "at_middle")
+_VALIDATION_KEYS = (
+    *("positives", "negatives", "binding", "scores", "cheapest", "at_middle", "observed"),
+)
 _LADDER_STATE = ("precision", "offered", "risks", "least_saving", "size", "scores", "pos_label")
 _LADDER_KEYS = ("format", "version", "actions", "thresholds", "cost", *_LADDER_STATE)
 _ACTION_KEYS = ("name", "cost_if_negative", "cost_if_positive", "limits")
@@ -49,12 +51,13 @@ _INFINITIES = {"Infinity": math.inf, "-Infinity": -math.inf}
 class Validation(NamedTuple):
     """What a policy remembers of the rows that it was chosen on."""
 
-    positives: float
+    positives: float  # this and the next are at any stated prevalence
     negatives: float
     binding: tuple[str, ...]  # the limits that held the threshold back
     scores: tuple[float, ...] | None  # the least and the greatest
     cheapest: float | None  # the threshold of least cost, if another criterion chose
     at_middle: float | None  # the threshold for the middle of a range of prevalence alone
+    observed: tuple[float, ...] | None  # the positives and the negatives as they were
 
     @property
     def size(self) -> float:
@@ -132,12 +135,18 @@ def _read_validation(stored: Any, scenario: Scenario) -> Validation | None:
         isinstance(binding, list) and set(binding) <= set(limits_of(scenario)),
         "binding is not a list of the scenario's limits",
     )
-    ends = None if stored["scores"] is None else _read_rows([stored["scores"]], 2, "scores")[0]
-    others = (
-        stored[x] if stored[x] is None else _read_number(stored[x], x)
-        for x in ("cheapest", "at_middle")
+    ends, observed = (
+        None if stored[x] is None else _read_rows([stored[x]], 2, x)[0]
+        for x in ("scores", "observed")
     )
-    return Validation(positives, negatives, tuple(binding), ends, *others)
+    _require(
+        observed is None or (min(observed) >= 0 and 0 < sum(observed) < math.inf),
+        "observed is not two counts",
+    )
+    cheapest, at_middle = (
+        None if stored[x] is None else _read_number(stored[x], x) for x in ("cheapest", "at_middle")
+    )
+    return Validation(positives, negatives, tuple(binding), ends, cheapest, at_middle, observed)
 
 
 def _read_schedule(stored: Any, scenario: Scenario, validation: Validation | None) -> Any:
