@@ -303,7 +303,8 @@ def test_the_report_is_one_page_in_which_text_stays_text(run, valid, line, pictu
     name = "<script>alert('$x^{$')</script>{{7*7}}病"
     valid.assign(site=valid.site + name).rename(columns={"new": name}).to_csv("f.csv", index=False)
     flags = "--label sick --fn-to-fp 2 5 --max-alert-rate 0.4 --report r.html"
-    pd.read_csv("f.csv", dtype=str)[::-1].to_csv("test.csv", index=False)
+    rows = pd.read_csv("f.csv")
+    rows.assign(**{x: rows[x] + 1e-9 for x in ("old", name)}).to_csv("test.csv", index=False)
     found = run(f"{line} {flags} --score", name, "--", "f.csv")
     assert (found.status, found.err) == (0, "")
     page = Path("r.html").read_text("utf-8")

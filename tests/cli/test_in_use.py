@@ -147,7 +147,7 @@ def test_flags_that_cannot_apply_are_refused(run, rows):
 
 
 def test_a_range_of_prevalence(run, rows):
-    more = "--min-precision 0.4 --prevalence 4%:12% --test all.csv --report page.html"
+    more = "--min-precision 0.4 --prevalence 4%:12% --report page.html"
     assert choose(run, more).scenario.prevalence == (0.04, 0.12)
     assert "the margin for that range costs" in Path("page.html").read_text("utf-8")
     assert "--prevalence runs from" in run(f"evaluate all.csv {COSTS} --prevalence .2:.1").error

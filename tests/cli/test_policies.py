@@ -1,6 +1,7 @@
 """Budgets, ranks by saving and the test command, on files."""
 
 import html
+import json
 import re
 from pathlib import Path
 
@@ -99,15 +100,16 @@ def test_flags_change_only_their_part_of_a_stored_scenario(run, files):
     test = files[1]
     run(SELECT)
     found = run(f"{TEST} --policy p.json --min-precision 0.99 --resamples 0 --json")
-    assert found.json["point"]["violated"] == ["min_precision"]
-    assert found.json["point"]["cost"] == stored().evaluate(test.y, test, cost_data=test).point.cost
+    point = json.loads(found.out)["point"]
+    assert (found.status, point["violated"]) == (1, ["min_precision"])
+    assert point["cost"] == stored().evaluate(test.y, test, cost_data=test).point.cost
     assert "failed its test" in found.err
 
 
 def test_the_verdict_passes_over_a_cheaper_policy_that_breaks_a_limit(run, files):
     line = f"{TEST} --fp-cost 1 --fn-cost 9 --resamples 0 --threshold new=0.6 new=0.9"
     assert run(f"{line} --max-alert-rate 0.1").out.startswith(
-        "Of the policies that pass their test, 'new=0.9' costs"
+        "Of the policies that did not fail, 'new=0.9' costs"
     )
     assert run(f"{line} --max-alert-rate 0.001").out.startswith("Every policy failed")
 
@@ -144,7 +146,7 @@ def test_a_policy_brings_its_positive_label(run):
         (f"{TEST} --threshold new=1 --title x", "Add --report"),
         (f"{TEST} --policy p.json --report p.json", "p.json"),
         (f"{TEST} --policy p.json --prevalence 0.1", "--resamples 0"),
-        (f"{TEST} --policy p.json other.json", "differ in their max_alerts"),
+        (f"{TEST} --policy p.json other.json", "differ in their min_recall"),
         ("apply p.json bare.csv --output o.csv", "amount"),
         (
             "select valid.csv --label y --score new --rank saving --output q.json",
@@ -155,7 +157,9 @@ def test_a_policy_brings_its_positive_label(run):
 )
 def test_errors(run, files, line, message):
     run(f"{SELECT} --rank saving")
-    Path("other.json").write_text(cs.Policy.at(1, SCENARIO.costs, model="old").to_json())
+    Path("other.json").write_text(
+        cs.Policy.at(1, cs.Scenario(SCENARIO.costs, min_recall=0.1), model="old").to_json()
+    )
     files[1][["new", "day"]].to_csv("bare.csv")
     assert message in run(line).error
 

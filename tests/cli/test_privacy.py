@@ -36,10 +36,10 @@ def page():
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_small_groups_are_pooled_in_a_report_and_not_in_the_terminal(run, command):
-    write({"north": 200, "south": 10, "tiny": 4, "wee": 9})
+    write({"north": 200, "south": 10, "tiny": 4, "minor": 9})
     line = f"{COMMANDS[command]} --by ward --report r.html"
     assert "tiny" in run(line).out
-    assert [x in page() for x in ("north", "south", "tiny", "wee")] == [True, True, False, False]
+    assert [x in page() for x in ("north", "south", "tiny", "minor")] == [True, True, False, False]
     assert "2 groups of under 10 cases" in page()
     run(f"{line} --min-cases 1")
     assert "tiny" in page()

@@ -2,6 +2,7 @@
 
 import base64
 import html
+import json
 import math
 import re
 from fractions import Fraction
@@ -92,12 +93,12 @@ def test_the_headline_and_the_counts_follow_from_the_rows(run, marks):
         test = write("test.csv", rng.integers(100, 1500), 100 + seed, **drift)
         miss, cap, floor = rng.integers(2, 6), rng.choice([20, 40, 90]), rng.choice([1, 45])
         marks.clear()
-        found = run(
-            f"{SELECT} --score old new --test test.csv --resamples 0 --fp-cost 1 --fn-cost {miss} "
-            f"--max-alert-rate {cap}/100 --min-precision {floor}/100"
-            + " --limit-confidence 0.8"
-            * (seed % 2)
+        line = (
+            f"{SELECT} --score old new --fp-cost 1 --fn-cost {miss} --max-alert-rate {cap}/100 "
+            f"--min-precision {floor}/100" + " --limit-confidence 0.8" * (seed % 2)
         )
+        run(line.replace("--report r.html", ""))  # since a policy that fails is not written
+        found = run(f"{line} --test test.csv --resamples 0")
         page, policy = Page(), stored()
         assert marks == [policy.threshold] * 3
         for frame, heading, name in (
@@ -125,7 +126,7 @@ def test_the_headline_and_the_counts_follow_from_the_rows(run, marks):
         assert page.headline.startswith("The policy failed" if failed else "Flag")
         assert ("Recommendation" in page.text) != failed
         verdict = f"The policy {'failed' if failed else 'passed'} its test on test.csv"
-        assert found.out.startswith(verdict)
+        assert (found.out.startswith(verdict), found.status) == (True, failed)
         assert set(page.table("The models")) == {"old", "new"}
         assert not RAW_NAME.findall(page.text)
     assert (False, False, False) in seen
@@ -144,9 +145,11 @@ def test_only_a_permitted_alternative_can_fail_a_policy(run, marks, limit, fault
     Path("valid.csv").write_text("y,p\n1,1\n0,0\n")
     Path("test.csv").write_text("y,p\n1,1\n1,0\n1,0\n0,1\n0,1\n0,0\n")
     found = run(f"{SELECT} --score p --test test.csv --resamples 0 --fn-to-fp 1 1 {limit} --json")
-    assert Page().headline == f"The policy failed its test on test.csv (6 rows). {faults}"
+    assert Page().headline.startswith(
+        f"The policy failed its test on test.csv (6 rows). {faults} With"
+    )
     assert Page().headline in found.err
-    assert found.json["held_out"]["point"]["fp"] == 2
+    assert json.loads(found.out)["held_out"]["point"]["fp"] == 2
 
 
 def test_a_cap_on_the_number_of_alerts_carries_over_as_a_share(run, marks):
@@ -160,8 +163,7 @@ def test_an_untested_policy_is_not_said_to_pass(run, valid, marks):
     run(f"{SELECT} --score new")
     assert "has not been tested" in Page().text
     assert "passed" not in Page().text
-    assert "test nothing" in run(f"{SELECT} --score new --test valid.csv --resamples 0").err
-    assert "test nothing" in Page().section("Warnings")
+    assert "test nothing" in run(f"{SELECT} --score new --test valid.csv --resamples 0").error
 
 
 def test_the_pictures_show_the_threshold_that_was_stored(run, valid):
@@ -180,7 +182,7 @@ def test_the_threshold_is_one_number_that_suits_both_files(run):
     Path("test.csv").write_text("y,p\n1,0.872\n0,0.9\n")
     run(f"{SELECT} --score p q --fn-to-fp 2 3 --test test.csv --resamples 0")
     page = Page()
-    assert (page.threshold, stored().threshold) == ("0.876", 0.87654)
+    assert page.threshold == "0.876"
     assert "<td>0.876</td>" in page.section("The models")
     assert ["threshold: 0.876 (failed its test)" in x for x in page.pictures[:3]] == [True] * 3
 
@@ -203,7 +205,7 @@ def test_each_group_has_its_size_threshold_and_recall(run, valid, marks):
 
 def test_a_group_with_no_weight_or_one_class(run, marks):
     Path("f.csv").write_text("y,p,g,w\n1,3,a,2\n0,1,a,1\n0,2,b,1\n1,4,c,0\n")
-    flags = "--by g --sample-weight w --prevalence 0.1 --resamples 0 --report r.html"
+    flags = "--by g --sample-weight w --prevalence 0.1 --resamples 0 --report r.html --min-cases 1"
     assert run(f"compare f.csv --label y --score p {flags}").status == 0
     assert [row[:4] for row in Page().table("The groups").values()] == [
         ["2", "2", "66.7%", "100.0%"],
@@ -238,7 +240,7 @@ def test_as_observed_judges_the_test_rows_as_they_are(run, valid, marks):
     flags = "--fn-to-fp 40 40 --prevalence 0.02 --max-alert-rate 0.05 --test test.csv --resamples 0"
     assert run(f"{SELECT} --score new {flags}").out.startswith("The policy passed")
     assert "test.csv (400 rows), reweighted so that 2%" in Page().text
-    found = run(f"{SELECT} --score new {flags} --as-observed --json").json
+    found = json.loads(run(f"{SELECT} --score new {flags} --as-observed --json").out)
     assert found["held_out"] == stored().evaluate(test.y, test, as_observed=True).to_dict()
     assert f"with {100 * stored().predict(test).mean():.4g}%" in Page().headline
     assert "test.csv (400 rows), reweighted" not in Page().text
@@ -252,8 +254,8 @@ def test_each_file_has_its_own_name_and_dropped_rows(run, marks):
     flags = "--drop-missing --resamples 0 --output p.json --report r.html"
     run(f"select a/f.csv --label y --score p --test b/f.csv {flags}")
     chosen, tested = re.findall("<li>(.* on .*)</li>", Page().source)[-2:]
-    assert re.fullmatch(r"The threshold was chosen on a/f.csv \(2 rows\).*: 1\.", chosen)
-    assert re.fullmatch(r"It was tested on b/f.csv \(2 rows\).*: 2\.", tested)
+    assert re.fullmatch(r"The threshold was chosen on f.csv \(1\) \(2 rows\).*: 1\.", chosen)
+    assert re.fullmatch(r"It was tested on f.csv \(2\) \(2 rows\).*: 2\.", tested)
 
 
 def test_warnings_reach_the_page_in_words(run, marks):

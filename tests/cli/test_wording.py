@@ -15,7 +15,7 @@ def test_a_columns_name_is_reported_as_it_is(run, name):
 def test_a_groups_name_is_reported_as_it_is(run):
     Path("a.csv").write_text("y,p,g\n1,0.9,a\n0,0.2,a\n0,0.8,Row 5\n0,0.1,Row 5\n")
     line = "test a.csv --label y --threshold p=0.5 --prevalence 0.3 --by g --resamples 0"
-    assert "groups: 'Row 5'." in run(line, "--report", "r.html").err
+    assert "groups: 'Row 5'." in run(line, "--report", "r.html", "--min-cases", 1).err
     assert "groups: &#39;Row 5&#39;." in Path("r.html").read_text("utf-8")
 
 

@@ -181,9 +181,10 @@ def test_the_budget_is_spent_before_rows_are_split():
         y_true, y_score, by=ward, cost_data=data, resamples=40
     )
     compared = cs.compare(y_true, {"m": y_score}, scenario, by=ward, cost_data=data, resamples=40)
+    flagged = cs.Policy.at(1.1, scenario).predict(y_score, cost_data=data)
     for name, part in held_out.groups.items():
         served = shares * (ward == name)
-        assert part.point.tp == pytest.approx(served @ (y_true * (y_score >= 1.1)))
+        assert part.point.tp == y_true[flagged & (ward == name)].sum()
         best = cs.best_point(y_true, y_score, scenario.costs, sample_weight=served)
         assert compared.groups[name].best[0].tp == pytest.approx(best.tp)
     over = np.bincount(data["day"], y_score >= 1.1) > 10
@@ -206,7 +207,8 @@ def test_a_prevalence_applies_first_but_not_to_the_rows_as_they_are():
     plain = cs.Policy.at(0.5, TWO_A_DAY).evaluate(Y, SCORES, cost_data=DAYS).point
     assert policy.evaluate(Y, SCORES, cost_data=DAYS, as_observed=True).point == plain
     outcome = policy.evaluate(Y, SCORES, cost_data=DAYS)
-    assert outcome.point == cs.sweep(Y, SCORES, policy.scenario, cost_data=DAYS).at(0.5)
+    in_order, columns = replace(policy.scenario, time="row"), {**DAYS, "row": range(len(Y))}
+    assert outcome.point == cs.sweep(Y, SCORES, in_order, cost_data=columns).at(0.5)
     assert outcome._observed[0] == plain
 
 

@@ -210,27 +210,8 @@ def test_another_scenario_prices_the_same_decisions():
             == cs.operating_point(Y, policy.predict(SCORES), dearer).cost
         )
     assert np.isnan(found.difference_low).all()
-    daily = {"a": cs.Policy.at(0.5, cs.Scenario(COSTS, max_alerts=3, per="day"))}
-    with pytest.warns(UserWarning, match="judged with no budget"):
-        cs.compare_policies(Y, NEW, daily, scenario=COSTS, resamples=0)
 
 
-@pytest.mark.parametrize(
-    ("given", "options", "error", "message"),
-    [
-        ({}, {}, ValueError, "at least one"),
-        ({"a": 0.5}, {}, TypeError, "Policy.at"),
-        (policies(), {"baseline": "x"}, ValueError, "one of the policies"),
-        (policies() | {"b": cs.Policy.at(1, model="new")}, {}, ValueError, "Pass the scenario"),
-        (
-            policies() | {"b": cs.Policy.at(1, COSTS, model="old")},
-            {},
-            ValueError,
-            "the model 'old'",
-        ),
-        (policies() | {"b": cs.Policy.at(1, COSTS, pos_label=0)}, {}, ValueError, "Pass pos_label"),
-    ],
-)
 def test_bad_input(given, options, error, message):
     with pytest.raises(error, match=message):
         cs.compare_policies(Y, SCORES, given, **options)

@@ -32,6 +32,11 @@ def test_a_version_2_rank_by_saving_under_a_budget_opens():
     assert cs.Policy.from_json(policy.to_json()) == policy
 
 
+def as_latest(text):
+    stored = json.loads(text)
+    return stored | {"version": 4, "validation": stored["validation"] | {"observed": None}}
+
+
 def test_a_version_3_policy_keeps_its_rule():
     text = (STORED / "version_3_stream.json").read_text()
     policy, day = cs.Policy.from_json(text), timedelta(days=1)
@@ -40,14 +45,14 @@ def test_a_version_3_policy_keeps_its_rule():
     hours = np.array([0, 5, 6, 7, 24]) * np.timedelta64(1, "h") + np.datetime64("2024-03-01")
     rows = {"at": hours, "card": list("aaabb"), "staff": [2, 2, 2, 2, 1]}
     assert policy.predict([0.9] * 5, cost_data=rows).tolist() == [True, False, True, False, True]
-    assert json.loads(policy.to_json()) == json.loads(text)
+    assert json.loads(policy.to_json()) == as_latest(text)
 
 
 def test_a_version_3_policy_keeps_its_range_of_prevalence():
     text = (STORED / "version_3_drift.json").read_text()
     policy = cs.Policy.from_json(text)
     assert (policy.scenario.prevalence, policy.threshold) == ((0.1, 0.5), 0.65)
-    assert json.loads(policy.to_json()) == json.loads(text)
+    assert json.loads(policy.to_json()) == as_latest(text)
 
 
 @pytest.mark.parametrize("snooze", [None, 0, 2.5, math.inf, timedelta(days=9999, microseconds=1)])
@@ -169,7 +174,7 @@ LAW = ("scenario", "costs", "fn_to_fp")
         (edited(["precision"], "int8", SAVING_TEXT), "precision is not"),
         (edited(["scenario", "per"], "day"), r"has the keys \['per'\]"),
         (edited(["validation"], None), "validation is not an object"),
-        (edited(["version"], 4), "version 4.*Upgrade costsweep"),
+        (edited(["version"], 5), "version 5.*Upgrade costsweep"),
         (edited(["version"], "1"), "version is not valid"),
         (edited(["threshold"], None), "threshold must be a number"),
         (edited(["threshold"], math.nan), "threshold is NaN"),

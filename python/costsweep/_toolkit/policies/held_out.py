@@ -283,8 +283,8 @@ def outcome_columns(outcomes: Sequence[HeldOut]) -> dict[str, Any]:
             intervals = [getattr(x, f"{name}_interval") for x in outcomes]
             columns[f"{name}_low"] = np.array([x.low for x in intervals])
             columns[f"{name}_high"] = np.array([x.high for x in intervals])
-    if first.periods_over_budget is not None:
-        columns["periods_over_budget"] = np.array([x.periods_over_budget for x in outcomes])
+    if any(x.periods_over_budget is not None for x in outcomes):
+        columns["periods_over_budget"] = np.array([x.periods_over_budget for x in outcomes], float)
     for name in _OF_EPISODES * (first.episodes is not None):
         columns[name] = np.array([getattr(x, name) for x in outcomes])
     return columns | {"violated": [", ".join(point.violated) for point in points]}
@@ -323,8 +323,9 @@ def outcome_grid(title: str, outcomes: Mapping[Any, HeldOut], *, sizes: bool = F
     else:
         columns["cost"] = [format_value(p.total_cost, money=True) for p in points]
         columns["saved"] = [format_value(p.total_saving, money=True) for p in points]
-    if over := [x.periods_over_budget for x in parts if x.periods_over_budget is not None]:
-        columns["periods over budget"] = list(map(format_share, over))
+    if any(x.periods_over_budget is not None for x in parts):
+        over = np.array([x.periods_over_budget for x in parts], float)
+        columns["periods over budget"] = list(map(format_share, over.tolist()))
     if any(p.violated for p in points):
         columns["breaks limit on"] = [describe_broken(p.violated) for p in points]
     return Grid(list(columns), list(zip(*columns.values(), strict=True)))

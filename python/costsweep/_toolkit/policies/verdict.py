@@ -156,10 +156,12 @@ def _check(outcome: HeldOut, subject: str) -> tuple[Grade, list[str]]:
     rule, blankets = outcome._rule, {"saving": ("flagging nobody", outcome._nobody)}
     if not (rule and rule.is_ranked):  # a ranked queue needs a model even with no threshold
         blankets["saving_over_everybody"] = describe_no_threshold(rule), outcome._everybody
+    cheaper: dict[bool, list[str]] = {}
     for saving, (name, blanket) in blankets.items():
         if not blanket.violated and _costs_less(blanket, outcome.point):
             interval = outcome._other_intervals.get(saving)
-            missed[f"cost more than {name}"] = interval is None or interval.high < 0
+            cheaper.setdefault(interval is None or interval.high < 0, []).append(name)
+    missed |= {f"cost more than {listing(names)}": is_sure for is_sure, names in cheaper.items()}
     sentences = [
         f"{subject} {fault}{'' if is_sure else ', but that could be chance'}."
         for fault, is_sure in missed.items()
