@@ -88,8 +88,8 @@ def test_models_in_files_must_be_of_the_same_rows(run):
     assert "b.csv has 1 rows but a.csv has 4" in run(line).error
 
 
-def test_pooling_files_that_look_like_models_is_a_warning(run, valid):
-    assert "use compare" in run("evaluate valid.csv valid.csv --label sick --score new").err
+def test_pooling_a_file_with_itself_is_refused(run, valid):
+    assert "given twice" in run("evaluate valid.csv valid.csv --label sick --score new").error
 
 
 def test_select_writes_the_librarys_policy_and_tests_it(run, valid):

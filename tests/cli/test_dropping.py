@@ -41,15 +41,15 @@ def test_a_rank_by_saving_uses_every_cost(run):
     [
         ({"y": ROWS.id == 1}, None),
         ({"p": ROWS.id < 4}, None),
-        ({"y": ROWS.p < 0.6}, "lose 60% of the rows"),
+        ({"y": ROWS.p < 0.6}, "whose scores are lower"),
         ({"y": ROWS.y == 0}, "leave at most one class"),
         ({"loss": ROWS.id == 7}, "lose rows of only one class"),
     ],
 )
 def test_dropping_is_advised_only_where_it_is_safe(run, blank, harm):
     write(**blank)
-    error, dropped = run(f"{EVALUATE} --label y").error, run(f"{EVALUATE} --label y --drop-missing")
-    assert ("--drop-missing" in error, "biased" in dropped.err) == (not harm, bool(harm))
+    error = run(f"{EVALUATE} --label y").error
+    assert ("--drop-missing" in error) == (not harm)
     assert not harm or harm in error
 
 

@@ -51,7 +51,7 @@ def test_by_position(run):
     write(scores=SCORES[:20], more=SCORES[20:])
     assert (run(line).json, run(line).err) == (expected(ROWS), "")
     write(scores=SCORES[:20], more=SCORES[:19:-1])
-    assert "differ in the column 'id'" in run(line).err
+    assert "differ in the column 'id'" in run(line).error
     write(scores=SCORES[:20], more=SCORES[19:])
     assert "61 rows in scores, more but 60 in labels" in run(line).error
 

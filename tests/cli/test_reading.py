@@ -467,10 +467,11 @@ def test_a_part_that_is_not_there(evaluate):
     assert "no column 'risk.p'" in evaluate(CLEAN, FLAGS.replace("risk", "risk.p")).error
 
 
-def test_dropping_what_is_not_missing_gets_a_warning(evaluate):
-    assert "may bias" in evaluate(f"{CLEAN}1,*0.98,5\n", f"{FLAGS} --drop-missing").err
-    missing = evaluate(f"{CLEAN}1,NA,5\n", f"{FLAGS} --drop-missing")
-    assert (missing.json, "may bias" in missing.err) == (EXPECTED, False)
+def test_only_a_few_unreadable_numbers_are_dropped(evaluate):
+    flags = f"{FLAGS} --drop-missing"
+    assert evaluate(CLEAN + "1,*0.98,5\n" * 2, flags).json == EXPECTED
+    assert "biases the result" in evaluate(CLEAN + "1,*0.98,5\n" * 3, flags).error
+    assert evaluate(CLEAN + "1,NA,5\n" * 3, flags).json == EXPECTED
 
 
 @pytest.mark.parametrize("error", [MemoryError, duckdb.OutOfMemoryException, pa.ArrowMemoryError])

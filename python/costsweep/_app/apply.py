@@ -1,10 +1,10 @@
 """The apply command: a policy's or a ladder's decision on each row of a file."""
 
-import contextlib
 import json
 import math
 from argparse import Namespace
 from datetime import timedelta
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,9 +13,11 @@ import costsweep as cs
 from costsweep._app.errors import UserError, quoted
 from costsweep._app.files import Array
 from costsweep._app.files.arrow import arrow, to_numpy, without_names
+from costsweep._app.files.formats import may_be_empty
 from costsweep._app.files.names import matches
 from costsweep._app.files.output import Decisions, Format, replacing, write_decisions
 from costsweep._app.files.reader import Reader, reading
+from costsweep._app.files.repeats import refuse_repeated_alerts, refuse_repeated_files
 from costsweep._app.files.source import EmptyFile, Source
 from costsweep._app.files.table import Role, Table, Wanted, stacked
 from costsweep._app.inputs import (
@@ -40,6 +42,7 @@ def apply_stored(given: Namespace, output_format: Format) -> dict[str, Any]:
     else:
         wanted, name = decision_columns(stored.scenario, [score], ranking_costs(stored)), "flagged"
     name = name if given.decision is None else given.decision
+    wanted = wanted._replace(only_decides=True)
     if given.earlier and not wanted.keys:
         raise UserError("--earlier carries budgets and snoozes, and this policy has neither.")
     if given.audit is not None and isinstance(stored, cs.Ladder):
@@ -51,11 +54,16 @@ def apply_stored(given: Namespace, output_format: Format) -> dict[str, Any]:
     with reading(options_of(given, None)) as reader:
         source = reader.open(given.file, wanted)
         _check_new_columns(source, name, given)
+        if source.unread:
+            raise UserError(
+                f"The output would lack the array {quoted(source.unread[0])} of {source.shown}, "
+                "which holds Python objects. Save it as text, with astype(str), or leave it out."
+            )
         table, blank = reader.table(source, wanted)
         kept = np.ones_like(table.positive) if blank is None else ~blank
         if (dropped := reader.rows_to_drop([table], wanted)) is not None:
             kept[kept.copy()] = ~dropped
-        before = _earlier_alerts(reader, given.earlier, stored, name, wanted)
+        before = _earlier_alerts(reader, given.earlier, stored, name, wanted, source)
         table, earlier = _read_together(reader, table, wanted, dropped, before)
         scores, columns = table.numbers[score], cost_data(table)
         added = {name: stored.predict(scores, cost_data=columns, earlier=earlier)}
@@ -133,31 +141,48 @@ def _draw_audit(
 
 
 def _earlier_alerts(
-    reader: Reader, files: list[str], stored: cs.Policy | cs.Ladder, name: str, wanted: Wanted
+    reader: Reader,
+    files: list[str],
+    stored: cs.Policy | cs.Ladder,
+    name: str,
+    wanted: Wanted,
+    batch: Source,
 ) -> Table | None:
     """Read the keys of the alerts in the ``--earlier`` files, whose decisions are in ``name``."""
     if isinstance(stored, cs.Ladder):
         alert_columns = Wanted(None, [], [*wanted.keys, (Role.ID, name)], deciding=[name])
     else:
         alert_columns = Wanted(name, [], wanted.keys, deciding=[name])
-    with contextlib.suppress(EmptyFile):
-        if files:
-            table = stacked(reader.each(files, alert_columns))
-            reader.rows_to_drop([table], alert_columns)
-            # In CSV, apply puts an apostrophe before text that looks like a formula.
-            unmarked = arrow("compute").replace_substring_regex
-            keys = {x: unmarked(texts, "^'([-+=@])", r"\1") for x, texts in table.keys.items()}
-            alerts = table.positive
-            if isinstance(stored, cs.Ladder):
-                alerts = _had_limited_action(stored, keys.pop(name))
-            return Table(alerts, {}, keys, {}).take(alerts)
-    return None
+    refuse_repeated_files(files)
+    try:
+        parts = [x for some in reader.parts(files, alert_columns) for x in some] if files else []
+    except EmptyFile as error:
+        if not all(may_be_empty(x) or Path(x).is_dir() for x in files):
+            raise UserError(
+                f"{error} Without its alerts, their places and snoozes would be given again. Get a "
+                "new copy or, if there were no earlier rows, leave it out."
+            ) from None
+        return None
+    if not parts:
+        return None
+    table = stacked([x for _, x in parts])
+    reader.rows_to_drop([table], alert_columns)
+    # In CSV, apply puts an apostrophe before text that looks like a formula.
+    unmarked = arrow("compute").replace_substring_regex
+    keys = {x: unmarked(texts, "^'([-+=@])", r"\1") for x, texts in table.keys.items()}
+    alerts = table.positive
+    if isinstance(stored, cs.Ladder):
+        alerts = _had_limited_action(stored, keys.pop(name))
+    masks = np.split(alerts, np.cumsum([len(x.positive) for _, x in parts])[:-1])
+    logs = [(source, mask) for (source, _), mask in zip(parts, masks, strict=True)]
+    refuse_repeated_alerts(reader, logs, batch, wanted)
+    return Table(alerts, {}, keys, {}).take(alerts)
 
 
 def _had_limited_action(ladder: cs.Ladder, actions: Any) -> Any:
     """Mark the rows whose earlier decision was the ladder's limited action."""
     names = [x.strip() for x in ladder.actions]
-    if others := set(actions.unique().to_pylist()) - set(names):
+    if others := set(actions.fill_null("").unique().to_pylist()) - set(names):
         raise UserError(
             f"--earlier has the action {quoted(min(others))}, which this ladder does not take. "
             "Pass what apply wrote with the same ladder."

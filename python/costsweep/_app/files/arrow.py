@@ -218,6 +218,7 @@ def open_feather(path: Path, request: Request) -> InMemory:
 def open_npz(path: Path, request: Request) -> InMemory:
     """Read NumPy's arrays as columns: those that are as long as the first one wanted."""
     columns: dict[str, Any] = {}
+    unread = []
     with reporting_damage(request.shown, "npz"), np.load(path, allow_pickle=False) as arrays:
         names = list(arrays)
         wanted = [names[i] for name in sorted(request.sought) for i in matches(name, names)]
@@ -236,7 +237,10 @@ def open_npz(path: Path, request: Request) -> InMemory:
                         f"The{message[3:]}. Save a plain array, with one entry for each row."
                     ) from None
                 tell("note", f"{message}, and is left out.")
-    return InMemory(arrow().table({x: columns[x] for x in names if x in columns}), request)
+                unread += [name] * ("pickle" in str(error))
+    source = InMemory(arrow().table({x: columns[x] for x in names if x in columns}), request)
+    source.unread = unread
+    return source
 
 
 def open_arff(path: Path, request: Request) -> _Arff:

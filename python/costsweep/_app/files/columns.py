@@ -98,6 +98,11 @@ class Columns:
         is_absent = f"{is_missing(text)} OR {trimmed(text)} IN ('None', '[nan]', '[]')"
         return self.missing[column] & ~self._array(f"SELECT {is_absent} FROM {self._cells()}")
 
+    def like_numbers(self, column: int) -> Array:
+        """Mark a column's cells that hold a digit or an infinity."""
+        has_number = rf"regexp_matches(coalesce(c{column}, ''), '(?i)\d|\binf(inity)?\b|\u221e')"
+        return self._array(f"SELECT {has_number} FROM {self._cells()}")
+
     def _first_spellings(self, column: int) -> list[str]:
         """Return the usual labels and the first rows' texts, which the quick pass looks for.
 

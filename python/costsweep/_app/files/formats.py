@@ -39,6 +39,8 @@ _TABLES_BY_LOG = {
 _PART_NAME = re.compile(
     r"\.(csv|tsv|json|jsonl|ndjson|feather|arrow)$|^(part-|\d+_\d+$)", re.IGNORECASE
 )
+_TABLE_NAME = re.compile(r"\.(csv|tsv|jsonl|ndjson|feather|arrow|xlsx|npz|arff)$", re.IGNORECASE)
+_MAY_BE_EMPTY = re.compile(r"\.(jsonl|ndjson)$|^([._]|part[-_.]?\d|\d+_\d+$)", re.IGNORECASE)
 
 
 def open_source(
@@ -60,25 +62,31 @@ def expand(name: str) -> list[str]:
     """
     if name == "-" or not Path(name).is_dir():
         return [name]
-    contents = sorted(_contents(Path(name), frozenset()))
-    _refuse_logged_table(name, contents)
-    _refuse_part_of_logged_table(name, Path(name))
-    files = [
-        path
-        for path in contents
-        if path.is_file()
-        and not any(part.startswith((".", "_")) for part in path.relative_to(name).parts)
-    ]
+    files = _visible_files(name)
     parts = [
         x
         for x in files
         if x.suffix.lower() in (".parquet", ".parq", ".pq") or start_of(x) == PARQUET
-    ] or [x for x in files if _PART_NAME.search(re.sub(PACKED_SUFFIX, "", x.name))]
+    ] or [x for x in files if _PART_NAME.search(_unpacked_name(x))]
     if not parts:
         raise UserError(
             f"{name} is a folder with no Parquet, CSV or JSON files. Name the files themselves."
         )
     return list(map(str, parts))
+
+
+def passed_over(name: str) -> list[str]:
+    """Return a folder's files that may be tables, and are neither its parts nor copies of them."""
+    if name == "-" or not Path(name).is_dir():
+        return []
+    stems = {_without_suffixes(Path(x)) for x in expand(name)}
+    tables = (x for x in _visible_files(name) if _TABLE_NAME.search(_unpacked_name(x)))
+    return [str(x) for x in tables if _without_suffixes(x) not in stems]
+
+
+def may_be_empty(file: str) -> bool:
+    """Return whether a file's name is one under which programs write no bytes for no rows."""
+    return bool(_MAY_BE_EMPTY.search(_unpacked_name(Path(file))))
 
 
 def refuse_logged_parts(names: Sequence[str]) -> None:
@@ -107,6 +115,31 @@ def _open(path: Path, parts: list[str], request: Request) -> Source:
     if JSON.match(text):
         return open_json(path, request)
     return (open_arff if ARFF.match(text) else Delimited)(path, request)
+
+
+def _visible_files(folder: str) -> list[Path]:
+    """Return the files under a folder that are not hidden, with part 2 before part 10."""
+    contents = sorted(_contents(Path(folder), frozenset()), key=_natural_order)
+    _refuse_logged_table(folder, contents)
+    _refuse_part_of_logged_table(folder, Path(folder))
+    return [
+        path
+        for path in contents
+        if path.is_file()
+        and not any(part.startswith((".", "_")) for part in path.relative_to(folder).parts)
+    ]
+
+
+def _natural_order(path: Path) -> tuple[list[str], Path]:
+    return [re.sub(r"\d+", lambda x: x[0].zfill(20), part) for part in path.parts], path
+
+
+def _unpacked_name(path: Path) -> str:
+    return re.sub(PACKED_SUFFIX, "", path.name)
+
+
+def _without_suffixes(path: Path) -> Path:
+    return path.parent / Path(_unpacked_name(path)).stem
 
 
 def _contents(folder: Path, above: frozenset[Path]) -> Iterator[Path]:

@@ -1,32 +1,36 @@
 """Combining files: pooled rows, a model in each file, or labels from a second file."""
 
-import contextlib
 import functools
 import os
 import re
+import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from costsweep._app.errors import UserError, quoted, tell, warn
+from costsweep._app.errors import UserError, quoted, warn
 from costsweep._app.files import Array
 from costsweep._app.files.arrow import arrow, dense_ranks, stacked_texts, to_numpy, without_names
-from costsweep._app.files.names import folded, matches
-from costsweep._app.files.reader import (
+from costsweep._app.files.confidence import check_confidence
+from costsweep._app.files.dropping import (
+    FILL_LABELS,
     PARTLY_LABELLED,
-    Reader,
+    Gap,
+    Loss,
     changes_alerts,
     check_dropping,
-    harm_of_dropping,
+    tell_dropped,
 )
+from costsweep._app.files.ids import find_clash
+from costsweep._app.files.names import folded
+from costsweep._app.files.reader import Reader
+from costsweep._app.files.repeats import refuse_repeated_files, refuse_repeated_rows
 from costsweep._app.files.source import Source
 from costsweep._app.files.staging import PACKED_SUFFIX
 from costsweep._app.files.table import Role, Table, Wanted, stacked
 
-# Fewer labels than this could agree by chance.
-_ROWS_TO_BE_SURE = 30
 # To compare two files' keys takes neither the order of groups nor a wall clock.
 _COMPARED_AS = {Role.GROUP: Role.PERIOD, Role.LOCAL_TIME: Role.TIME}
 
@@ -45,6 +49,7 @@ class Join:
         self._tables: dict[frozenset[str], Table] = {}
         self._labels = self._labelled(wanted, frozenset())
         self._used = np.zeros_like(self._labels.positive)
+        self._predicted: list[Table] = []  # the keys of the predictions that have been read
         if not len(self._used):
             raise UserError(f"There are no rows to use in {self._file}.")
 
@@ -57,6 +62,7 @@ class Join:
         keys = [
             stacked([Table(x.positive, {}, self._keys(x), {}) for _, x in pairs]) for pairs in parts
         ]
+        self._predicted += keys
         if self._on:
             label_codes, *codes = self._codes([self._labels, *keys], self._on)
             self._refuse_repeats(self._labels, label_codes, self._file)
@@ -76,6 +82,13 @@ class Join:
             kept = self._kept(tables[-1], partners, model_codes, shown, wanted)
             self._refuse_repeats(tables[-1], np.where(kept, model_codes, -1), shown)
             rows_of_codes.append(_row_of_code(np.where(kept, model_codes, -1), most))
+        if not self._on:  # the models' files may share an id that the labels lack
+            named = [(", ".join(x), [s for s, _ in y]) for x, y in zip(models, parts, strict=True)]
+            if clash := find_clash(self._reader, named, wanted):
+                raise UserError(
+                    f"{clash.finding}, so their rows cannot both pair by position with those of "
+                    f"{self._file}. Put them in its order, or give it that column and pass --on."
+                )
         shared = np.min(rows_of_codes, axis=0) >= 0
         if self._lists_events and (shared != (np.max(rows_of_codes, axis=0) >= 0)).any():
             raise UserError("The models' files have different keys. Give them all the same rows.")
@@ -89,21 +102,40 @@ class Join:
 
         A label with no prediction may mean that the model skipped its hardest rows.
         """
-        if not self._used.all():
-            finding = self._describe_unpaired(
-                self._labels, ~self._used, self._file, "among the predictions"
+        if not (count := int((unused := ~self._used).sum())):
+            return
+        if self._is_partial:
+            warn(
+                f"{count:,} of the {len(unused):,} labels are of rows that were not given. The "
+                "figures are for the rows that were. To judge the others too, pass their files."
             )
-            finding += f" They have {self._example}."
-            if self._is_partial:
-                warn(f"{finding} Those labels were not used. Pass every row that the policy saw.")
-                return
-            harm = harm_of_dropping(~self._used, self._labels.positive)
-            self._drop(
-                finding,
-                "lose rows of only one class" if self._lists_events else harm,
-                ~self._used,
-                self._file,
-            )
+            return
+        finding = self._describe_unpaired(self._labels, unused, self._file, "among the predictions")
+        remedy = (
+            "Give them the score that they would have in use, such as the lowest if they would "
+            f"never be flagged. If they were not meant to be scored, take them out of {self._file}."
+        )
+        gap = Gap(f"{finding} They have {self._example}.", remedy)
+        check_dropping(gap, self._loss_of_unused(), self._reader.options.drop_missing)
+        tell_dropped(count, len(unused), "having no prediction", self._file)
+
+    def _loss_of_unused(self) -> Loss:
+        """Measure the loss of the labels that have no prediction.
+
+        Keys before or after all those of the predictions are another stretch of the rows, such as
+        another month, whose share of positives may differ. A stretch of one class is not.
+        """
+        positive, unused = self._labels.positive, ~self._used
+        codes, *predicted = self._codes([self._labels, *self._predicted], self._on, Role.ID)
+        ends = np.concatenate(predicted)
+        is_among = np.ones_like(positive)
+        for stretch in ((codes >= 0) & (codes < ends[ends >= 0].min()), codes > ends.max()):
+            if self._lists_events or len(np.unique(positive[stretch])) == 2:
+                is_among &= ~stretch
+        loss = Loss.of(unused, positive, is_among & (self._labels.gaps.get(None, 0) == 0))
+        if self._lists_events:  # whose negatives are the predictions with no partner
+            loss.rows[0, 0] = loss.weights[0, 0] = max(len(ends) - loss.rows[0, 1], 1)
+        return loss._replace(is_of_one_class=self._lists_events)
 
     def _predictions(self, source: Source, wanted: Wanted) -> Table:
         """Read the wanted columns of a file of predictions, but for those that only labels have."""
@@ -128,10 +160,12 @@ class Join:
     def _keys(self, table: Table) -> dict[str, Any]:
         return {name: table.keys[name] for name in self._on}
 
-    def _codes(self, tables: Sequence[Table], names: Sequence[str]) -> list[Array]:
+    def _codes(
+        self, tables: Sequence[Table], names: Sequence[str], role: Role = Role.PARTNER
+    ) -> list[Array]:
         """Return numbers for each table's rows that are equal where the keys are. Blank is -1."""
         columns = (stacked_texts([x.keys[name] for x in tables]) for name in names)
-        codes, *others = map(self._reader.key, names, columns, [Role.PARTNER] * len(names))
+        codes, *others = map(self._reader.key, names, columns, [role] * len(names))
         for other in others:
             pairs = dense_ranks(codes * (other.max() + 1) + other)
             codes = np.where(np.minimum(codes, other) < 0, -1, pairs)
@@ -183,8 +217,14 @@ class Join:
         hint = PARTLY_LABELLED * (not (self._lists_events or self._is_partial))
         if wanted.deciding:
             raise changes_alerts(finding, hint)
-        self._drop(finding, harm_of_dropping(is_unpaired, table.positive), is_unpaired, shown, hint)
-        self._reader.dropped += int(is_unpaired.sum())
+        labelled = ~is_unpaired & (table.gaps.get(None, 0) == 0)
+        scores = [table.numbers[x] for x in wanted.scores]
+        loss = Loss.of(is_unpaired, table.positive, labelled, scores)
+        gap = Gap(finding, FILL_LABELS if hint else "Give each row its key.", hint)
+        loss = loss._replace(needs_both_classes=not self._is_partial)
+        check_dropping(gap, loss, self._reader.options.drop_missing)
+        tell_dropped(loss.dropped, loss.size, "having no partner", shown)
+        self._reader.dropped += loss.dropped
         return ~is_unpaired
 
     def _describe_unpaired(self, table: Table, is_unpaired: Array, file: str, where: str) -> str:
@@ -193,16 +233,6 @@ class Join:
         return (
             f"{count:,} of the {len(is_unpaired):,} rows of {file} {verb} no partner {where}, "
             f"such as {_show_key(table, self._on, np.argmax(is_unpaired))}."
-        )
-
-    def _drop(
-        self, finding: str, harm: str | None, is_unpaired: Array, file: str, hint: str = ""
-    ) -> None:
-        count = int(is_unpaired.sum())
-        check_dropping(finding, harm, self._reader.options.drop_missing, hint=hint)
-        tell(
-            "note",
-            f"dropped {count:,} of the {len(is_unpaired):,} rows of {file} for having no partner.",
         )
 
     def _refuse_repeats(self, table: Table, codes: Array, file: str) -> None:
@@ -238,32 +268,16 @@ class Join:
     def _check_positions(
         self, sources: Sequence[Source], rows: int, shown: str, wanted: Wanted
     ) -> None:
-        """Check that rows can pair by position, and warn if a likely id says otherwise.
-
-        A column that both files have, and that is not otherwise used, is likely an id.
-        """
+        """Check that rows can pair by position: they are as many, and no id says otherwise."""
         if rows != len(self._used):
             raise UserError(
                 f"There are {rows:,} rows in {shown} but {len(self._used):,} in {self._file}, "
                 "so they cannot pair by position. Name the columns that identify a row, with --on."
             )
-        for name in sources[0].names:
-            is_shared = all(len(matches(name, x.names)) == 1 for x in (*sources, *self._sources))
-            with contextlib.suppress(UserError):
-                if is_shared and not matches(name, wanted.names):
-                    both = [
-                        self._table(x, Wanted(None, []), [name]) for x in (sources, self._sources)
-                    ]
-                    ours, theirs = self._codes(both, [name])
-                    if count := np.count_nonzero(
-                        (ours != theirs) & (np.minimum(ours, theirs) >= 0)
-                    ):
-                        warn(
-                            f"Rows were paired by position, but {shown} and {self._file} differ in "
-                            f"the column {quoted(name)} in {count:,} of them. If it identifies a "
-                            "row, name it with --on."
-                        )
-                        return
+        if clash := find_clash(
+            self._reader, [(shown, sources), (self._file, self._sources)], wanted
+        ):
+            raise clash.error()
 
 
 def pooled(reader: Reader, files: Sequence[str], wanted: Wanted, join: Join | None = None) -> Table:
@@ -271,18 +285,20 @@ def pooled(reader: Reader, files: Sequence[str], wanted: Wanted, join: Join | No
 
     A caller that reads several sets of rows against one file of labels passes its ``join``.
     """
+    refuse_repeated_files(files)
     if join is not None:
         tables = join.read([files], wanted)
     elif reader.options.join is not None:
         tables = _read_joined(reader, [files], wanted)
     else:
-        tables = reader.each(files, wanted)
-        _warn_if_alike(tables)
-    table = stacked(tables)
-    table = _complete(reader, table, wanted, reader.rows_to_drop([table], wanted), files)
+        parts = [part for some in reader.parts(files, wanted) for part in some]
+        refuse_repeated_rows(parts, wanted)
+        tables = [table for _, table in parts]
+    dropped = reader.rows_to_drop([table := stacked(tables)], wanted)
+    complete = _complete(reader, table, wanted, dropped, files)
     for name in wanted.scores:
-        warn_if_confidence(table.numbers[name], f"the column {quoted(name)}")
-    return table
+        check_confidence(table, name, dropped, partial=None in wanted.optional)
+    return complete
 
 
 def by_column(numbers: dict[str, Array], scores: Sequence[str]) -> dict[str, Array]:
@@ -298,27 +314,35 @@ def by_file(reader: Reader, files: Sequence[str], wanted: Wanted) -> tuple[Table
     The first wanted number is the score, and all else must be the same in every file.
     """
     names = _model_names(files)
+    by_key, sources = "", []
     if reader.options.join is None:
-        tables = reader.each(files, wanted)
+        parts = reader.parts(files, wanted)
+        tables = [stacked([Table.empty(wanted), *(x for _, x in some)]) for some in parts]
+        sources = [(file, [x for x, _ in some]) for file, some in zip(files, parts, strict=True)]
+        by_key = f"--join {shlex.quote(next(x for x in files if x != '-'))} "
     else:
         tables = _read_joined(reader, [[file] for file in files], wanted)
     for file, table in zip(files, tables, strict=True):
         if (size := len(table.positive)) != len(tables[0].positive):
             raise _not_the_same_rows(
-                f"{file} has {size:,} rows but {files[0]} has {len(tables[0].positive):,}"
+                f"{file} has {size:,} rows but {files[0]} has {len(tables[0].positive):,}", by_key
             )
+    if sources and len(tables[0].positive) and (clash := find_clash(reader, sources, wanted)):
+        raise clash.error(by_key)
     missing = reader.rows_to_drop(tables, wanted)
     first = _complete(reader, tables[0], wanted, missing, files)
+    for file, table in zip(files, tables, strict=True):
+        check_confidence(table, wanted.numbers[0], missing, file)
     tables = [table if missing is None else table.take(~missing) for table in tables]
     for file, table in zip(files, tables, strict=True):
-        warn_if_confidence(table.numbers[wanted.numbers[0]], file)
         for name, ours, theirs in _shared_columns(reader, tables[0], table, wanted):
             if (differ := (ours != theirs) & ((ours == ours) | (theirs == theirs))).any():
                 row = np.argmax(differ)
                 row = row if missing is None else np.flatnonzero(~missing)[row]
                 raise _not_the_same_rows(
                     f"{file} and {files[0]} differ in the column {quoted(name)}, at row "
-                    f"{row + 1:,} of the data"
+                    f"{row + 1:,} of the data",
+                    by_key,
                 )
     return first, {
         name: x.numbers[wanted.numbers[0]] for name, x in zip(names, tables, strict=True)
@@ -331,15 +355,6 @@ def find_model(name: str | None, models: Sequence[str]) -> str | None:
         return name
     matching = [model for model in models if folded(model) in (folded(name), folded(_stem(name)))]
     return matching[0] if len(matching) == 1 else name
-
-
-def warn_if_confidence(scores: Array, name: str) -> None:
-    """Warn if the scores look like the probability of the predicted class."""
-    if 0.5 <= scores.min() < scores.max() <= 1:
-        warn(
-            f"Every score in {name} is from 0.5 to 1, so it may be the probability of the "
-            "predicted class. If so, use that of the positive class instead."
-        )
 
 
 def _read_joined(reader: Reader, models: Sequence[Sequence[str]], wanted: Wanted) -> list[Table]:
@@ -358,16 +373,6 @@ def _complete(
     return table
 
 
-def _warn_if_alike(tables: Sequence[Table]) -> None:
-    first, *others = tables
-    alike = others and all(np.array_equal(first.positive, x.positive) for x in others)
-    if alike and len(first.positive) >= _ROWS_TO_BE_SURE and first.positive.any():
-        warn(
-            "The files have the same labels, row for row, but were pooled as different rows. "
-            "If each holds a model, use compare with one --score."
-        )
-
-
 def _shared_columns(reader: Reader, a: Table, b: Table, wanted: Wanted) -> Iterator[Any]:
     """Yield the name and both tables' values of each column that must be the same in both."""
     yield wanted.label, a.positive, b.positive
@@ -379,10 +384,11 @@ def _shared_columns(reader: Reader, a: Table, b: Table, wanted: Wanted) -> Itera
             yield name, *np.split(without_names(both), 2)
 
 
-def _not_the_same_rows(finding: str) -> UserError:
+def _not_the_same_rows(finding: str, by_key: str) -> UserError:
+    advice = f" To pair them by a column of ids, add {by_key}--on COL." * bool(by_key)
     return UserError(
         f"{finding}. With one --score each file is a model, so all need the same rows in the same "
-        "order."
+        f"order.{advice}"
     )
 
 

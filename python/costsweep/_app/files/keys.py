@@ -157,6 +157,8 @@ class KeyColumn:
 
     def _times(self, local: bool) -> Any:
         compute, texts = arrow("compute"), self._texts
+        if local and not len(texts):
+            return np.empty(0, "M8[us]")
         first = texts[0].as_py() if len(texts) else "0"
         unit = re.fullmatch(r"-?\d+ ([mun]?s)", first)  # a duration, as it is written here
         if unit or _NUMBER.fullmatch(first.strip().lower()):
@@ -305,7 +307,7 @@ def _iso_clock(text: str) -> str | None:
         return None
     hour, minute, second, fraction, half, utc, offset = match.groups("")
     hours = int(hour) % 12 + 12 * (half == "PM") if half else int(hour)
-    if hours > 23 or (fraction and not second):
+    if hours > 23 or (half == "AM" and int(hour) > 12) or (fraction and not second):
         return None
     return f"{hours:02}{minute}{second or ':00'}.{fraction or 0}{offset or 'Z' * bool(utc)}"
 

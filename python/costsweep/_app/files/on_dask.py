@@ -1,6 +1,7 @@
 """``--scheduler``: Parquet files, read a few row groups at a time by Dask's workers."""
 
 import contextlib
+import functools
 import logging
 import os
 from collections.abc import Iterator, Sequence
@@ -11,12 +12,14 @@ import numpy as np
 from costsweep._app.errors import UserError, import_extra, quoted
 from costsweep._app.files.arrow import Parquet
 from costsweep._app.files.columns import Labels
+from costsweep._app.files.confidence import SAMPLE_ROWS, check_confidence
+from costsweep._app.files.dropping import Gap, Loss, check_dropping, tell_dropped
 from costsweep._app.files.formats import expand
-from costsweep._app.files.joining import warn_if_confidence
 from costsweep._app.files.options import Options
-from costsweep._app.files.reader import note_dropped, reading
+from costsweep._app.files.reader import Lacking, loss_of, reading
+from costsweep._app.files.repeats import label_digest, refuse_repeated_files, same_labels
 from costsweep._app.files.staging import PARQUET, start_of
-from costsweep._app.files.table import Table, Wanted
+from costsweep._app.files.table import Table, Wanted, stacked
 from costsweep._core.progress import progress
 
 _ROWS_A_PART = 1 << 21
@@ -41,10 +44,13 @@ class _Part(NamedTuple):
 
 
 class _PartCounts(NamedTuple):
-    """How many usable rows a part has, and which labels."""
+    """How many usable rows a part has, which labels, and what it lacks."""
 
     usable: int
     labels: Labels
+    digest: bytes | None  # of the labels
+    gap: Gap | None
+    loss: Loss | None  # under --drop-missing
 
 
 @contextlib.contextmanager
@@ -63,21 +69,21 @@ def on_scheduler(
         for part, counts in zip(parts, counted, strict=True):
             labels.merge(counts.labels, f"the column {quoted(wanted.label)} of {part.path}")
         rows, usable = sum(len(part.rows) for part in parts), sum(x.usable for x in counted)
-        if usable < rows:
-            note_dropped(rows - usable, rows)
+        _refuse_same_labels(parts, counted)
+        if gap := next((x.gap for x in counted if x.gap), None):
+            loss = functools.reduce(Loss.plus, (x.loss for x in counted))
+            check_dropping(gap, loss, options.drop_missing)
+            tell_dropped(rows - usable, rows)
         if not usable:
             raise UserError(f"There are no rows to use in {', '.join(names)}.")
         tables = [dask.delayed(_read)(part, wanted, options) for part in parts]
 
+        filled = [x for x, n in zip(tables, counted, strict=True) if n.usable]
         for name in wanted.scores:
-            ends = [
-                dask.delayed(_ends)(x, name)
-                for x, n in zip(tables, counted, strict=True)
-                if n.usable
-            ]
-            if ends[0].compute()[0] >= 0.5:  # so most runs are spared a pass over the files
-                extremes = np.concatenate(dask.compute(*ends, traverse=False))
-                warn_if_confidence(extremes, f"the column {quoted(name)}")
+            samples = [dask.delayed(_sample)(x, name, SAMPLE_ROWS / usable) for x in filled]
+            # Most runs are spared a pass over the files.
+            if samples[0].compute().numbers[name].min() >= 0.5:
+                check_confidence(stacked(dask.compute(*samples, traverse=False)), name, None)
 
         def column(name: str | None) -> Any:
             pieces = (dask.delayed(_column)(table, name) for table in tables)
@@ -92,7 +98,9 @@ def on_scheduler(
 
 def _parts(names: Sequence[str], wanted: Wanted, options: Options) -> list[_Part]:
     files, parts = [file for name in names for file in expand(name)], []
+    refuse_repeated_files(names)
     with reading(options) as reader, progress(len(files), "Listing") as advance:
+        reader.refuse_passed_over(names, wanted)
         for file in files:
             if file == "-" or start_of(file) != PARQUET:
                 raise UserError(f"--scheduler reads only Parquet files, and {file} is not one.")
@@ -130,29 +138,49 @@ def _connected(scheduler: str) -> Iterator[None]:
             raise UserError("Workers kept dying on one task. Give them more memory.") from None
 
 
-def _load(part: _Part, wanted: Wanted, options: Options) -> tuple[Table, Labels]:
+def _refuse_same_labels(parts: Sequence[_Part], counted: Sequence[_PartCounts]) -> None:
+    paths: dict[bytes, str] = {}
+    for part, counts in zip(parts, counted, strict=True):
+        if counts.digest and paths.setdefault(counts.digest, part.path) != part.path:
+            raise same_labels(paths[counts.digest], part.path)
+
+
+def _load(part: _Part, wanted: Wanted, options: Options) -> tuple[Table, Labels, Lacking | None]:
+    """Read a part. Whether its rows with gaps may be dropped depends on all the parts."""
     with reading(options, threads=1) as reader:
         source = reader.open(part.path, wanted)
         assert isinstance(source, Parquet)
         source.restrict_to(part.rows)
         table, _ = reader.table(source, wanted)
-        dropped = reader.rows_to_drop([table], wanted)
-    return table if dropped is None else table.take(~dropped), reader.labels
+        if lacking := reader.lacking(table, wanted):
+            check_dropping(lacking.gap, None, options.drop_missing)
+    return table, reader.labels, lacking
 
 
 def _count(part: _Part, wanted: Wanted, options: Options) -> _PartCounts:
-    """Count a part's usable rows, and return its labels so that all parts' can be compared."""
+    """Count a part's usable rows, and return what it takes to compare it with the others."""
     needed = wanted if options.drop_missing else Wanted(wanted.label, [])
-    table, labels = _load(part, needed, options)
-    return _PartCounts(len(table.positive), labels)
+    table, labels, lacking = _load(part, needed, options)
+    dropped = lacking.rows if lacking else np.zeros_like(table.positive)
+    loss = None
+    if options.drop_missing:
+        loss = loss_of(dropped, [table], wanted)
+        loss = loss._replace(is_of_one_class=not lacking or lacking.is_of_one_class)
+    gap = lacking.gap if lacking else None
+    return _PartCounts(int((~dropped).sum()), labels, label_digest(table.positive), gap, loss)
 
 
 def _read(part: _Part, wanted: Wanted, options: Options) -> Table:
-    return _load(part, wanted, options)[0]
+    table, _, lacking = _load(part, wanted, options)
+    return table.take(~lacking.rows) if lacking else table
 
 
-def _ends(table: Table, name: str) -> list[float]:
-    return [table.numbers[name].min(), table.numbers[name].max()]
+def _sample(table: Table, name: str, share: float) -> Table:
+    """Draw a share of the rows, and add those with the least and the greatest score."""
+    scores = table.numbers[name]
+    count = min(len(scores), int(share * len(scores)))
+    drawn = np.random.default_rng(0).choice(len(scores), count, replace=False)
+    return table.take(np.union1d(drawn, [scores.argmin(), scores.argmax()]))
 
 
 def _column(table: Table, name: str | None) -> Any:

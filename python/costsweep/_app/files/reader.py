@@ -6,27 +6,36 @@ import re
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from costsweep._app.errors import UserError, flag_of, quoted, tell, warn
+from costsweep._app.errors import UserError, flag_of, quoted, tell
 from costsweep._app.files import Array
 from costsweep._app.files.arrow import arrow
 from costsweep._app.files.columns import Columns, Labels
-from costsweep._app.files.formats import expand, open_source
+from costsweep._app.files.confidence import may_be_confidence, predicted_classes
+from costsweep._app.files.dropping import (
+    FILL_COSTS,
+    FILL_LABELS,
+    FILL_VALUES,
+    PARTLY_LABELLED,
+    Gap,
+    Loss,
+    changes_alerts,
+    check_dropping,
+    is_few,
+    tell_dropped,
+)
+from costsweep._app.files.formats import expand, may_be_empty, open_source, passed_over
 from costsweep._app.files.keys import KeyColumn
 from costsweep._app.files.names import example_part, matches
 from costsweep._app.files.options import Options
 from costsweep._app.files.source import EmptyFile, Source
 from costsweep._app.files.sql import connect
-from costsweep._app.files.table import Role, Table, Wanted, any_of, stacked
+from costsweep._app.files.table import Role, Table, Wanted, any_of
 from costsweep._core.progress import progress
 
-_FEW_ROWS, _FEW_SHARE = 2, 0.05
-PARTLY_LABELLED = (
-    " If only some rows were checked, as for a policy in use, run 'costsweep monitor'."
-)
 _CAUSES = {
     r"\*[\d.]+": "Weka puts a * on the predicted class's probability. Remove every *.",
     r"[cds]|continuous|discrete|string": "It may be one of the two rows of types and roles that "
@@ -38,10 +47,18 @@ _FORMAT_OF_OPTION = {"sheet": "a workbook", "encoding": "text", "no_header": "CS
 _MOST_ROWS = 1 << 40  # a gap's number is a multiple of this for its column, plus its row
 
 
+class Lacking(NamedTuple):
+    """The rows of a table that lack a value that they need."""
+
+    rows: Array
+    gap: Gap
+    is_of_one_class: bool  # whether only a cost that one class incurs is lacking
+
+
 class Reader:
     """Reads one command's files into tables, and remembers where their values came from.
 
-    A table is made in three steps: `table` or `each` reads it, `rows_to_drop` checks its missing
+    A table is made in three steps: `table` or `parts` reads it, `rows_to_drop` checks its missing
     values, and `complete` drops those rows and reads its keys.
     """
 
@@ -79,28 +96,47 @@ class Reader:
         """Yield each file, after the index of the name that stands for it.
 
         Writers of parts leave empty files, so those are passed over unless there are no others.
+        Any other empty file that is named may be an export that failed.
         """
         files = [(i, file) for i, name in enumerate(names) for file in expand(name)]
+        self.refuse_passed_over(names, wanted)
         empty = []
         with progress(len(files), "Reading") as advance:
             for i, file in files:
                 try:
                     yield i, self.open(file, wanted)
                 except EmptyFile as error:
+                    if file in names and len(files) > 1 and not may_be_empty(file):
+                        raise UserError(
+                            f"{error} Get a new copy or, if it has no rows, leave it out."
+                        ) from None
                     empty.append((file, error))
                 advance(1)
         if len(empty) == len(files):
             raise empty[0][1]
         for file, fault in empty:
-            if file in names:
+            if file in names or not may_be_empty(file):
                 tell("note", str(fault))
 
-    def each(self, names: Sequence[str], wanted: Wanted) -> list[Table]:
-        """Return a table for each file or folder, which still has its rows with missing values."""
-        parts = [[Table.empty(wanted)] for _ in names]
+    def refuse_passed_over(self, names: Sequence[str], wanted: Wanted) -> None:
+        """Refuse a folder with a file that has the wanted columns, but is not one of its parts."""
+        for folder, file in ((name, x) for name in names for x in passed_over(name)):
+            try:
+                source = open_source(self.database, self._scratch, file, wanted.names, self.options)
+            except UserError:
+                continue
+            if all(map(source.has, wanted.scores or wanted.names)):
+                raise UserError(
+                    f"{file} has the columns, but not the format of the other files in {folder}, "
+                    "so its rows would be left out. Name the files themselves, or move it."
+                )
+
+    def parts(self, names: Sequence[str], wanted: Wanted) -> list[list[tuple[Source, Table]]]:
+        """Return each name's files and their tables, which still have rows with missing values."""
+        parts: list[list[tuple[Source, Table]]] = [[] for _ in names]
         for i, source in self.sources(names, wanted):
-            parts[i].append(self.table(source, wanted)[0])
-        return list(map(stacked, parts))
+            parts[i].append((source, self.table(source, wanted)[0]))
+        return parts
 
     def note_unused_options(self) -> None:
         """Tell the user of any flag that had no effect on these files."""
@@ -143,6 +179,8 @@ class Reader:
         }
         values = {name: columns.numbers[i] for name, i in numbers.items()}
         table = Table(positive, values, {name: columns.keys[i] for name, i in keys.items()}, gaps)
+        if wanted.is_judged and any(may_be_confidence(values[x]) for x in wanted.scores):
+            table.keys.update(predicted_classes(source, {label, *numbers.values()}))
         return table if columns.blank is None else table.take(~columns.blank), columns.blank
 
     def mark_gaps(self, missing: Array, describe: Callable[[int], str]) -> Array:
@@ -155,19 +193,41 @@ class Reader:
 
         Return None if there are none, and raise an error if they may not be dropped.
         """
+        found = [x for table in tables if (x := self.lacking(table, wanted))]
+        if (dropped := any_of([x.rows for x in found])) is None:
+            return None
+        loss = None
+        if wanted.is_judged:
+            loss = loss_of(dropped, tables, wanted)
+            loss = loss._replace(is_of_one_class=all(x.is_of_one_class for x in found))
+        check_dropping(found[0].gap, loss, self.options.drop_missing)
+        return dropped
 
-        def describe(gap: int) -> str:
-            return self._gaps[gap // _MOST_ROWS - 1](gap % _MOST_ROWS)
-
-        return any_of(
-            [_rows_to_drop(x, wanted, self.options.drop_missing, describe) for x in tables]
-        )
+    def lacking(self, table: Table, wanted: Wanted) -> Lacking | None:
+        """Find the rows that lack a value that they need. Refuse any that could change alerts."""
+        costs = dict(wanted.class_costs)
+        masks = {name: x > 0 for name, x in table.gaps.items() if name not in wanted.optional}
+        masks |= {x: masks[x] & (table.positive == costs[x]) for x in costs.keys() & masks}
+        masks = {name: mask for name, mask in masks.items() if mask.any()}
+        if (dropped := any_of(list(masks.values()))) is None:
+            return None
+        undecided = any_of([masks.get(x) for x in wanted.deciding])
+        decided = dropped & bool(wanted.deciding) & (True if undecided is None else ~undecided)
+        row = int(np.argmax(decided if decided.any() else dropped))
+        name = next(name for name, mask in masks.items() if mask[row])
+        column, place = divmod(int(table.gaps[name][row]), _MOST_ROWS)
+        finding = self._gaps[column - 1](place)
+        hint = PARTLY_LABELLED * (name is None and bool(wanted.scores))
+        if decided.any():
+            raise changes_alerts(finding, hint)
+        remedy = FILL_LABELS if name is None else FILL_COSTS if name in costs else FILL_VALUES
+        return Lacking(dropped, Gap(finding, remedy, hint), masks.keys() <= costs.keys())
 
     def complete(self, table: Table, wanted: Wanted, dropped: Array | None) -> Table:
         """Return the table without the dropped rows, and with its keys read."""
         if dropped is not None:
             self.dropped += int(dropped.sum())
-            note_dropped(int(dropped.sum()), len(dropped))
+            tell_dropped(int(dropped.sum()), len(dropped))
             table = table.take(~dropped)
         keys = {
             (role, x): self.key(x, table.keys[x], role) for role, x in dict.fromkeys(wanted.keys)
@@ -200,87 +260,36 @@ def reading(options: Options, threads: int | None = None) -> Iterator[Reader]:
     reader.note_unused_options()
 
 
-def note_dropped(rows: int, total: int) -> None:
-    """Tell the user how many rows were dropped."""
-    tell("note", f"dropped {rows:,} of {total:,} rows for a missing or unreadable value.")
-
-
-def harm_of_dropping(dropped: Array, positive: Array | None) -> str | None:
-    """Describe how dropping these rows could bias the result, or return None.
-
-    A few rows can hardly move a result, whichever they are.
-    """
-    if positive is None:
-        return None
-    if len(np.unique(positive[~dropped])) < 2:
-        return "leave at most one class"
-    is_few = dropped.sum() <= max(_FEW_ROWS, _FEW_SHARE * len(dropped))
-    return None if is_few else f"lose {dropped.mean():.0%} of the rows"
-
-
-def check_dropping(
-    finding: str, harm: str | None, drop: bool, act: str = "Dropping them", hint: str = ""
-) -> None:
-    """Refuse to drop rows without ``--drop-missing``, and with it warn of any harm."""
-    if not drop:
-        advice = (
-            f"Mend such rows. {act} would {harm}" if harm else "Mend it, or pass --drop-missing"
-        )
-        raise UserError(f"{finding} {advice}.{hint}")
-    if harm:
-        warn(f"{finding} To drop such rows is to {harm}, so the result may be biased.{hint}")
-
-
-def changes_alerts(finding: str, hint: str) -> UserError:
-    """Return the error for a row that cannot be dropped under an alerting rule."""
-    return UserError(
-        f"{finding} Such a row can take a place or start a snooze, so leaving it out would change "
-        f"other rows' alerts. Mend it, or keep to periods or episodes that lack nothing.{hint}"
-    )
-
-
-def _rows_to_drop(
-    table: Table, wanted: Wanted, drop: bool, describe: Callable[[int], str]
-) -> Array | None:
-    """Mark the rows that lack a value that they need, and check that they may be dropped."""
-    class_costs = dict(wanted.class_costs)
-    masks = {name: gaps > 0 for name, gaps in table.gaps.items() if name not in wanted.optional}
-    masks |= {x: masks[x] & (table.positive == class_costs[x]) for x in class_costs.keys() & masks}
-    masks = {name: mask for name, mask in masks.items() if mask.any()}
-    if (dropped := any_of(list(masks.values()))) is None:
-        return None
-    undecided = any_of([masks.get(x) for x in wanted.deciding])
-    decided = dropped & bool(wanted.deciding) & (True if undecided is None else ~undecided)
-    row = int(np.argmax(decided if decided.any() else dropped))
-    name = next(name for name, mask in masks.items() if mask[row])
-    finding = describe(int(table.gaps[name][row]))
-    hint = PARTLY_LABELLED * (name is None and bool(wanted.scores))
-    if decided.any():
-        raise changes_alerts(finding, hint)
-    harm = harm_of_dropping(dropped, table.positive if wanted.label else None)
-    if any(x in class_costs for x in masks):
-        harm = "lose rows of only one class"
-    act = "--drop-missing" if name in wanted.scores else "Dropping them"
-    check_dropping(finding, harm, drop, act, hint)
-    return dropped
+def loss_of(dropped: Array, tables: Sequence[Table], wanted: Wanted) -> Loss:
+    """Measure what dropping these rows would lose from tables that have the same rows."""
+    first = tables[0]
+    labelled = np.broadcast_to(first.gaps.get(None, 0) == 0, len(dropped))
+    scores = [table.numbers[x] for table in tables for x in wanted.scores]
+    weights = None if wanted.weight is None else first.numbers[wanted.weight]
+    loss = Loss.of(dropped, first.positive, labelled, scores, weights)
+    return loss._replace(needs_both_classes=None not in wanted.optional)
 
 
 def _check_readable(columns: Columns, drop: bool) -> None:
-    """Refuse values that are present but unreadable, or warn if they are to be dropped.
+    """Refuse values that are present but unreadable, unless they are to be dropped and may be.
 
-    They are seldom a fair sample, so the message never advises dropping them.
+    A number is unreadable for what it is, as inf and <0.001 are, so many such are no fair sample.
     """
-    unreadable = {i: x for i in columns.missing if (x := columns.unreadable(i)).any()}
-    if not unreadable:
-        return
-    row, column = min((int(np.argmax(mask)), column) for column, mask in unreadable.items())
     source = columns.source
-    advice = _advice(source.name_of(column), source.cell(row, column))
-    message = f"{_describe_gap(source, column, row)} {advice}"
-    if not drop or unreadable[column].all():
-        raise UserError(message)
-    count = int(unreadable[column].sum())
-    warn(f"{message} Dropping such rows ({count:,} here) may bias the result.")
+    unreadable = {i: x for i in columns.missing if (x := columns.unreadable(i)).any()}
+    for column, mask in sorted(unreadable.items(), key=lambda item: np.argmax(item[1])):
+        rows, why = mask, ""
+        if drop and not mask.all():
+            rows = mask & columns.like_numbers(column)
+            if is_few(count := int(rows.sum()), columns.size):
+                continue
+            why = (
+                f" Dropping the {count:,} rows with such values would pick rows by their value, "
+                "which biases the result. If a value is simply missing, leave its cell empty."
+            )
+        row = int(np.argmax(rows))
+        advice = _advice(source.name_of(column), source.cell(row, column))
+        raise UserError(f"{_describe_gap(source, column, row)} {advice}{why}")
 
 
 def _describe_gap(source: Source, column: int, row: int) -> str:

@@ -13,6 +13,7 @@ from costsweep._app.files.options import Options
 from costsweep._app.files.sql import is_file_error, literal
 
 _T = TypeVar("_T")
+_LONGEST_TEXT = 100
 
 
 class Request(NamedTuple):
@@ -54,6 +55,7 @@ class Source(abc.ABC):
     def __init__(self, request: Request) -> None:
         self.database, self.shown = request.database, request.shown
         self.names: list[str] = []  # of its own columns
+        self.unread: list[str] = []  # columns that it has, but that cannot be read safely
         self._types: dict[int, str] = {}
         self._are_alike = functools.cache(self._are_alike)  # type: ignore[method-assign]
         self._derived: list[_Derived] = []
@@ -99,6 +101,13 @@ class Source(abc.ABC):
         """Return one cell's text, for a message."""
         ((text,),) = self.rows(f"SELECT c{column}::VARCHAR FROM {{rows}} LIMIT 1 OFFSET {row}")
         return (text or "").strip()
+
+    def first_texts(self, count: int) -> list[list[str]]:
+        """Return the texts in the first rows of each of the file's own columns, without nulls."""
+        columns = range(len(self.names))
+        texts = ", ".join(f"left(c{i}::VARCHAR, {_LONGEST_TEXT})" for i in columns)
+        rows = self.rows(f"SELECT {texts} FROM {{rows}} LIMIT {count}")
+        return [[row[i] for row in rows if row[i] is not None] for i in columns]
 
     def relation(self) -> str:
         """Return SQL for the rows in order, with the derived columns."""

@@ -34,10 +34,16 @@ class Wanted(NamedTuple):
     class_costs: Sequence[tuple[str, bool]] = ()  # that only positives (True) or negatives incur
     deciding: Sequence[str] = ()  # under an alerting rule, a row with these can affect others
     optional: Collection[str | None] = ()  # rows may lack these, and None stands for the label
+    only_decides: bool = False  # whether the command has no labels at all, even in another file
 
     @property
     def names(self) -> list[str]:
         return [*([] if self.label is None else [self.label]), *self.numbers, *self.key_names]
+
+    @property
+    def is_judged(self) -> bool:
+        """Whether the scores are judged against labels, and not only decided on."""
+        return bool(self.scores) and not self.only_decides
 
     @property
     def key_names(self) -> list[str]:
@@ -60,7 +66,7 @@ class Table(NamedTuple):
     positive: Array
     numbers: dict[str, Array]
     # At first, Arrow's text by name. Once the table is complete, columns that the library accepts,
-    # by role and name.
+    # by role and name. Until then it may also hold columns that could be the predicted class.
     keys: dict[Any, Any]
     # For each column that lacks a value, and under None for the label: 0 in each row that has one,
     # and otherwise the number by which the reader finds the gap's place.
@@ -86,10 +92,11 @@ def stacked(tables: Sequence[Table]) -> Table:
     tables = [table for table in tables if len(table.positive)] or tables[:1]
     if len(tables) == 1:
         return tables[0]
+    keys = [name for name in tables[0].keys if all(name in x.keys for x in tables)]
     return Table(
         np.concatenate([x.positive for x in tables]),
         {name: np.concatenate([x.numbers[name] for x in tables]) for name in tables[0].numbers},
-        {name: stacked_texts([x.keys[name] for x in tables]) for name in tables[0].keys},
+        {name: stacked_texts([x.keys[name] for x in tables]) for name in keys},
         {
             name: np.concatenate([x.gaps.get(name, np.zeros_like(x.positive)) for x in tables])
             for name in dict.fromkeys(name for x in tables for name in x.gaps)
