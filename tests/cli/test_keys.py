@@ -253,7 +253,7 @@ def test_apply_in_batches(run, suffix):
     expected = policy.predict(rows.p, cost_data=rows)
     assert counts == np.add.reduceat(expected.astype(int), cuts[:-1]).tolist()
     assert 0 < expected.sum() < (rows.p >= policy.threshold).sum()
-    assert "older than an earlier alert" in run(f"apply p.json all --output o.csv {earlier}").error
+    assert "would count twice" in run(f"apply p.json all --output o.csv {earlier}").error
 
 
 @pytest.mark.parametrize("day", ["2024-03-{}", "{}/3/2024"])

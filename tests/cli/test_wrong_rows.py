@@ -319,7 +319,8 @@ def test_a_folder_of_mixed_formats(run):
 def test_apply_loses_no_array(run):
     Path("p.json").write_text(cs.Policy.at(0.5).to_json())
     np.savez("a.npz", p=[0.1, 0.9], id=np.array(["a", "b"], object))
-    assert "would lack the array 'id'" in run("apply p.json a.npz --score p --output o.csv").error
+    found = run("apply p.json a.npz --score p --output o.csv")
+    assert (found.status, "would lack the array 'id'" in found.err) == (2, True)
 
 
 @pytest.mark.parametrize(

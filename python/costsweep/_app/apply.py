@@ -65,6 +65,8 @@ def apply_stored(given: Namespace, output_format: Format) -> dict[str, Any]:
             kept[kept.copy()] = ~dropped
         before = _earlier_alerts(reader, given.earlier, stored, name, wanted, source)
         table, earlier = _read_together(reader, table, wanted, dropped, before)
+        if not len(table.positive):
+            table, earlier = _with_empty_times(table, stored), None
         scores, columns = table.numbers[score], cost_data(table)
         added = {name: stored.predict(scores, cost_data=columns, earlier=earlier)}
         if given.priority is not None:
@@ -210,6 +212,14 @@ def _read_together(
         for rows in (slice(size), slice(size, None))
     )
     return batch._replace(keys=batch_keys), cost_data(both._replace(keys=earlier_keys))
+
+
+def _with_empty_times(table: Table, stored: cs.Policy | cs.Ladder) -> Table:
+    """Give a table with no rows the kind of times that the policy needs, since none shows it."""
+    has_length = isinstance(stored, cs.Policy) and isinstance(stored.scenario.snooze, timedelta)
+    roles = {Role.LOCAL_TIME, Role.TIME} if has_length else {Role.LOCAL_TIME}
+    times = {key: np.empty(0, "M8[us]") for key in table.keys if key[0] in roles}
+    return table._replace(keys=table.keys | times)
 
 
 def _slice_key(key: Any, rows: slice) -> Any:

@@ -100,7 +100,7 @@ class Columns:
 
     def like_numbers(self, column: int) -> Array:
         """Mark a column's cells that hold a digit or an infinity."""
-        has_number = rf"regexp_matches(coalesce(c{column}, ''), '(?i)\d|\binf(inity)?\b|\u221e')"
+        has_number = rf"regexp_matches(coalesce(c{column}, ''), '(?i)\d|\binf(inity)?\b')"
         return self._array(f"SELECT {has_number} FROM {self._cells()}")
 
     def _first_spellings(self, column: int) -> list[str]:

@@ -125,7 +125,8 @@ def _is_predicted_class(name: str, texts: Any, scores: Array, positive: Array) -
     right = np.mean([positive[sides[1]].mean(), 1 - positive[sides[0]].mean()])
     is_prediction = _PREDICTED.search(name) or (is_named and right < 1)  # and no copy of the labels
     whole = _Trend.of(scores, positive)
-    return bool(is_prediction and right >= 0.75 and falling <= 0 <= rising and whole.auc < 0.6)
+    is_better = right >= max(0.75, whole.auc + 0.1) and whole.z < 2
+    return bool(is_prediction and is_better and falling <= 0)
 
 
 def _belies(scores: Array, positive: Array) -> bool:

@@ -128,14 +128,14 @@ class _Pair:
         self.differ = (ours != theirs) & (np.minimum(ours, theirs) >= 0)
         size = max(ours.max(initial=0), theirs.max(initial=0)) + 2
         self._counts = [np.bincount(x + 1, minlength=size)[1:] for x in self._codes]
-        self.distinct = min(map(np.count_nonzero, self._counts))
+        self.distinct = int(min(map(np.count_nonzero, self._counts)))
         self._is_unique = all(x.max() == 1 for x in self._counts) and self.distinct > 1
         self.is_index = bool(_INDEX.fullmatch(name))
         self.is_named = is_named_as_id(name)
 
     def agrees(self) -> bool:
         """Return whether it tells every row apart, and is the same in both files."""
-        return self.distinct == len(self.differ) and not self.differ.any()
+        return bool(self.distinct == len(self.differ) and not self.differ.any())
 
     def counts_rows(self) -> bool:
         """Return whether either file just numbers its rows, which it would in any order."""
@@ -153,7 +153,7 @@ class _Pair:
         if np.array_equal(ours, theirs):
             # Two classes, or a few groups of one size, can be dealt anew to the same rows.
             is_dealt = self.distinct <= 2 or (np.ptp(ours[ours > 0]) <= 1 and self.distinct <= 10)
-            return not is_dealt or (is_id and self._is_unique) or self.distinct == size > 2
+            return bool(not is_dealt or (is_id and self._is_unique) or self.distinct == size > 2)
         if not self._is_unique or (self.is_index and self.counts_rows()):
             return False
         moved = theirs[self._codes[0][self.differ]].mean()

@@ -157,8 +157,6 @@ class KeyColumn:
 
     def _times(self, local: bool) -> Any:
         compute, texts = arrow("compute"), self._texts
-        if local and not len(texts):
-            return np.empty(0, "M8[us]")
         first = texts[0].as_py() if len(texts) else "0"
         unit = re.fullmatch(r"-?\d+ ([mun]?s)", first)  # a duration, as it is written here
         if unit or _NUMBER.fullmatch(first.strip().lower()):
