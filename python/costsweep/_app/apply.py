@@ -17,7 +17,7 @@ from costsweep._app.files.formats import may_be_empty
 from costsweep._app.files.names import matches
 from costsweep._app.files.output import Decisions, Format, replacing, write_decisions
 from costsweep._app.files.reader import Reader, reading
-from costsweep._app.files.repeats import refuse_repeated_alerts, refuse_repeated_files
+from costsweep._app.files.repeats import refuse_repeated_alerts, refuse_repeated_files, unmarked
 from costsweep._app.files.source import EmptyFile, Source
 from costsweep._app.files.table import Role, Table, Wanted, stacked
 from costsweep._app.inputs import (
@@ -169,9 +169,7 @@ def _earlier_alerts(
         return None
     table = stacked([x for _, x in parts])
     reader.rows_to_drop([table], alert_columns)
-    # In CSV, apply puts an apostrophe before text that looks like a formula.
-    unmarked = arrow("compute").replace_substring_regex
-    keys = {x: unmarked(texts, "^'([-+=@])", r"\1") for x, texts in table.keys.items()}
+    keys = {x: unmarked(texts) for x, texts in table.keys.items()}
     alerts = table.positive
     if isinstance(stored, cs.Ladder):
         alerts = _had_limited_action(stored, keys.pop(name))

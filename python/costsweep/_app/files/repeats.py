@@ -5,12 +5,13 @@ import hashlib
 import itertools
 import os
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from costsweep._app.errors import UserError, warn
 from costsweep._app.files import Array
-from costsweep._app.files.arrow import dense_ranks
+from costsweep._app.files.arrow import arrow, dense_ranks
 from costsweep._app.files.formats import expand
 from costsweep._app.files.ids import (
     ROWS_TO_BE_SURE,
@@ -108,7 +109,9 @@ def refuse_repeated_alerts(
         columns.append(np.unique(np.concatenate(scores), return_inverse=True)[1])
     ids = likely_ids(sources, [score, *wanted.key_names])
     texts = [read_texts(reader, [x], [*wanted.key_names, *ids]) for x in sources]
-    columns += [np.concatenate(codes_of(reader, x, [t[x] for t in texts])) + 1 for x in texts[0]]
+    for name in texts[0]:
+        alike = codes_of(reader, name, [unmarked(x[name]) for x in texts])
+        columns.append(np.concatenate(alike) + 1)
     codes = columns[0]
     for column in columns[1:]:
         codes = dense_ranks(codes * (column.max() + 1) + column)
@@ -121,6 +124,11 @@ def refuse_repeated_alerts(
                 "they would count twice. Give --earlier each earlier alert once, and none of the "
                 "rows that are to be decided. If they are different rows, add a column of ids."
             )
+
+
+def unmarked(texts: Any) -> Any:
+    """Remove the apostrophe that apply writes in CSV before text that looks like a formula."""
+    return arrow("compute").replace_substring_regex(texts, "^'([-+=@])", r"\1")
 
 
 def _are_the_same(a: Array, b: Array, has_id: bool) -> bool:
