@@ -252,7 +252,7 @@ SHORT = "--label y --score s"
         ("y,score\n1,0.5\n", "f has no column 's'. Its columns are 'y', 'score'"),
         ("a title\na;b c\n1;0,5\n", "Its columns are 'a', 'b c'"),
         ("y,s,s\n1,2,3\n", "2 columns named 's'"),
-        ("title\n\ny,s\n1,0.5\n\n0,\n", "f, line 6, column 's': no value.*--drop-missing"),
+        ("title\n\ny,s\n1,0.5\n\n0,\n", "f, line 6, column 's': no value.*at most one class"),
         ('y,s,t\n1,1,"a\nb"\n0,NA,c\n', "line 4, column 's': 'NA'"),
         ("y,s\n1,inf\n", "line 2, column 's': 'inf'"),
         ("y,s\n1,1e999\n", "line 2, column 's'"),
@@ -310,7 +310,7 @@ SHORT = "--label y --score s"
         ("y,s\n1,\n0,*0.98\n", r"line 3.*Weka.*Remove every \*.$"),
         ("y\ts\nd\tc\nclass\tmeta\n1\t1\n", "line 2.*Orange"),
         ("y,s\n1,high\n", "'high' is not a usable value. Mend it.$"),
-        ("y,s\n1,None\n", "--drop-missing"),
+        ("y,s\n1,None\n1,2\n0,1\n", "--drop-missing"),
         (ARFF.replace("sick", "y").replace("risk", "s") + "\n\n1,?,1,a", "line 9, column 's': no"),
         (ARFF + "\n{1 0.5}", "sparse ARFF"),
         (ARFF + "\n1,0.5", "line 8 has 2 fields"),
@@ -467,10 +467,11 @@ def test_a_part_that_is_not_there(evaluate):
     assert "no column 'risk.p'" in evaluate(CLEAN, FLAGS.replace("risk", "risk.p")).error
 
 
-def test_dropping_what_is_not_missing_gets_a_warning(evaluate):
-    assert "may bias" in evaluate(f"{CLEAN}1,*0.98,5\n", f"{FLAGS} --drop-missing").err
-    missing = evaluate(f"{CLEAN}1,NA,5\n", f"{FLAGS} --drop-missing")
-    assert (missing.json, "may bias" in missing.err) == (EXPECTED, False)
+def test_only_a_few_unreadable_numbers_are_dropped(evaluate):
+    flags = f"{FLAGS} --drop-missing"
+    assert evaluate(CLEAN + "1,*0.98,5\n" * 2, flags).json == EXPECTED
+    assert "biases the result" in evaluate(CLEAN + "1,*0.98,5\n" * 3, flags).error
+    assert evaluate(CLEAN + "1,NA,5\n" * 3, flags).json == EXPECTED
 
 
 @pytest.mark.parametrize("error", [MemoryError, duckdb.OutOfMemoryException, pa.ArrowMemoryError])

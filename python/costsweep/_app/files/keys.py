@@ -305,7 +305,7 @@ def _iso_clock(text: str) -> str | None:
         return None
     hour, minute, second, fraction, half, utc, offset = match.groups("")
     hours = int(hour) % 12 + 12 * (half == "PM") if half else int(hour)
-    if hours > 23 or (fraction and not second):
+    if hours > 23 or (half == "AM" and int(hour) > 12) or (fraction and not second):
         return None
     return f"{hours:02}{minute}{second or ':00'}.{fraction or 0}{offset or 'Z' * bool(utc)}"
 
