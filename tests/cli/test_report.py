@@ -254,8 +254,8 @@ def test_each_file_has_its_own_name_and_dropped_rows(run, marks):
     flags = "--drop-missing --resamples 0 --output p.json --report r.html"
     run(f"select a/f.csv --label y --score p --test b/f.csv {flags}")
     chosen, tested = re.findall("<li>(.* on .*)</li>", Page().source)[-2:]
-    assert re.fullmatch(r"The threshold was chosen on f.csv \(1\) \(2 rows\).*: 1\.", chosen)
-    assert re.fullmatch(r"It was tested on f.csv \(2\) \(2 rows\).*: 2\.", tested)
+    assert re.fullmatch(r"The threshold was chosen on a/f.csv \(2 rows\).*: 1\.", chosen)
+    assert re.fullmatch(r"It was tested on b/f.csv \(2 rows\).*: 2\.", tested)
 
 
 def test_warnings_reach_the_page_in_words(run, marks):

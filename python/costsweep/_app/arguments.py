@@ -348,7 +348,9 @@ def _add_resampling(parser: argparse.ArgumentParser) -> None:
 def _add_reading(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("reading files")
     group.add_argument(
-        "--drop-missing", action="store_true", help="skip rows with a missing or unreadable value"
+        "--drop-missing",
+        action="store_true",
+        help="skip rows with a missing or unreadable value, unless that biases the result",
     )
     group.add_argument(
         "--decimal", choices=("point", "comma"), help="the decimal mark, if in doubt"

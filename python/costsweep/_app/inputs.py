@@ -6,7 +6,6 @@ import json
 import math
 import re
 from argparse import Namespace
-from collections import Counter
 from collections.abc import Callable, Sequence
 from datetime import timedelta
 from pathlib import Path
@@ -15,6 +14,7 @@ from typing import Any, TypeVar
 import costsweep as cs
 from costsweep._app.arguments import MIN_CASES, number
 from costsweep._app.errors import UserError, flag_of, quoted
+from costsweep._app.files.names import short_names
 from costsweep._app.files.options import LARGEST_POLICY, Options
 from costsweep._app.files.reader import Reader
 from costsweep._app.files.table import Role, Table, Wanted
@@ -222,23 +222,13 @@ def cost_data(table: Table) -> dict[str, Any]:
 def origin_of(given: Namespace, files: Sequence[str], rows: int, dropped: int) -> Origin:
     """Describe where the rows came from, for a report or a verdict.
 
-    Folders are left out, since a page must hold no path. Files of one name are numbered.
+    Folders are left out of the names, unless they tell two of the command's files apart.
     """
     every = list(dict.fromkeys([*given.files, *filter(None, [getattr(given, "test", None)])]))
-    names = dict(zip(every, distinct_names([Path(x).name or x for x in every]), strict=True))
+    names = dict(zip(every, short_names(every), strict=True))
     shown = ["standard input" if file == "-" else names[file] for file in files]
     joined, weight = given.join and Path(given.join).name, getattr(given, "sample_weight", None)
     return Origin(shown, rows, dropped, given.label, weight, label_file=joined)
-
-
-def distinct_names(names: Sequence[str]) -> list[str]:
-    """Add a number to each name that occurs more than once, in their order."""
-    counts, seen = Counter(names), Counter[str]()
-    numbered = []
-    for name in names:
-        seen[name] += 1
-        numbered.append(f"{name} ({seen[name]})" if counts[name] > 1 else name)
-    return numbered
 
 
 def about(given: Namespace) -> About:

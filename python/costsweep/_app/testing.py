@@ -17,6 +17,7 @@ from costsweep._app.errors import UserError, quoted, tell
 from costsweep._app.files.columns import meaning
 from costsweep._app.files.joining import pooled
 from costsweep._app.files.keys import BLANK_NAME
+from costsweep._app.files.names import short_names
 from costsweep._app.files.reader import reading
 from costsweep._app.files.table import Role, Table
 from costsweep._app.inputs import (
@@ -26,7 +27,6 @@ from costsweep._app.inputs import (
     cost_columns,
     cost_data,
     decision_columns,
-    distinct_names,
     options_of,
     origin_of,
     ranking_costs,
@@ -197,7 +197,8 @@ def _stored_policies(files: list[str]) -> dict[str | int, cs.Policy]:
     """Read the policies, each under its file's name."""
     if len(set(map(os.path.realpath, files))) < len(files):
         raise UserError("--policy names a file twice. Name each once.")
-    names = distinct_names([Path(file).stem for file in files])
+    stems = [Path(file).stem for file in files]
+    names = stems if len(set(stems)) == len(files) else short_names(files)
     policies: dict[str | int, cs.Policy] = {}
     for name, file in zip(names, files, strict=True):
         policies[name] = policy = read_policy(file)

@@ -24,7 +24,7 @@ from costsweep._app.files.dropping import (
     tell_dropped,
 )
 from costsweep._app.files.ids import find_clash
-from costsweep._app.files.names import folded
+from costsweep._app.files.names import folded, short_names
 from costsweep._app.files.reader import Reader
 from costsweep._app.files.repeats import refuse_repeated_files, refuse_repeated_rows
 from costsweep._app.files.source import Source
@@ -353,7 +353,12 @@ def find_model(name: str | None, models: Sequence[str]) -> str | None:
     """Return the model that a user's name or path stands for, or else the name as it is."""
     if name is None or name in models:
         return name
-    matching = [model for model in models if folded(model) in (folded(name), folded(_stem(name)))]
+    parts = Path(os.path.abspath(name)).parts
+    spellings = {
+        folded(x)
+        for x in (name, _stem(name), *(os.path.join(*parts[i:]) for i in range(len(parts))))
+    }
+    matching = [model for model in models if folded(model) in spellings]
     return matching[0] if len(matching) == 1 else name
 
 
@@ -393,8 +398,8 @@ def _not_the_same_rows(finding: str, by_key: str) -> UserError:
 
 
 def _model_names(files: Sequence[str]) -> list[str]:
-    """Name the models by their files' stems or, if those clash, their paths."""
-    for names in (list(map(_stem, files)), list(map(os.path.normpath, files))):
+    """Name the models by their files' stems or, if those clash, by the ends of their paths."""
+    for names in (list(map(_stem, files)), short_names(files)):
         if len(set(names)) == len(files):
             return names
     raise UserError("A file is named twice. Name each model's file once.")

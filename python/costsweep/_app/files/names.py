@@ -1,8 +1,11 @@
 """Matching the names that users type with a file's columns, and with fields nested in them."""
 
+import itertools
+import os
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any, TypeAlias
 
 from costsweep._app.errors import UserError, quoted
@@ -118,3 +121,13 @@ def _in_text(text: str, steps: list[_Step]) -> str:
         for x in (text, with_commas)
     )
     return f"CASE {' '.join(cases)} ELSE {text} END"
+
+
+def short_names(files: Sequence[str]) -> list[str]:
+    """Name files without their folders, except for as few as it takes to tell them apart.
+
+    The names go into pages, which must hold no path of the machine that made them.
+    """
+    paths = [Path(os.path.abspath(file)).parts for file in files]
+    depth = next(n for n in itertools.count(1) if len({x[-n:] for x in paths}) == len(set(paths)))
+    return [os.path.join(*path[-depth:]) for path in paths]
