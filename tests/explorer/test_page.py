@@ -4,6 +4,7 @@ import math
 import shlex
 import sys
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 from urllib.parse import urlencode
 
@@ -85,7 +86,7 @@ def test_random_states_give_best_points_answer(visit, case):
     (y_true, scores, scenario, columns), rng = models(**CASES[case]), np.random.default_rng(0)
     weights = rng.choice([0, 0.1, 1, 3], len(y_true)) if "weights" in case else None
     options = {"sample_weight": weights, "cost_data": columns}
-    page = visit(cs.explore(y_true, scores, scenario, **options))
+    page = visit(cs.explore(y_true, scores, scenario, min_cases=1, **options))
     assert_answer(answer(page), y_true, scores, scenario, **options)
     names = [x.get_attribute("name") for x in page.locator("input[name]").all()]
     assert ("fn_to_fp" in names, "prevalence" in names) == (
@@ -180,6 +181,7 @@ def test_the_call_and_the_command_freeze_the_view(visit, flags, tmp_path, monkey
     )
     rows["at"] = pd.Timestamp("2025-01-01") + pd.to_timedelta(rows.time, "h")
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(cs, "explore", partial(cs.explore, min_cases=1))
     rows.rename(columns={"rounded": "it's $x"}).to_csv("my rows.csv", index=False)
     line = """explore "my rows.csv" --label y --pos-label ill --score "it's $x" smooth narrow"""
     assert main([*shlex.split(f"{line} {flags} --output page.html --title Hello")]) == 0

@@ -3,26 +3,45 @@
 from __future__ import annotations
 
 import html
+import numbers
 import os
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from costsweep._core import papers
 from costsweep._core.docstrings import documented
-from costsweep._core.engine import Rows, resolve
+from costsweep._core.engine import ConfusionCurve, ResolvedScenario, Rows, Table, resolve
 from costsweep._core.imports import import_extra
-from costsweep._core.input.models import argument_name, by_model
+from costsweep._core.input.columns import Array, Floats, as_scores
+from costsweep._core.input.models import ModelName, argument_name, by_model
 from costsweep._core.messages import Message
-from costsweep._core.spec.scenario import ScenarioLike, as_scenario, prevalence_ends, rule_of
-from costsweep._toolkit.calibration import ranked_by
-from costsweep._toolkit.explorer.page import PageModel, snippet_parts, write_page
+from costsweep._core.spec.scenario import (
+    Scenario,
+    ScenarioLike,
+    as_scenario,
+    prevalence_ends,
+    rule_of,
+)
+from costsweep._toolkit.calibration import SavingRanker, ranked_by
+from costsweep._toolkit.explorer.page import (
+    PageModel,
+    Pooling,
+    snippet_parts,
+    starting_values,
+    write_page,
+)
+from costsweep._toolkit.explorer.pooling import Offer, Pooler, has_private_sums
+from costsweep._toolkit.precision import precision_of
 
 _MOST_POINTS, _POINTS_TO_DRAW = 2_000_000, 400
+# With fewer pools in a class, the page says that its answer may be far from the best.
+_POOLS_TO_BE_CLOSE = 25
 
 
 @dataclass(frozen=True, repr=False)
@@ -65,6 +84,7 @@ def explore(
     *,
     title: str | None = None,
     rank: str = "score",
+    min_cases: int = 10,
     sample_weight: ArrayLike | None = None,
     pos_label: Any = None,
     cost_data: Any = None,
@@ -72,8 +92,9 @@ def explore(
 ) -> Explorer:
     """Make a page where people move costs and limits, and see the cheapest model and threshold.
 
-    Each answer is `best_point`'s, exactly. The page holds scores of real cases, so share it as you
-    would those. It needs the ``explore`` extra.
+    Each answer is `best_point`'s, exactly, unless weights or per-row costs make the page pool its
+    cases. It shows how real cases were scored, so share it as you would their scores. It needs the
+    ``explore`` extra.
 
     Parameters
     ----------
@@ -84,7 +105,12 @@ def explore(
         Where the controls start, and any alerting rule. A range of costs starts at its middle.
     title : str, optional
         The page's heading.
-    $rank $sample_weight $pos_label $cost_data $threads
+    $rank
+    min_cases : int, default 10
+        Under weights or per-row costs, the fewest rows or episodes of a class that a step between
+        two thresholds may hold, so that none's own values can be read from the page. The answer
+        may then differ a little from `select`'s. With 1, nothing is pooled.
+    $sample_weight $pos_label $cost_data $threads
 
     Returns
     -------
@@ -100,6 +126,7 @@ def explore(
     import_extra("bokeh", "explore")
     if not isinstance(title, str | None):
         raise TypeError(f"title must be text, not {title!r}.")
+    _check_min_cases(min_cases)
     scenario = as_scenario(scenario)
     if rule_of(scenario) and prevalence_ends(scenario.prevalence):
         raise ValueError(
@@ -107,24 +134,97 @@ def explore(
             "kept over a range. Give one prevalence."
         )
     rows = Rows(y_true, scenario, sample_weight, pos_label, cost_data, threads).with_whole_budgets()
-    ranking, models, room = ranked_by(rank, rows), [], _MOST_POINTS
-    for model, y_score in by_model(scores).items():
-        name = argument_name(model)
-        curve = rows.curve(ranking.rank(y_score, name)[1] if ranking else y_score, name)
-        if not (resolved := resolve(scenario, curve.totals)).has_both_classes:
-            raise ValueError(Message("`y_true` holds only one class. The explorer needs both."))
-        models.append(PageModel(model, curve.contenders(_POINTS_TO_DRAW, room)))
-        if (room := room - len(models[-1].points)) < 0:
-            raise ValueError(
-                f"The page would hold more than {_MOST_POINTS:,} thresholds, which is its limit. "
-                "Pass fewer models, or round the scores as you would in use."
-            )
-    names = [x.name for x in models]
-    snippets = snippet_parts(scenario, names, rank, sample_weight is not None, pos_label)
-    return Explorer(write_page(models, scenario, resolved, rank, title, snippets))
+    ranking, by_name = ranked_by(rank, rows), by_model(scores)
+    if min_cases > 1 and has_private_sums(rows):
+        models, resolved, pooling = _pooled_models(rows, by_name, ranking, int(min_cases))
+    else:
+        (models, resolved), pooling = _exact_models(rows, by_name, ranking), None
+    snippets = snippet_parts(scenario, list(by_name), rank, sample_weight is not None, pos_label)
+    return Explorer(write_page(models, scenario, resolved, rank, title, snippets, pooling))
 
 
 def explorer_page(explorer: Explorer, reading: Sequence[str]) -> str:
     """Return an explorer's HTML, in which the command line reads its rows with these arguments."""
     before, marker, rest = explorer._page.partition('<pre id="command" data-reading="')
     return before + marker + html.escape(shlex.join(reading)) + rest[rest.index('"') :]
+
+
+def _check_min_cases(min_cases: object) -> None:
+    if isinstance(min_cases, bool) or not isinstance(min_cases, numbers.Integral):
+        raise TypeError(f"min_cases must be a whole number, not {min_cases!r}.")
+    if int(min_cases) < 1:
+        raise ValueError(
+            Message("`min_cases` must be 1 or more, not {count}. 1 pools nothing.", count=min_cases)
+        )
+
+
+def _exact_models(
+    rows: Rows, scores: Mapping[ModelName, Any], ranking: SavingRanker | None
+) -> tuple[list[PageModel], ResolvedScenario]:
+    """Return each model with every point that could be the cheapest."""
+    models, room = [], _MOST_POINTS
+    for model, y_score in scores.items():
+        name = argument_name(model)
+        curve = rows.curve(ranking.rank(y_score, name)[1] if ranking else y_score, name)
+        resolved = _resolve(rows.scenario, curve)
+        models.append(PageModel(model, curve.contenders(_POINTS_TO_DRAW, room)))
+        _check_room(room := room - len(models[-1].points))
+    return models, resolved
+
+
+def _pooled_models(
+    rows: Rows, scores: Mapping[ModelName, Any], ranking: SavingRanker | None, min_cases: int
+) -> tuple[list[PageModel], ResolvedScenario, Pooling]:
+    """Return each model with points that give away no case, chosen from the cheapest on."""
+    pooler, unpooled = None, 0
+    offers: dict[ModelName, Offer] = {}
+    merits: dict[ModelName, tuple[bool, float]] = {}
+    for model, y_score in scores.items():
+        name = argument_name(model)
+        ranked = ranking.rank(y_score, name)[1] if ranking else y_score
+        scored, curve = rows.scored_with_curve(ranked, name)
+        resolved = _resolve(rows.scenario, curve)
+        pooler = pooler or Pooler(rows, min_cases, len(scores))
+        points = curve.contenders(_POINTS_TO_DRAW, rows.size + 1)
+        breaks_limits, losses = _at_the_start(points, rows.scenario, resolved)
+        preference = np.lexsort((losses, breaks_limits))
+        merits[model] = breaks_limits[preference[0]], losses[preference[0]]
+        values, precision = as_scores(ranked, name), precision_of(ranked, name)
+        offers[model] = pooler.offer(scored, values, precision, points, preference)
+        unpooled += len(points)
+    assert pooler is not None
+    # The best model chooses first, so that the page opens on select's answer if it can.
+    turns = sorted(merits, key=merits.__getitem__)
+    chosen = dict(zip(turns, pooler.choose([offers[x] for x in turns]), strict=True))
+    kept = sum(map(len, chosen.values()))
+    _check_room(_MOST_POINTS - kept)
+    is_coarse = pooler.fewest_cases < _POOLS_TO_BE_CLOSE * min_cases
+    pooling = Pooling(min_cases, kept < unpooled, is_coarse)
+    return [PageModel(x, chosen[x]) for x in scores], resolved, pooling
+
+
+def _at_the_start(
+    points: Table, scenario: Scenario, resolved: ResolvedScenario
+) -> tuple[Array, Floats]:
+    """Return whether each point breaks a limit as the page opens, and its cost beyond nobody's."""
+    incurred, avoided = points.fp_cost_incurred, points.fn_cost_avoided
+    if incurred is None or avoided is None:
+        costs = starting_values(scenario, resolved)[1]
+        incurred = points.fp * (costs["fp"] - costs["tn"])
+        avoided = points.tp * (costs["fn"] - costs["tp"])
+    losses = resolved.negative_scale * incurred - resolved.positive_scale * avoided
+    return ~resolved.feasible_column(points, 1), losses
+
+
+def _resolve(scenario: Scenario, curve: ConfusionCurve) -> ResolvedScenario:
+    if not (resolved := resolve(scenario, curve.totals)).has_both_classes:
+        raise ValueError(Message("`y_true` holds only one class. The explorer needs both."))
+    return resolved
+
+
+def _check_room(room: int) -> None:
+    if room < 0:
+        raise ValueError(
+            f"The page would hold more than {_MOST_POINTS:,} thresholds, which is its limit. "
+            "Pass fewer models, or round the scores as you would in use."
+        )

@@ -7,6 +7,7 @@ const STEPS = 250;
 /** Points spread evenly by number, closely at the start, and evenly by threshold. */
 export function toDraw({ thresholds }) {
   const last = thresholds.length - 1, kept = new Set([0, last]);
+  if (!last) return [0];
   const gap = (thresholds[1] - thresholds[last]) / STEPS;
   for (let k = 0; k <= STEPS; k++) {
     kept.add(Math.round(last * k / STEPS)).add(Math.round(last ** (k / STEPS)));

@@ -51,6 +51,14 @@ class PageModel(NamedTuple):
     points: Table
 
 
+class Pooling(NamedTuple):
+    """How a page keeps its cases' own weights and costs from its readers."""
+
+    min_cases: int
+    lost_points: bool  # whether any threshold had to be left out
+    is_coarse: bool  # whether a class fills only a few pools
+
+
 def write_page(
     models: Sequence[PageModel],
     scenario: Scenario,
@@ -58,27 +66,36 @@ def write_page(
     rank: str,
     title: str | None,
     snippets: dict[str, Any],
+    pooling: Pooling | None,
 ) -> str:
     """Return the page's HTML, with its data and scripts inline."""
     rule, totals = rule_of(scenario), resolved.totals
-    start, costs = _starting_values(scenario, resolved)
+    start, costs = starting_values(scenario, resolved)
     # The prevalence gets no control if an alerting rule was applied, or risks were fitted, at it.
     fixed = {"fn_to_fp": "fn_to_fp" not in start, "prevalence": bool(rule) or rank == "saving"}
     cases, units = ("rows", "episodes") if scenario.episode else ("cases", "cases")
     labels = {x: y.format(cases=cases, units=units) for x, y in _LABELS.items() if not fixed.get(x)}
+    capacity, cost_sums = resolved.capacity, totals.cost_sums
+    if pooling:
+        # Set against the other sums, either could single out a case. They serve only to shade a
+        # chart and to size a tolerance, so they need few digits.
+        capacity = float(f"{capacity:.2g}") if totals.weighted else capacity
+        negative, positive = (float(f"{x:.1g}") for x in cost_sums["absolute"])
+        cost_sums = cost_sums | {"absolute": (negative, positive)}
     script_data = {
         "models": [_encode_model(x) for x in models],
         "positives": totals.positives,
         "negatives": totals.negatives,
-        "capacity": resolved.capacity if rule else None,
+        "capacity": capacity if rule else None,
         "tolerance": TOLERANCE,
         "start": start,
         "costs": costs,
-        "rowCosts": totals.cost_sums if resolved.has_row_costs else None,
+        "rowCosts": cost_sums if resolved.has_row_costs else None,
         "hasCurrency": resolved.has_currency,
         "hasBudget": scenario.per is not None,
         "hasEpisodes": scenario.episode is not None,
         "rank": rank,
+        "pooled": _describe_pooling(pooling, units),
         "recipes": {name: x for name, x in snippets.items() if name != "reading"},
         "charts": _empty_charts(len(models), rank),
     }
@@ -99,11 +116,25 @@ def write_page(
         size=f"{format_count(resolved.size)} {cases}",
         notes=notes,
         has_totals=totals.weighted or resolved.has_row_costs,
+        pooling=pooling,
+        units=units,
         data=script_data,
         library=_bokeh_scripts(),
         script="\n".join(_IMPORT.sub("", folder.joinpath(x).read_text("utf-8")) for x in _SCRIPTS),
     )
     return page
+
+
+def _describe_pooling(pooling: Pooling | None, units: str) -> str:
+    """Say how pooling bears on the answer, or return "" if it does not."""
+    if not (pooling and pooling.lost_points):
+        return ""
+    return (
+        f"To give no case away, this page pools {units} in steps of {pooling.min_cases:,} or more, "
+        "so it has only some of the thresholds. Its figures are exact for the threshold shown, but "
+        f"its answer may differ {'' if pooling.is_coarse else 'a little '}from that of select, "
+        "which tries them all."
+    ) + pooling.is_coarse * f" With so few {units}, the difference can be large."
 
 
 def snippet_parts(
@@ -161,7 +192,7 @@ def _flag(name: str, value: Any) -> str:
     return f"--{name.replace('_', '-')}{'=' if text.startswith('-') else ' '}{shlex.quote(text)}"
 
 
-def _starting_values(scenario: Scenario, resolved: ResolvedScenario) -> tuple[dict[str, Any], Any]:
+def starting_values(scenario: Scenario, resolved: ResolvedScenario) -> tuple[dict[str, Any], Any]:
     """Return the controls' first values, and any costs that are the same in every row."""
     start: dict[str, Any] = {x: y for x, y in resolved.limits.items() if not LIMITS[x].is_count}
     count = resolved.limits["max_alerts"] / (resolved.totals.positives + resolved.totals.negatives)

@@ -6,6 +6,8 @@ const inEnglish = (x, options) => (x + 0).toLocaleString("en-US", options);
 const count = (x) => inEnglish(x, { maximumFractionDigits: Math.abs(x) < 100 ? 2 : 0 });
 const amount = (x) => Math.abs(x) < 1000 ? inEnglish(x, { maximumSignificantDigits: 4 }) : count(x);
 const listing = (items) => new Intl.ListFormat("en-GB").format(items);
+// A page that pools its cases lacks some thresholds, and can speak only for those that it has.
+const onThisPage = ({ pooled }) => pooled ? " on this page" : "";
 
 /** To 15 digits it is exact, and a share that is short of all never reads as 100%. */
 export function percent(share, digits = 15) {
@@ -52,10 +54,11 @@ function describeLimit(name, state, { hasEpisodes }) {
 
 function describeChoice({ model, best }, data) {
   const threshold = model.thresholds[best];
-  if (threshold === Infinity) return "The cheapest choice is to flag nobody.";
+  const choice = `The cheapest choice${onThisPage(data)} is to flag`;
+  if (threshold === Infinity) return `${choice} nobody.`;
   const short = Number(threshold.toPrecision(4)), isMoney = data.rank === "saving";
   const least = short === threshold ? threshold : `about ${short}`;
-  return `The cheapest choice is to flag a ${data.hasEpisodes ? "row" : "case"} when its ` +
+  return `${choice} a ${data.hasEpisodes ? "row" : "case"} when its ` +
     `${isMoney ? "expected saving" : "score"}${model.name ? ` from ${nameOf(model)}` : ""} ` +
     `is ${least} or more.${isMoney ? " That threshold is money, and not a score." : ""}`;
 }
@@ -79,8 +82,9 @@ function describeCost({ winner }, scenario, data) {
     `${amount(scenario.nobody)} for flagging nobody.`;
 }
 
-function describeRunnerUp({ results, winner, runnerUp }, scenario) {
-  if (!runnerUp) return results.length > 1 ? "No other model can meet the limits." : "";
+function describeRunnerUp({ results, winner, runnerUp }, scenario, data) {
+  const none = `No other model can meet the limits${onThisPage(data)}.`;
+  if (!runnerUp) return results.length > 1 ? none : "";
   const extra = runnerUp.cost - winner.cost, name = nameOf(runnerUp.model);
   if (extra <= scenario.tie) return `${name} would cost the same.`;
   return `The runner-up, ${name}, would cost ${amount(runnerUp.cost)}: ${amount(extra)} more.`;
@@ -102,7 +106,8 @@ export function describe(found, scenario, state, data) {
   const them = `the limit${many ? "s" : ""} of ${limits}`;
   if (!found.winner) {
     const advice = many ? `The conflict is among ${them}.` : `Relax ${them}.`;
-    return ["No model has a threshold that meets these limits.", advice, reweighting];
+    const none = `No model has a threshold${onThisPage(data)} that meets these limits.`;
+    return [none, advice, reweighting, data.pooled];
   }
   const held = limits
     ? `The choice is held back by ${them}. Without ${many ? "them" : "it"}, the cost would be ` +
@@ -111,8 +116,9 @@ export function describe(found, scenario, state, data) {
   return [
     describeChoice(found.winner, data),
     `${describeCounts(found.winner, scenario, data)} ${describeCost(found, scenario, data)}`,
-    `${describeRunnerUp(found, scenario)} ${held}`.trim(),
+    `${describeRunnerUp(found, scenario, data)} ${held}`.trim(),
     reweighting,
+    data.pooled,
   ];
 }
 
