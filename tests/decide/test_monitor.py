@@ -241,15 +241,22 @@ def test_an_audit_draws_at_its_rate_even_with_the_seed_that_made_the_rows():
     assert (policy.audit(0.5, 1), policy.audit(1.5, 1)) == (True, False)
 
 
-def test_an_audit_that_is_not_random_is_warned_of():
+def test_an_audit_that_is_not_random_gives_only_bounds():
     (y_true, scores), policy, months = month(), cs.Policy.at(2), np.arange(20_000) // 5000
     near_misses = (scores > 1.7) & (scores < 2)
+    flagged, later = policy.predict(scores), policy.audit(scores, 0.02, seed=0) & (months > 0)
     with pytest.warns(UserWarning, match="scores are unlike those of the other unflagged rows"):
-        policy.monitor(y_true, scores, audited=near_misses)
-    with pytest.warns(UserWarning, match="audited at different rates"):
-        policy.monitor(
-            y_true, scores, audited=policy.audit(scores, 0.02, seed=0) & (months > 0), by=months
+        biased = policy.monitor(
+            np.where(flagged | near_misses, y_true, np.nan), scores, audited=near_misses
         )
+    with pytest.warns(UserWarning, match="audited at different rates"):
+        uneven = policy.monitor(
+            np.where(flagged | later, y_true, np.nan), scores, audited=later, by=months
+        )
+    for misses in (biased.misses, uneven.misses):
+        assert misses.low <= np.sum(y_true * ~flagged) <= misses.high
+        assert (math.isnan(misses.estimate), misses.confidence) == (True, 1)
+    assert uneven.groups[1].misses.confidence == 0.95
     for seed in range(200):
         audited = policy.audit(scores, [0.001, 0.05, 0.99][seed % 3], seed=seed)
         policy.monitor(

@@ -4,7 +4,6 @@ import math
 import shlex
 import sys
 from datetime import timedelta
-from functools import partial
 from pathlib import Path
 from urllib.parse import urlencode
 
@@ -181,10 +180,11 @@ def test_the_call_and_the_command_freeze_the_view(visit, flags, tmp_path, monkey
     )
     rows["at"] = pd.Timestamp("2025-01-01") + pd.to_timedelta(rows.time, "h")
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(cs, "explore", partial(cs.explore, min_cases=1))
     rows.rename(columns={"rounded": "it's $x"}).to_csv("my rows.csv", index=False)
     line = """explore "my rows.csv" --label y --pos-label ill --score "it's $x" smooth narrow"""
-    assert main([*shlex.split(f"{line} {flags} --output page.html --title Hello")]) == 0
+    assert (
+        main([*shlex.split(f"{line} {flags} --output page.html --title Hello --min-cases 1")]) == 0
+    )
     page = visit(Path("page.html").read_text("utf-8"), "#min_precision=0.45")
     assert page.title() == "Hello"
     assert main(shlex.split(page.inner_text("#command"))[1:]) == 0

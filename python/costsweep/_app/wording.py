@@ -10,7 +10,7 @@ from costsweep._toolkit.presentation import LIMITS, METRIC_WORDS
 # The library's keywords that the command has a flag for, under the same name.
 _FLAGS = {field.name for field in dataclasses.fields(cs.Scenario)[1:]} | {
     *("audited", "baseline", "by", "clusters", "fn_to_fp", "fp_to_fn", "limit_confidence"),
-    *("metric", "pos_label", "rank", "resamples", "sample_weight", "seed"),
+    *("metric", "min_cases", "pos_label", "rank", "resamples", "sample_weight", "seed"),
 }
 _IN_THE_COMMAND = {
     "y_true": "the label column",

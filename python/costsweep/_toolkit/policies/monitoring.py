@@ -61,7 +61,7 @@ from costsweep._toolkit.policies.decisions import Decisions
 # The kinds of row. Each is counted by its label, so that a group has nine counts.
 _OTHERS, _AUDITED, _ALERTS = range(3)
 
-_FALSE_WARNING = 1e-6  # the greatest chance that a sound audit gets either warning
+_FALSE_WARNING = 1e-6  # the greatest chance that a sound audit fails either test
 _ROWS_TO_COMPARE = 1000
 
 
@@ -173,7 +173,13 @@ def monitor_decisions(
     if audited is not None:
         marks = read_marks(audited, "audited")
         rows.add("audited", len(marks), pandas_index(audited))
-        _warn_if_audit_follows_scores(decisions.priorities.values, flagged, marks)
+        if _follows_scores(decisions.priorities.values, flagged, marks):
+            marks = None
+            warn(
+                "The audited rows' scores are unlike those of the other unflagged rows, so they are "
+                "no random sample, and the misses are only bounded. Mark as audited only rows that "
+                "were drawn at random, all with the same chance."
+            )
     if by is not None:
         groups = as_groups(by, "by")
         rows.add("by", len(groups.of_row), pandas_index(by))
@@ -184,9 +190,14 @@ def monitor_decisions(
         name: x / size if LIMITS[name].is_count else x for name, x in limits_of(scenario).items()
     }
     counts, savings = _count(labels, flagged, marks, groups, costs)
+    if groups and _is_uneven(counts[1:]):
+        counts[0, _OTHERS] += counts[0, _AUDITED]
+        counts[0, _AUDITED] = 0
+        warn(
+            "The groups were audited at different rates, so the audit is no sample of all the rows "
+            "together, whose misses are only bounded. Each group has its own estimate."
+        )
     whole, *parts = _make_tallies(counts, savings, shares, confidence)
-    if parts:
-        _warn_if_audit_is_uneven(counts[1:])
     if whole.is_contradicted:
         warn(
             Message(
@@ -248,8 +259,8 @@ def draw_audit(flagged: Any, rate: float, seed: Any) -> Any:
     return drawn if drawn.ndim else bool(drawn)
 
 
-def _warn_if_audit_follows_scores(values: Array, flagged: Array, audited: Array) -> None:
-    """Warn if the audited rows' scores are unlike the others', by Smirnov's test on a sample.
+def _follows_scores(values: Array, flagged: Array, audited: Array) -> bool:
+    """Tell whether the audited rows' scores are unlike the others', by Smirnov's test.
 
     That happens when people check the rows just under the threshold.
     """
@@ -259,27 +270,19 @@ def _warn_if_audit_follows_scores(values: Array, flagged: Array, audited: Array)
     some = np.random.default_rng(0).choice(len(values), min(len(values), _ROWS_TO_COMPARE), False)
     b = np.sort(values[some[~(audited[some] | flagged[some])]])
     if not (len(a) and len(b)):
-        return
+        return False
     both = np.concatenate([a, b])
     gap = np.abs(a.searchsorted(both, "right") / len(a) - b.searchsorted(both, "right") / len(b))
-    if 2 * gap.max() ** 2 / (1 / len(a) + 1 / len(b)) > math.log(2 / _FALSE_WARNING):
-        warn(
-            "The audited rows' scores are unlike those of the other unflagged rows, so the misses "
-            "and the recall may be biased. Mark as audited only rows that were drawn at random."
-        )
+    return bool(2 * gap.max() ** 2 / (1 / len(a) + 1 / len(b)) > math.log(2 / _FALSE_WARNING))
 
 
-def _warn_if_audit_is_uneven(counts: Array) -> None:
-    """Warn if a group's share of the audit is further from its due than Chernoff's bound allows."""
+def _is_uneven(counts: Array) -> bool:
+    """Tell whether a group's share of the audit is beyond Chernoff's bound for an even draw."""
     drawn, sizes = counts[:, _AUDITED].sum(axis=1), counts[:, :_ALERTS].sum(axis=(1, 2))
     expected = sizes * (drawn.sum() / max(1, sizes.sum()))
     with np.errstate(divide="ignore", invalid="ignore"):
         surprise = np.where(drawn > 0, drawn * np.log(drawn / expected), 0) - drawn + expected
-    if surprise.max() > math.log(2 * len(counts) / _FALSE_WARNING):
-        warn(
-            "The groups were audited at different rates, so the misses and the recall of all the "
-            "rows together may be biased. Each group's own figures stand."
-        )
+    return bool(surprise.max() > math.log(2 * len(counts) / _FALSE_WARNING))
 
 
 class _Tally(NamedTuple):
