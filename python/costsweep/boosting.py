@@ -15,7 +15,6 @@ import numpy as np
 from costsweep._core import papers
 from costsweep._core.docstrings import documented
 from costsweep._core.engine import Rows
-from costsweep._core.errors import warn
 from costsweep._core.input.columns import as_python_scalar, as_scores
 from costsweep._core.input.labels import as_label_column, distinct_labels
 from costsweep._core.measures.metrics import METRICS, metric_name, score_by
@@ -57,7 +56,8 @@ def lightgbm_metric(
     $metric
     pos_label : {0, 1}
         The positive class, as the booster encodes it. ``LGBMClassifier`` numbers the labels in
-        sorted order, so of "fraud" and "ok", "fraud" is 0.
+        sorted order, so of "fraud" and "ok", "fraud" is 0. It is required unless those labels are
+        0 and 1, -1 and 1, or booleans.
 
     Returns
     -------
@@ -188,24 +188,21 @@ class _LightGBMMetric(_BoostingMetric):
 
     # LightGBM counts the parameters, and passes weights only if there are three.
     def __call__(self, first: Any, second: Any, weights: Any = None) -> tuple[str, float, bool]:
-        self._warn_if_in_doubt(_classes_being_fitted())
+        self._refuse_if_in_doubt(_classes_being_fitted())
         return self.__name__, self._score(first, second, weights), self._greater_is_better
 
-    def _warn_if_in_doubt(self, classes: list[Any]) -> None:
-        """Warn if LightGBM's encoding of these labels may have made the wrong class positive."""
+    def _refuse_if_in_doubt(self, classes: list[Any]) -> None:
+        """Raise if LightGBM's encoding of these labels may have made the wrong class positive."""
         if len(classes) != 2 or set(classes) in _PLAIN_LABELS:
             return
-        code = 1 if self._pos_label is None else self._pos_label
-        if self._pos_label is None:
-            advice = "Pass pos_label=0 or pos_label=1 to say which is."
-        elif classes[1 - code] == code:
-            advice = f"pos_label={code} is a code and not a label. To be plain, fit on y == label."
-        else:
-            return
-        warn(
-            f"LightGBM encodes {classes[0]!r} as 0 and {classes[1]!r} as 1, so {classes[code]!r} "
-            f"is taken as positive. {advice}"
-        )
+        coding = f"LightGBM encodes {classes[0]!r} as 0 and {classes[1]!r} as 1"
+        if (code := self._pos_label) is None:
+            raise ValueError(f"{coding}. Say which is positive, with pos_label=0 or pos_label=1.")
+        if classes[1 - code] == code:
+            raise ValueError(
+                f"{coding}, so pos_label={code} could mean either class. Fit on y == label, with "
+                "the positive label, and leave pos_label out."
+            )
 
 
 class _XGBoostMetric(_BoostingMetric):
@@ -220,13 +217,14 @@ class _XGBoostMetric(_BoostingMetric):
         super().__init__(scenario, metric, pos_label)
         if self._greater_is_better:
             self.__name__ = f"neg_{self._metric}"
-        elif _are_tiny(self._scenario.costs):
-            warn(
-                "XGBoost keeps six decimals of a metric, too few to compare rounds under costs "
-                "this small. State them in a smaller unit."
-            )
 
     def __call__(self, first: Any, second: Any, sample_weight: Any = None) -> Any:
+        # This waits for the call, so that a fitted model which holds such a metric still unpickles.
+        if not self._greater_is_better and _are_tiny(self._scenario.costs):
+            raise ValueError(
+                "XGBoost keeps six decimals of a metric, too few to compare rounds under costs "
+                "this small. State them in a smaller unit, so that one is at least 1."
+            )
         score = self._score(first, second, sample_weight)
         loss = -score if self._greater_is_better else score
         return (self.__name__, loss) if _is_data_set(second) else loss
@@ -251,7 +249,7 @@ def _classes_being_fitted() -> list[Any]:
     0 and 1, and its callbacks see only the booster. Without the labels, the metric would silently
     take "ok" as positive. Requiring ``pos_label`` would refuse every sound fit on 0 and 1.
 
-    Only a warning depends on the result, which is empty if the frame is not found.
+    Only a refusal depends on the result, which is empty if the frame is not found.
     """
     frame = inspect.currentframe()
     while frame is not None:

@@ -61,6 +61,22 @@ def warn_one_class_looks_perfect(positives: float, event: str) -> None:
     )
 
 
+def check_both_classes(positives: float, negatives: float, choice: str) -> None:
+    """Refuse to make a ``choice``, such as "a policy", on rows of one class."""
+    if not (positives and negatives):
+        kind, winner = ("positive", "everybody") if positives else ("negative", "nobody")
+        raise ValueError(
+            Message(
+                "`y_true` holds only one class: all rows are {kind}, so flagging {winner} would "
+                "look perfect. To choose {choice}, pass rows of both classes, and check "
+                "`pos_label`.",
+                kind=kind,
+                winner=winner,
+                choice=choice,
+            )
+        )
+
+
 def warn_no_area(measure: str) -> None:
     """Warn that a measure is undefined because the feasible region has no area."""
     warn(

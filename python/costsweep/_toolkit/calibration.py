@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -12,13 +14,12 @@ from numpy.typing import ArrayLike
 from costsweep._core import papers
 from costsweep._core.docstrings import documented
 from costsweep._core.engine import RiskSteps, Rows, Table, resolve
-from costsweep._core.errors import UndefinedMetricWarning, muted, warn
+from costsweep._core.errors import UndefinedMetricWarning, warn
 from costsweep._core.formatting import format_amount, format_table, format_value
 from costsweep._core.input.columns import (
     Alignment,
     Array,
     Floats,
-    as_costs,
     as_scores,
     check_finite,
 )
@@ -27,9 +28,14 @@ from costsweep._core.measures.result import Result, with_records, without_record
 from costsweep._core.messages import Message, Remedy
 from costsweep._core.scalars import check_choice
 from costsweep._core.spec.cost_range import CostRange
-from costsweep._core.spec.costs import Costs, aligned_costs, cost_names, look_up_column
+from costsweep._core.spec.costs import Costs, aligned_costs, cost_columns
 from costsweep._core.spec.scenario import Scenario, as_scenario
-from costsweep._toolkit.precision import as_priorities, precision_of, rounded_threshold
+from costsweep._toolkit.precision import (
+    as_priorities,
+    precision_of,
+    refuse_if_rescaled,
+    rounded_threshold,
+)
 from costsweep._toolkit.thresholds import bayes_threshold
 
 # Risks move this share of the way to the prevalence, which leaves room above 0 and below 1.
@@ -39,6 +45,8 @@ _REACH = 100  # times the scores' span, beyond each end, over which the risk sti
 _MAGNITUDES = np.ldexp([[-1.0], [1.0]], np.arange(-1070, 990, 10)).ravel()
 # With fewer rows of a class, its costs may all be the same by chance.
 _ROWS_TO_BE_SURE, _FIRST_ROWS = 20, 10_000
+_STRAY_ROWS = 0.01  # the share of a class that may differ from the rest, as mislabelled rows would
+_BY_CHANCE = 1e-6
 
 
 class Risks(NamedTuple):
@@ -123,15 +131,17 @@ class SavingRanker:
         self._rows, self._costs, self._cost_data = rows.counts_only(), scenario.costs, cost_data
         self._weighing = Scenario(prevalence=scenario.prevalence)
         self._rows.totals()  # checks the labels
-        warn_if_labels_leak(cost_names(scenario.costs), cost_data, self._rows.positive())
+        columns = {name: values for name, values, _ in cost_columns(scenario.costs, cost_data)}
+        refuse_leaked_labels(
+            columns, self._rows.positive(), "Ranking by saving", ", or rank by score"
+        )
 
     def rank(self, y_score: Any, name: str) -> tuple[Risks, Floats]:
         """Return one model's risks, at any stated prevalence, and each row's expected saving."""
         risks = fit_risks(self._rows, y_score, name, self._weighing)
         scores = as_scores(y_score, name)
         rows = Alignment(name, len(scores))  # the fit has checked their order against the labels
-        with muted():
-            return risks, risks.savings(scores, "float64", self._costs, self._cost_data, rows)
+        return risks, risks.savings(scores, "float64", self._costs, self._cost_data, rows)
 
 
 def fit_risks(rows: Rows, y_score: Any, name: str, weighing: Scenario) -> Risks:
@@ -143,14 +153,27 @@ def fit_risks(rows: Rows, y_score: Any, name: str, weighing: Scenario) -> Risks:
     return Risks.centred(edges, table.thresholds[1:], above, precision)
 
 
-def warn_if_labels_leak(names: list[str], cost_data: Any, positive: Array) -> None:
-    """Warn of a column of costs that seems to be filled in once the label is known."""
-    for name in dict.fromkeys(names):
-        if _gives_label_away(as_costs(look_up_column(name, cost_data), name), positive):
-            warn(
-                f"The column {name!r} is the same throughout one class and not in the other, "
-                "so it seems to be filled in once the label is known. Ranking by saving then "
-                "looks far better than it will be. Use costs that are known beforehand."
+def refuse_leaked_labels(
+    costs: Mapping[str, Array], positive: Array, user: str, other_way: str = ""
+) -> None:
+    """Refuse a column of costs that seems to be filled in once the label is known.
+
+    ``costs`` are by their names in errors. ``user`` is what would decide by them, and ``other_way``
+    ends the advice.
+    """
+    for name, column in costs.items():
+        if column.shape == positive.shape and (sign := _sign_of_a_leak(column, positive)):
+            raise ValueError(
+                Message(
+                    "{name} is {sign}, so it seems to be filled in once the label is known. {user} "
+                    "would read the label from it, and look far better than it can be in use. Give "
+                    "a cost that is known beforehand for every row, such as the amount at "
+                    "stake{other_way}.",
+                    name=name,
+                    sign=sign,
+                    user=user,
+                    other_way=other_way,
+                )
             )
 
 
@@ -160,18 +183,34 @@ def ranked_by(rank: str, rows: Rows) -> SavingRanker | None:
     return SavingRanker(rows) if rank == "saving" else None
 
 
-def _gives_label_away(column: Array, positive: Array) -> bool:
+def _sign_of_a_leak(column: Array, positive: Array) -> str | None:
+    """Say how a column of costs gives the label away, or return None if it does not."""
     if len(column) > _FIRST_ROWS:
         first, labels = column[:_FIRST_ROWS], positive[:_FIRST_ROWS]
-        if all(len(x) and x.min() < x.max() for x in (first[labels], first[~labels])):
-            return False
-    classes = column[positive], column[~positive]
-    return any(
-        len(same) >= _ROWS_TO_BE_SURE
-        and (same == same[0]).all()
-        and 2 * (other != same[0]).sum() > len(other)
-        for same, other in (classes, classes[::-1])
-    )
+        if all(len(x) and _usual_value(x) is None for x in (first[labels], first[~labels])):
+            return None
+    classes = {"negative": column[~positive], "positive": column[positive]}
+    for (kind, alike), (other_kind, others) in itertools.permutations(classes.items()):
+        if not (len(alike) and len(others)) or (usual := _usual_value(alike)) is None:
+            continue
+        is_missing = math.isnan(usual)
+        differ = np.count_nonzero(~np.isnan(others) if is_missing else others != usual)
+        leaks = 2 * differ > len(others)
+        if not leaks and len(alike) > len(others) and (is_missing or (alike == usual).all()):
+            # Even a few values give the label away, if all fall in the rarer class.
+            leaks = (len(others) / len(column)) ** differ < _BY_CHANCE
+        if leaks and (is_missing or len(alike) >= _ROWS_TO_BE_SURE):
+            value = "missing" if is_missing else f"{usual:g}"
+            return f"{value} in all or nearly all {kind} rows, but not in the {other_kind} ones"
+    return None
+
+
+def _usual_value(values: Array) -> float | None:
+    """Return the value that all but a few stray rows hold, which may be NaN, or else None."""
+    sample = np.sort(values[:: len(values) // _FIRST_ROWS | 1])
+    usual = sample[len(sample) // 2]
+    same = np.count_nonzero(np.isnan(values) if np.isnan(usual) else values == usual)
+    return float(usual) if same >= (1 - _STRAY_ROWS) * len(values) else None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -213,14 +252,17 @@ class Calibration(Result):
         Parameters
         ----------
         y_score : array-like
-            Scores from the same model.
+            Scores from the same model. A batch that is plainly on another scale is refused.
 
         Returns
         -------
         ndarray
             A risk from 0 to 1 for each score.
         """
-        return self._risks.of(*as_priorities(y_score, "y_score", self._precision))
+        scores = as_priorities(y_score, "y_score", self._precision)
+        ends = self._risks.least_scores[-1], self._greatest_score
+        refuse_if_rescaled(scores.values, ends, "calibration")
+        return self._risks.of(*scores)
 
     def __getstate__(self) -> dict[str, Any]:
         return without_records(vars(self))
@@ -334,8 +376,9 @@ def _excess_cost(rows: Rows, scores: Array, risks: Risks) -> float:
     """Return what the Bayes threshold costs a row on the scores, less its cost on their risks."""
     scenario = rows.scenario
     assert isinstance(scenario.costs, Costs)
-    with muted():
-        threshold = np.asarray(bayes_threshold(scenario.costs, cost_data=rows.cost_data))
+    columns = {name: values for name, values, _ in cost_columns(scenario.costs, rows.cost_data)}
+    refuse_leaked_labels(columns, rows.positive(), "The excess cost", ", or leave the costs out")
+    threshold = np.asarray(bayes_threshold(scenario.costs, cost_data=rows.cost_data))
 
     def saving(probabilities: Array) -> float:
         flagged, totals = rows.count(probabilities >= threshold.astype(probabilities.dtype))

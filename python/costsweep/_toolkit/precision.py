@@ -19,12 +19,14 @@ from costsweep._core.input.columns import (
     as_finite_scores,
     as_scores,
 )
+from costsweep._core.messages import Message
 
 PRECISIONS = ("float16", "float32", "float64")
-_ROWS_TO_SHOW_A_SCALE, _ROWS_TO_SAMPLE = 20, 10_000
-# The share of scores that may lie far outside the validation scores before the scale is in doubt.
-# Probabilities cannot drift out of [0, 1], so for them it is small.
-_FAR_PROBABILITIES, _FAR_SCORES = 0.05, 0.5
+_ROWS_TO_SAMPLE = 10_000
+# It takes more than a few scores far outside the validation scores, and this share of the batch,
+# to show another scale. Probabilities cannot drift out of [0, 1], so for them the share is small.
+_OUTLIERS, _FAR_PROBABILITIES, _FAR_SCORES = 9, 0.05, 0.5
+_ROWS_TO_SHOW_A_SCALE, _ROWS_TO_SHOW_A_CEILING = 20, 30
 
 
 class Scale(NamedTuple):
@@ -69,32 +71,68 @@ def scale_of(scores: Any, name: str) -> Scale:
     return Scale(precision_of(scores, name), float(values.min()), float(values.max()))
 
 
-def warn_if_rescaled(scores: Array, ends: tuple[float, ...], kind: str = "policy") -> None:
-    """Warn if the scores lie far from ``ends``, the least and greatest validation score."""
+def refuse_if_rescaled(scores: Array, ends: tuple[float, ...], kind: str = "policy") -> None:
+    """Refuse a batch that is plainly on another scale than the validation scores.
+
+    ``ends`` are the least and the greatest of those. Drift, a few outliers and a lone score pass.
+    """
     least, greatest = ends
-    span = greatest - least
-    if not (len(scores) and 0 < span < math.inf):
+    if not (len(scores) > 2 and 0 < greatest - least < math.inf):
         return
     # An evenly spaced sample shows their scale, and spares two passes over all of them.
-    everything, scores = scores, scores[:: len(scores) // _ROWS_TO_SAMPLE | 1]
-    low, high = float(scores.min()), float(scores.max())
-    if 0 <= low < high <= 1 and (least > 2 or (span >= 5 and len(scores) >= _ROWS_TO_SHOW_A_SCALE)):
-        is_far = not are_decisions(scores)
-    elif least - span <= low and high <= greatest + span:
-        return
+    sample = scores[:: len(scores) // _ROWS_TO_SAMPLE | 1]
+    low, high = float(sample.min()), float(sample.max())
+    if 0 <= low < high <= 1 and not 0 <= least < greatest <= 1:
+        is_rescaled = (
+            _became_probabilities(sample, least, greatest)
+            and 0 <= scores.min() <= scores.max() <= 1
+        )
     else:
-        far = np.count_nonzero(
-            (scores < np.float64(least - span)) | (scores > np.float64(greatest + span))
+        is_rescaled = _lie_far_outside(sample, low, high, least, greatest)
+    if is_rescaled:
+        raise ValueError(
+            Message(
+                "These scores run from {low:.4g} to {high:.4g}, but the {kind} was chosen on "
+                "scores from {least:.4g} to {greatest:.4g}, so they are on another scale, such as "
+                "per cent or logits against probabilities. Pass the same model's scores on the "
+                "same scale. If the model has changed, choose the {kind} again on its new scores.",
+                low=scores.min(),
+                high=scores.max(),
+                kind=kind,
+                least=least,
+                greatest=greatest,
+            )
         )
-        allowed = _FAR_PROBABILITIES if 0 <= least < greatest <= 1 else _FAR_SCORES
-        is_far = bool(far > len(scores) * allowed)
-    if is_far:
-        low, high = everything.min(), everything.max()
-        warn(
-            f"These scores run from {low:.4g} to {high:.4g}, but the {kind} was chosen on scores "
-            f"from {least:.4g} to {greatest:.4g}. Check that they are the same model's, on the "
-            "same scale."
-        )
+
+
+warn_if_rescaled = refuse_if_rescaled
+
+
+def _lie_far_outside(scores: Array, low: float, high: float, least: float, greatest: float) -> bool:
+    """Return whether too many scores are further from the validation scores than those span."""
+    floor, ceiling = least - (greatest - least), greatest + (greatest - least)
+    if were_probabilities := least >= 0 and greatest <= 1:
+        floor, ceiling = min(floor, 0), max(ceiling, 1)
+    if floor <= low and high <= ceiling:
+        return False
+    far = scores[(scores < np.float64(floor)) | (scores > np.float64(ceiling))]
+    if len(far) > _FAR_SCORES * len(scores):
+        return len(far) > (2 if were_probabilities else _OUTLIERS)
+    # One far value, however common, is a marker such as -1 for a row that was not scored.
+    are_many = len(far) > max(_OUTLIERS, _FAR_PROBABILITIES * len(scores))
+    return were_probabilities and are_many and bool(far.min() < far.max())
+
+
+def _became_probabilities(scores: Array, least: float, greatest: float) -> bool:
+    """Return whether scores from 0 to 1 could not have come from the validation scores' scale."""
+    if len(scores) < _ROWS_TO_SHOW_A_SCALE or are_decisions(scores):
+        return False
+    if abs(least) > 2:
+        # Probabilities with a marker such as -999 among them were probabilities already.
+        return not (0 <= greatest <= 1 and least % 1 == 0)
+    # Low risks in per cent are also all below 1, but they do not crowd up to 1 and stop there.
+    crowd = np.count_nonzero(scores > 0.5) >= _ROWS_TO_SHOW_A_CEILING and scores.max() > 0.9
+    return bool(5 <= greatest <= 100 and crowd)
 
 
 def precision_of(scores: Any, name: str) -> str:

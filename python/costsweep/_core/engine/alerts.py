@@ -1,5 +1,6 @@
 """An alerting rule applied to rows: the columns that it reads, and the alerts that it raises."""
 
+import collections
 import datetime as dt
 import math
 import re
@@ -10,7 +11,6 @@ import numpy as np
 
 from costsweep import _kernel
 from costsweep._core.engine.groups import Groups, as_groups
-from costsweep._core.errors import muted, warn
 from costsweep._core.input.columns import (
     Alignment,
     Array,
@@ -25,10 +25,15 @@ from costsweep._core.messages import Column, Message, Row
 from costsweep._core.spec.alert_rule import AlertRule
 from costsweep._core.spec.costs import look_up_column
 
-# With this many rows, a column of periods that are nearly all distinct is probably one of times.
-_ROWS_TO_DOUBT_PERIODS = 100
-# The date at the start of a date and time, in ISO 8601 or another common form.
-_DAY_OF_A_TIME = r"\d{4}-\d\d-\d\d(?=T\d\d)|.*\d(?=,? \d\d?:\d\d)"
+# Fewer rows may each be in a period of their own by chance.
+_ROWS_TO_DOUBT_PERIODS, _NEARLY_ALL = 100, 0.9
+_NAMES_TO_READ = 2000
+# Shifts and rounded times start at multiples of this many seconds, and none is shorter.
+_GRID_SECONDS = 300
+_MOST_PERIODS_A_MINUTE = 12
+_LEAST_EPOCH_TIME = 1e9  # seconds since 1970 passed this in 2001
+# The date and the clock of a date and time, in ISO 8601 or another common form.
+_DATE_AND_CLOCK = re.compile(r"(.*?)(?:^|T|,? )(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))?")
 
 
 class RuleOnRows(NamedTuple):
@@ -101,8 +106,8 @@ class RuleOnRows(NamedTuple):
             raise ValueError(
                 Message(
                     "Under both a prevalence and a budget there are no intervals, because each "
-                    "resample would reweight the rows and so serve others. {advice}",
-                    advice=advice,
+                    "resample would reweight the rows and so serve others.{advice}",
+                    advice=Message.of(" ", advice) if advice else "",
                 )
             )
         if len(self.units.names) < 2:
@@ -150,10 +155,13 @@ def read_columns(
     table: Any,
     check: Callable[[str, int, Any], object] = lambda *_: None,
     table_name: str = "cost_data",
+    *,
+    is_batch: bool = False,
 ) -> RuleOnRows:
     """Read the columns of ``table`` that an alerting rule names.
 
     ``check`` is given each column's name, size and index, to see that it lines up with the rows.
+    ``is_batch`` says that the rows are only to be decided on, and may be a few of each period.
     """
 
     def read(column: str, convert: Callable[[Any, str], Any]) -> Any:
@@ -171,7 +179,8 @@ def read_columns(
                 times.check_length(length, name, Column(table_name, rule.time))
     if isinstance(rule.per, str):
         periods = read(rule.per, as_groups)
-        _warn_if_periods_are_times(rule.per, periods)
+        if table_name == "cost_data" and _are_moments(periods, rule.budget, is_batch=is_batch):
+            raise _periods_are_moments(rule.per, periods)
     elif times and rule.per is not None:
         periods = as_groups(times.periods(rule.per), "per")
     if rule.episode is not None:
@@ -211,10 +220,10 @@ def raise_alerts(
                 )
             )
         return _kernel.ScoredRows(targets, scores, None, 1).alerts_at(threshold)
-    columns = read_columns(rule, cost_data, (rows or Alignment("scores", len(scores))).check)
+    rows = rows or Alignment("scores", len(scores))
+    columns = read_columns(rule, cost_data, rows.add, is_batch=True)
     if len(scores) and not _is_empty(earlier):
-        with muted():
-            before = read_columns(rule._replace(budget=0), earlier, table_name="earlier")
+        before = read_columns(rule._replace(budget=0), earlier, table_name="earlier")
         columns, silent = _carry_over(before, columns)
         lowest = np.finfo(scores.dtype).min
         scores = np.where(silent, lowest, scores)
@@ -258,37 +267,42 @@ def _read_budgets(rule: AlertRule, periods: Groups, alerts: Array, name: Column)
     return budgets
 
 
-def _warn_if_periods_are_times(per: str, periods: Groups) -> None:
-    """Warn if the column of periods looks like timestamps, each of which would get a budget."""
+def _are_moments(periods: Groups, budget: float | str | None, *, is_batch: bool) -> bool:
+    """Return whether a column that should name periods holds the moments at which rows arrived."""
     count, rows = len(periods.names), len(periods.of_row)
-    if _are_times_within_days(periods.names):
-        warn(
-            Message(
-                "The column {per!r} holds times of day, and each of its {count:,} values gets its "
-                "own budget. For one budget a day, give `time=`{per!r} and "
-                "`per=timedelta(days=1)`.",
-                per=per,
-                count=count,
-            )
-        )
-    elif rows >= _ROWS_TO_DOUBT_PERIODS and count > 0.9 * rows:
-        warn(
-            Message(
-                "The column {per!r} has {count:,} values in {rows:,} rows, and each gets its own "
-                "budget. If they are times, round them down to the period, or give "
-                "`time=`{per!r} and `per=timedelta(days=1)`.",
-                per=per,
-                count=count,
-                rows=rows,
-            )
-        )
+    has_many_rows = rows >= _ROWS_TO_DOUBT_PERIODS
+    if count < 3 or (is_batch and not has_many_rows):
+        return False
+    nearly_all_differ = has_many_rows and count > _NEARLY_ALL * rows
+    names = periods.names[:_NAMES_TO_READ]
+    if all(isinstance(x, int | float | np.timedelta64) for x in names):
+        # Small whole numbers may be customers with a budget each, who seldom recur in one batch.
+        may_be_ids = is_batch and all(isinstance(x, int) and x < _LEAST_EPOCH_TIME for x in names)
+        return nearly_all_differ and not may_be_ids
+    clocks = [x for name in names if (x := _DATE_AND_CLOCK.match(str(name)))]
+    if len(clocks) < len(names):
+        return False
+    past_the_grid = {(60 * int(x[3]) + float(x[4] or 0)) % _GRID_SECONDS for x in clocks}
+    if len(past_the_grid) == 1:
+        # Rounded times name periods, unless they are a series with one row at each step.
+        return has_many_rows and count == rows and len({x[1] for x in clocks}) < len(clocks)
+    in_a_minute = collections.Counter(x.group(1, 2, 3) for x in clocks)
+    places = max(2, budget if isinstance(budget, float) else 0)
+    return rows < places * count or max(in_a_minute.values()) > _MOST_PERIODS_A_MINUTE
 
 
-def _are_times_within_days(names: list[Any]) -> bool:
-    """Return whether the names are times, of which several fall on one day."""
-    moments = (name for name in names if isinstance(name, str | dt.datetime | np.datetime64))
-    days = [day[0] for name in moments if (day := re.match(_DAY_OF_A_TIME, str(name)))]
-    return len(set(days)) < len(days)
+def _periods_are_moments(per: str, periods: Groups) -> ValueError:
+    return ValueError(
+        Message(
+            "The column {per!r} seems to hold times and not periods: it has {count:,} values in "
+            "{rows:,} rows, and each would get a whole budget. Give `time=`{per!r}, and `per` as a "
+            "length, such as `per=timedelta(days=1)`, or a number if the times are numbers. If "
+            "each value does name a period, write it as text, such as 'shift 12'.",
+            per=per,
+            count=len(periods.names),
+            rows=len(periods.of_row),
+        )
+    )
 
 
 def _is_empty(table: Any) -> bool:

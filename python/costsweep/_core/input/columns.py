@@ -10,7 +10,6 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from costsweep._core.errors import warn
 from costsweep._core.imports import import_lazily
 from costsweep._core.messages import Message, Row, as_term
 from costsweep._core.scalars import EXACT_INTEGERS, NUMBER_TYPES
@@ -20,6 +19,8 @@ Floats: TypeAlias = NDArray[np.float64]
 
 _SCORE_TYPES = np.dtype(np.float64), np.dtype(np.float32)
 _CHUNK_ROWS = 1 << 16
+# Two indexes that have this share of their labels in common are taken to name the same rows.
+_SHARED_LABELS = 0.9
 _MISSING_LABEL_ADVICE = Message(
     "Fill it in. If only some rows were checked, such as a policy's alerts, dropping the others "
     "would bias the result: use `Policy.monitor`."
@@ -124,7 +125,7 @@ def as_column_with_gaps(values: Any, name: str) -> Array:
         values = np.array(series.to_list(), object)
     if (array := as_column(values, name)).dtype != object:
         return array
-    return np.asarray(np.frompyfunc(lambda x: math.nan if is_missing(x) else x, 1, 1)(array))
+    return np.asarray(np.frompyfunc(_nan_if_missing, 1, 1)(array))
 
 
 def as_costs(values: Any, name: str) -> Array:
@@ -255,37 +256,95 @@ def pandas_index(values: Any) -> Any:
 
 
 class Alignment:
-    """A check that the columns of one call line up with the first.
+    """A check that the columns of one call line up.
 
     Rows are matched by position. Users of pandas may expect them to be matched by index, so two
-    indexes with the same values in different orders get a warning.
+    indexes that name the same rows in different orders are refused: either could be meant.
     """
+
+    _indexes: tuple[tuple[str, Any], ...] = ()  # each distinct one so far, with its column's name
+    _is_closed = False
 
     def __init__(self, name: str, size: int, index: Any = None) -> None:
         self._name, self._size = name, size
-        self._index_owner, self._index = name, index
-
-    def check(self, name: str, size: int, index: Any) -> None:
-        """Raise if a column has another size, and warn if its index is in another order."""
-        check_size(self._size, name, size, self._name)
-        first = self._index
-        if index is None or first is None or index.nlevels != first.nlevels or index.equals(first):
-            return
-        if index.isin(first).all() and first.isin(index).all():
-            warn(
-                Message(
-                    "{first} and {name} have the same index values in a different order. Rows "
-                    "are matched by position. To match them by index, reindex {name} first.",
-                    first=as_term(self._index_owner),
-                    name=as_term(name),
-                )
-            )
+        if index is not None:
+            self._indexes = ((name, index),)
 
     def add(self, name: str, size: int, index: Any) -> None:
-        """Check a column, and check later ones against its index if no earlier one had any."""
-        self.check(name, size, index)
-        if self._index is None:
-            self._index_owner, self._index = name, index
+        """Refuse a column of another size, or in another order than any column before it."""
+        check_size(self._size, name, size, self._name)
+        if index is None or any(index.equals(x) for _, x in self._indexes):
+            return
+        for owner, earlier in self._indexes:
+            if _is_reordered(earlier, index):
+                raise reordered(owner, name, _ways_to_match(earlier, index))
+        if not self._is_closed:
+            self._indexes += ((name, index),)
+
+    check = add
+
+    def close(self) -> None:
+        """Remember no more columns, for rows that serve many calls."""
+        self._is_closed = True
+
+
+def check_same_order(indexes: Mapping[str, Any]) -> None:
+    """Refuse indexes in different orders, given each column's `pandas_index` by its name."""
+    by_size: dict[int, Alignment] = {}
+    for name, index in indexes.items():
+        if index is not None:
+            by_size.setdefault(len(index), Alignment(name, len(index))).add(name, len(index), index)
+
+
+def reordered(first: str, name: str, advice: str) -> ValueError:
+    """Return the error for two columns whose indexes name the same rows in different orders."""
+    return ValueError(
+        Message(
+            "{first} and {name} have the same index labels in a different order, so it is unclear "
+            "which rows belong together. {advice}",
+            first=as_term(first),
+            name=as_term(name),
+            advice=advice,
+        )
+    )
+
+
+def _ways_to_match(first: Any, second: Any) -> str:
+    by_index = "reindex one like the other, as in b.reindex(a.index)"
+    if not (first.is_unique and second.is_unique):
+        by_index = f"give each row a label of its own, and then {by_index}"
+    return (
+        f"To match them by index, {by_index}. If their rows already pair off, as after "
+        "pd.Series(model.predict(X)), match them by position: pass .to_numpy() in place of the "
+        "series with the odd index, or use .reset_index(drop=True) on both."
+    )
+
+
+def _is_reordered(first: Any, second: Any) -> bool:
+    """Return whether two unequal indexes name the same rows, or nearly, in different orders."""
+    if first.nlevels != second.nlevels:
+        return False
+    in_second, in_first = first.isin(second), second.isin(first)
+    if in_second.all() and in_first.all():
+        return True
+    # Labels that repeat or only count the rows overlap with others by chance, as the fresh index of
+    # some predictions does with that of a test set.
+    if not all(x.is_unique and not _counts_rows(x) for x in (first, second)):
+        return False
+    return bool(
+        in_second.mean() >= _SHARED_LABELS and not first[in_second].equals(second[in_first])
+    )
+
+
+def _counts_rows(index: Any) -> bool:
+    """Return whether an index of unique labels holds consecutive whole numbers, in order."""
+    is_rising = index.dtype.kind in "iu" and index.is_monotonic_increasing
+    return bool(is_rising and index[-1] - index[0] == len(index) - 1)
+
+
+def _nan_if_missing(value: Any) -> Any:
+    """Return NaN for a missing value. Infinity stays, to be refused as it is in an array."""
+    return math.nan if not isinstance(value, float) and is_missing(value) else value
 
 
 def _check_arrow_nulls(values: Any, name: str) -> None:

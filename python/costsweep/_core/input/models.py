@@ -1,12 +1,19 @@
 """One model's scores, or several by name."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from costsweep._core.input.columns import Array, as_array, as_python_scalar, column_names
+from costsweep._core.input.columns import (
+    Array,
+    as_array,
+    as_python_scalar,
+    check_same_order,
+    column_names,
+    pandas_index,
+)
 from costsweep._core.messages import Column, Message
 
 # None is the name of a single model whose scores came as a bare column.
@@ -37,6 +44,8 @@ def by_model(scores: Any) -> dict[ModelName, Any]:
                 )
             )
         models[name] = scores[key]
+    if isinstance(scores, Mapping):
+        check_same_order({argument_name(name): pandas_index(x) for name, x in models.items()})
     return models
 
 

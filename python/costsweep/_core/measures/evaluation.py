@@ -6,15 +6,22 @@ import itertools
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import overload
+from typing import Any, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from costsweep._core import papers
 from costsweep._core.docstrings import documented
-from costsweep._core.engine import ConfusionCurve, CostCurve, Criterion, ResolvedScenario, Table
-from costsweep._core.errors import warn_no_area, warn_undefined_for_one_class
+from costsweep._core.engine import (
+    ConfusionCurve,
+    CostCurve,
+    Criterion,
+    ResolvedScenario,
+    Table,
+    next_lower,
+)
+from costsweep._core.errors import warn, warn_no_area, warn_undefined_for_one_class
 from costsweep._core.formatting import (
     as_text,
     format_amount,
@@ -22,11 +29,15 @@ from costsweep._core.formatting import (
     format_share,
     format_table,
 )
-from costsweep._core.input.columns import Array, Floats
+from costsweep._core.input.columns import Array, Floats, as_scores
 from costsweep._core.measures.point import OperatingPoint, cost_basis
 from costsweep._core.measures.result import Result
 from costsweep._core.messages import Message, Term, join_messages
 from costsweep._core.spec.alert_rule import AlertRule
+
+# The gaps below 1 of probabilities that were rounded there: a few steps of bfloat16 or float16, or
+# so small that only rounding explains a crowd at 1. Votes and point scales leave other gaps.
+_HALF_PRECISION_STEP, _HALF_PRECISION_GAP, _TINY_GAP = 2.0**-11, 2.0**-7, 1.01e-4
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -215,6 +226,37 @@ def describe_conflict(
         obstacles=join_messages(" and ", obstacles),
         recall=reach / scenario.positives,
     )
+
+
+def describe_saturation(
+    curve: ConfusionCurve, threshold: float | None, y_score: Any
+) -> Message | None:
+    """Say so if probabilities that were rounded to 1 decide the best threshold, or return None.
+
+    They do if it flags nobody or only them, or if it is None because none is feasible. Otherwise
+    the scores are not read.
+    """
+    if threshold not in (1, math.inf, None):
+        return None
+    top = curve.at(1.0)
+    if not (top.tp and top.fp) or (scores := as_scores(y_score, "y_score")).max() != 1:
+        return None
+    gap = 1 - next_lower(scores, 1.0)
+    if gap > _TINY_GAP and (gap > _HALF_PRECISION_GAP or gap % _HALF_PRECISION_STEP):
+        return None
+    return Message(
+        "The scores of {tp} positive and {fp} negative rows tie at exactly 1, as probabilities do "
+        "once they are rounded, so no threshold can part them. Pass the logits, from before the "
+        "sigmoid or softmax, which keep their order.",
+        tp=format_count(top.tp),
+        fp=format_count(top.fp),
+    )
+
+
+def warn_if_saturated(curve: ConfusionCurve, best: OperatingPoint | None, y_score: Any) -> None:
+    """Warn if probabilities that were rounded to 1 decide the best point."""
+    if message := describe_saturation(curve, None if best is None else best.threshold, y_score):
+        warn(message)
 
 
 def smallest_groups(

@@ -10,7 +10,13 @@ from costsweep._core import papers
 from costsweep._core.docstrings import documented
 from costsweep._core.engine import Rows, curve_under, resolve
 from costsweep._core.errors import InfeasibleError
-from costsweep._core.measures.evaluation import Evaluation, describe_conflict, make_evaluation
+from costsweep._core.measures.evaluation import (
+    Evaluation,
+    describe_conflict,
+    describe_saturation,
+    make_evaluation,
+    warn_if_saturated,
+)
 from costsweep._core.measures.point import OperatingPoint, as_criterion, make_point
 from costsweep._core.measures.sweep import Sweep, make_sweep
 from costsweep._core.messages import Message
@@ -46,7 +52,10 @@ def evaluate(
     (0.7, 1.0)
     """
     inputs = y_true, y_score, scenario, sample_weight, pos_label, cost_data, threads
-    return make_evaluation(*curve_under(*inputs), rule_of(as_scenario(scenario)))
+    curve, resolved = curve_under(*inputs)
+    evaluation = make_evaluation(curve, resolved, rule_of(as_scenario(scenario)))
+    warn_if_saturated(curve, evaluation.best, y_score)
+    return evaluation
 
 
 @documented(papers.ROC)
@@ -130,10 +139,17 @@ def best_point(
     point = curve.best_point(resolved, criterion)
     if point is None:
         conflict = describe_conflict(*curve_under(*inputs), rule_of(as_scenario(scenario)))
+        advice = describe_saturation(curve, None, y_score)
         raise InfeasibleError(
-            Message("No threshold meets {conflict}. Relax one of them.", conflict=conflict)
+            Message(
+                "No threshold meets {conflict}. Relax one of them.{advice}",
+                conflict=conflict,
+                advice=Message.of(" ", advice) if advice else "",
+            )
         )
-    return make_point(point, resolved)
+    best = make_point(point, resolved)
+    warn_if_saturated(curve, best, y_score)
+    return best
 
 
 @documented(papers.WEIGHTED_ACCURACY)

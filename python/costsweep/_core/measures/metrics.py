@@ -124,6 +124,7 @@ class Evaluator:
         rows = Rows(y_true, scenario, sample_weight, pos_label, cost_data, threads)
         self._resolved = resolve(scenario, rows.totals())
         self._rows, self._threads = rows.compact(), threads
+        self._rows.aligned.close()
 
     @property
     def greater_is_better(self) -> bool:

@@ -16,11 +16,14 @@ from numpy.typing import ArrayLike
 from costsweep._core import papers
 from costsweep._core.docstrings import documented
 from costsweep._core.engine import ConfusionCurve, ResolvedScenario, Rows, curve_under
-from costsweep._core.errors import warn, warn_undefined_for_one_class
+from costsweep._core.errors import warn_undefined_for_one_class
 from costsweep._core.imports import import_extra
 from costsweep._core.input.columns import Array, Floats, as_column
 from costsweep._core.measures.evaluation import hull_edges
 from costsweep._core.scalars import ROUNDING, as_positive, as_share
+
+_OVERSHOOT = 1e-6  # by which a float32 probability may pass 0 or 1
+_OUTLIERS = 0.01  # the share of the rows that may hold one score that is no risk
 
 
 @documented(papers.H_MEASURE)
@@ -177,7 +180,7 @@ def net_benefit(
 ) -> Floats:
     """Compute the decision curve: TP / n - (FP / n) p / (1 - p), flagging ``score >= p``.
 
-    The scores must be risks, and it warns if any lies outside 0 to 1.
+    The scores must be risks, from 0 to 1. Scores on another scale are refused.
 
     Parameters
     ----------
@@ -203,7 +206,7 @@ def net_benefit(
     if not ((risks >= 0) & (risks < 1)).all():
         raise ValueError("thresholds are risks, and must be at least 0 and below 1.")
     table = Rows(y_true, None, sample_weight, pos_label, None, threads).curve(y_score).table()
-    warn_unless_risks(table.thresholds)
+    check_risks(table.thresholds, table.tp, table.fp)
     score_type = as_column(y_score, "y_score").dtype
     cuts = (
         risks.astype(score_type) if score_type in ("float16", "float32") else risks
@@ -231,16 +234,21 @@ def h_measure(
     return 1 - least_loss(edges.tp, edges.fp) / least_loss(positives, negatives)
 
 
-def warn_unless_risks(thresholds: Floats) -> None:
-    """Warn if any score lies outside 0 to 1.
+def check_risks(thresholds: Floats, tp: Array, fp: Array) -> None:
+    """Refuse scores outside 0 to 1, other than by rounding or as one rare outlier.
 
-    ``thresholds`` are a sweep's: ``inf``, and then the scores from the highest down.
+    The arguments are a sweep's, whose thresholds are ``inf`` and then the scores, falling.
     """
     least, greatest = float(thresholds[-1]), float(thresholds[1])
-    if least < 0 or greatest > 1:
-        warn(
-            f"The scores run from {least!r} to {greatest!r}, so they are not risks. Net benefit "
-            "compares each score with a risk, so pass calibrated probabilities."
+    if least >= -_OVERSHOOT and greatest <= 1 + _OVERSHOOT:
+        return
+    outside = (thresholds[1:] < -_OVERSHOOT) | (thresholds[1:] > 1 + _OVERSHOOT)
+    weights = np.diff(tp + fp)
+    if outside.sum() > 1 or weights[outside].sum() > _OUTLIERS * weights.sum():
+        raise ValueError(
+            f"The scores run from {least!r} to {greatest!r}, so they are not risks, and net "
+            "benefit compares each score with a risk. Pass probabilities: divide per cent by 100, "
+            "or turn other scores into risks with calibration(...).predict, fitted on other rows."
         )
 
 

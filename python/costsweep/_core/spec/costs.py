@@ -152,6 +152,11 @@ def has_array_costs(costs: object) -> bool:
     return isinstance(costs, Costs) and any(np.ndim(cost) for cost in by_outcome(costs).values())
 
 
+def array_cost_indexes(costs: object) -> dict[str, Any]:
+    """Return the pandas index of each cost that came as a series, by its name in errors."""
+    return dict(costs._indexes) if isinstance(costs, Costs) else {}
+
+
 def refuse_array_costs(costs: object, user: str) -> None:
     """Raise if a cost is an array, since ``user``, such as "A policy", will meet other rows."""
     if has_array_costs(costs):

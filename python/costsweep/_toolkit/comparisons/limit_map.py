@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from costsweep._core import papers
 from costsweep._core.docstrings import documented
 from costsweep._core.engine import ConfusionCurve, ResolvedScenario, Rows, resolve
-from costsweep._core.errors import warn, warn_no_area, warn_undefined_for_one_class
+from costsweep._core.errors import check_both_classes, warn, warn_no_area
 from costsweep._core.formatting import Block, Grid, as_html, as_text, format_percent, format_value
 from costsweep._core.input.columns import Array, Floats
 from costsweep._core.input.models import ModelName, argument_name
@@ -165,17 +165,14 @@ def limit_map(
     with progress(len(models), "Mapping") as advance:
         for model, y_score in models.items():
             curve = rows.curve(y_score, argument_name(model))
+            check_both_classes(curve.totals.positives, curve.totals.negatives, "a model")
             resolved = resolve(scenario, curve.totals)
             by_model.append(_measure_cells(curve, resolved, metric, cells))
             advance(1)
     shape = len(models), 2, len(precisions), len(rates)
     values, feasible = np.reshape(by_model, shape).swapaxes(0, 1)
     if np.isnan(values).any():
-        words = METRICS[metric].words
-        if resolved.has_both_classes:
-            warn_no_area(f"in some cells {words}")
-        else:
-            warn_undefined_for_one_class(f"{words} is")
+        warn_no_area(f"in some cells {METRICS[metric].words}")
     if not METRICS[metric].depends_on_limits:
         warn(
             Message(

@@ -27,12 +27,21 @@ from costsweep._core.input.columns import (
     as_scores,
     check_finite,
     check_not_empty,
+    check_same_order,
     check_size,
+    pandas_index,
 )
 from costsweep._core.input.labels import as_label_column, check_labels, distinct_labels
-from costsweep._core.spec.costs import Costs, by_outcome, cost_names, look_up_column
+from costsweep._core.spec.costs import (
+    Costs,
+    array_cost_indexes,
+    by_outcome,
+    cost_names,
+    look_up_column,
+)
 from costsweep._core.spec.scenario import Scenario, refuse_rule, replace
 from costsweep._toolkit.dask.graph import Graph
+from costsweep._toolkit.dask.indexes import IndexDigest, check_digests
 from costsweep._toolkit.dask.partitions import (
     BlockColumn,
     DividedPart,
@@ -65,6 +74,7 @@ class _PartitionSample(NamedTuple):
     size: int
     seen: Any = ()  # the distinct labels, or a sample of the scores
     scale: Scale = Scale(PRECISIONS[0], 0, 0)
+    digest: IndexDigest | None = None  # of a series that does not share its blocks with all others
 
 
 class SampledModel(NamedTuple):
@@ -79,6 +89,11 @@ class SampledModel(NamedTuple):
         """The precision and the extremes of the scores, over all the partitions."""
         precisions, least, greatest = zip(*(sample.scale for sample in self.samples), strict=True)
         return Scale(max(precisions, key=PRECISIONS.index), min(least), max(greatest))
+
+    @property
+    def scores(self) -> Floats:
+        """The sample of the scores, with the greatest of them all."""
+        return np.concatenate([[self.scale.greatest], *(x.seen for x in self.samples)])
 
     def cuts(self, ranges: int) -> list[float]:
         """Return falling quantiles of the scores, which cut them into about this many ranges.
@@ -146,10 +161,16 @@ def sample_models(
     The keys of ``scores`` are the names that errors give the models' columns.
     """
     refuse_rule(scenario, "Dask")
+    indexes = array_cost_indexes(scenario.costs)
     scenario, costs = _name_costs(scenario, cost_data)
     weights = {} if sample_weight is None else {"sample_weight": sample_weight}
-    columns = as_columns(graph, {"y_true": y_true} | scores | weights | costs)
-    by_column = _sample_blocks(graph, columns, scores)
+    inputs = {"y_true": y_true} | scores | weights | costs
+    columns = as_columns(graph, inputs)
+    indexes |= {name: pandas_index(inputs[name]) for name, x in columns.items() if x.in_memory}
+    indexes = {name: index for name, index in indexes.items() if index is not None}
+    check_same_order(indexes)
+    frames = {tuple(x.blocks) for x in columns.values() if x.field is not None}
+    by_column = _sample_blocks(graph, columns, scores, len(frames) + bool(indexes) > 1)
     sizes = {
         name: x.sizes or [each.size for each in by_column[name]] for name, x in columns.items()
     }
@@ -158,6 +179,9 @@ def sample_models(
         check_size(rows, name, sum(each))
     check_not_empty(rows)
     _check_labels(by_column["y_true"], pos_label)
+    if frames:
+        digests = {name: [x.digest for x in each if x.digest] for name, each in by_column.items()}
+        check_digests(digests | {name: [IndexDigest.of(x)] for name, x in indexes.items()})
 
     def model(name: str) -> SampledModel:
         sized = {x: columns[x]._replace(sizes=sizes[x]) for x in ("y_true", name, *weights, *costs)}
@@ -266,7 +290,7 @@ def _name_costs(scenario: Scenario, cost_data: Any) -> tuple[Scenario, dict[str,
 
 
 def _sample_blocks(
-    graph: Graph, columns: dict[str, BlockColumn], scores: dict[str, Any]
+    graph: Graph, columns: dict[str, BlockColumn], scores: dict[str, Any], with_indexes: bool
 ) -> dict[str, list[_PartitionSample]]:
     """Sample each partition of the scores, the labels and any column of unknown size."""
     tasks = {}
@@ -277,6 +301,8 @@ def _sample_blocks(
             sampler = functools.partial(_count_rows, name)
         else:
             continue
+        if with_indexes and column.field is not None:
+            sampler = functools.partial(_with_digest, sampler)
         tasks[name] = graph.list_of(
             graph.task(
                 "sample", _sample_block, sampler, block_of(graph, column, i), column.field, i
@@ -290,6 +316,12 @@ def _sample_block(sampler: Any, block: Any, field: int | None, index: int) -> _P
     values = unpack(block, field)
     with in_partition(index):
         return sampler(values, index) if len(values) else _PartitionSample(0)
+
+
+def _with_digest(sampler: Any, values: Any, number: int) -> _PartitionSample:
+    sample: _PartitionSample = sampler(values, number)
+    index = pandas_index(values)
+    return sample if index is None else sample._replace(digest=IndexDigest.of(index))
 
 
 def _sample_scores(name: str, wanted: float, values: Any, seed: int) -> _PartitionSample:

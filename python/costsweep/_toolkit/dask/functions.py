@@ -19,7 +19,7 @@ from costsweep._core.engine import (
     resolve,
 )
 from costsweep._core.input.models import argument_name, by_model
-from costsweep._core.measures.evaluation import Evaluation, make_evaluation
+from costsweep._core.measures.evaluation import Evaluation, make_evaluation, warn_if_saturated
 from costsweep._core.measures.metrics import METRICS, metric_name
 from costsweep._core.messages import Message
 from costsweep._core.spec.costs import refuse_array_costs
@@ -80,7 +80,10 @@ def evaluate(
     0.5
     """
     inputs = y_true, y_score, as_scenario(scenario), sample_weight, pos_label, cost_data
-    return make_evaluation(*_merged_curve(*inputs))
+    model, curve = _merged_curve(*inputs)
+    evaluation = make_evaluation(curve, resolve(model.job.scenario, curve.totals))
+    warn_if_saturated(curve, evaluation.best, model.scores)
+    return evaluation
 
 
 @documented(papers.PARTIAL_VOROS)
@@ -149,8 +152,8 @@ def select(
         )
         curves = _pruned_curves(graph, models, scenario, deciding_metric)
     candidates = (
-        Candidate(name, curve, resolve_for_policy(scenario, curve.totals))
-        for name, curve in zip(by_name, curves, strict=True)
+        Candidate(name, curve, resolve_for_policy(scenario, curve.totals, x.job.rows), x.scores)
+        for name, curve, x in zip(by_name, curves, models, strict=True)
     )
     scales = {name: model.scale for name, model in zip(by_name, models, strict=True)}
     return choose_policy(candidates, scenario, deciding_metric, pos_label, scales.__getitem__)
@@ -163,8 +166,8 @@ def _merged_curve(
     sample_weight: Any,
     pos_label: Any,
     cost_data: Any,
-) -> tuple[ConfusionCurve, ResolvedScenario]:
-    """Sort the rows on Dask, and return a short curve with the scenario resolved on its totals.
+) -> tuple[SampledModel, ConfusionCurve]:
+    """Sort the rows on Dask, and return the sampled model with a short curve.
 
     The curve has only some of the thresholds, among them the hulls' and the best.
     """
@@ -173,8 +176,7 @@ def _merged_curve(
         (model,) = sample_models(graph, y_true, {"y_score": y_score}, *others)
         layout = whole_layout(model, count_threads())
         (spans,) = graph.compute([sort_ranges(graph, model, layout, [limits_of(scenario)])])
-    curve = merge_spans(layout, spans)
-    return curve, resolve(model.job.scenario, curve.totals)
+    return model, merge_spans(layout, spans)
 
 
 def _pruned_curves(
@@ -205,7 +207,7 @@ def _pruned_curves(
         [count_ranges(graph, x.job, each, x.parts) for x, each in zip(models, cuts, strict=True)]
     )
     check_weight(histograms[0].totals, models[0].job.rows)
-    resolved = resolve_for_policy(scenario, histograms[0].totals)
+    resolved = resolve_for_policy(scenario, histograms[0].totals, models[0].job.rows)
     goals = list(_goals(resolved, limit_sets, metric))
     layouts = [pruned_layout(*pair, goals) for pair in zip(cuts, histograms, strict=True)]
     summaries = sort(layouts)

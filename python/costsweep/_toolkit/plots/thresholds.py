@@ -14,7 +14,7 @@ from costsweep._core.engine import Criterion, Table, ratio_support
 from costsweep._core.errors import InfeasibleError
 from costsweep._core.input.columns import Array, Floats
 from costsweep._core.measures.evaluation import describe_conflict
-from costsweep._core.measures.other_measures import net_benefit_at, warn_unless_risks
+from costsweep._core.measures.other_measures import check_risks, net_benefit_at
 from costsweep._core.measures.sweep import Sweep
 from costsweep._core.spec.scenario import rule_of, without_rule
 from costsweep._toolkit.plots import style
@@ -174,8 +174,7 @@ def decision_curve(sweeps: Sweep | Mapping[Any, Sweep], *, ax: Axes | None = Non
     Parameters
     ----------
     sweeps : Sweep, or a mapping of them by name
-        Of the same rows. It warns unless the scores are risks, from 0 to 1. Costs and limits
-        play no part.
+        Of the same rows. The scores must be risks, from 0 to 1. Costs and limits play no part.
     $ax
 
     Returns
@@ -277,11 +276,11 @@ def _without_rule(sweep: Sweep) -> Sweep:
 
 
 def _shared_prevalence(sweeps: dict[Any, Sweep]) -> float:
-    """Return the sweeps' one prevalence, and warn of any whose scores are not risks."""
+    """Return the sweeps' one prevalence, and refuse any whose scores are not risks."""
     shares = []
     for sweep in sweeps.values():
         scenario = style.scenario_with_both_classes(sweep)
-        warn_unless_risks(sweep.thresholds)
+        check_risks(sweep.thresholds, sweep.tp, sweep.fp)
         shares.append(scenario.positives / scenario.size)
     if not shares or not np.allclose(shares, shares[0], rtol=1e-9, atol=0):
         raise ValueError("A decision curve needs one or more sweeps of the same rows.")

@@ -21,21 +21,24 @@ from costsweep._core.engine import (
     raise_alerts,
     resolve,
 )
-from costsweep._core.errors import InfeasibleError, muted, warn, warn_one_class_looks_perfect
+from costsweep._core.errors import InfeasibleError, check_both_classes, muted, warn
 from costsweep._core.formatting import Block, Grid, as_html, as_text, format_amount, format_count
 from costsweep._core.input.columns import (
     Alignment,
     Array,
     Floats,
+    as_costs,
     as_python_scalar,
     as_scores,
     pandas_index,
 )
 from costsweep._core.measures.evaluation import describe_conflict, hull_edges
 from costsweep._core.measures.result import Result, with_records, without_records
+from costsweep._core.messages import Column
 from costsweep._core.scalars import is_number
+from costsweep._core.spec.costs import look_up_column
 from costsweep._core.spec.scenario import Scenario, rule_of
-from costsweep._toolkit.calibration import Risks, fit_risks, warn_if_labels_leak
+from costsweep._toolkit.calibration import Risks, fit_risks, refuse_leaked_labels
 from costsweep._toolkit.intervals.resampling import read_resampling
 from costsweep._toolkit.policies.actions import (
     Action,
@@ -46,9 +49,10 @@ from costsweep._toolkit.policies.actions import (
 )
 from costsweep._toolkit.policies.decisions import Conditions, Decisions, judge, single_row
 from costsweep._toolkit.policies.held_out import describe_breaches
+from costsweep._toolkit.policies.select import check_room_for_a_row
 from costsweep._toolkit.policies.sql import DecisionQuery
 from costsweep._toolkit.policies.stored import read_ladder, write_ladder
-from costsweep._toolkit.precision import Priorities, as_priorities, scale_of, warn_if_rescaled
+from costsweep._toolkit.precision import Priorities, as_priorities, refuse_if_rescaled, scale_of
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -247,7 +251,7 @@ class Ladder(Result):
         scores = as_priorities(y_score, "y_score", self._precision, steps)
         rows = Alignment("y_score", size := len(scores.values), pandas_index(y_score))
         if self._scores:
-            warn_if_rescaled(scores.values, self._scores, "ladder")
+            refuse_if_rescaled(scores.values, self._scores, "ladder")
         costs, limited, savings = (
             ActionCosts.read(self._taken, cost_data, rows),
             self._limited,
@@ -349,6 +353,8 @@ def action_ladder(
     ------
     InfeasibleError
         If no threshold meets the limits.
+    ValueError
+        If the rows cannot support a choice, as in `select`.
 
     Examples
     --------
@@ -364,7 +370,12 @@ def action_ladder(
         as_actions(actions),
         Rows(y_true, None, sample_weight, pos_label, cost_data, threads),
     )
-    totals, costs = rows.totals(), ActionCosts.read(stated, cost_data, rows.aligned)
+    totals = rows.totals()
+    check_both_classes(totals.positives, totals.negatives, "a ladder")
+    named = {Column("cost_data", x): look_up_column(x, cost_data) for x in named_costs(stated)}
+    columns: dict[str, Array] = {name: as_costs(x, name) for name, x in named.items()}
+    refuse_leaked_labels(columns, rows.positive(), "The ladder")
+    costs = ActionCosts.read(stated, cost_data, rows.aligned)
     strengths = [
         np.average(x - y, weights=rows.weights if np.ndim(x - y) else None)
         for x, y in zip(*costs, strict=True)
@@ -372,14 +383,11 @@ def action_ladder(
     offered = tuple(stated[i] for i in np.argsort(strengths, kind="stable"))
     state: dict[str, Any] = {"_offered": offered, "_pos_label": as_python_scalar(pos_label)}
     if not (named_costs(offered) or any(x.limits for x in offered)):
-        return Ladder(
-            *_on_the_hull(rows, y_score, offered), scale_of(y_score, "y_score")[0], **state
-        )
+        steps = _on_the_hull(rows, y_score, offered)
+        precision, *ends = scale_of(y_score, "y_score")
+        return Ladder(*steps, precision, _scores=tuple(ends), **state)
 
     risks = fit_risks(rows, y_score, "y_score", Scenario())
-    warn_if_labels_leak(named_costs(offered), cost_data, rows.positive())
-    if not (totals.positives and totals.negatives):
-        warn_one_class_looks_perfect(totals.positives, "The ladder was chosen")
     precision, *ends = scale_of(y_score, "y_score")
     state |= {"_risks": risks, "_size": totals.positives + totals.negatives, "_scores": tuple(ends)}
     ladder = Ladder(tuple(x.name for x in offered), None, math.nan, precision, **state)
@@ -427,6 +435,7 @@ def _within_limits(ladder: Ladder, rows: Rows, y_score: Any) -> Ladder:
     scenario = decisions.in_kernel(rows.scenario)
     curve = rows.lazy_curve(decisions.priorities.values, goal=(scenario, Criterion.COST))
     resolved = scenario.resolve(curve.totals)
+    check_room_for_a_row(limits, resolved, rows.size)
     if (best := curve.best_point(resolved, Criterion.COST)) is None:
         conflict = describe_conflict(curve, resolved, rule_of(limits))
         raise InfeasibleError(f"No threshold for {name!r} meets {conflict}. Relax a limit.")

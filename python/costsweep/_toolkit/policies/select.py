@@ -22,10 +22,16 @@ from costsweep._core.engine import (
     ratio_distribution,
     resolve,
 )
-from costsweep._core.errors import InfeasibleError, warn, warn_one_class_looks_perfect
+from costsweep._core.errors import InfeasibleError, check_both_classes, warn
+from costsweep._core.formatting import format_count
 from costsweep._core.input.columns import Array, as_python_scalar, as_scores
 from costsweep._core.input.models import ModelName, argument_name, by_model
-from costsweep._core.measures.evaluation import describe_conflict, is_feasible, smallest_groups
+from costsweep._core.measures.evaluation import (
+    describe_conflict,
+    describe_saturation,
+    is_feasible,
+    smallest_groups,
+)
 from costsweep._core.measures.metrics import METRICS, metric_name
 from costsweep._core.measures.point import as_criterion
 from costsweep._core.messages import Message, Term, join_messages
@@ -92,6 +98,9 @@ def select(
     ------
     InfeasibleError
         If no model has a threshold that meets the limits.
+    ValueError
+        If the rows cannot support a choice: they hold one class, a limit other than 0 allows less
+        than one of them, or the costs that rank them give the label away.
 
     Examples
     --------
@@ -125,14 +134,14 @@ def select(
         name, column = argument_name(model), models[model]
         risks, y_score = ranking.rank(column, name) if ranking else (None, column)
         curve = rows.lazy_curve(y_score, name, goal) if goal else rows.curve(y_score, name)
-        resolved = resolve_for_policy(scenario, curve.totals)
+        resolved = resolve_for_policy(scenario, curve.totals, rows.size)
         if confidence is None:
-            return Candidate(model, curve, resolved, risks)
+            return Candidate(model, curve, resolved, y_score, risks)
         restricted, at_middle = (
             x and confidence.restrict(curve, x, rows, y_score)
             for x in (resolved, resolved.at_middle)
         )
-        return Candidate(model, restricted or curve, resolved, risks, at_middle)
+        return Candidate(model, restricted or curve, resolved, y_score, risks, at_middle)
 
     return choose_policy(
         map(candidate, models),
@@ -151,18 +160,63 @@ class Candidate(NamedTuple):
     model: ModelName
     curve: ConfusionCurve
     scenario: ResolvedScenario
+    scores: Any  # that the curve was made from, or a sample with the greatest of them
     risks: Risks | None = None  # if its rows are ranked by saving
     at_middle: ConfusionCurve | None = None  # if it differs, for a range of prevalence's middle
 
 
-def resolve_for_policy(scenario: Scenario, totals: Totals) -> ResolvedScenario:
-    """Apply a scenario to the validation rows' totals, if a policy can be chosen on them."""
+def resolve_for_policy(scenario: Scenario, totals: Totals, rows: int) -> ResolvedScenario:
+    """Apply a scenario to the totals of this many rows, if a policy can be chosen on them."""
+    check_both_classes(totals.positives, totals.negatives, "a policy")
     resolved = resolve(scenario, totals)
-    if not (resolved.has_currency or resolved.has_both_classes):
-        raise ValueError(
-            Message("`y_true` holds only one class. A policy for a `CostRange` needs both.")
-        )
+    check_room_for_a_row(scenario, resolved, rows)
     return resolved
+
+
+def check_room_for_a_row(scenario: Scenario, resolved: ResolvedScenario, rows: int) -> None:
+    """Refuse a limit or a budget that allows less than one row, unless it is 0.
+
+    It would act as a limit of 0 does, and the rows could not show that it is met.
+    """
+    totals, budget = resolved.totals, scenario.max_alerts
+    if scenario.per is not None and isinstance(budget, float) and 0 < budget < 1:
+        raise ValueError(
+            Message(
+                "`max_alerts=`{budget:g} leaves a period no room for a whole alert. Give a budget "
+                "of 1 or more, with a longer `per` if need be.",
+                budget=budget,
+            )
+        )
+    # Weights count rows, unless they were scaled down, such as to sum to 1.
+    row = min(1, (totals.positives + totals.negatives) / rows)
+    lightest = row * min(resolved.positive_scale, resolved.negative_scale, 1)
+    least = {
+        "max_fpr": row / totals.negatives,
+        "max_alert_rate": lightest / resolved.size,
+        "max_alerts": lightest,
+    }
+    for name, limit in limits_of(scenario).items():
+        if 0 < limit < least.get(name, 0) * (1 - TOLERANCE):
+            of_negatives = name == "max_fpr"
+            raise ValueError(
+                Message(
+                    "{keyword}{limit:g} allows less than one of these {count} {kind}, so they "
+                    "cannot show where it lies. {advice} it to {least:.3g} or more, or set it to "
+                    "0 to allow none of them.",
+                    keyword=Term(f"{name}="),
+                    limit=limit,
+                    count=format_count(totals.negatives if of_negatives else resolved.size),
+                    kind="negative rows" if of_negatives else "rows",
+                    advice="Raise" if name == "max_alerts" else "Use more rows, raise",
+                    least=_rounded_up(least[name]),
+                )
+            )
+
+
+def _rounded_up(value: float) -> float:
+    """Round up to three digits, so that a limit which is advised is allowed."""
+    step = 10.0 ** (math.floor(math.log10(value)) - 2)
+    return math.ceil(value / step * (1 - TOLERANCE / 2)) * step
 
 
 def choose_policy(
@@ -176,7 +230,8 @@ def choose_policy(
 ) -> Policy:
     """Freeze the best candidate at its best threshold. ``metric`` is None for a lone model."""
     limits = limits_of(scenario)
-    model, curve, resolved, risks, at_middle = _leader(candidates, scenario, metric, confidence)
+    leader = _leader(candidates, scenario, metric, confidence)
+    model, curve, resolved, _, risks, at_middle = leader
     best = curve.best_point(resolved, criterion)
     assert best is not None  # the model was chosen among the feasible ones
     threshold = best.threshold
@@ -191,10 +246,15 @@ def choose_policy(
     if isinstance(scenario.costs, CostRange):
         hull = curve.query(resolved, feasible_hull=True, within_costs=True).feasible_hull
         schedule = make_schedule(hull, *ratio_distribution(scenario.costs, validation.odds).support)
-    if not resolved.has_both_classes:
-        warn_one_class_looks_perfect(resolved.positives, "The policy was chosen")
-    elif resolved.capacity == 0:
-        warn("The policy flags nobody: its budget has no room for a whole alert.")
+    if resolved.capacity == 0:
+        warn("The policy flags nobody: its budget is 0.")
+    elif saturation := _saturation(leader, threshold):
+        if threshold == math.inf and binding:
+            raise ValueError(
+                Message.of("Within the limits, the policy could flag nobody. ", saturation)
+            )
+        nobody = "The policy flags nobody. " * (threshold == math.inf)
+        warn(Message.of(nobody, saturation))
     elif threshold == math.inf:
         _warn_flags_nobody(binding, confidence)
     rank = "score" if risks is None else "saving"
@@ -227,6 +287,7 @@ def _leader(
             conflicts.append(
                 Message("No threshold{whose} meets {conflict}.", whose=whose, conflict=conflict)
             )
+            conflicts += filter(None, [_saturation(candidate, None)])
             continue
         merit = 0 if metric is None else _merit(curve, resolved, metric)
         if leader is None or merit > lead + TOLERANCE * abs(lead):
@@ -239,6 +300,13 @@ def _leader(
             )
         raise InfeasibleError(join_messages(" ", [*conflicts, advice]))
     return leader
+
+
+def _saturation(candidate: Candidate, threshold: float | None) -> Message | None:
+    """Say so if a candidate that is ranked by score is held back by probabilities rounded to 1."""
+    if candidate.risks is not None:
+        return None
+    return describe_saturation(candidate.curve, threshold, candidate.scores)
 
 
 def _merit(curve: ConfusionCurve, scenario: ResolvedScenario, metric: str) -> float:

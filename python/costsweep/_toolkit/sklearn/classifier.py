@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -17,13 +18,23 @@ from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from costsweep._core.docstrings import documented
 from costsweep._core.engine import Rows, raise_alerts
-from costsweep._core.errors import warn
-from costsweep._core.input.columns import Array, Floats, as_python_scalar, column_names
-from costsweep._core.spec.scenario import ScenarioLike, as_scenario, rule_of
+from costsweep._core.errors import InfeasibleError, muted, warn
+from costsweep._core.input.columns import (
+    Array,
+    Floats,
+    as_python_scalar,
+    check_same_order,
+    column_names,
+    pandas_index,
+)
+from costsweep._core.measures.functions import best_point
+from costsweep._core.messages import Column
+from costsweep._core.spec.scenario import Scenario, ScenarioLike, as_scenario, columns_of, rule_of
 from costsweep._toolkit.policies.select import select
 from costsweep._toolkit.sklearn.folds import (
     check_pooled_periods,
     class_scores,
+    margins_of_ties,
     row_numbers,
     scenario_for_folds,
     split_features,
@@ -54,7 +65,7 @@ class CostTunedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
     cv : int, splitter or iterable of splits
         As in scikit-learn. The scores of all the test folds are pooled.
     pos_label : optional
-        The positive label. By default it is 1 or True or else, with a warning, ``classes_[1]``.
+        The positive label. It is required unless the labels are 0 and 1, -1 and 1, or booleans.
 
     Attributes
     ----------
@@ -106,6 +117,10 @@ class CostTunedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
             Itself.
         """
         scenario = scenario_for_folds(self.scenario, "CostTunedClassifier")
+        by_row = {"X": X, "y": y, "sample_weight": sample_weight, "cost_data": cost_data, **params}
+        if isinstance(cost_data, Mapping):
+            by_row |= {Column("cost_data", x): cost_data.get(x) for x in columns_of(scenario)}
+        check_same_order({name: pandas_index(x) for name, x in by_row.items()})
         X, y = indexable(X, _binary_target(y))
         classes = np.unique(y)
         pos_label = _positive_class(classes, self.pos_label)
@@ -117,6 +132,7 @@ class CostTunedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
 
         folds: list[Array] = []
         parts: list[Array] = []
+        margins: list[Array] = []
         for split in check_cv(self.cv, y, classifier=True).split(X, y, **split_params):
             train, test = row_numbers(split, len(y))
             X_train, X_test = split_features(self.estimator, X, train, test)
@@ -135,17 +151,21 @@ class CostTunedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
                 )
             folds.append(test)
             parts.append(class_scores(model, X_test, positive))
+            margins.append(margins_of_ties(model, X_test, positive, parts[-1]))
         pooled, scores = np.concatenate(folds), np.concatenate(parts)
         check_pooled_periods(rows, pooled)
-        _warn_if_saturated(model, y[pooled], scores)
-        self.threshold_ = select(
-            y[pooled],
-            scores,
-            scenario,
-            sample_weight=None if rows.weights is None else rows.weights[pooled],
-            pos_label=pos_label,
-            cost_data=take_columns(rows, pooled),
-        ).threshold
+        options = {
+            "sample_weight": None if rows.weights is None else rows.weights[pooled],
+            "pos_label": pos_label,
+            "cost_data": take_columns(rows, pooled),
+        }
+        if _best_cut_is_in_a_tie(y[pooled], scores, np.concatenate(margins), scenario, options):
+            raise ValueError(
+                f"{type(model).__name__} gives rows on both sides of the best threshold a "
+                "probability of exactly 0 or 1, so no threshold on its probabilities can part "
+                "them. Scale the features, regularise it, or wrap it in CalibratedClassifierCV."
+            )
+        self.threshold_ = select(y[pooled], scores, scenario, **options).threshold
 
         self.estimator_ = clone(self.estimator).fit(X, y, **fit_params)
         self.classes_, self._positive = classes, positive
@@ -256,9 +276,9 @@ def _positive_class(classes: Array, pos_label: Any) -> Any:
         return pos_label
     first, second = map(as_python_scalar, classes)
     if (first, second) not in ((0, 1), (-1, 1)):
-        warn(
-            f"y holds the labels {first!r} and {second!r}, so {second!r} is taken as positive, as "
-            "scikit-learn does. Pass pos_label to say which is."
+        raise ValueError(
+            f"y holds the labels {first!r} and {second!r}. Say which is positive, such as "
+            f"pos_label={first!r}."
         )
     return second
 
@@ -283,14 +303,21 @@ def _warn_unweighted(estimator: Any) -> None:
     )
 
 
-def _warn_if_saturated(model: Any, y: Array, scores: Array) -> None:
-    """Warn if rows of both classes have a probability of exactly 0 or 1.
+def _best_cut_is_in_a_tie(
+    y: Array, scores: Array, margins: Array, scenario: Scenario, options: dict[str, Any]
+) -> bool:
+    """Return whether the best threshold would part rows whose probabilities are all 0, or all 1.
 
-    In a model that also has margins, such a probability has been rounded or clipped.
+    The ``margins`` order those rows.
     """
-    has_both = hasattr(model, "predict_proba") and hasattr(model, "decision_function")
-    if has_both and any(len(np.unique(y[scores == end])) > 1 for end in (0, 1)):
-        warn(
-            f"{type(model).__name__} gives rows of both classes a probability of exactly 0 or 1, "
-            "so no threshold can part them. Scale the features, or regularise or calibrate it."
-        )
+    if not margins.any():
+        return False
+    at_0, at_1 = scores == 0, scores == 1
+    ranks = np.unique(margins, return_inverse=True)[1]
+    finer = np.select([at_0, at_1], [ranks - len(ranks), ranks + 1], scores.astype(np.float64))
+    try:
+        with muted():
+            flagged = finer >= best_point(y, finer, scenario, **options).threshold
+    except InfeasibleError:
+        return False
+    return any(flagged[tie].any() and not flagged[tie].all() for tie in (at_0, at_1))

@@ -181,6 +181,17 @@ def class_scores(model: Any, X: Any, column: int) -> Array:
     return _margins(model, X, column)
 
 
+def margins_of_ties(model: Any, X: Any, column: int, scores: Array) -> Array:
+    """Return the model's margins if any of its ``scores`` is a probability of 0 or 1, or zeros.
+
+    In a model that also has margins, such a probability has been rounded or clipped.
+    """
+    has_both = hasattr(model, "predict_proba") and hasattr(model, "decision_function")
+    if has_both and np.isin(scores, (0, 1)).any():
+        return _margins(model, X, column)
+    return np.zeros(len(scores))
+
+
 def _may_split(frame: FrameType) -> bool:
     """Return whether a frame is scikit-learn's, and does more than pass the rows to a scorer."""
     module, function = frame.f_globals.get("__name__", ""), frame.f_code.co_name
@@ -234,4 +245,7 @@ def _check_outlier_labels(model: Any, y_true: Any, pos_label: Any) -> None:
             "pass pos_label=-1 to flag the outliers."
         )
     if pos_label is None:
-        warn(f"{coding}, so inliers are taken as positive. Pass pos_label=-1 to flag the outliers.")
+        raise ValueError(
+            f"{coding}. Say which is positive: pos_label=-1 flags the outliers, and pos_label=1 "
+            "the inliers."
+        )
