@@ -166,13 +166,13 @@ def test_lightgbm_with_encoded_labels(labels, code):
     assert recorded == cs.best_point(VALID[1], risks[code], COSTS).cost
 
 
-def test_a_class_that_may_not_be_the_one_meant_is_a_warning():
+def test_a_class_that_may_not_be_the_one_meant_is_refused():
     stored = Path(__file__).parent / "stored/pickles/1/lightgbm_metric.pickle"
     older = pickle.loads(stored.read_bytes())
     for metric in (pickle.loads(pickle.dumps(lightgbm_metric(COSTS))), older):
-        with pytest.warns(UserWarning, match="'ok' is taken as positive. Pass pos_label"):
+        with pytest.raises(ValueError, match=r"'ok' as 1\. Say which is positive"):
             lightgbm_on(("fraud", "ok"), metric)
-    with pytest.warns(UserWarning, match="2 is taken as positive. pos_label=1 is a code"):
+    with pytest.raises(ValueError, match="pos_label=1 could mean either class"):
         lightgbm_on((1, 2), lightgbm_metric(COSTS, pos_label=1))
 
 
@@ -218,6 +218,7 @@ def test_the_recipe_for_per_row_costs_runs_and_is_exact(make):
     assert log["valid"]["judge"][-1] == pytest.approx(expected, abs=1e-6)
 
 
-def test_costs_that_xgboost_would_round_away_are_a_warning():
-    with pytest.warns(UserWarning, match="six decimals"):
-        xgboost_metric(cs.Costs(fp=1e-6, fn=5e-6))
+def test_costs_that_xgboost_would_round_away_are_refused():
+    loss = pickle.loads(pickle.dumps(xgboost_metric(cs.Costs(fp=1e-6, fn=5e-6))))
+    with pytest.raises(ValueError, match="six decimals"):
+        loss([0, 1], [0.2, 0.8])

@@ -101,10 +101,9 @@ def test_cost_curves_use_the_rows_own_costs():
     assert [x.get_text().strip() for x in ax.texts] == ["3.333", "166.7"]
 
 
-def test_a_decision_curve_warns_of_scores_that_are_not_risks():
-    with pytest.warns(UserWarning, match="not risks") as caught:
+def test_a_decision_curve_refuses_scores_that_are_not_risks():
+    with pytest.raises(ValueError, match="not risks"):
         draw(plot.decision_curve, cs.sweep([0, 1, 0, 1], [10, 80, 30, 40]))
-    assert "costsweep/_" not in caught[0].filename
 
 
 def test_grey_is_only_what_breaks_a_limit():

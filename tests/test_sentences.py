@@ -571,7 +571,7 @@ def test_as_observed_takes_rows_of_one_class():
 
 
 @pytest.mark.parametrize("scores", [[10, 80, 30, 40], [-0.2, 0.8, 0.3, 0.4]])
-def test_net_benefit_warns_of_scores_that_are_not_risks(scores):
-    with pytest.warns(UserWarning, match="not risks"):
+def test_net_benefit_refuses_scores_that_are_not_risks(scores):
+    with pytest.raises(ValueError, match="not risks"):
         cs.net_benefit([0, 1, 0, 1], scores, [0.2, 0.5])
     assert cs.net_benefit([0, 1, 0, 1], [0, 1, 0, 1], 0.2) == 0.5

@@ -119,12 +119,23 @@ def test_bad_metrics():
         make_scorer(SCENARIO, metric="f1")
 
 
-@pytest.mark.filterwarnings(
-    "ignore:y holds the labels",
-    "ignore:The policy flags nobody",
-    "ignore:The least populated class",
-    "ignore:The policy was chosen on rows of only one class",
-)
+class SecondIsPositive(CostTunedClassifier):
+    """States the positive label for scikit-learn's checks, which cannot know that it is needed."""
+
+    def fit(self, X, y, sample_weight=None, cost_data=None, **params):
+        try:
+            return super().fit(X, y, sample_weight, cost_data, **params)
+        except ValueError as error:
+            if "Say which is positive" not in str(error):
+                raise
+        self.pos_label = np.unique(np.asarray(y))[1]
+        try:
+            return super().fit(X, y, sample_weight, cost_data, **params)
+        finally:
+            self.pos_label = None
+
+
+@pytest.mark.filterwarnings("ignore:The policy flags nobody", "ignore:The least populated class")
 @parametrize_with_checks(
     [
         CostTunedClassifier(LogisticRegression(), cs.Costs(fp=1, fn=2)),
@@ -138,7 +149,13 @@ def test_bad_metrics():
     ),
 )
 def test_scikit_learns_checks(estimator, check):
-    check(estimator)
+    """Each check passes as it stands, or else once the positive label is stated."""
+    try:
+        check(estimator)
+    except (AssertionError, ValueError) as error:
+        if "Say which is positive" not in f"{error} {error.__context__}":
+            raise
+        check(SecondIsPositive(**estimator.get_params(deep=False)))
 
 
 @pytest.mark.parametrize("model", [LogisticRegression(), RidgeClassifier()], ids=repr)
@@ -194,9 +211,20 @@ def test_nothing_feasible_raises_and_flagging_nobody_warns():
     assert np.isfinite(tuned.decision_function(X)).all()
 
 
-def test_what_the_classifier_has_to_assume_is_a_warning():
-    with pytest.warns(UserWarning, match="'stay' is taken as positive"):
-        CostTunedClassifier(LogisticRegression(), COSTS).fit(X, WORDS)
+@pytest.mark.parametrize("y", [WORDS, Y + 1])
+def test_the_classifier_never_guesses_the_positive_label(y):
+    with pytest.raises(ValueError, match="Say which is positive"):
+        CostTunedClassifier(LogisticRegression(), COSTS).fit(X, y)
+
+
+def test_the_classifier_refuses_indexes_in_different_orders():
+    tuned, shuffled = CostTunedClassifier(LogisticRegression(), NAMED), FRAME.sort_values("amount")
+    for features, cost_data in ((X, shuffled), (X, dict(shuffled)), (shuffled, FRAME)):
+        with pytest.raises(ValueError, match="in a different order"):
+            tuned.fit(features, pd.Series(Y), cost_data=cost_data)
+
+
+def test_weights_that_the_estimator_does_not_get_are_a_warning():
     pipeline = make_pipeline(StandardScaler(), LogisticRegression())
     with pytest.warns(UserWarning, match="only to the threshold"):
         CostTunedClassifier(pipeline, COSTS).fit(X, Y, sample_weight=WEIGHTS)

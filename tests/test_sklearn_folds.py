@@ -105,11 +105,12 @@ def test_a_row_on_the_threshold_survives_flushing_to_zero(pos_label):
     assert np.abs(model.decision_function(X)).min() >= np.finfo(float).smallest_normal
 
 
-def test_probabilities_that_hide_the_best_threshold_are_a_warning():
+def test_probabilities_that_hide_the_best_threshold_are_refused():
     rows = np.array([[-2], [-1], [1], [2], [-1], [100], [200], [300], [400]])
     model = tuned(LogisticRegression(), [(np.arange(4), np.arange(4, 9))])
-    with pytest.warns(UserWarning, match="exactly 0 or 1"):
+    with pytest.raises(ValueError, match="exactly 0 or 1"):
         model.fit(rows, [0, 0, 1, 1, 0, 0, 0, 1, 1])
+    assert model.fit(rows, [0, 0, 1, 1, 0, 1, 1, 1, 0]).threshold_ == 1  # parting them gains nothing
 
 
 def test_a_search_whose_folds_cannot_be_seen_is_refused():

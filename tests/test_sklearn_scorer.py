@@ -135,7 +135,7 @@ def test_outlier_detectors(make, detector):
     cost = -make(COSTS, metric="cost", pos_label=-1)(detector, rows, y)
     assert cost == pytest.approx(false_alarms / 65)
     for metric in ("auc", "cost"):
-        with pytest.warns(UserWarning, match="inliers are taken as positive"):
+        with pytest.raises(ValueError, match="Say which is positive: pos_label=-1"):
             make(COSTS, metric=metric)(detector, rows, y)
         with pytest.raises(ValueError, match="calls an outlier -1"):
             make(COSTS, metric=metric)(detector, rows, y == -1)

@@ -151,8 +151,8 @@ CALLS = {
 
 
 @pytest.mark.parametrize("call", CALLS)
-def test_an_index_in_another_order_is_a_warning(call):
-    with pytest.warns(UserWarning, match="same index values in a different order"):
+def test_an_index_in_another_order_is_refused(call):
+    with pytest.raises(ValueError, match="same index labels in a different order"):
         CALLS[call](frame(), frame().sort_values("amount"))
 
 

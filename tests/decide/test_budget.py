@@ -309,9 +309,9 @@ def test_the_manual_lists_every_refusal():
     assert [user for user in REFUSALS if user not in table] == []
 
 
-def test_times_for_periods_are_warned_of():
+def test_times_for_periods_are_refused():
     y_true, y_score, _ = many_days()
-    with pytest.warns(UserWarning, match="round them down to the period"):
+    with pytest.raises(ValueError, match="times and not periods"):
         cs.evaluate(y_true, y_score, TWO_A_DAY, cost_data={"day": np.arange(3000)})
 
 

@@ -183,9 +183,9 @@ def test_one_payment_gets_one_decision():
         policy.threshold_for(cs.Costs(fp=1, fn=5))
 
 
-def test_costs_that_give_the_label_away_are_warned_of():
+def test_costs_that_give_the_label_away_are_refused():
     y_true, y_score, data = payments(0)
-    with pytest.warns(UserWarning, match="once the label is known"):
+    with pytest.raises(ValueError, match="once the label is known"):
         cs.select(
             y_true, y_score, AMOUNTS, rank="saving", cost_data={"amount": data["amount"] * y_true}
         )

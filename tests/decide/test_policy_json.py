@@ -95,10 +95,9 @@ def test_a_version_1_pair_opens():
     assert policy.threshold_for(cs.Costs(fp=1, fn=2)) == 2
 
 
-@pytest.mark.filterwarnings("ignore:The policy was chosen on rows of only one class")
 @given(st.floats(allow_nan=False, allow_infinity=False))
 def test_thresholds_round_trip_bit_for_bit(score):
-    policy = cs.Policy.from_json(cs.select([1], [score], cs.Costs(fp=1, fn=1)).to_json())
+    policy = cs.Policy.from_json(cs.select([1, 0], [score, score], cs.Costs(fp=1, fn=2)).to_json())
     assert policy.threshold.hex() == (score + 0.0).hex()
 
 

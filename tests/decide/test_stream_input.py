@@ -81,10 +81,12 @@ def test_groups_come_in_their_own_order(by, names):
     assert " ".join(map(str, groups)) == names
 
 
-def test_periods_that_are_times_of_day_are_a_warning():
+def test_periods_that_are_times_of_day_are_refused():
     moments = {"at": pd.date_range("2024-03-01", periods=3, freq="min")}
-    with pytest.warns(UserWarning, match=r"'at' holds times of day.*time='at' and per=timedelta"):
-        assert flagged(moments, max_alerts=1, per="at") == [0, 1, 2]
+    scenario = cs.Scenario(COSTS, max_alerts=1, per="at")
+    with pytest.raises(ValueError, match=r"'at' seems to hold times.*time='at'.*per=timedelta"):
+        cs.select([0, 1, 1], [1, 2, 3], scenario, cost_data=moments)
+    assert flagged(moments, max_alerts=1, per="at") == [0, 1, 2]
     assert flagged({"at": pd.date_range("2024-03-01 08:00", periods=2)}, max_alerts=1, per="at")
 
 
@@ -271,12 +273,12 @@ def test_what_cannot_honour_episodes_refuses_them():
         lightgbm_metric(scenario)
 
 
-def test_one_class_and_another_scale_are_warnings():
-    with pytest.warns(UserWarning, match="only one class: all are positive"):
+def test_one_class_and_another_scale_are_refused():
+    with pytest.raises(ValueError, match="only one class: all rows are positive"):
         cs.select([1, 1], [0.2, 0.8], COSTS)
     policy = cs.select([0, 0, 1, 1], [0.1, 0.3, 0.6, 0.8], COSTS)
-    with pytest.warns(
-        UserWarning, match="from 10 to 80, but the policy was chosen on scores from 0.1"
+    with pytest.raises(
+        ValueError, match="from 10 to 80, but the policy was chosen on scores from 0.1"
     ):
         cs.Policy.from_json(policy.to_json()).predict([10, 30, 80])
     assert policy.predict([0, 0.99, 1]).tolist() == [False, True, True]
@@ -290,8 +292,8 @@ def test_how_many_far_scores_put_the_scale_in_doubt(chosen_on, far, allowed):
     policy = cs.select([0, 1], chosen_on, COSTS)
 
     def with_far(count):
-        return np.concatenate([np.full(count, far), np.linspace(*chosen_on, 1000 - count)])
+        return np.concatenate([far + np.arange(count), np.linspace(*chosen_on, 1000 - count)])
 
     assert policy.predict(with_far(allowed))[:allowed].all()
-    with pytest.warns(UserWarning, match="same scale"):
+    with pytest.raises(ValueError, match="same scale"):
         policy.predict(with_far(allowed + 1))

@@ -213,7 +213,6 @@ def test_registry(case):
 
 
 @settings(max_examples=settings.default.max_examples // 3)
-@pytest.mark.filterwarnings("ignore:The scores run from .* not risks")
 @given(cases(), st.sampled_from([None, 0.2, 1, 30]))
 def test_measures_of_the_hull(case, severity):
     reference = case._replace(scenario=cs.Scenario()).reference()
@@ -241,4 +240,6 @@ def test_measures_of_the_hull(case, severity):
     cuts = np.array(risks, case.y_score.dtype).tolist()
     last = [sum(point.threshold >= cut for point in reference.points) - 1 for cut in cuts]
     benefit = (tp[last] - fp[last] * risks / (1 - np.array(risks))) / (p + n)
-    assert cs.net_benefit(*rows, risks, **options) == close(benefit)
+    # Clipping makes the scores risks, and changes no decision but that at a risk of 0.
+    benefit[np.array(cuts) == 0] = p / (p + n)
+    assert cs.net_benefit(case[0], case.y_score.clip(0, 1), risks, **options) == close(benefit)

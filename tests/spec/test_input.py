@@ -312,16 +312,16 @@ def test_an_unknown_rule_lists_the_known_ones():
 
 
 @pytest.mark.parametrize("name", ["y_score", "sample_weight", "the fn cost"])
-def test_reordered_series_go_by_position_with_a_warning(name):
+def test_reordered_series_are_refused(name):
     def evaluate(index):
         columns = {"y_score": SCORES, "sample_weight": WEIGHTS, "the fn cost": AMOUNTS}
         columns[name] = pd.Series(columns[name], index=index)
         costs = cs.Costs(fp=1, fn=columns.pop("the fn cost"))
         return cs.evaluate(pd.Series(Y), scenario=costs, **columns)
 
-    with pytest.warns(UserWarning, match=f"y_true and {name} .* different order"):
-        reordered = evaluate([5, 4, 3, 2, 1, 0])
-    assert reordered == evaluate(range(6)) == evaluate(range(10, 16))
+    with pytest.raises(ValueError, match=f"y_true and {name} .* different order"):
+        evaluate([5, 4, 3, 2, 1, 0])
+    assert evaluate(range(6)) == evaluate(range(10, 16))
 
 
 def test_a_missing_package_names_its_extra(monkeypatch):

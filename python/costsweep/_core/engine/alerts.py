@@ -285,7 +285,8 @@ def _are_moments(periods: Groups, budget: float | str | None, *, is_batch: bool)
     past_the_grid = {(60 * int(x[3]) + float(x[4] or 0)) % _GRID_SECONDS for x in clocks}
     if len(past_the_grid) == 1:
         # Rounded times name periods, unless they are a series with one row at each step.
-        return has_many_rows and count == rows and len({x[1] for x in clocks}) < len(clocks)
+        is_series = has_many_rows and count == rows and not is_batch
+        return is_series and len({x[1] for x in clocks}) < len(clocks)
     in_a_minute = collections.Counter(x.group(1, 2, 3) for x in clocks)
     places = max(2, budget if isinstance(budget, float) else 0)
     return rows < places * count or max(in_a_minute.values()) > _MOST_PERIODS_A_MINUTE
