@@ -110,7 +110,9 @@ def test_probabilities_that_hide_the_best_threshold_are_refused():
     model = tuned(LogisticRegression(), [(np.arange(4), np.arange(4, 9))])
     with pytest.raises(ValueError, match="exactly 0 or 1"):
         model.fit(rows, [0, 0, 1, 1, 0, 0, 0, 1, 1])
-    assert model.fit(rows, [0, 0, 1, 1, 0, 1, 1, 1, 0]).threshold_ == 1  # parting them gains nothing
+    assert (
+        model.fit(rows, [0, 0, 1, 1, 0, 1, 1, 1, 0]).threshold_ == 1
+    )  # parting them gains nothing
 
 
 def test_a_search_whose_folds_cannot_be_seen_is_refused():

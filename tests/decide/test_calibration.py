@@ -211,7 +211,8 @@ def expected_savings(policy, y_score):
 @pytest.mark.parametrize("shape", [x for x in SHAPES if x not in ("every exponent", "clusters")])
 def test_at_one_cost_a_rank_by_saving_is_the_rank_by_score(shape):
     y_true, y_score = simulate(3000, shape)
-    scenario = cs.Scenario(cs.Costs(fp=1, fn=20), max_alert_rate=0.02)
+    rate = 0.1 if shape == "saturated" else 0.02  # to leave room for the rows that tie at 1
+    scenario = cs.Scenario(cs.Costs(fp=1, fn=20), max_alert_rate=rate)
     with muted():
         by_score, by_saving = (
             cs.select(y_true, y_score, scenario, rank=x) for x in ("score", "saving")
@@ -224,8 +225,8 @@ def test_at_one_cost_a_rank_by_saving_is_the_rank_by_score(shape):
 
 def test_risks_go_on_rising_beyond_the_scores_that_were_seen():
     policy = cs.select([0, 0, 1, 0, 1], [1, 2, 3, 4, 5], cs.Costs(fp=1, fn=1), rank="saving")
-    with muted():
-        risks = (expected_savings(policy, np.linspace(-50, 50, 999)) + 1) / 2
+    batches = np.linspace(-50, 50, 999).reshape(-1, 9)  # too small to show another scale
+    risks = (np.concatenate([expected_savings(policy, x) for x in batches]) + 1) / 2
     assert (np.diff([0, *risks, 1]) > 0).all()
 
 

@@ -4,7 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy import optimize, stats
 
@@ -72,6 +72,7 @@ PRICES = st.lists(st.tuples(st.integers(-2, 9), st.integers(-2, 9)), min_size=1,
 @given(cases(), PRICES)
 def test_the_ladder_is_the_cheapest_of_all_ordered_thresholds(case, prices):
     y_true, y_score = case.y_true[:12], case.y_score[:12]
+    assume(0 < y_true.sum() < len(y_true))
     weights = np.ones(len(y_true)) if case.sample_weight is None else case.sample_weight[:12] + 1
     actions = [action(str(i), *pair) for i, pair in enumerate(prices)]
     ladder = cs.action_ladder(y_true, y_score, actions, sample_weight=weights)

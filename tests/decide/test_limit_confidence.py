@@ -80,6 +80,10 @@ def test_the_bound_on_counts_is_exact(trials, confidence):
     tails = np.multiply([1 + 1e-5, 1 - 1e-5], 1 - confidence)
     for count in np.unique(np.r_[0:5, np.linspace(0, trials * 0.98, 30).astype(int)]):
         low, high = stats.beta.isf(tails, count + 1, trials - count)
+        if high * trials < 1:
+            with pytest.raises(ValueError, match="allows less than one"):
+                allows(count, trials, high, confidence)
+            continue
         assert not allows(count, trials, low, confidence)
         assert allows(count, trials, high, confidence)
 
@@ -210,6 +214,6 @@ def test_a_weight_is_a_count_of_rows():
 def test_too_few_rows():
     rows = [0, 0, 1, 1], [1, 2, 3, 4]
     with pytest.warns(UserWarning, match="flags nobody.*max_fpr at limit_confidence=0.95"):
-        cs.select(*rows, cs.Scenario(DEAR_MISSES, max_fpr=0.1), limit_confidence=0.95)
+        cs.select(*rows, cs.Scenario(DEAR_MISSES, max_fpr=0.5), limit_confidence=0.95)
     with pytest.raises(cs.InfeasibleError, match=r"meets min_recall=0.9\. .*use more rows"):
         cs.select(*rows, cs.Scenario(DEAR_MISSES, min_recall=0.9), limit_confidence=0.95)

@@ -17,6 +17,15 @@ RANGE = cs.CostRange(fn_to_fp=(2, 20))
 quiet = pytest.mark.filterwarnings("ignore:The policy flags nobody")
 
 
+def selected(case, **options):
+    """The case's policy. A case whose limit allows less than one of its rows is drawn again."""
+    try:
+        return case.call(cs.select, **options)
+    except ValueError as error:
+        assume("allows less than one" not in str(error))
+        raise
+
+
 def two_models(size=20_000, seed=0):
     """'broad' has the higher AUC, and 'sharp' is the better one among the top scores."""
     rng = np.random.default_rng(seed)
@@ -130,7 +139,7 @@ def test_predict_compares_in_the_narrower_precision_and_checks_its_scores():
 def test_on_its_own_rows_a_policy_gives_the_evaluation(case, rule):
     reference = case.reference()
     assume(reference.feasible)
-    policy = case.call(cs.select, rule=rule)
+    policy = selected(case, rule=rule)
     held_out = policy.evaluate(*case[:2], sample_weight=case.sample_weight)
     assert held_out.point.threshold == reference.by_rule(rule).threshold
     assert held_out.point == case.call(cs.best_point, rule=rule)
@@ -147,7 +156,7 @@ def test_on_its_own_rows_a_policy_gives_the_evaluation(case, rule):
 @given(cases(st.just(cs.CostRange(weight=(0, 1)))), st.sampled_from([0, 0.1, 0.5, 1, 2, 3, 7, 50]))
 def test_the_schedule_holds_the_best_threshold_for_each_ratio(case, ratio):
     assume(case.reference().feasible)
-    policy = case.call(cs.select)
+    policy = selected(case)
     assert (policy.schedule[0][0], policy.schedule[-1][1]) == (0, math.inf)
     assert all(a[0] < a[1] == b[0] for a, b in itertools.pairwise(policy.schedule))
     costs = cs.Costs(fp=ratio, fn=1)
