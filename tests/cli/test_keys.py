@@ -210,9 +210,10 @@ def test_a_column_wins_over_a_length(run):
     assert run(f"test f {TEST} --per 24h --time at --max-alerts 1").json["point"]["tp"] == 1
 
 
-def test_times_of_day_as_periods_are_a_warning(run):
+def test_times_of_day_as_periods_are_refused(run):
     write(["1/3/2024 9:00", "1/3/2024 9:01"])
-    assert "give --time 'k' and --per 1d" in run(f"test f {TEST} --per k --max-alerts 1").err
+    error = run(f"test f {TEST} --per k --max-alerts 1").error
+    assert "Give --time 'k', and --per as a length, such as --per 1d" in error
 
 
 @pytest.mark.parametrize(

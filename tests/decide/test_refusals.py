@@ -226,7 +226,16 @@ def test_a_batch_on_another_scale_is_refused(kind, chosen, given):
         (ROWS.logit, ROWS.y * 1.0),
         (100 * ROWS.risk**6, np.sort(100 * ROWS.risk**6)[:2000]),
     ],
-    ids="drift outliers marker old-marker shift spread decisions quiet-night".split(),
+    ids=[
+        "drift",
+        "outliers",
+        "marker",
+        "old-marker",
+        "shift",
+        "spread",
+        "decisions",
+        "quiet-night",
+    ],
 )
 def test_drift_and_outliers_do_not_stop_a_service(chosen, given):
     policy = cs.select(ROWS.y, chosen, COSTS)

@@ -278,7 +278,7 @@ def test_one_class_and_another_scale_are_refused():
         cs.select([1, 1], [0.2, 0.8], COSTS)
     policy = cs.select([0, 0, 1, 1], [0.1, 0.3, 0.6, 0.8], COSTS)
     with pytest.raises(
-        ValueError, match="from 10 to 80, but the policy was chosen on scores from 0.1"
+        ValueError, match=r"from 10 to 80, but the policy was chosen on scores from 0\.1"
     ):
         cs.Policy.from_json(policy.to_json()).predict([10, 30, 80])
     assert policy.predict([0, 0.99, 1]).tolist() == [False, True, True]

@@ -270,5 +270,5 @@ def assert_same_at(found, expected, thresholds):
 def test_a_policy_under_a_range_of_costs_needs_no_sort(shape, ratios, monkeypatch):
     scenario = cs.Scenario(cs.CostRange(fn_to_fp=ratios), min_precision=0.3, max_alert_rate=0.2)
     pruned = cs.select(*simulate(LARGE, shape), scenario)
-    monkeypatch.setattr(Rows, "index", lambda self, y_score, *_, **__: self.curve(y_score))
+    monkeypatch.setattr(Rows, "lazy_curve", lambda self, y_score, *_, **__: self.curve(y_score))
     assert pruned.to_json() == cs.select(*simulate(LARGE, shape), scenario).to_json()

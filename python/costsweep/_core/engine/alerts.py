@@ -271,7 +271,7 @@ def _are_moments(periods: Groups, budget: float | str | None, *, is_batch: bool)
     """Return whether a column that should name periods holds the moments at which rows arrived."""
     count, rows = len(periods.names), len(periods.of_row)
     has_many_rows = rows >= _ROWS_TO_DOUBT_PERIODS
-    if count < 3 or (is_batch and not has_many_rows):
+    if count < 2 or (is_batch and not has_many_rows):
         return False
     nearly_all_differ = has_many_rows and count > _NEARLY_ALL * rows
     names = periods.names[:_NAMES_TO_READ]
