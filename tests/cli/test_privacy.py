@@ -98,7 +98,8 @@ def test_the_curve_of_costs_has_no_step_of_one_amount(run, monkeypatch, flag, fe
         "explore {0}/one/a.csv --label y --score p --join {0}/two/a.csv --output r.html",
         "compare {0}/one/a.csv {0}/two/a.csv --label y --score p --resamples 0 --report r.html "
         "--baseline {0}/two/a.csv",
-        "select {0}/one/a.csv --label y --score p --test {0}/new/a.csv --output {0}/b.json --report r.html",
+        "select {0}/one/a.csv --label y --score p --test {0}/new/a.csv --output {0}/b.json "
+        "--report r.html",
         "test {0}/new/a.csv --label y --policy {0}/one/a.json {0}/two/a.json --report r.html",
     ],
 )

@@ -95,7 +95,8 @@ def test_a_limit_that_was_just_met_seldom_fails_on_like_rows(run):
 @pytest.mark.parametrize("json_flag", ["", "--json"])
 def test_a_policy_that_fails_replaces_nothing(run, json_flag):
     write("valid.csv"), write("test.csv", 1, gap=0.3)
-    line = f"select valid.csv --label y --score p {COSTS} --min-precision 0.4 --test test.csv {json_flag}"
+    line = f"select valid.csv --label y --score p {COSTS} --min-precision 0.4 "
+    line += f" --test test.csv {json_flag}"
     Path("in_use.json").write_text("as it was")
     result = run(f"{line} --output in_use.json --report r.html")
     assert (result.status, Path("in_use.json").read_text()) == (1, "as it was")
@@ -121,7 +122,8 @@ def test_reweighting_does_not_hide_a_fall_in_real_cases(run, command):
         write("like.csv", 1, 20_000),
         write("rare.csv", 1, 20_000, 0.02),
     )
-    choose = f"select valid.csv --label y --score p {COSTS} --prevalence 0.1 --min-precision 0.2 --output a.json"
+    choose = f"select valid.csv --label y --score p {COSTS} --prevalence 0.1 "
+    choose += "--min-precision 0.2 --output a.json"
     assert run(choose).status == 0
     line = f"{choose} --test" if command == "select" else "test --label y --policy a.json --seed 0"
     assert grade(run(line, "like.csv")) == "passed"

@@ -173,10 +173,11 @@ def test_a_policy_is_judged_on_the_alerts_that_it_raises(budget):
     assert point.tp + point.fp == policy.predict(rows.s, cost_data=rows).sum() > 9 * int(budget)
 
 
-def test_ties_that_matter_are_a_warning():
+def test_a_policy_gives_tied_places_to_the_first_rows_and_a_sweep_shares_them():
     y_true, columns = np.arange(200) % 20 >= 10, {"day": np.arange(200) // 20}
-    with pytest.warns(UserWarning, match="find 25 real cases.*here finds 0.*time="):
-        cs.Policy.at(1, DAILY).evaluate(y_true, np.ones(200), cost_data=columns)
+    rows = y_true, np.ones(200)
+    assert cs.Policy.at(1, DAILY).evaluate(*rows, cost_data=columns).point.tp == 0
+    assert cs.sweep(*rows, DAILY, cost_data=columns).at(1).tp == 25
 
 
 def test_the_threshold_for_some_costs_is_the_cheapest_whatever_rule_chose():

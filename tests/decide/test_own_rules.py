@@ -111,6 +111,6 @@ def test_what_cannot_be_compared_is_refused(rules, cause):
 
 
 def test_policies_are_not_ranked_on_one_class():
-    with pytest.raises(ValueError, match="all negative"):
+    with pytest.raises(ValueError, match="all rows are negative"):
         cs.compare_policies([0, 0, 0], [0.1, 0.5, 0.9], {"a": at()})
     assert at().evaluate([0, 0, 0], [0.1, 0.5, 0.9]).point.fp == 1

@@ -47,20 +47,6 @@ def warn_undefined_for_one_class(subject: str) -> None:
     )
 
 
-def warn_one_class_looks_perfect(positives: float, event: str) -> None:
-    """Warn that an ``event``, such as "The policy was chosen", rested on rows of one class."""
-    kind, winner = ("positive", "everybody") if positives else ("negative", "nobody")
-    warn(
-        Message(
-            "{event} on rows of only one class: all are {kind}, so flagging {winner} looks "
-            "perfect. Use rows of both classes.",
-            event=event,
-            kind=kind,
-            winner=winner,
-        )
-    )
-
-
 def check_both_classes(positives: float, negatives: float, choice: str) -> None:
     """Refuse to make a ``choice``, such as "a policy", on rows of one class."""
     if not (positives and negatives):

@@ -105,9 +105,6 @@ def refuse_if_rescaled(scores: Array, ends: tuple[float, ...], kind: str = "poli
         )
 
 
-warn_if_rescaled = refuse_if_rescaled
-
-
 def _lie_far_outside(scores: Array, low: float, high: float, least: float, greatest: float) -> bool:
     """Return whether too many scores are further from the validation scores than those span."""
     floor, ceiling = least - (greatest - least), greatest + (greatest - least)

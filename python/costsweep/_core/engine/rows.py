@@ -160,7 +160,7 @@ class Rows:
 
     def check_scores(self, y_score: Any, name: str) -> None:
         """Check that the scores line up with these rows."""
-        self.aligned.check(name, len(as_column(y_score, name)), pandas_index(y_score))
+        self.aligned.add(name, len(as_column(y_score, name)), pandas_index(y_score))
 
     def score_sums(self, y_score: Any) -> _kernel.ScoreSums:
         """Return the sum, the range and the squared error of the scores."""
@@ -193,7 +193,7 @@ class Rows:
 
     def _count(self, y_pred: Any) -> tuple[_kernel.ConfusionCounts, _kernel.Labels]:
         column = self._as_flags(y_pred) if self._text_labels else as_label_column(y_pred, "y_pred")
-        self.aligned.check("y_pred", len(column), pandas_index(y_pred))
+        self.aligned.add("y_pred", len(column), pandas_index(y_pred))
         decisions = read_decisions(column, self._y_true, self._labels, self._pos_label)
         try:
             counts = self.targets.count(decisions, self.threads)
@@ -221,7 +221,7 @@ class Rows:
     def groups(self, values: Any, name: str) -> Groups:
         """Read a column of groups, and check that it lines up with these rows."""
         groups = as_groups(values, name)
-        self.aligned.check(name, len(groups.of_row), pandas_index(values))
+        self.aligned.add(name, len(groups.of_row), pandas_index(values))
         return groups
 
     def counts_only(self) -> "Rows":
@@ -315,7 +315,7 @@ class Rows:
     def _with_scores(self, make: Callable[..., _T], y_score: Any, name: str, *options: Any) -> _T:
         """Call ``make`` on the targets and the scores, and turn `BadValue` into a full error."""
         scores = as_scores(y_score, name)
-        self.aligned.check(name, len(scores), pandas_index(y_score))
+        self.aligned.add(name, len(scores), pandas_index(y_score))
         try:
             return make(self.targets, scores, *options)
         except _kernel.BadValue:

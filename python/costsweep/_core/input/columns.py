@@ -281,8 +281,6 @@ class Alignment:
         if not self._is_closed:
             self._indexes += ((name, index),)
 
-    check = add
-
     def close(self) -> None:
         """Remember no more columns, for rows that serve many calls."""
         self._is_closed = True

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from costsweep._core import papers
 from costsweep._core.docstrings import documented
 from costsweep._core.engine import TOLERANCE, Rows
-from costsweep._core.errors import warn
+from costsweep._core.errors import check_both_classes, warn
 from costsweep._core.formatting import (
     Block,
     Grid,
@@ -265,12 +265,8 @@ def compare_policies(
     if baseline is not None and (np.ndim(baseline) or baseline not in names):
         raise ValueError(f"baseline is {baseline!r}, but must be one of the policies {names}.")
     plain = Rows(y_true, None, sample_weight, pos_label, cost_data, threads)
-    if not ((totals := plain.totals()).positives and totals.negatives):
-        kind, winner = ("positive", "everybody") if totals.positives else ("negative", "nobody")
-        raise ValueError(
-            f"These rows are all {kind}, so flagging {winner} would look perfect. Test the "
-            "policies on rows of both classes."
-        )
+    totals = plain.totals()
+    check_both_classes(totals.positives, totals.negatives, "between policies")
     size = totals.positives + totals.negatives
     scenarios = {name: _with_own_rule(shared, name, x, size) for name, x in named.items()}
     _check_same_episodes(scenarios)

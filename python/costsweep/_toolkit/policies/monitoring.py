@@ -176,9 +176,9 @@ def monitor_decisions(
         if _follows_scores(decisions.priorities.values, flagged, marks):
             marks = None
             warn(
-                "The audited rows' scores are unlike those of the other unflagged rows, so they are "
-                "no random sample, and the misses are only bounded. Mark as audited only rows that "
-                "were drawn at random, all with the same chance."
+                "The audited rows' scores are unlike those of the other unflagged rows, so they "
+                "are no random sample, and the misses are only bounded. Mark as audited only rows "
+                "that were drawn at random, all with the same chance."
             )
     if by is not None:
         groups = as_groups(by, "by")

@@ -37,7 +37,7 @@ from costsweep._toolkit.policies.monitoring import Monitoring, draw_audit, monit
 from costsweep._toolkit.policies.schedule import Step, mean_normalized_cost, threshold_at
 from costsweep._toolkit.policies.sql import DecisionQuery
 from costsweep._toolkit.policies.stored import Validation, read_policy, write_policy, write_scenario
-from costsweep._toolkit.precision import Priorities, as_priorities, warn_if_rescaled
+from costsweep._toolkit.precision import Priorities, as_priorities, refuse_if_rescaled
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -420,7 +420,7 @@ class Policy(Result):
         name, validation = argument_name(self.model), self._validation
         priorities = as_priorities(column, name, self._precision, [self.threshold])
         if validation and validation.scores and self.threshold < math.inf:
-            warn_if_rescaled(priorities.values, validation.scores)
+            refuse_if_rescaled(priorities.values, validation.scores)
         rows = Alignment(name, len(priorities.values), pandas_index(column))
         if self._risks is not None:
             assert isinstance(self.scenario.costs, Costs)
