@@ -33,7 +33,7 @@ CostSpread make_spread(const ScoredRows& model, double threshold, const Sampling
 
 std::int64_t count_positive(const SamplingUnits& units, const ScoredRows& model) {
     check_same_rows(model.targets.size, units.rows());
-    return units.count_flagged(model.counted().labels);
+    return without_gil([&] { return units.count_flagged(model.counted().labels); });
 }
 
 ResampledModel make_model(const Shared<ResampledCurves>& curves, const ResolvedScenario& scenario,
@@ -82,7 +82,8 @@ void bind_bootstrap(py::module_& module) {
         .def(
             "count_flagged",
             [](const Units& x, const BoundLabels& decisions) {
-                return x.count_flagged(decisions.of(x.rows()));
+                return without_gil(
+                    [&, flags = decisions.of(x.rows())] { return x.count_flagged(flags); });
             },
             "decisions"_a)
         .def("count_positive", count_positive, "model"_a);

@@ -106,6 +106,7 @@ void bind_rows(py::module_& module) {
         "next_lower",
         [](const py::array& scores, double threshold) {
             const auto size = static_cast<std::size_t>(scores.size());
+            Interruptible interruptible;
             return next_lower(scores_from(scores, size), size, threshold);
         },
         "scores"_a, "threshold"_a);

@@ -106,6 +106,7 @@ Dense<std::int64_t> periods_of(const ScoredRows& rows) {
 
 py::object cost_ranges(const ScoredRows& rows) {
     if (!rows.targets.costs) return py::none();
+    Interruptible interruptible;
     const auto range = [&](const Column& cost) {
         return range_of(cost, cost.stride ? rows.targets.size : 1);
     };

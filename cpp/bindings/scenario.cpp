@@ -74,6 +74,7 @@ Dense<double> bound_misses_by_group(const Dense<std::int64_t>& counts, const py:
     const auto groups = static_cast<std::size_t>(counts.size()) / 9;
     return filled_array<double>(7 * groups, [&, x = counts.data()](double* out) mutable {
         for (std::size_t i = 0; i < groups; ++i, x += 9) {
+            check_stop();
             const MissBounds bounds = bound_misses(
                 {{x[0], x[1], x[2]}, {x[3], x[4], x[5]}, {x[6], x[7], x[8]}}, values, tail);
             for (const double member :

@@ -5,6 +5,8 @@
 #include <unordered_map>
 #include <utility>
 
+#include "kernel/support/stop.hpp"
+
 namespace costsweep {
 namespace {
 
@@ -27,6 +29,7 @@ public:
         const bool apart = few || (terms.values && seldom_repeat(*terms.values, begin, end));
         if (!others_.empty()) others_ = {};
         for (std::size_t i = begin; i < end; ++i) {
+            check_stop_at(i);
             std::uint32_t& cell_index = cell_of_unit_[terms.units[i]];
             if (apart || cells_[cell_index].rows < kFewestRows) {
                 cell_index = kAlone;
@@ -118,6 +121,7 @@ void Cells::number(const Indices& rows_of_cell, const Indices& neighbours) {
     };
     Indices next(rows_of_cell.size() + 1);
     for (std::size_t unit = 0; unit < cell_of_unit_.size(); ++unit) {
+        check_stop_at(unit);
         if (is_alone(unit) && size_of(unit) == 1) ++next[neighbours[unit] + 1];
     }
     std::partial_sum(next.begin(), next.end(), next.begin());
@@ -129,6 +133,7 @@ void Cells::number(const Indices& rows_of_cell, const Indices& neighbours) {
     Indices group_of_cell(rows_of_cell.size(), Grouping::kNone);
     std::vector<std::int64_t> sizes;
     for (std::uint32_t unit = 0; unit < cell_of_unit_.size(); ++unit) {
+        check_stop_at(unit);
         const std::int64_t size = size_of(unit);
         const bool alone = is_alone(unit);
         std::uint32_t &unit_cell = cell_of_unit_[unit], &group = group_of_cell[unit_cell];
@@ -150,18 +155,19 @@ void Cells::number(const Indices& rows_of_cell, const Indices& neighbours) {
     multinomial_ = {singles, sizes};
 }
 
+// The list is stored only when it is whole, since the work may be stopped.
 const Cells::Members& Cells::members() const {
-    std::call_once(members_listed_, [this] {
-        Indices& starts = members_.starts;
-        starts.resize(grouping_.cells + std::size_t{1});
-        for (const std::uint32_t cell : cell_of_unit_) ++starts[cell + std::size_t{1}];
-        std::partial_sum(starts.begin(), starts.end(), starts.begin());
-        members_.units.resize(cell_of_unit_.size());
-        Indices next = starts;
-        for (std::uint32_t unit = 0; unit < cell_of_unit_.size(); ++unit)
-            members_.units[next[cell_of_unit_[unit]]++] = unit;
+    const std::lock_guard<std::mutex> hold(members_lock_);
+    if (members_) return *members_;
+    Indices starts(grouping_.cells + std::size_t{1}), units(cell_of_unit_.size());
+    for_each_index(units.size(),
+                   [&](std::size_t unit) { ++starts[cell_of_unit_[unit] + std::size_t{1}]; });
+    std::partial_sum(starts.begin(), starts.end(), starts.begin());
+    Indices next = starts;
+    for_each_index(units.size(), [&](std::size_t unit) {
+        units[next[cell_of_unit_[unit]]++] = static_cast<std::uint32_t>(unit);
     });
-    return members_;
+    return members_.emplace(Members{std::move(starts), std::move(units)});
 }
 
 Draws Cells::draw_units(Random& random, const Draws& cells) const {
@@ -176,6 +182,7 @@ Buffer<DrawCount> Cells::draw_units_as(Random& random, const Draws& cells) const
     std::vector<std::int64_t> sizes;
     std::vector<DrawCount> each;
     for (std::uint32_t cell = 0; cell < grouping_.cells; ++cell) {
+        check_stop_at(cell);
         const auto drawn =
             std::visit([=](const auto& x) -> std::int64_t { return x.data()[cell]; }, cells);
         const std::uint32_t* const cell_units = &members[starts[cell]];

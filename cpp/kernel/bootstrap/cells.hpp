@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 #include "kernel/bootstrap/drawn_sums.hpp"
@@ -40,8 +41,8 @@ private:
     Indices cell_of_unit_;
     Grouping grouping_{};
     Multinomial multinomial_;
-    mutable std::once_flag members_listed_;
-    mutable Members members_;
+    mutable std::mutex members_lock_;
+    mutable std::optional<Members> members_;
 };
 
 }  // namespace costsweep

@@ -11,6 +11,7 @@
 #include "kernel/input/column.hpp"
 #include "kernel/support/numbers.hpp"
 #include "kernel/support/simd.hpp"
+#include "kernel/support/stop.hpp"
 
 namespace costsweep {
 namespace {
@@ -155,8 +156,8 @@ Multinomial::Multinomial(std::uint32_t singles, const std::vector<std::int64_t>&
     // groups keep their order, so that a seed draws the copies of some rows as it would draw those
     // rows written out.
     if (singles == 0) return;
-    std::stable_sort(small_.begin(), small_.end(),
-                     [](SmallGroup a, SmallGroup b) { return a.size < b.size; });
+    stable_sort_with_checks(small_.begin(), small_.end(),
+                            [](SmallGroup a, SmallGroup b) { return a.size < b.size; });
 }
 
 Draws Multinomial::draw(Random& random) const {

@@ -7,6 +7,7 @@
 
 #include "kernel/support/compiler.hpp"
 #include "kernel/support/simd.hpp"
+#include "kernel/support/stop.hpp"
 
 namespace costsweep {
 namespace {
@@ -35,6 +36,7 @@ Sum add_in_lanes(std::size_t size, Term term) {
 
 DrawnSums::DrawnSums(SumTerms terms, Indices flagged)
     : terms_(std::make_shared<SumTerms>(std::move(terms))), flagged_(std::move(flagged)) {
+    check_stop();
     const Indices& units = terms_->units;
     if ((terms_->values && terms_->values->size() != units.size()) ||
         !std::is_sorted(flagged_.begin(), flagged_.end()) ||
@@ -49,14 +51,16 @@ DrawnSums::DrawnSums(SumTerms terms, Indices flagged)
 
 void DrawnSums::find_blocks() {
     ends_in_block_.assign(terms_->units.size() / kBlock + 1, 0);
-    for (const std::uint32_t end : flagged_) ++ends_in_block_[end / kBlock];
+    for_each_index(flagged_.size(), [&](std::size_t i) { ++ends_in_block_[flagged_[i] / kBlock]; });
 }
 
 DrawnSums DrawnSums::at(const Indices& thresholds) const {
     DrawnSums some({}, {});
     some.terms_ = terms_;
     some.in_sequence_ = in_sequence_;
-    for (const std::uint32_t i : thresholds) some.flagged_.push_back(flagged_[i]);
+    some.flagged_.reserve(thresholds.size());
+    for_each_index(thresholds.size(),
+                   [&](std::size_t i) { some.flagged_.push_back(flagged_[thresholds[i]]); });
     some.find_blocks();
     return some;
 }
@@ -68,11 +72,14 @@ DrawnSums DrawnSums::reduced(const Indices& thresholds, const Grouping& cells) c
     Indices flagged, touched, full, in_stretch(cells.cells / kStretch + 1);
     const std::uint32_t enough = valued ? kValuesOfAStretch : kCountsOfAStretch;
     DrawnSums dense({}, {});
-    std::vector<double> sums(cells.cells);
+    auto sums = zeros_with_checks<double>(cells.cells);
+    StepCounter steps;
     std::size_t next = 0;
     for (const std::uint32_t threshold : thresholds) {
+        check_stop_at(flagged.size());
         touched.clear();
         for (; next < flagged_[threshold]; ++next) {
+            check_stop_at(next);
             const std::uint32_t unit = terms_->units[next];
             const std::uint32_t cell =
                 cells.represented_cell.empty() ? unit : cells.represented_cell[unit];
@@ -86,6 +93,7 @@ DrawnSums DrawnSums::reduced(const Indices& thresholds, const Grouping& cells) c
         std::sort(full.begin(), full.end());
         const auto position = static_cast<std::uint32_t>(flagged.size());
         for (std::size_t i = 0; i < full.size(); ++i) {
+            steps.add(kStretch);
             const std::uint32_t first = full[i] * kStretch;
             if (i == 0 || full[i] != full[i - 1] + 1) dense.runs_.push_back({position, first, 0});
             dense.runs_.back().cells += kStretch;
@@ -98,6 +106,7 @@ DrawnSums DrawnSums::reduced(const Indices& thresholds, const Grouping& cells) c
         }
         full.clear();
         for (const std::uint32_t cell : touched) {
+            steps.add();
             in_stretch[cell / kStretch] = 0;
             const double sum = std::exchange(sums[cell], 0);
             if (valued && sum != 0) sparse.values->push_back(sum);
@@ -140,6 +149,7 @@ void DrawnSums::add_terms(DrawCountOf draw_count_of, Sum* sums) const {
         }
     };
     for (const std::size_t count : ends_in_block_) {
+        check_stop_at(begin);
         const std::size_t size = std::min(kBlock, terms_->units.size() - begin);
         Sum running = 0;
         if (count == 0 && !std::is_integral_v<Sum>) {  // no threshold needs the partial sums

@@ -9,6 +9,7 @@
 #include "kernel/bootstrap/random.hpp"
 #include "kernel/prune/bounds.hpp"
 #include "kernel/prune/goal.hpp"
+#include "kernel/support/stop.hpp"
 
 namespace costsweep {
 namespace {
@@ -49,7 +50,10 @@ Point<double> point_of(const AnyCurve& points, std::size_t position) {
 
 std::vector<Draws> draw_pilots(const SamplingUnits& units) {
     std::vector<Draws> pilots;
-    for (Random random(0); pilots.size() < kPilots;) pilots.push_back(units.draw(random));
+    for (Random random(0); pilots.size() < kPilots;) {
+        check_stop();
+        pilots.push_back(units.draw(random));
+    }
     return pilots;
 }
 
@@ -60,6 +64,7 @@ Indices likely_thresholds(const ResampledCurves& curves, const std::vector<Draws
     const auto step_rows = static_cast<std::uint32_t>(std::sqrt(rows)) + 1;
     Indices positions{0};
     for (std::uint32_t i = 1; i < count; ++i) {
+        check_stop_at(i);
         const std::size_t added = curves.flagged_at(i) - curves.flagged_at(positions.back());
         if (added >= step_rows || i + 1 == count) positions.push_back(i);
     }
@@ -67,6 +72,7 @@ Indices likely_thresholds(const ResampledCurves& curves, const std::vector<Draws
     const ResampledCurves rough(curves, positions, nullptr);
     std::deque<Pilot> pilots;
     for (const Draws& draw_counts : draws) {
+        check_stop();
         std::vector<ByClass> refunds;
         const CurvePointer curve = rough.curve(draw_counts, &refunds);
         const auto drawn = scenario.for_resample(curve->totals());

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "kernel/metrics/ruled_curve.hpp"
+#include "kernel/support/stop.hpp"
 
 namespace costsweep {
 namespace {
@@ -58,7 +59,9 @@ ResampledCurves::ResampledCurves(const ScoredRows& model, const RowOrder& order,
         throw std::invalid_argument("these are other rows");
     }
     const double* const thresholds = order.table.columns().thresholds;
-    thresholds_.assign(thresholds, thresholds + order.table.size());
+    thresholds_.reserve(order.table.size());
+    for_each_index(order.table.size(),
+                   [&](std::size_t i) { thresholds_.push_back(thresholds[i]); });
     for (const int label : {kNegative, kPositive}) add_class(model, order, units, label);
     if (model.ruled) {
         totals_of_unit_ = std::make_shared<std::vector<Totals>>(totals_by_unit(model, units));
@@ -77,14 +80,16 @@ void ResampledCurves::add_class(const ScoredRows& model, const RowOrder& order,
         model.ruled ? model.ruled->increments.items().data() : nullptr;
     const CurveColumns<std::int64_t> table = order.table.columns();
     const std::int64_t* const counts = label == kPositive ? table.tp : table.fp;
+    check_stop();
     const Indices flagged(counts, counts + order.table.size());
-    Indices unit_of_term(rows.size());
+    Indices unit_of_term = zeros_with_checks<std::uint32_t>(rows.size());
     for (std::size_t i = 0; i < rows.size(); ++i) {
+        check_stop_at(i);
         unit_of_term[i] = units.of_row(items ? items[rows[i]].row : rows[i]);
     }
     const auto sums_of = [&](auto value_of) {
-        std::vector<double> values(rows.size());
-        std::transform(rows.begin(), rows.end(), values.begin(), value_of);
+        auto values = zeros_with_checks<double>(rows.size());
+        for_each_index(rows.size(), [&](std::size_t i) { values[i] = value_of(rows[i]); });
         return DrawnSums({unit_of_term, std::move(values)}, flagged);
     };
     const auto weight_of = [&](std::size_t row) {
@@ -128,10 +133,11 @@ Indices ResampledCurves::needed_thresholds(Thresholds kept) const {
         };
     };
     const auto negatives = terms_of(kNegative), positives = terms_of(kPositive);
-    Indices needed(thresholds_.size() + 1);
+    Indices needed = zeros_with_checks<std::uint32_t>(thresholds_.size() + 1);
     std::size_t count = 1, change = 0;  // the last threshold that changed anything
     bool gained = true;
     for (std::uint32_t i = 1; i < thresholds_.size(); ++i) {
+        check_stop_at(i);
         const bool gains = positives(i) != positives(change);
         if (!gains && negatives(i) == negatives(change)) continue;
         count -= !((kept == Thresholds::all) | gained | (gains & (kept == Thresholds::corners)));
@@ -150,6 +156,7 @@ ResampledCurves::ResampledCurves(const ResampledCurves& curves, const Indices& t
 
 void ResampledCurves::keep(const Indices& thresholds, const Grouping* cells) {
     const auto some = [&](const DrawnSums& sums) {
+        check_stop();
         return cells ? sums.reduced(thresholds, *cells) : sums.at(thresholds);
     };
     for (ClassSums& class_sums : classes_) {
@@ -160,7 +167,9 @@ void ResampledCurves::keep(const Indices& thresholds, const Grouping* cells) {
         }
     }
     std::vector<double> kept;
-    for (const std::uint32_t i : thresholds) kept.push_back(thresholds_[i]);
+    kept.reserve(thresholds.size());
+    for_each_index(thresholds.size(),
+                   [&](std::size_t i) { kept.push_back(thresholds_[thresholds[i]]); });
     thresholds_ = std::move(kept);
     if (cells) units_ = cells->cells;
 }
@@ -179,6 +188,7 @@ std::size_t ResampledCurves::flagged_at(std::size_t position) const {
 std::vector<DrawnSums> ResampledCurves::sums() const {
     std::vector<DrawnSums> all;
     for (const ClassSums& class_sums : classes_) {
+        check_stop();
         all.push_back(class_sums.weight);
         for (const CostColumn* column :
              {&class_sums.error_cost, &class_sums.refunds, &class_sums.base_cost}) {

@@ -9,6 +9,7 @@
 
 #include "kernel/bootstrap/pilot.hpp"
 #include "kernel/prune/bounds.hpp"
+#include "kernel/support/stop.hpp"
 
 namespace costsweep {
 namespace {
@@ -81,7 +82,7 @@ Indices thresholds_for(const ResampledModel& model, const SamplingUnits& units,
             kept.insert(kept.end(), likely.begin(), likely.end());
         }
     }
-    std::stable_sort(kept.begin(), kept.end());
+    stable_sort_with_checks(kept.begin(), kept.end(), std::less<>());
     kept.erase(std::unique(kept.begin(), kept.end()), kept.end());
     return kept;
 }
@@ -163,8 +164,10 @@ std::size_t Resampler::measure(const std::uint64_t* seeds, std::size_t count, do
     std::vector<ScenarioCache> scenarios;
     for (const ResampledModel& model : models_) scenarios.emplace_back(model.scenario);
     std::size_t whole = 0;
-    for (std::size_t i = 0; i < count; ++i)
+    for (std::size_t i = 0; i < count; ++i) {
+        check_stop();
         whole += measure(seeds[i], scenarios, out + i * numbers());
+    }
     return whole;
 }
 
@@ -175,6 +178,7 @@ bool Resampler::measure(std::uint64_t seed, std::vector<ScenarioCache>& scenario
     std::optional<Draws> of_units;
     bool needed_whole = coarse_.empty();
     for (std::size_t i = 0; i < models_.size(); ++i) {
+        if (i > 0) check_stop();
         const ResampledModel& model = models_[i];
         const CoarseModel* const coarse = coarse_.empty() ? nullptr : &coarse_[i];
         std::vector<ByClass> refunds;

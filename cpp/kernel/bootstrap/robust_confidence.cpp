@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "kernel/metrics/limit_search.hpp"
+#include "kernel/support/stop.hpp"
 
 namespace costsweep {
 namespace {
@@ -34,9 +35,10 @@ public:
         weights_are_counts_ = are_counts(weights_);
         if (clusters) {
             const std::int64_t last = *std::max_element(clusters, clusters + targets.size);
-            of_cluster_.resize(static_cast<std::size_t>(last) + 1);
+            of_cluster_ = zeros_with_checks<ByOutcome>(static_cast<std::size_t>(last) + 1);
         }
         for (std::size_t row = 0; row < targets.size; ++row) {
+            check_stop_at(row);
             add(row, kUnflagged[targets.is_positive(row)], weight_of(row));
         }
     }
@@ -142,10 +144,14 @@ PerLimit<ThresholdRanges> robustly_confident_thresholds(const ScoredRows& model,
     ClusteredRows rows(targets, clusters);
     LimitSearches searches(scenario, tail, static_cast<double>(targets.size));
     const CurveColumns<std::int64_t> table = order.table.columns();
+    constexpr std::size_t kStepsOfATest = 64;
+    StepCounter steps;
     for (std::size_t i = 1; i < order.table.size(); ++i) {
+        steps.add(kStepsOfATest);
         for (const int label : {kNegative, kPositive}) {
             const std::int64_t* const ends = label == kPositive ? table.tp : table.fp;
             for (std::int64_t at = ends[i - 1]; at < ends[i]; ++at) {
+                steps.add();
                 const std::size_t index = order.rows[label].data()[at];
                 const Increments::Item* const item =
                     model.ruled ? &model.ruled->increments.items()[index] : nullptr;

@@ -6,6 +6,8 @@
 #include <numeric>
 #include <stdexcept>
 
+#include "kernel/support/stop.hpp"
+
 namespace costsweep {
 namespace {
 
@@ -19,10 +21,11 @@ std::size_t checked_size(const Targets& targets) {
 }  // namespace
 
 SamplingUnits::SamplingUnits(const Targets& targets, const RowOrder& order)
-    : unit_of_row_(checked_size(targets)) {
+    : unit_of_row_(zeros_with_checks<std::uint32_t>(checked_size(targets))) {
     present_.reserve(order.rows[kNegative].size() + order.rows[kPositive].size());
     for (const auto& rows : order.rows) {
         for (const std::size_t row : rows) {
+            check_stop_at(present_.size());
             unit_of_row_.at(row) = static_cast<std::uint32_t>(present_.size());
             present_.push_back(static_cast<std::uint32_t>(row));
         }
@@ -31,7 +34,8 @@ SamplingUnits::SamplingUnits(const Targets& targets, const RowOrder& order)
     if (targets.weights) weights_ = read_weights(targets);
     if (targets.weights && are_counts(weights_)) {
         for (const std::uint32_t row : present_) {
-            copies_.push_back(static_cast<std::int64_t>(weights_[row]));
+            check_stop_at(copies_.size());
+            append_with_checks(copies_, static_cast<std::int64_t>(weights_[row]));
         }
         weights_ = {};
         draws_ = std::accumulate(copies_.begin(), copies_.end(), std::int64_t{0});
@@ -40,10 +44,11 @@ SamplingUnits::SamplingUnits(const Targets& targets, const RowOrder& order)
 }
 
 SamplingUnits::SamplingUnits(const Targets& targets, const std::int64_t* clusters)
-    : unit_of_row_(checked_size(targets)) {
+    : unit_of_row_(zeros_with_checks<std::uint32_t>(checked_size(targets))) {
     if (targets.weights) weights_ = read_weights(targets);
     for (std::uint32_t row = 0; row < rows(); ++row) {
-        if (weights_.empty() || weights_[row] != 0) present_.push_back(row);
+        check_stop_at(row);
+        if (weights_.empty() || weights_[row] != 0) append_with_checks(present_, row);
     }
     const auto [least, greatest] = std::minmax_element(clusters, clusters + rows());
     const std::int64_t first = *least;
@@ -51,9 +56,10 @@ SamplingUnits::SamplingUnits(const Targets& targets, const std::int64_t* cluster
     const auto slot = [&](std::uint32_t row) -> std::uint32_t& {
         return up_to.at(static_cast<std::size_t>(clusters[row] - first));
     };
-    for (const std::uint32_t row : present_) slot(row) = 1;
+    for_each_index(present_.size(), [&](std::size_t i) { slot(present_[i]) = 1; });
     std::partial_sum(up_to.begin(), up_to.end(), up_to.begin());
-    for (const std::uint32_t row : present_) unit_of_row_[row] = slot(row) - 1;
+    for_each_index(present_.size(),
+                   [&](std::size_t i) { unit_of_row_[present_[i]] = slot(present_[i]) - 1; });
     draws_ = count_ = up_to.back();
     multinomial_ = {count_, {}};
 }
@@ -63,10 +69,11 @@ std::int64_t SamplingUnits::count_flagged(const Labels& decisions) const {
     for (std::size_t begin = 0; begin < rows(); begin += kTileRows) {
         read_labels(decisions, begin, std::min(kTileRows, rows() - begin), &flagged[begin]);
     }
-    std::vector<std::int64_t> held(count_);
-    for (const std::uint32_t row : present_) {
+    auto held = zeros_with_checks<std::int64_t>(count_);
+    for_each_index(present_.size(), [&](std::size_t i) {
+        const std::uint32_t row = present_[i];
         if (flagged[row]) held[of_row(row)] = copies_.empty() ? 1 : copies_[of_row(row)];
-    }
+    });
     return std::accumulate(held.begin(), held.end(), std::int64_t{0});
 }
 

@@ -3,6 +3,8 @@
 #include <stdexcept>
 #include <utility>
 
+#include "kernel/support/stop.hpp"
+
 namespace costsweep {
 namespace {
 
@@ -40,9 +42,12 @@ GroupedRows::GroupedRows(const Partition& groups, const std::vector<ScoredRows>&
 }
 
 void GroupedRows::split_increments(const Partition& groups, const std::vector<ScoredRows>& models) {
-    std::vector<std::size_t> sizes(this->groups()), index_in_group(targets_.size);
-    rows_.resize(targets_.size);
+    std::vector<std::size_t> sizes(this->groups());
+    auto index_in_group = zeros_with_checks<std::size_t>(targets_.size);
+    rows_ = zeros_with_checks<std::size_t>(targets_.size);
+    StepCounter steps;
     for (std::size_t row = 0; row < targets_.size; ++row) {
+        steps.add();
         index_in_group[row] = sizes[groups.bucket_of(row)]++;
         rows_[starts_[groups.bucket_of(row)] + index_in_group[row]] = row;
     }
@@ -50,6 +55,7 @@ void GroupedRows::split_increments(const Partition& groups, const std::vector<Sc
         auto& by_group =
             increments_.emplace_back(sizes.size(), Increments(targets_.costs.has_value()));
         for (Increments::Item item : model.ruled->increments.items()) {
+            steps.add();
             const std::size_t row = std::exchange(item.row, index_in_group[item.row]);
             by_group[groups.bucket_of(row)].add(item);
         }
@@ -84,6 +90,7 @@ std::optional<Standings> GroupedRows::compare(std::size_t group, const Scenario&
                                               const Measure& measure) const {
     std::optional<Standings> standings;
     for (std::size_t i = 0; i < scores_.size(); ++i) {
+        check_stop();
         const ScoredRows model = model_in(group, i);
         const CurvePointer curve = model.curve();
         if (!has_usable_weight(curve->totals())) return std::nullopt;

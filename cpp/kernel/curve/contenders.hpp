@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "kernel/curve/curve.hpp"
+#include "kernel/support/stop.hpp"
 
 namespace costsweep {
 
@@ -22,6 +23,7 @@ std::vector<Point<double>> contenders(const Curve<Count>& curve, std::size_t spr
     const std::size_t stride = curve.size() / std::max<std::size_t>(spread, 1) + 1;
     std::size_t skipped = 0;
     for (std::size_t segment = 0; segment < curve.segments() && kept.size() <= most; ++segment) {
+        check_stop();
         curve.walk(segment, [&](const Batch<Count>& batch) {
             for (std::size_t i = 1; i <= batch.size; ++i) {
                 const bool may_win =

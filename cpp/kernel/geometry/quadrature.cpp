@@ -4,6 +4,8 @@
 #include <cmath>
 #include <cstddef>
 
+#include "kernel/support/stop.hpp"
+
 namespace costsweep {
 namespace {
 
@@ -55,6 +57,7 @@ double integrate(std::vector<double> edges, const Integrand& integrand) {
     }
     double total = 0;
     for (std::size_t next = 0; next < panels.size(); ++next) {
+        check_stop_at(next);
         const auto [start, width] = panels[next];
         PanelValues values;
         for (std::size_t i = 0; i < kPanelNodes; ++i) {

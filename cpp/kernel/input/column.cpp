@@ -6,6 +6,7 @@
 
 #include "kernel/input/by_hand.hpp"
 #include "kernel/support/simd.hpp"
+#include "kernel/support/stop.hpp"
 
 namespace costsweep {
 namespace {
@@ -93,6 +94,7 @@ std::pair<double, double> range_of(const Column& column, std::size_t size) {
     double least = kInfinity, greatest = -kInfinity;
     TileOf<double> values;
     for (std::size_t begin = 0; begin < size; begin += kTileRows) {
+        check_stop_at(begin);
         const std::size_t rows = std::min(kTileRows, size - begin);
         try_reading(column, begin, rows, -kLargest, values.data());
         for (std::size_t i = 0; i < rows; ++i) {
@@ -106,6 +108,7 @@ std::pair<double, double> range_of(const Column& column, std::size_t size) {
 void check_finite(const Column& column, std::size_t size) {
     TileOf<double> values;
     for (std::size_t begin = 0; begin < size; begin += kTileRows) {
+        check_stop_at(begin);
         read_numbers(column, begin, std::min(kTileRows, size - begin), -kLargest, values.data());
     }
 }
@@ -117,6 +120,7 @@ double next_lower(const Column& scores, std::size_t size, double threshold) {
     greatest.fill(-kInfinity);
     TileOf<double> values;
     for (std::size_t begin = 0; begin < size; begin += kTileRows) {
+        check_stop_at(begin);
         const std::size_t rows = std::min(kTileRows, size - begin);
         try_reading(scores, begin, rows, -kLargest, values.data());
         std::fill(values.begin() + static_cast<std::ptrdiff_t>(rows), values.end(), -kInfinity);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "kernel/support/stop.hpp"
+
 namespace costsweep {
 namespace {
 
@@ -24,12 +26,12 @@ public:
 
     void make_room(std::size_t values) {
         if (4 * values <= slots_.size()) return;
-        std::vector<Slot> old(2 * slots_.size());
+        auto old = zeros_with_checks<Slot>(2 * slots_.size());
         old.swap(slots_);
         --shift_;
-        for (const Slot& slot : old) {
-            if (slot.number >= 0) find(slot.value) = slot;
-        }
+        for_each_index(old.size(), [&](std::size_t i) {
+            if (old[i].number >= 0) find(old[i].value) = old[i];
+        });
     }
 
 private:
@@ -55,6 +57,7 @@ std::vector<std::int64_t> number_bits(const Column column, std::size_t rows, std
         return number;
     };
     for (std::size_t begin = 0; begin < rows; begin += kRun) {
+        check_stop_at(begin);
         const std::size_t size = std::min(kRun, rows - begin);
         const Bits first = column.at<Bits>(begin);
         auto differing_bits = static_cast<Bits>(first ^ column.at<Bits>(begin + size - 1));

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "kernel/support/simd.hpp"
+#include "kernel/support/stop.hpp"
 
 namespace costsweep {
 namespace {
@@ -50,6 +51,7 @@ void read_costs(const Targets& targets, Visit visit) {
     TileOf<double> right, wrong;
     Tile tile;
     for (std::size_t begin = 0; begin < targets.size; begin += kTileRows) {
+        check_stop_at(begin);
         tile.read({targets.size, targets.labels, {}, {}}, begin,
                   std::min(kTileRows, targets.size - begin));
         read_by_class(tn, tp, targets, begin, tile, right);
@@ -89,7 +91,7 @@ void Tile::read(const Targets& targets, std::size_t begin, std::size_t rows) {
 }
 
 std::vector<double> read_weights(const Targets& targets) {
-    std::vector<double> weights(targets.size);
+    auto weights = zeros_with_checks<double>(targets.size);
     read_numbers(targets.weights.value(), 0, targets.size, 0, weights.data());
     return weights;
 }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "kernel/input/column.hpp"
+#include "kernel/support/stop.hpp"
 
 namespace costsweep {
 
@@ -58,6 +59,7 @@ template <class Visit>
 void read_tiles(const Targets& targets, Visit visit) {
     Tile tile;
     for (std::size_t begin = 0; begin < targets.size; begin += kTileRows) {
+        check_stop_at(begin);
         tile.read(targets, begin, std::min(kTileRows, targets.size - begin));
         visit(begin, tile);
     }

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "kernel/support/simd.hpp"
+#include "kernel/support/stop.hpp"
 
 namespace costsweep {
 namespace {
@@ -137,6 +138,7 @@ bool read_labels_with_gaps(const Column& column, std::size_t rows, std::uint8_t*
         std::uint32_t seen = 0;
         TileOf<std::uint64_t> codes;  // as wide as the labels, or the loop is not vectorized
         for (std::size_t begin = 0; begin < rows; begin += kTileRows) {
+            check_stop_at(begin);
             const std::size_t size = std::min(kTileRows, rows - begin);
             column.scan<double>(begin, size, [&](std::size_t i, double x) {
                 codes[i] = 4 - 4 * std::uint64_t{x == 0} - 3 * std::uint64_t{x == 1} -
@@ -153,6 +155,7 @@ bool read_labels_with_gaps(const Column& column, std::size_t rows, std::uint8_t*
 std::vector<GroupSums> sum_groups(const MonitoredRows& rows) {
     std::vector<GroupSums> sums(rows.group_count);
     for (std::size_t begin = 0; begin < rows.size; begin += kTileRows) {
+        check_stop_at(begin);
         const std::size_t size = std::min(kTileRows, rows.size - begin);
         vectorized([&] {
             count_tile(rows, begin, size, sums);

@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "kernel/support/stop.hpp"
+
 namespace costsweep {
 namespace {
 
@@ -63,13 +65,13 @@ Concentration concentration(const Targets& targets, const ResolvedScenario& scen
             seen[row.positive] = row.cost;
         }
         if (cell_of(row.cost) < last) return;
-        cell_of(row.cost) == last ? in_last.push_back(row) : take(row);
+        cell_of(row.cost) == last ? append_with_checks(in_last, row) : take(row);
     });
     const auto costlier = [](const CostlyRow& a, const CostlyRow& b) {
         return std::abs(a.cost) > std::abs(b.cost);
     };
     if (!std::is_sorted(in_last.begin(), in_last.end(), costlier)) {
-        std::stable_sort(in_last.begin(), in_last.end(), costlier);
+        stable_sort_with_checks(in_last.begin(), in_last.end(), costlier);
     }
     std::for_each(in_last.begin(), in_last.end(), take);
 

@@ -1,6 +1,7 @@
 #include "kernel/metrics/confidence.hpp"
 
 #include "kernel/metrics/limit_search.hpp"
+#include "kernel/support/stop.hpp"
 
 namespace costsweep {
 namespace {
@@ -48,6 +49,7 @@ PerLimit<ThresholdRanges> confident_thresholds(const ConfusionCurve& curve,
     const ByClass rows = scenario.totals().weight;
     LimitSearches searches(scenario, tail, sum_of(rows));
     const auto test_batch = [&](const auto& batch) {
+        check_stop();
         searches.for_each([&](LimitSearch& x) { test_points(batch, 1, batch.size, rows, x); });
     };
     std::visit(

@@ -7,6 +7,7 @@
 
 #include "kernel/curve/table.hpp"
 #include "kernel/metrics/summary.hpp"
+#include "kernel/support/stop.hpp"
 
 namespace costsweep {
 namespace {
@@ -30,6 +31,7 @@ public:
           levels_(1) {
         tabulate(points, table_.columns(), curve_->threads());
         for (std::size_t first = 0; first + 1 < table_.size(); first += kBatchPoints) {
+            check_stop_at(first);
             const Batch<Count> batch = leaf(first / kBatchPoints);
             Summary<Count> summary(unlimited);
             summary.add(batch);
@@ -46,6 +48,7 @@ public:
                 level.back().box.include(below[i].box);
             }
             for (Stretch& stretch : level) {
+                check_stop();
                 Summary<Count> summary(unlimited);
                 const auto joined = curve_through(stretch.candidates);
                 for (std::size_t i = 0; i < joined->segments(); ++i) {

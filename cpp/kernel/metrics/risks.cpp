@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "kernel/support/simd.hpp"
+#include "kernel/support/stop.hpp"
 
 namespace costsweep {
 namespace {
@@ -29,6 +30,7 @@ ScoreSums sum_scores(const Targets& targets, const Column& scores) {
     tile.weight.fill(1);
     TileOf<double> values{};
     for (std::size_t begin = 0; begin < targets.size; begin += kTileRows) {
+        check_stop_at(begin);
         const std::size_t size = std::min(kTileRows, targets.size - begin);
         tile.read({targets.size, targets.labels, targets.weights, {}}, begin, size);
         read_numbers(scores, begin, size, kAnyNumber, values.data());
@@ -89,6 +91,7 @@ void RiskSteps::look_up(const Column& scores, std::size_t begin, std::size_t siz
 
 void RiskSteps::write_risks(const Column& scores, std::size_t rows, double* out) const {
     for (std::size_t begin = 0; begin < rows; begin += kTileRows) {
+        check_stop_at(begin);
         look_up(scores, begin, std::min(kTileRows, rows - begin), out + begin);
     }
 }
@@ -97,6 +100,7 @@ void RiskSteps::write_savings(const Column& scores, const RowCosts& costs, std::
                               double* out) const {
     TileOf<double> risks, tp, fp, fn, tn;
     for (std::size_t begin = 0; begin < rows; begin += kTileRows) {
+        check_stop_at(begin);
         const std::size_t size = std::min(kTileRows, rows - begin);
         const auto read = [&](const Column& cost, TileOf<double>& to) {
             if (cost.stride || begin == 0) read_numbers(cost, begin, size, kAnyNumber, to.data());

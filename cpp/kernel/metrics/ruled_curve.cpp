@@ -19,9 +19,15 @@ public:
     Totals totals() const override { return totals_; }
     AnyCurve points() const override { return points_; }
 
+    // The lock is not held during the sort, or a thread that waited for it could not be stopped,
+    // and a signal handler that asked for this curve would hang.
     CurvePointer without_rule() const override {
-        const std::lock_guard<std::mutex> hold(making_);
-        return plain_ ? plain_ : plain_ = make_plain_();
+        std::unique_lock<std::mutex> hold(plain_lock_);
+        if (plain_) return plain_;
+        hold.unlock();
+        const CurvePointer made = make_plain_();
+        hold.lock();
+        return plain_ ? plain_ : plain_ = made;
     }
 
     AnyCurve points_for(const CurveQuery& query) const override {
@@ -35,7 +41,7 @@ private:
     AnyCurve points_;
     Totals totals_;
     std::function<CurvePointer()> make_plain_;
-    mutable std::mutex making_;
+    mutable std::mutex plain_lock_;
     mutable CurvePointer plain_;
 };
 

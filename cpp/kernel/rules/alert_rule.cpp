@@ -5,12 +5,14 @@
 #include <unordered_map>
 
 #include "kernel/support/simd.hpp"
+#include "kernel/support/stop.hpp"
 
 namespace costsweep {
 
 void write_candidates(const Column& scores, std::size_t rows, double threshold, std::uint8_t* out) {
     TileOf<double> values;
     for (std::size_t begin = 0; begin < rows; begin += kTileRows) {
+        check_stop_at(begin);
         const std::size_t size = std::min(kTileRows, rows - begin);
         read_numbers(scores, begin, size, std::numeric_limits<double>::lowest(), values.data());
         vectorized([=, from = values.data(), to = out + begin] {
@@ -32,6 +34,7 @@ std::vector<double> AlertRule::capacity_by_row(const std::vector<std::size_t>& r
     std::vector<double> places;
     places.reserve(rows.size());
     for (const std::size_t row : rows) {
+        check_stop_at(places.size());
         double unlimited = kInfinity, *left = &unlimited;
         if (budget_) {
             const std::size_t period = budget_->period_of(row);
@@ -49,6 +52,7 @@ std::vector<std::uint8_t> AlertRule::over_budget(const Column& scores, double th
     write_requests(scores, threshold, requests.data());
     std::vector<CompensatedSum<double>> asked(budget_->alerts.size());
     for (std::size_t row = 0; row < requests.size(); ++row) {
+        check_stop_at(row);
         if (requests[row]) asked[budget_->period_of(row)].add(places_for(row));
     }
     for (const auto& sum : asked) {

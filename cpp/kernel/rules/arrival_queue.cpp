@@ -7,6 +7,7 @@
 
 #include "kernel/rules/time_order.hpp"
 #include "kernel/support/simd.hpp"
+#include "kernel/support/stop.hpp"
 
 namespace costsweep {
 namespace {
@@ -86,10 +87,12 @@ private:
     void serve(const Column scores, Increments& served) const {
         HighestScores earlier;
         std::size_t rows[kRowsAtOnce];
+        StepCounter steps;
         for (std::size_t period = 0; period < order_.blocks(); ++period) {
             earlier.reset(places_in(period));
             const std::size_t end = order_.start(period + 1);
             for (std::size_t i = order_.start(period); i < end;) {
+                steps.add(kRowsAtOnce);
                 // Most rows fall short of the cut as it stands, and are skipped without a branch.
                 std::size_t count = 0;
                 bool finite = true;

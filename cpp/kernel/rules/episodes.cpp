@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "kernel/rules/ranked_queue.hpp"
+#include "kernel/support/stop.hpp"
 
 namespace costsweep {
 
@@ -17,6 +18,7 @@ EpisodeRule::EpisodeRule(const Targets& targets, std::optional<Budget> budget,
     read_tiles(targets, [&](std::size_t begin, const Tile& tile) {
         std::copy_n(tile.positive.data(), tile.size, &positive_[begin]);
     });
+    StepCounter steps;
     for (std::size_t episode = 0; episode < order_.blocks(); ++episode) {
         std::size_t i = order_.start(episode);
         const std::size_t end = order_.start(episode + 1);
@@ -24,6 +26,7 @@ EpisodeRule::EpisodeRule(const Targets& targets, std::optional<Budget> budget,
             (budget_ && budget_->period_of(order_.row_at(i)) >= budget_->alerts.size())) {
             throw BadValue();
         }
+        steps.add(end - i);
         while (i < end && !positive_[order_.row_at(i)]) ++i;
         if (i < end) first_positive_[order_.row_at(i)] = 1;
     }
@@ -44,6 +47,7 @@ std::vector<EpisodeOutcome> EpisodeRule::outcomes(const Column& scores, double t
         EpisodeOutcome& outcome = by_episode[episode];
         outcome.first_row = static_cast<std::int64_t>(order_.row_at(order_.start(episode)));
         for (std::size_t i = order_.start(episode); i < order_.start(episode + 1); ++i) {
+            check_stop_at(i);
             const std::size_t row = order_.row_at(i);
             outcome.last_row = static_cast<std::int64_t>(row);
             outcome.alerts += alerts[row];
@@ -74,6 +78,7 @@ public:
         std::vector<double> values, weights;
         std::vector<std::int64_t> periods, times;  // `times` holds the bits of int64 or float64
         for (const std::size_t row : rows) {
+            check_stop_at(values.size());
             values.push_back(scores.number(row));
             weights.push_back(targets_.weight_of(row));
             periods.push_back(budget_->period_of_row[row]);
@@ -86,6 +91,7 @@ public:
         const Increments of_queue = queue->increments(column_of(values.data(), Type::f64));
         Increments served(targets_.costs.has_value());
         for (const Increments::Item& item : of_queue.items()) {
+            check_stop_at(served.items().size());
             const std::size_t row = rows[item.row];
             served.add(targets_, row, item.score, item.weight / weights[item.row], positive_[row]);
         }
@@ -109,7 +115,9 @@ private:
         std::vector<std::uint8_t> is_highest(targets_.size);
         for (std::size_t episode = 0; episode < order_.blocks(); ++episode) {
             std::size_t best = order_.row_at(order_.start(episode));
+            check_stop_at(episode);
             for (std::size_t i = order_.start(episode) + 1; i < order_.start(episode + 1); ++i) {
+                check_stop_at(i);
                 if (scores.number(order_.row_at(i)) > scores.number(best)) best = order_.row_at(i);
             }
             is_highest[best] = 1;

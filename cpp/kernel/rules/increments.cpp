@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "kernel/sort/sort_rows.hpp"
+#include "kernel/support/stop.hpp"
 
 namespace costsweep {
 
@@ -19,10 +20,10 @@ Targets Increments::as_rows() const {
 }
 
 std::vector<double> Increments::served(double threshold, std::size_t rows) const {
-    std::vector<double> weights(rows);
-    for (const Item& item : items_) {
-        if (item.score >= threshold) weights[item.row] += item.weight;
-    }
+    auto weights = zeros_with_checks<double>(rows);
+    for_each_index(items_.size(), [&](std::size_t i) {
+        if (items_[i].score >= threshold) weights[items_[i].row] += items_[i].weight;
+    });
     return weights;
 }
 
@@ -52,7 +53,7 @@ AnyCurve Increments::points(bool whole, std::size_t threads) const {
     }
     const auto counts = std::make_shared<TableStorage<std::int64_t>>(size, row_costs_, may_fall_);
     const CurveColumns<std::int64_t> out = counts->columns();
-    for (std::size_t i = 0; i < size; ++i) out.set(i, point_cast<std::int64_t>(columns[i]));
+    for_each_index(size, [&](std::size_t i) { out.set(i, point_cast<std::int64_t>(columns[i])); });
     return points_of(counts);
 }
 

@@ -8,6 +8,7 @@
 #include "kernel/curve/table.hpp"
 #include "kernel/input/targets.hpp"
 #include "kernel/sort/row_order.hpp"
+#include "kernel/support/stop.hpp"
 
 namespace costsweep {
 
@@ -25,7 +26,7 @@ public:
 
     void reserve(std::size_t items) { items_.reserve(items); }
     void add(const Item& item) {
-        items_.push_back(item);
+        append_with_checks(items_, item);
         may_fall_ |= item.weight < 0;
     }
     // Adds a change in a row's share of an alert.

@@ -7,6 +7,7 @@
 #include "kernel/rules/time_order.hpp"
 #include "kernel/sort/bands.hpp"
 #include "kernel/sort/sort_rows.hpp"
+#include "kernel/support/stop.hpp"
 
 namespace costsweep {
 namespace {
@@ -74,6 +75,7 @@ private:
         Tile tile;
         tile.weight.fill(1);
         for (std::size_t begin = 0; begin < rows.size; begin += kTileRows) {
+            check_stop_at(begin);
             tile.size = std::min(kTileRows, rows.size - begin);
             if (scaled || rows.weights) tile.read(rows, begin, tile.size);
             for (std::size_t i = 0; scaled && i < tile.size; ++i) {
@@ -122,8 +124,8 @@ private:
             }
             for (const std::size_t i : TileRows(may_be_served, tile.size)) {
                 if (tile.weight[i] == 0) continue;
-                candidates.push_back(
-                    {scores.at<Score>(begin + i), tile.weight[i], begin + i, period_of(begin + i)});
+                append_with_checks(candidates, {scores.at<Score>(begin + i), tile.weight[i],
+                                                begin + i, period_of(begin + i)});
             }
         });
         return candidates;
@@ -137,17 +139,23 @@ private:
         const Column scores{reinterpret_cast<const char*>(&candidates[0].score), sizeof(Candidate),
                             Type::f64};
         const RowOrder order = order_rows({candidates.size(), {kZeros, 1, 0}, {}, {}}, scores, 1);
-        std::vector<double> shares(candidates.size());
+        auto shares = zeros_with_checks<double>(candidates.size());
         std::vector<Queue> queues(budget_->alerts.size());
         const auto queue_of = [&](std::size_t i) -> Queue& { return queues[candidates[i].period]; };
+        StepCounter steps;
         const auto serve_tie = [&](const std::size_t* first, const std::size_t* last) {
-            for (auto i = first; i != last; ++i) queue_of(*i).tied.add(candidates[*i].weight);
-            for (auto i = first; i != last; ++i) {
-                shares[*i] = queue_of(*i).share(alerts(candidates[*i].period));
-            }
-            for (auto i = first; i != last; ++i) {
-                queue_of(*i).above.add(std::exchange(queue_of(*i).tied, {}));
-            }
+            const auto for_each_tied = [&](auto visit) {
+                for (auto i = first; i != last; ++i) {
+                    steps.add();
+                    visit(*i);
+                }
+            };
+            for_each_tied([&](std::size_t i) { queue_of(i).tied.add(candidates[i].weight); });
+            for_each_tied([&](std::size_t i) {
+                shares[i] = queue_of(i).share(alerts(candidates[i].period));
+            });
+            for_each_tied(
+                [&](std::size_t i) { queue_of(i).above.add(std::exchange(queue_of(i).tied, {})); });
         };
         const std::int64_t* const ends = order.table.columns().fp;
         const std::size_t* next = order.rows[kNegative].data();
@@ -158,6 +166,7 @@ private:
             }
         }
         for (std::size_t i = 0; i < shares.size(); ++i) {
+            check_stop_at(i);
             if (shares[i] == 0) continue;
             const std::size_t row = candidates[i].row;
             served.add(targets_, row, candidates[i].score, shares[i], targets_.is_positive(row));
@@ -172,7 +181,7 @@ private:
             });
         };
         if (std::is_sorted(candidates.begin(), candidates.end(), earlier)) return;
-        std::stable_sort(candidates.begin(), candidates.end(), earlier);
+        stable_sort_with_checks(candidates.begin(), candidates.end(), earlier);
     }
 
     ByClass scale_;

@@ -10,6 +10,7 @@
 #include "kernel/metrics/ruled_curve.hpp"
 #include "kernel/prune/mixed_cells.hpp"
 #include "kernel/sort/sort_rows.hpp"
+#include "kernel/support/stop.hpp"
 
 namespace costsweep {
 
@@ -38,6 +39,7 @@ ScoredRows ScoredRows::frozen_at(double threshold) const {
     for (Increments::Item item : ruled->increments.items()) {
         item.score = item.score >= threshold;
         increments.add(item);
+        check_stop_at(increments.items().size());
     }
     rows.ruled = std::make_shared<RuledRows>(
         RuledRows{ruled->rule, ruled->rows, ruled->counted, ruled->totals, std::move(increments)});
@@ -93,7 +95,7 @@ Targets ScoredRows::counted() const {
 
 std::vector<double> ScoredRows::capacity_by_row() const {
     if (!ruled->rows.empty()) return ruled->rule->capacity_by_row(ruled->rows);
-    std::vector<std::size_t> all(targets.size);
+    auto all = zeros_with_checks<std::size_t>(targets.size);
     std::iota(all.begin(), all.end(), 0);
     return ruled->rule->capacity_by_row(all);
 }
@@ -103,6 +105,7 @@ std::vector<std::int64_t> ScoredRows::periods() const {
     std::unordered_set<std::int64_t> seen;
     std::int64_t last = -1;
     for (std::size_t i = 0; budget && i < targets.size; ++i) {
+        check_stop_at(i);
         const std::int64_t period = budget->period_of_row[ruled->rows.empty() ? i : ruled->rows[i]];
         if (period != last && targets.weight_of(i) > 0) seen.insert(last = period);
     }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "kernel/support/bit_tree.hpp"
+#include "kernel/support/stop.hpp"
 
 namespace costsweep {
 namespace {
@@ -36,6 +37,7 @@ public:
         }
         if (budget_) find_arrivals();
         always_requests_.resize(targets.size);
+        StepCounter steps;
         CompensatedSum<double> capacity;
         for_each_stretch([&](std::size_t first, std::size_t end, double places) {
             double requests = 0;
@@ -44,6 +46,7 @@ public:
                      i = snooze_end(episode, i)) {
                     always_requests_[order_.row_at(i)] = 1;
                     ++requests;
+                    steps.add();
                 }
             }
             requests_ += static_cast<std::size_t>(requests);
@@ -74,6 +77,7 @@ private:
         const std::size_t last = targets_.size - 1;
         for (std::size_t i = 0; i < size; ++i) {
             column.prefetch(order_.row_at(std::min(first + i + kAhead, last)));
+            check_stop_at(first + i);
             out[i] = column.at<T>(order_.row_at(first + i));
         }
     }
@@ -88,6 +92,7 @@ private:
             times.resize(size);
             gather<Time>(episodes_.times, first, size, times.data());
             for (std::size_t i = 0, next = 0; i < size; ++i) {
+                check_stop_at(first + i);
                 next = std::max(next, i + 1);
                 while (next < size && !are_apart(times[i], times[next], snooze)) ++next;
                 snooze_ends_.data()[first + i] = static_cast<std::uint32_t>(first + next);
@@ -100,6 +105,7 @@ private:
                                 targets_.size);
         arrival_of_row_.resize(targets_.size);
         for (std::size_t i = 0; i < targets_.size; ++i) {
+            check_stop_at(i);
             if (budget_->period_of(periods.row_at(i)) != budget_->period_of(order_.row_at(i)))
                 throw BadValue();
             arrival_of_row_[periods.row_at(i)] = static_cast<std::uint32_t>(i);
@@ -151,8 +157,10 @@ public:
         waiting_ = 0;
         served_.reset(size);
         unserved_.reset(size);
+        if (size > position_of_arrival_.capacity())
+            position_of_arrival_ = zeros_with_checks<std::size_t>(size);
         position_of_arrival_.resize(size);
-        for (std::size_t i = 0; i < size; ++i) position_of_arrival_[arrival_at(i)] = i;
+        for_each_index(size, [&](std::size_t i) { position_of_arrival_[arrival_at(i)] = i; });
     }
 
     // Makes a row a candidate. If it fires, it silences the next alert, which lets a later
@@ -169,6 +177,7 @@ public:
         std::size_t& moves = states_[episode - first_episode_].moves;
         while (position < end && !fired_.has(position)) {
             if (++moves > kMostMoves + (end - first)) refuse(first, end);
+            steps_.add();
             const std::size_t silenced = fired_.from(position), awake = snooze_end(position);
             fire(position, true);
             if (silenced < awake) fire(silenced, false);
@@ -279,6 +288,7 @@ private:
     Set candidates_, fired_, on_positives_;  // the last has the alerts on positive rows
     std::vector<State> states_;
     std::vector<std::size_t> changed_;
+    StepCounter steps_;
     // Under a budget that can run out, the rows that fire are also kept by arrival.
     bool is_limited_ = false;
     std::size_t places_ = 0, waiting_ = 0;
@@ -296,7 +306,8 @@ Increments SnoozedEpisodes::increments(const Column& scores) const {
     std::vector<double> values;
     for_each_stretch([&](std::size_t first, std::size_t end, double places) {
         const std::size_t start = order_.start(first), size = order_.start(end) - start;
-        values.resize(size);
+        if (size > values.size())
+            values = zeros_with_checks<double>(std::max(size, 2 * values.size()));
         scores.type == Type::f32 ? gather<float>(scores, start, size, values.data())
                                  : gather<double>(scores, start, size, values.data());
         RunSorter::Entry* const entries = sorter.entries(size);
@@ -307,17 +318,19 @@ Increments SnoozedEpisodes::increments(const Column& scores) const {
             double highest = -kInfinity;
             const std::size_t stop = order_.start(episode + 1) - start;
             for (std::size_t i = order_.start(episode) - start; i < stop; ++i) {
+                check_stop_at(i);
                 entries[count].index = i;
                 count += (values[i] > highest) | (i >= awake);
                 highest = std::max(highest, values[i]);
             }
         }
-        for (std::size_t i = 0; i < count; ++i)
-            entries[i].key = ~rising_bits(values[entries[i].index]);
+        for_each_index(
+            count, [&](std::size_t i) { entries[i].key = ~rising_bits(values[entries[i].index]); });
         const RunSorter::Entry* const sorted = sorter.sorted(count);
         const auto lower_threshold = [&](auto& replay) {
             replay.reset(first, end, places);
             for (std::size_t i = 0; i < count; ++i) {
+                check_stop_at(i);
                 const double score = values[sorted[i].index];
                 replay.add_candidate(sorted[i].index);
                 if (i + 1 == count || values[sorted[i + 1].index] != score) {
@@ -340,9 +353,11 @@ void SnoozedEpisodes::replay_at(const Column& scores, double threshold, bool wit
         const std::size_t start = order_.start(first), size = order_.start(end) - start;
         replay.reset(first, end, within_budget ? places : kInfinity);
         for (std::size_t i = 0; i < size; ++i) {
+            check_stop_at(start + i);
             if (out[order_.row_at(start + i)]) replay.add_candidate(i);
         }
-        for (std::size_t i = 0; i < size; ++i) out[order_.row_at(start + i)] = replay.is_alert(i);
+        for_each_index(size,
+                       [&](std::size_t i) { out[order_.row_at(start + i)] = replay.is_alert(i); });
     });
 }
 

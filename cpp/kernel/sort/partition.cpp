@@ -8,6 +8,7 @@
 
 #include "kernel/sort/grid.hpp"
 #include "kernel/support/numbers.hpp"
+#include "kernel/support/stop.hpp"
 
 namespace costsweep {
 namespace {
@@ -58,17 +59,19 @@ private:
 template <std::size_t Bytes>
 void copy_rows(const Column column, const Buffer<std::uint32_t>& bucket_of_row,
                const std::vector<std::size_t>& sizes, char** arrays) {
+    StepCounter steps;
     for (std::size_t bucket = 0; bucket < sizes.size(); ++bucket) {
         if (arrays[bucket]) prefault(arrays[bucket], sizes[bucket] * Bytes);
+        steps.add(sizes[bucket]);
     }
     const std::uint32_t* const buckets = bucket_of_row.data();
-    for (std::size_t row = 0, rows = bucket_of_row.size(); row < rows; ++row) {
+    for_each_index(bucket_of_row.size(), [=](std::size_t row) {
         char* const next = arrays[buckets[row]];
-        if (!next) continue;
+        if (!next) return;
         arrays[buckets[row]] = next + Bytes;
         prefetch_for_write(next + 64);
         std::memcpy(next, column.address(row), Bytes);
-    }
+    });
 }
 
 }  // namespace
@@ -97,11 +100,11 @@ Partition Partition::by_score_range(const Targets& targets, const Column& scores
 Partition Partition::by_group(const std::int64_t* group_of_row, std::size_t rows,
                               std::uint32_t groups) {
     Partition partition(rows, groups);
-    for (std::size_t row = 0; row < rows; ++row) {
+    for_each_index(rows, [&](std::size_t row) {
         const std::int64_t group = group_of_row[row];
         if (group < 0 || group >= groups) throw BadValue();
         partition.assign(row, group);
-    }
+    });
     return partition;
 }
 

@@ -10,6 +10,7 @@
 #include "kernel/support/buffer.hpp"
 #include "kernel/support/numbers.hpp"
 #include "kernel/support/simd.hpp"
+#include "kernel/support/stop.hpp"
 
 namespace costsweep {
 namespace radix {
@@ -48,20 +49,21 @@ void sort_by_prefix(Row* rows, Row* scratch, std::size_t size, const Prefix<K> p
     std::uint32_t low[1 << kMaxDigitBits], high[1 << kMaxDigitBits];
     std::fill_n(low, digits, 0);
     std::fill_n(high, digits, 0);
-    for (std::size_t i = 0; i < size; ++i) {
+    for_each_index(size, [&](std::size_t i) {
         const std::size_t both = prefix(rows[i].key);
         ++low[both & mask];
         ++high[both >> prefix.digit_bits];
-    }
+    });
     std::uint32_t low_start = 0, high_start = 0;
     for (std::size_t digit = 0; digit < digits; ++digit) {
         low_start += std::exchange(low[digit], low_start);
         high_start += std::exchange(high[digit], high_start);
     }
-    for (std::size_t i = 0; i < size; ++i) scratch[low[prefix(rows[i].key) & mask]++] = rows[i];
-    for (std::size_t i = 0; i < size; ++i) {
+    for_each_index(size,
+                   [&](std::size_t i) { scratch[low[prefix(rows[i].key) & mask]++] = rows[i]; });
+    for_each_index(size, [&](std::size_t i) {
         rows[high[prefix(scratch[i].key) >> prefix.digit_bits]++] = scratch[i];
-    }
+    });
 }
 
 }  // namespace radix
@@ -74,7 +76,7 @@ void radix_sort(Row* rows, std::size_t size, Buffer<Row>& scratch) {
     using K = decltype(Row::key);
     if (size <= radix::kInsertionRows) return radix::insertion_sort(rows, size);
     if (size > std::numeric_limits<std::uint32_t>::max()) {
-        return std::stable_sort(rows, rows + size, radix::before<Row>);
+        return stable_sort_with_checks(rows, rows + size, radix::before<Row>);
     }
 
     const auto [least, greatest] = vectorized([=] {
@@ -97,6 +99,7 @@ void radix_sort(Row* rows, std::size_t size, Buffer<Row>& scratch) {
     vectorized([=] { radix::sort_by_prefix(rows, spare, size, prefix); });
     if (unsorted_bits == 0) return;
 
+    StepCounter steps;
     for (std::size_t i = 1; i < size; ++i) {
         if (!radix::before(rows[i], rows[i - 1])) continue;
         const std::size_t shared = prefix(rows[i].key);
@@ -104,6 +107,7 @@ void radix_sort(Row* rows, std::size_t size, Buffer<Row>& scratch) {
         while (begin > 0 && prefix(rows[begin - 1].key) == shared) --begin;
         while (end < size && prefix(rows[end].key) == shared) ++end;
         radix_sort(rows + begin, end - begin, scratch);
+        steps.add(end - begin);
         i = end;
     }
 }

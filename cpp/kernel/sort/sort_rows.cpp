@@ -8,6 +8,7 @@
 #include "kernel/sort/sorted_rows.hpp"
 #include "kernel/support/buffer.hpp"
 #include "kernel/support/simd.hpp"
+#include "kernel/support/stop.hpp"
 #include "kernel/support/threads.hpp"
 
 namespace costsweep {
@@ -123,10 +124,12 @@ RowOrder order_scores(const Targets& targets, const Column& scores, std::size_t 
     tabulate(*sorted, order.table.columns(), threads);
     std::size_t* next[2];
     for (const int label : {kNegative, kPositive}) {
-        order.rows[label].resize(static_cast<std::size_t>(totals.weight[label]));
+        order.rows[label] =
+            zeros_with_checks<std::size_t>(static_cast<std::size_t>(totals.weight[label]));
         next[label] = order.rows[label].data();
     }
     for (const auto& band : sorted->bands) {
+        check_stop();
         for (const auto* row = band.rows; row < band.rows + band.size; ++row) {
             *next[label_of(row->key)]++ = row->index;
         }
@@ -148,10 +151,15 @@ void RowOrder::write_placements(std::int64_t* out) const {
     const std::int64_t *const tp = table.columns().tp, *const fp = table.columns().fp;
     const std::int64_t negatives = fp[table.size() - 1];
     const std::size_t *negative = rows[kNegative].data(), *positive = rows[kPositive].data();
+    StepCounter steps;
+    const auto place = [&](std::size_t row, std::int64_t placement) {
+        steps.add();
+        out[row] = placement;
+    };
     for (std::size_t i = 1; i < table.size(); ++i) {
-        for (auto row = fp[i - 1]; row < fp[i]; ++row) out[negative[row]] = tp[i - 1] + tp[i];
+        for (auto row = fp[i - 1]; row < fp[i]; ++row) place(negative[row], tp[i - 1] + tp[i]);
         for (auto row = tp[i - 1]; row < tp[i]; ++row) {
-            out[positive[row]] = 2 * negatives - fp[i - 1] - fp[i];
+            place(positive[row], 2 * negatives - fp[i - 1] - fp[i]);
         }
     }
 }

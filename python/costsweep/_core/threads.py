@@ -3,9 +3,11 @@
 import functools
 import operator
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent import futures
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from typing import TypeAlias, TypeVar
 
 from costsweep._core.imports import import_lazily
@@ -21,6 +23,11 @@ Advance: TypeAlias = Callable[[int], object]
 _SMALL_INPUT = 1 << 16
 # With fewer rows, threads would spend their time passing the GIL back and forth.
 _ROWS_WORTH_A_THREAD = 5000
+# On Windows, Ctrl-C does not end a wait, so no wait is longer than this.
+_SECONDS_A_WAIT = 0.1
+
+# In a thread of `run_batches`, `stop` is an event that is set once its results are not wanted.
+_worker = threading.local()
 
 
 def thread_limit(threads: int | None, rows: int) -> int:
@@ -57,6 +64,21 @@ def share_threads(threads: int | None, rows: int, jobs: int, batches: int) -> tu
     return workers, allowed // workers
 
 
+def check_stop() -> None:
+    """Raise an error if this thread works for a `run_batches` that has ended.
+
+    Only the main thread gets signals, so this is how Ctrl-C reaches the others. Long calls of the
+    kernel call it by name (``cpp/bindings/interruptible.cpp``). So should a long loop in a batch.
+    """
+    if (stop := getattr(_worker, "stop", None)) and stop.is_set():
+        raise CancelledError
+
+
+def can_be_stopped() -> bool:
+    """Tell the kernel whether a signal or `check_stop` could ever stop this thread's work."""
+    return hasattr(_worker, "stop") or threading.current_thread() is threading.main_thread()
+
+
 def run_batches(
     work: Callable[[_Batch], _Result],
     batches: Sequence[_Batch],
@@ -66,8 +88,8 @@ def run_batches(
 ) -> list[_Result]:
     """Return each batch's result, in order, or raise the error of the first that fails.
 
-    Ctrl-C stops the work between two batches. After each one, ``advance`` is given the number of
-    ``steps`` that its result stands for.
+    An error or Ctrl-C also stops the batches that are under way. After each batch, ``advance`` is
+    given the number of ``steps`` that its result stands for.
     """
     results: list[_Result] = []
     # Only a few batches are submitted ahead, so that memory does not grow with the work.
@@ -78,7 +100,8 @@ def run_batches(
         advance(steps(result))
 
     if min(workers, len(batches)) > 1:
-        pool = ThreadPoolExecutor(workers, "costsweep")
+        stop = threading.Event()
+        pool = ThreadPoolExecutor(workers, "costsweep", lambda: setattr(_worker, "stop", stop))
         try:
             for batch in batches:
                 try:
@@ -86,14 +109,27 @@ def run_batches(
                 except RuntimeError:  # out of threads, so the calling thread does the rest
                     break
                 if len(pending) > 4 * workers:
-                    finish(pending.popleft().result())
+                    finish(_wait_for(pending.popleft()))
             while pending:
-                finish(pending.popleft().result())
+                finish(_wait_for(pending.popleft()))
         finally:
+            stop.set()
             pool.shutdown(cancel_futures=True)
     for batch in batches[len(results) :]:
+        check_stop()
         finish(work(batch))
     return results
+
+
+def _wait_for(future: Future[_Result]) -> _Result:
+    """Return a future's result, unless this thread is stopped while it waits."""
+    while True:
+        check_stop()
+        try:
+            future.exception(_SECONDS_A_WAIT)
+        except futures.TimeoutError:
+            continue
+        return future.result()
 
 
 @functools.cache
