@@ -84,6 +84,24 @@ def test_suite(ratio, report):
     )
 
 
+@pytest.mark.parametrize("folds", [10, 100, 1000])
+@pytest.mark.parametrize("limits", [{}, {"min_precision": 0.5}], ids=["no limit", "min_precision"])
+def test_suite_of_many_folds(ratio, report, folds, limits):
+    y_true, scores = models(1000 * folds, 2, 0)
+    parts = [(y_true[i::folds], dict(enumerate(scores[i::folds].T))) for i in range(folds)]
+    scenario = cs.Scenario(cs.Costs(fp=1, fn=9), **limits)
+
+    def tuned_on(rows):
+        return lambda: cs.compare_suite({"a": parts, "b": parts}, scenario, tune=rows, threads=1)
+
+    report(
+        "folds of 1,000 rows: other_folds over same_rows",
+        ", ".join(limits) or "no limit",
+        f"{folds} folds",
+        ratio(tuned_on("other_folds"), tuned_on("same_rows"), rounds=3),
+    )
+
+
 @pytest.mark.parametrize(
     "name", ["roc", "cost_by_threshold", "best_threshold", "lesser_area", "decision_curve"]
 )

@@ -487,6 +487,14 @@ class ConfusionCurve:
     @staticmethod
     def merge(parts: Sequence[PartialSummary], totals: Totals, pruned: bool) -> ConfusionCurve:
         """Join the parts into a curve with only the thresholds that their evaluation needs."""
+    @staticmethod
+    def best_on_other_folds(
+        curves: Sequence[ConfusionCurve], scenarios: Sequence[ResolvedScenario]
+    ) -> list[float | None]:
+        """Return for each curve the cheapest feasible threshold on the sum of the others, if any.
+
+        Each curve's scenario must be resolved on the other curves' totals.
+        """
     def with_hull_tree(self, scenario: ResolvedScenario) -> ConfusionCurve:
         """Return a curve that answers quickly under this scenario's costs and any limits."""
     def with_confidence(self, scenario: ResolvedScenario, tail: float) -> ConfusionCurve:

@@ -14,10 +14,8 @@ from costsweep._core import papers
 from costsweep._core.docstrings import documented
 from costsweep._core.engine import (
     ConfusionCurve,
-    Criterion,
     ResolvedScenario,
     Rows,
-    Table,
     Totals,
     resolve,
 )
@@ -39,7 +37,7 @@ from costsweep._core.spec.scenario import (
     columns_of,
     refuse_max_alerts,
 )
-from costsweep._core.threads import Advance, run_batches, share_threads
+from costsweep._core.threads import Advance, check_stop, run_batches, share_threads
 from costsweep._toolkit.comparisons.models import (
     as_losses,
     check_baseline,
@@ -54,7 +52,6 @@ _METRICS_OF_ONE_THRESHOLD = {
     "best_cost": ("cost", math.inf),
     "best_weighted_accuracy": ("weighted_accuracy", 0),
 }
-_SUMMED_COLUMNS = ("tp", "fp", "fn_cost_avoided", "fp_cost_incurred")
 
 # The significance level that printing and plots mark. Every p-value is reported, whatever it is.
 LEVEL = 0.05
@@ -452,6 +449,7 @@ def _score_models(
     workers, threads_each = share_threads(threads, folds[0].rows.size, len(models), len(models))
 
     def on_fold(model: ModelName, checked: _CheckedFold) -> Any:
+        check_stop()
         scores_and_name = checked.fold.scores[model], argument_name(model)
         with prefixed(checked.fold.place):
             if tune == "other_folds":
@@ -497,29 +495,27 @@ def _tune_on_other_folds(folds: Sequence[_SortedFold]) -> list[OperatingPoint | 
     It is None where the others have no feasible threshold. Curves add up, so nothing is sorted
     again, and each fold keeps the alerts that its alerting rule gave it.
     """
-    tables, totals = [x.curve.table() for x in folds], [x.curve.totals for x in folds]
-    thresholds = np.unique(np.concatenate([x.thresholds for x in tables]))[::-1].copy()
+    curves, totals = [x.curve for x in folds], [x.curve.totals for x in folds]
+    own = [resolve(x.scenario, x.curve.totals) for x in folds]
+    if len({x.has_row_costs for x in own}) > 1:
+        raise ValueError("Only some of its folds have per-row costs. Give them to all, or none.")
+    on_others = list(map(resolve, (x.scenario for x in folds), _totals_of_others(totals)))
+    thresholds = ConfusionCurve.best_on_other_folds(curves, on_others)
+    return [
+        None if threshold is None else make_point(curve.at(threshold), scenario)
+        for threshold, curve, scenario in zip(thresholds, curves, own, strict=True)
+    ]
 
-    def sums(table: Table) -> list[np.ndarray]:
-        at_thresholds = table.at(thresholds)
-        return [x for name in _SUMMED_COLUMNS if (x := getattr(at_thresholds, name)) is not None]
 
-    pooled = sums(tables[0])
-    for table in tables[1:]:
-        if len(columns := sums(table)) != len(pooled):
-            raise ValueError(
-                "Only some of its folds have per-row costs. Give them to all, or none."
-            )
-        pooled = list(map(np.add, pooled, columns))
-    points = []
-    for i, (curve, scenario) in enumerate(folds):
-        others = Totals.pooled([*totals[:i], *totals[i + 1 :]])
-        tp, fp, *costs = map(np.subtract, pooled, sums(tables[i]))
-        table = Table(thresholds, tp.clip(0), fp.clip(0), *costs)
-        rest = ConfusionCurve.from_counts(table, others, 1, curve.without_rule())
-        best = rest.best_point(resolve(scenario, others), Criterion.COST)
-        points.append(best and make_point(curve.at(best.threshold), resolve(scenario, totals[i])))
-    return points
+def _totals_of_others(totals: list[Totals]) -> list[Totals]:
+    """Return for each fold the totals of all the others: those before it and those after it."""
+
+    def add(first: Totals, second: Totals) -> Totals:
+        return Totals.pooled([first, second])
+
+    before = list(itertools.accumulate(totals[:-1], add))
+    after = list(itertools.accumulate(totals[:0:-1], add))[::-1]
+    return [after[0], *map(add, before, after[1:]), before[-1]]
 
 
 def _rounding_scale(metric: str, scenario: ResolvedScenario) -> float:
