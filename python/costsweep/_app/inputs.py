@@ -131,10 +131,10 @@ class ScenarioArgs:
         """Return the column that ``--clusters`` names, or None."""
         return table.keys.get((Role.ID, self._given.clusters))
 
-    def resampling(self, table: Table) -> dict[str, Any]:
-        """Return the library's keywords for confidence intervals."""
+    def resampling(self, table: Table, *, needed: bool = False) -> dict[str, Any]:
+        """Return the library's keywords for intervals. If ``needed``, they cannot be left out."""
         given = self._given
-        resamples = _RESAMPLES if given.resamples is None else given.resamples
+        resamples = _RESAMPLES if given.resamples is None or needed else given.resamples
         return {"resamples": resamples, "seed": given.seed or 0, "clusters": self.clusters(table)}
 
     def _is_column(self, text: str) -> bool:

@@ -17,7 +17,7 @@ from costsweep._app.files.on_dask import on_scheduler
 from costsweep._app.files.reader import reading
 from costsweep._app.files.table import Table
 from costsweep._app.inputs import ScenarioArgs, about, cost_columns, options_of, origin_of
-from costsweep._app.testing import check_both_classes
+from costsweep._app.testing import check_both_classes, for_verdicts
 from costsweep._core.formatting import (
     as_text,
     format_amount,
@@ -139,18 +139,20 @@ class Selection:
         outcome = self._evaluate(policy, table, as_observed=given.as_observed)
         return JudgedRows(table, origin_of(given, [given.test], len(scores), dropped), outcome)
 
-    def _evaluate(self, policy: cs.Policy, table: Table, *, as_observed: bool) -> cs.HeldOut:
-        options = self._stated.resampling(table) | self._stated.keywords(table)
+    def _evaluate(
+        self, policy: cs.Policy, table: Table, *, as_observed: bool, needed: bool = False
+    ) -> cs.HeldOut:
+        options = self._stated.resampling(table, needed=needed) | self._stated.keywords(table)
         scores = table.numbers[self._model]
         return policy.evaluate(table.positive, scores, as_observed=as_observed, **options)
 
     def _verdict(self, policy: cs.Policy, test: JudgedRows) -> presentation.Verdict:
-        observed = None
-        if presentation.must_pass_as_observed(test.outcome):
-            with report.quietly():
-                observed = self._evaluate(policy, test.table, as_observed=True)
+        def judge(as_observed: bool, needed: bool) -> dict[str | int, cs.HeldOut]:
+            return {0: self._evaluate(policy, test.table, as_observed=as_observed, needed=needed)}
+
+        tested = for_verdicts({0: test.outcome}, judge, as_observed=self._given.as_observed)
         rows = test.origin.weighed(self._test_scenario().prevalence)
-        return presentation.verdict_on(presentation.Tested(test.outcome, observed), rows)
+        return presentation.verdict_on(tested[0], rows)
 
     def _advise_saving(self) -> str | None:
         """Say how much more ranking by saving would save, if it is allowed and would pay."""

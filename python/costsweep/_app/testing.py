@@ -1,10 +1,12 @@
 """The test and monitor commands, which judge frozen policies on new rows."""
 
+import contextlib
 import dataclasses
 import functools
 import json
 import os
 from argparse import Namespace
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -108,12 +110,11 @@ class Test:
             return report.of_test(*self._shown, sample, self.verdict, about(self._given))
 
     def _verdict(self, candidates: list[str | int]) -> presentation.Verdict:
-        outcomes, observed = self._results.outcomes, {}
-        if doubtful := [x for x in outcomes if presentation.must_pass_as_observed(outcomes[x])]:
-            with report.quietly():
-                every = self._judge(None, as_observed=True).outcomes
-            observed = {name: every[name] for name in doubtful}
-        tested = {name: presentation.Tested(x, observed.get(name)) for name, x in outcomes.items()}
+        def judge(as_observed: bool, needs_intervals: bool) -> dict[str | int, cs.HeldOut]:
+            return self._judge(None, as_observed=as_observed, needed=needs_intervals).outcomes
+
+        outcomes = self._results.outcomes
+        tested = for_verdicts(outcomes, judge, as_observed=self._given.as_observed)
         prevalence = None if self._given.as_observed else self._stated.scenario.prevalence
         rows = self._origin.weighed(prevalence)
         verdict = presentation.verdict_on_several(tested, rows, candidates)
@@ -137,11 +138,11 @@ class Test:
             and all(float(f"{x:.3g}") != x for x in chosen_on["scores"])
         )
 
-    def _judge(self, by: Any, *, as_observed: bool) -> _Results:
+    def _judge(self, by: Any, *, as_observed: bool, needed: bool = False) -> _Results:
         stated, table = self._stated, self._table
         scores = {x.model: table.numbers[str(x.model)] for x in self._policies.values()}
         options = {"by": by, "as_observed": as_observed, "pos_label": True}
-        options |= stated.resampling(table) | stated.keywords(table)
+        options |= stated.resampling(table, needed=needed) | stated.keywords(table)
         (name, first), *others = self._policies.items()
         scenario, policies = stated.scenario, self._policies
         if not others and scenario == first.scenario and self._given.max_alerts is None:
@@ -175,6 +176,33 @@ class Test:
             name: x.default for name, x in presentation.RULE_KEYWORDS.items()
         }
         return dataclasses.replace(scenario, max_alerts=count, **no_rule), policies
+
+
+def for_verdicts(
+    outcomes: dict[str | int, cs.HeldOut],
+    judge: Callable[[bool, bool], dict[str | int, cs.HeldOut]],
+    *,
+    as_observed: bool,
+) -> dict[str | int, presentation.Tested]:
+    """Add what verdicts need: intervals even under ``--resamples 0``, and the rows as they are.
+
+    ``judge`` gives the outcomes again. It is told whether as observed, and whether with intervals.
+    """
+
+    def with_intervals(
+        found: dict[str | int, cs.HeldOut], as_observed: bool
+    ) -> dict[str | int, cs.HeldOut]:
+        if any(map(presentation.needs_intervals, found.values())):
+            with contextlib.suppress(ValueError):  # as when all the rows are of one period
+                return judge(as_observed, True)
+        return found
+
+    with report.quietly():
+        outcomes, observed = with_intervals(outcomes, as_observed), {}
+        if doubtful := [x for x in outcomes if presentation.must_pass_as_observed(outcomes[x])]:
+            every = with_intervals(judge(True, False), True)
+            observed = {name: every[name] for name in doubtful}
+    return {name: presentation.Tested(x, observed.get(name)) for name, x in outcomes.items()}
 
 
 def check_both_classes(table: Table, weights: Any) -> None:

@@ -43,6 +43,7 @@ from costsweep._toolkit.policies.verdict import (
     Tested,
     Verdict,
     must_pass_as_observed,
+    needs_intervals,
     verdict_on,
     verdict_on_monitoring,
     verdict_on_several,

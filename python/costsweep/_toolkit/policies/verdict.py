@@ -74,6 +74,11 @@ def must_pass_as_observed(outcome: HeldOut) -> bool:
     return gap > _Z * math.sqrt(pooled * (1 - pooled) * (1 / size + 1 / size_before))
 
 
+def needs_intervals(outcome: HeldOut) -> bool:
+    """Tell whether a figure is on the wrong side, with no interval to say if that is chance."""
+    return outcome.recall_interval is None and _check(outcome, "It")[0] is not Grade.PASSED
+
+
 def verdict_on(tested: Tested, test: str) -> Verdict:
     """Check a policy's limits, and that no permitted policy without a model costs less.
 
@@ -85,8 +90,8 @@ def verdict_on(tested: Tested, test: str) -> Verdict:
         if observed_grade is not Grade.PASSED:
             faults += [_describe_shift(tested.outcome), *observed_faults]
         grade = max(grade, observed_grade)
-    if faults and tested.outcome.recall_interval is None:
-        faults.append("With no intervals, chance is not allowed for.")
+    if any(x and needs_intervals(x) for x in tested):
+        faults.append("These rows allow no intervals, so chance is not allowed for.")
     opening = {
         Grade.PASSED: f"The policy passed its test on {test}.",
         Grade.TOO_CLOSE: f"The policy's test on {test} is too close to call.",
