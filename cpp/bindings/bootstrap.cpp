@@ -36,6 +36,17 @@ std::int64_t count_positive(const SamplingUnits& units, const ScoredRows& model)
     return units.count_flagged(model.counted().labels);
 }
 
+py::list shares_by_class(const SamplingUnits& units, const ScoredRows& model,
+                         const Totals& totals) {
+    check_same_rows(model.targets.size, units.rows());
+    py::list classes;
+    for (const ClassShares& x : without_gil([&] { return class_shares(model, units, totals); })) {
+        classes.append(py::make_tuple(x.rows, x.weight.squares, x.weight.greatest,
+                                      x.error_cost.squares, x.error_cost.greatest, x.unit_squares));
+    }
+    return classes;
+}
+
 ResampledModel make_model(const Shared<ResampledCurves>& curves, const ResolvedScenario& scenario,
                           const std::vector<Measure>& measures,
                           const std::vector<Shared<CostSpread>>& spreads) {
@@ -85,7 +96,8 @@ void bind_bootstrap(py::module_& module) {
                 return x.count_flagged(decisions.of(x.rows()));
             },
             "decisions"_a)
-        .def("count_positive", count_positive, "model"_a);
+        .def("count_positive", count_positive, "model"_a)
+        .def("class_shares", shares_by_class, "model"_a, "totals"_a);
 
     using Thresholds = ResampledCurves::Thresholds;
     py::native_enum<Thresholds>(module, "Thresholds", "enum.Enum")

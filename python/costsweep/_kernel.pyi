@@ -702,6 +702,11 @@ class SamplingUnits:
     def of_row(self, row: int) -> int: ...
     def count_flagged(self, decisions: Labels) -> int: ...
     def count_positive(self, model: ScoredRows) -> int: ...
+    def class_shares(self, model: ScoredRows, totals: Totals) -> list[tuple[float, ...]]:
+        """Return six numbers for the negatives, and six for the positives.
+
+        ``ClassShares`` in ``cost_spread.hpp`` names the six.
+        """
 
 class Thresholds(enum.Enum):
     """Which thresholds the curves of resamples keep.

@@ -294,7 +294,7 @@ def test_too_few_units_or_resamples_are_warnings():
     for options, message in [
         ({"clusters": rows % 4}, "fewer than 5 clusters"),
         ({"clusters": np.maximum(rows, 300)}, "or on so few large ones"),
-        ({"clusters": rows % 8, "by": rows % 8 < 5}, "in the group False are unreliable"),
+        ({"clusters": rows % 8, "by": rows % 8 < 5}, "in the group False are wide"),
         ({"confidence": 0.999}, "1,000 resamples cannot give a confidence of 99.9%"),
     ]:
         with pytest.warns(UserWarning, match=message):

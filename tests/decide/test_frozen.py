@@ -12,6 +12,7 @@ from hypothesis import given
 
 import costsweep as cs
 from cases import cases, simulate
+from costsweep._core.formatting import format_amount
 from costsweep._core.spec.scenario import replace
 
 COSTS = cs.Costs(fp=1, fn=9)
@@ -183,7 +184,7 @@ def test_the_sentences_follow_from_the_numbers(threshold):
     )
 
     def amount(x):
-        return f"{abs(x):,.0f} {'less' if x < 0 else 'more'}"
+        return f"{format_amount(abs(x))} {'less' if x < 0 else 'more'}"
 
     if threshold == 6:
         assert "'<b>' costs the same as 'today'." in text
@@ -191,7 +192,7 @@ def test_the_sentences_follow_from_the_numbers(threshold):
         assert f"'<b>' costs {amount(gap)} than 'today' on these rows" in text
         near, far = sorted((low, high), key=abs)
         span = (
-            f"{abs(near):,.0f} to {amount(far)}"
+            f"{format_amount(abs(near))} to {amount(far)}"
             if low * high > 0
             else f"{amount(low)} to {amount(high)}"
         )

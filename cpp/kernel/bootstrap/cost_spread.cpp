@@ -106,4 +106,39 @@ double CostSpread::standard_error(const DrawCount* draw_counts) const {
     return scatter > 1e-9 * squares ? std::sqrt(scatter) : 0;  // less is only rounding
 }
 
+std::array<ClassShares, 2> class_shares(const ScoredRows& model, const SamplingUnits& units,
+                                        const Totals& totals) {
+    const Targets targets = model.counted();
+    const bool has_copies = !units.copies().empty();
+    std::array<ClassShares, 2> classes;
+    std::vector<std::array<double, 2>> of_unit(units.are_rows() ? 0 : units.count());
+    const auto add = [](ClassShares::Shares& shares, double part, double whole, double copies) {
+        const double share = whole > 0 ? part / whole : 0, of_a_copy = share / copies;
+        shares.squares += share * of_a_copy;
+        shares.greatest = std::max(shares.greatest, of_a_copy);
+    };
+    read_tiles(targets, [&](std::size_t begin, const Tile& tile) {
+        for (std::size_t i = 0; i < tile.size; ++i) {
+            const double weight = targets.weights ? tile.weight[i] : 1;
+            if (weight == 0) continue;
+            const std::uint8_t label = tile.positive[i];
+            const double copies = has_copies ? weight : 1;
+            ClassShares& of_class = classes[label];
+            of_class.rows += copies;
+            add(of_class.weight, weight, totals.weight[label], copies);
+            if (targets.costs) {
+                add(of_class.error_cost, std::abs(tile.error_cost[i]),
+                    totals.absolute_error_cost[label], copies);
+            }
+            if (!of_unit.empty()) of_unit[units.of_row(begin + i)][label] += weight;
+        }
+    });
+    for (std::uint8_t label = 0; label < 2; ++label) {
+        ClassShares::Shares of_units;
+        for (const auto& weights : of_unit) add(of_units, weights[label], totals.weight[label], 1);
+        classes[label].unit_squares = (of_unit.empty() ? classes[label].weight : of_units).squares;
+    }
+    return classes;
+}
+
 }  // namespace costsweep

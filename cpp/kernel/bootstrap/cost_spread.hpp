@@ -1,6 +1,7 @@
-// How much a threshold's cost varies within a resample, for studentized intervals.
+// How much costs vary: within a resample, for studentized intervals, and from row to row.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <vector>
 
@@ -37,5 +38,23 @@ private:
     std::vector<double> influence_;
     double threshold_, draws_, original_error_;
 };
+
+// How unevenly the rows of one class share its totals. A row that a weight counts is a row here.
+struct ClassShares {
+    // The sum of the squares of the rows' shares, and the greatest share.
+    struct Shares {
+        double squares = 0, greatest = 0;
+    };
+
+    double rows = 0;
+    Shares weight;
+    Shares error_cost;        // of its absolute value. All 0 without per-row costs
+    double unit_squares = 0;  // the sum of the squares of the sampling units' shares of the weight
+};
+
+// Returns the shares of the negatives and of the positives. `totals` are the model's. Throws
+// BadValue.
+std::array<ClassShares, 2> class_shares(const ScoredRows& model, const SamplingUnits& units,
+                                        const Totals& totals);
 
 }  // namespace costsweep

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -148,7 +148,7 @@ class Comparison(Result):
     _next_lower: tuple[float, ...] = ()  # the greatest score below each best threshold
     _assumptions: tuple[str, ...] = ()  # sentences to print under the tables
 
-    @cached_property
+    @functools.cached_property
     def groups(self) -> dict[Any, Comparison]:
         """With ``by``, a `Comparison` for each group."""
         return dict(self._groups)
@@ -339,13 +339,14 @@ def compare(
     if by_saving:
         models = {name: by_saving.rank(x, argument_name(name))[1] for name, x in unranked.items()}
     with progress(steps, "Comparing") as advance:
-        ranking, scored = _compare_rows(rows, models, resampling, settings, advance)
+        twins = _twin_finder(models)
+        ranking, scored = _compare_rows(rows, models, twins, resampling, settings, advance)
         _warn_of_decisions(unranked)
         whole = ranking.comparison(0)
         if groups is None:
             return whole
         settings = settings._replace(baseline=whole.baseline)
-        parts = _compare_groups(rows, groups, scored, resampling, settings, advance)
+        parts = _compare_groups(rows, groups, scored, twins, resampling, settings, advance)
     _warn_of_undefined(parts, whole)
     return dataclasses.replace(whole, _groups=parts)
 
@@ -484,9 +485,25 @@ class _Ranking:
         )
 
 
+def _twin_finder(models: dict[ModelName, Any]) -> Callable[[int, int], bool]:
+    """Return a test of whether two models, given by index, put all the rows in the same order."""
+    columns = list(models.values())
+
+    @functools.cache
+    def are_twins(first: int, second: int) -> bool:
+        one, other = (as_scores(columns[i], "scores") for i in (first, second))
+        order = np.argsort(one)
+        one, other = one[order], other[order]
+        rises = one[1:] > one[:-1]
+        return bool(np.where(rises, other[1:] > other[:-1], other[1:] == other[:-1]).all())
+
+    return are_twins
+
+
 def _compare_rows(
     rows: Rows,
     models: dict[ModelName, Any],
+    are_twins: Callable[[int, int], bool],
     resampling: Resampling,
     settings: _Settings,
     advance: Advance,
@@ -508,7 +525,9 @@ def _compare_rows(
         warn_undefined_for_one_class("AUC and regret are")
     ranking = _Ranking([None], [standings], settings)
     if resampling.resamples:
-        ranking.set_intervals(0, *paired.intervals(ranking.baseline, settings.threads, advance))
+        is_twin = functools.partial(are_twins, ranking.baseline)
+        ends = paired.intervals(ranking.baseline, settings.threads, advance, is_twin)
+        ranking.set_intervals(0, *ends)
     return ranking, scored
 
 
@@ -516,6 +535,7 @@ def _compare_groups(
     rows: Rows,
     groups: Groups,
     models: list[ScoredRows],
+    are_twins: Callable[[int, int], bool],
     resampling: Resampling,
     settings: _Settings,
     advance: Advance,
@@ -538,7 +558,8 @@ def _compare_groups(
         for model in in_group:
             resolved = scenario.resolve((curve := model.curve()).totals)
             paired.add(model, curve, resolved, metric.score(curve, resolved))
-        return paired.intervals(ranking.baseline, threads, advance)
+        is_twin = functools.partial(are_twins, ranking.baseline)
+        return paired.intervals(ranking.baseline, threads, advance, is_twin)
 
     if resampling.resamples:
         by_index = by_group.map(intervals, resampling, scenario.resolve, settings.threads)

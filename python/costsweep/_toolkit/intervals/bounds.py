@@ -8,6 +8,7 @@ fall into two heaps, one on each side of the limit, and the population's value i
 Quantiles of the two together would cut too deep into the smaller heap.
 """
 
+import functools
 import math
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -22,6 +23,7 @@ from costsweep._core.engine import (
     Rows,
     SamplingUnits,
     ScoredRows,
+    Totals,
 )
 from costsweep._core.errors import muted
 from costsweep._core.input.columns import Array, Floats
@@ -38,7 +40,7 @@ def metric_bounds(name: str, rows: ScoredRows, scenario: ResolvedScenario) -> Bo
     """Return the least and the greatest value that a metric could have in the population."""
     if name != "best_cost":
         return _least_share(name, scenario), 1.0
-    costs = _outcome_costs(rows, scenario)
+    costs = outcome_costs(rows, scenario)
     lines = [
         (costs["fp"][1], costs["tp"][1]) if flag else (costs["tn"][1], costs["fn"][1])
         for flag in always_feasible(scenario)
@@ -56,7 +58,7 @@ def metric_bounds(name: str, rows: ScoredRows, scenario: ResolvedScenario) -> Bo
 
 def cost_bounds(rows: ScoredRows, scenario: ResolvedScenario) -> Bounds:
     """Return the least and the greatest mean cost that any decisions could have."""
-    costs = _outcome_costs(rows, scenario)
+    costs = outcome_costs(rows, scenario)
     negative, positive = costs["tn"] + costs["fp"], costs["tp"] + costs["fn"]
     prevalences = _prevalences(scenario)
     return (
@@ -67,7 +69,7 @@ def cost_bounds(rows: ScoredRows, scenario: ResolvedScenario) -> Bounds:
 
 def always_feasible(scenario: ResolvedScenario) -> list[bool]:
     """List which of flagging nobody (False) and everybody (True) meet the limits on any rows."""
-    limits = _limits_in_force(scenario).keys()
+    limits = limits_in_force(scenario).keys()
     everybody = limits <= {"min_recall"} and not scenario.has_rule
     return [False] * ("min_recall" not in limits) + [True] * everybody
 
@@ -97,7 +99,7 @@ class Jumps:
         self._if_infeasible = None
         if metric.obeys_limits and not always_feasible(scenario):
             self._if_infeasible = 0 if metric.greater_is_better else math.inf
-        if metric.obeys_limits and scenario.has_both_classes and _limits_in_force(scenario):
+        if metric.obeys_limits and scenario.has_both_classes and limits_in_force(scenario):
             candidates = (
                 _Jump(threshold, limit, _jump_size(metric, curve, scenario, limit, share))
                 for end in scenario.at_ends
@@ -130,7 +132,7 @@ class Jumps:
         return splits
 
 
-def _limits_in_force(scenario: ResolvedScenario) -> dict[str, float]:
+def limits_in_force(scenario: ResolvedScenario) -> dict[str, float]:
     """Return each limit that can exclude a threshold, as a share."""
     limits = scenario.limits.items()
     shares = {name: x / scenario.size if LIMITS[name].is_count else x for name, x in limits}
@@ -147,7 +149,9 @@ def _least_share(name: str, scenario: ResolvedScenario) -> float:
         return 0.0
     if metric.obeys_limits and scenario.has_rule:
         return 0.0
-    limited = metric.obeys_limits and bool(_limits_in_force(scenario))
+    if name == "best_recall" and True in always_feasible(scenario):
+        return 1.0
+    limited = metric.obeys_limits and bool(limits_in_force(scenario))
     ends = _one_class_populations(scenario)
     # With one class, t is 0 or 1 unless it was stated outright.
     knows_t = not scenario.has_row_costs and all(math.isnan(end.t) for end in ends)
@@ -164,16 +168,26 @@ def _least_share(name: str, scenario: ResolvedScenario) -> float:
 
 def _one_class_populations(scenario: ResolvedScenario) -> list[ResolvedScenario]:
     """Resolve the scenario on all negatives and on all positives, unless it states a prevalence."""
-    ends = (scenario.for_resample(Rows([label]).totals()) for label in (0, 1))
+    ends = map(scenario.for_resample, _one_row_totals())
     return [end for end in ends if end is not None]
+
+
+@functools.cache
+def _one_row_totals() -> list[Totals]:
+    return [Rows([label]).totals() for label in (0, 1)]
+
+
+def has_prevalence(scenario: ResolvedScenario) -> bool:
+    """Return whether the scenario states a prevalence, which no resample then changes."""
+    return not _one_class_populations(scenario)
 
 
 def _prevalences(scenario: ResolvedScenario) -> list[float]:
     """Return the extreme prevalences that the population could have."""
-    return [0.0, 1.0] if _one_class_populations(scenario) else [scenario.positives / scenario.size]
+    return [scenario.positives / scenario.size] if has_prevalence(scenario) else [0.0, 1.0]
 
 
-def _outcome_costs(rows: ScoredRows, scenario: ResolvedScenario) -> dict[str, Bounds]:
+def outcome_costs(rows: ScoredRows, scenario: ResolvedScenario) -> dict[str, Bounds]:
     """Return the bounds on the cost of each outcome: tp, fp, fn and tn."""
     if ranges := rows.cost_ranges():
         return {outcome: _column_bounds(*ends) for outcome, ends in ranges.items()}
@@ -204,7 +218,7 @@ def _tied_near_limits(
     weight = totals.negatives + totals.positives
     row_weight = weight / max(units.rows, units.draws)
     large = _large_steps(table.tp, row_weight) | _large_steps(table.fp, row_weight)
-    for name, limit in _limits_in_force(scenario).items():
+    for name, limit in limits_in_force(scenario).items():
         measure = LIMITS[name].measure
         # Too low a recall forces the next tie to be flagged. Other limits forbid the last one.
         points = np.flatnonzero(large) + (measure != "recall")

@@ -7,13 +7,14 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 
 from costsweep._core.engine import TOLERANCE
 from costsweep._core.input.columns import Array, Floats
 from costsweep._core.measures.result import Result
-from costsweep._toolkit.intervals.resampling import Resampling
+from costsweep._toolkit.intervals.resampling import Resampling, is_often_undefined
 
 _NORMAL = NormalDist()
 # The optimism of choosing a threshold grows as the 2/3 power of the noise's variance. A resample
@@ -22,6 +23,10 @@ _NORMAL = NormalDist()
 _UNSEEN_OPTIMISM = 1 / (2 ** (2 / 3) - 1) - 1
 # The far side of a jump is ignored if it holds no more resamples than this share of one tail.
 _NEGLIGIBLE_TAIL_SHARE = 0.25
+# With fewer resamples than this in a tail, BCa's corrections are too noisy to narrow an end.
+_STEADY_TAIL = 5
+# Below this effective number of clusters, one holds nearly everything, and shows no variation.
+_LEAST_UNITS = 1.5
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,6 +53,16 @@ class Interval(Result):
         return f"Interval({', '.join(shown)})"
 
 
+class Reach(NamedTuple):
+    """How far rows that the sample lacks could move a statistic, in each direction."""
+
+    down: float = 0.0
+    up: float = 0.0
+
+
+_NO_REACH = Reach()
+
+
 def interval_of(
     estimate: float,
     values: Floats,
@@ -59,10 +74,13 @@ def interval_of(
     splits: Sequence[Array] = (),
     bounds: tuple[float, float] = (-math.inf, math.inf),
     ceiling: float = math.inf,
+    reach: Reach = _NO_REACH,
 ) -> Interval:
     """Return Efron's BCa interval, widened where it is known to be too narrow.
 
-    ``values`` holds the statistic in each resample. NaN values are left out.
+    ``values`` holds the statistic in each resample. NaN values are left out, unless they are so
+    many that they could hold an end. The interval then spans ``bounds``, as it does if one cluster
+    holds nearly all the rows.
 
     Unless ``corrected``, it is the percentile interval, which suits a paired difference: the two
     models' biases cancel, and estimating what is left only adds noise.
@@ -71,30 +89,47 @@ def interval_of(
     optimistic. ``spreads`` holds each resample's standard error as a multiple of the rows' own,
     for a bootstrap-t interval. Widening stops at ``ceiling``, and no end passes ``bounds``.
 
+    ``reach`` adds to each side as independent errors add, but not to BCa's own widening for skew,
+    which has the same cause.
+
     Each of ``splits`` marks the resamples that are across a jump in the statistic. Unless they
     are very few, the population may be on either side, so the result spans both sides' intervals.
     """
     ordered, confidence = _sorted_without_nan(values), resampling.confidence
     if math.isnan(estimate) or len(ordered) < 2:
         return Interval(estimate, math.nan, math.nan, confidence)
+    if resampling.units < _LEAST_UNITS or is_often_undefined(len(ordered), resampling):
+        return Interval(estimate, min(estimate, bounds[0]), max(estimate, bounds[1]), confidence)
     tails = (1 - confidence) / 2, (1 + confidence) / 2
 
     def ends_from(side: Floats, is_on_side: Array | bool) -> tuple[float, float]:
         """Return the ends from some sorted resamples, which the mask picks out of ``values``."""
-        finite = side[np.isfinite(side)]
-        levels = _bca_levels(estimate, side, _skewness(finite), tails[0]) if corrected else tails
-        low, high = _quantiles(side, levels)
+        is_finite = math.isfinite(side.item(0)) and math.isfinite(side.item(-1))
+        finite = side if is_finite else side[np.isfinite(side)]
+        low, high = least, most = _quantiles(side, tails)
+        if corrected:
+            low, high = _quantiles(side, _bca_levels(estimate, side, _skewness(finite), tails[0]))
+            if len(ordered) * tails[0] < _STEADY_TAIL:
+                low, high = min(low, least), max(high, most)
         if not math.isfinite(estimate) or not len(finite):
             return low, high
-        widening = _for_few_units(resampling.units, confidence) - 1
-        low, high = (x + widening * (x - estimate) if widening else x for x in (low, high))
+        if resampling.has_too_few:  # so few clusters have too few distinct resamples for a tail
+            margin = _NORMAL.inv_cdf(tails[1]) * deviation_of(finite)
+            low, high = min(low, estimate - margin), max(high, estimate + margin)
+        if widening := _for_few_units(resampling.units, confidence) - 1:
+            low, high, least, most = (
+                x + widening * (x - estimate) for x in (low, high, least, most)
+            )
         greatest_high = max(high, ceiling)
+        below, above = max(estimate - max(low, least), 0), max(min(high, most) - estimate, 0)
         if (
             spreads is not None
             and (usable := is_on_side & np.isfinite(values) & (spreads > 0)).any()
         ):
             under, over = _quantiles(np.sort((values[usable] - estimate) / spreads[usable]), tails)
             low, high = min(low, estimate - over), max(high, estimate - under)
+        low = min(low, estimate - math.hypot(below, reach.down)) if reach.down else low
+        high = max(high, estimate + math.hypot(above, reach.up)) if reach.up else high
         optimism = tuned and _UNSEEN_OPTIMISM * max(tuned * float(np.mean(finite - estimate)), 0)
         return (low - optimism, high) if tuned > 0 else (low, min(high + optimism, greatest_high))
 
@@ -112,6 +147,16 @@ def interval_of(
             )
     ends = [min(max(end, bounds[0]), bounds[1]) for end in ends or ends_from(ordered, True)]
     return Interval(estimate, min(estimate, *ends), max(estimate, *ends), confidence)
+
+
+def deviation_of(values: Floats) -> float:
+    """Return the standard deviation of the finite values, or 0 if they differ only by rounding."""
+    finite = values[np.isfinite(values)]
+    least, greatest = (float(finite.min()), float(finite.max())) if len(finite) else (0, 0)
+    if (span := greatest - least) <= TOLERANCE * max(-least, greatest):
+        return 0.0
+    scaled = (finite - finite.sum() / len(finite)) / span  # so that the squares stay finite
+    return span * math.sqrt((scaled * scaled).sum() / len(finite))
 
 
 def _sorted_without_nan(values: Floats) -> Floats:

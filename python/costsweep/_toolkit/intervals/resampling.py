@@ -48,6 +48,7 @@ class Resampling(NamedTuple):
     clusters: Array | None  # the number of each row's cluster
     drawn: str | None = None  # under an alerting rule: "period", "episode" or "cluster"
     units: float = math.inf  # the effective number of clusters, or inf if rows are drawn singly
+    is_of_a_group: bool = False  # groups may be very many, so they get only what they report
 
     @property
     def resamples(self) -> int:
@@ -55,7 +56,7 @@ class Resampling(NamedTuple):
 
     @property
     def has_too_few(self) -> bool:
-        """Whether there are too few clusters for reliable intervals."""
+        """Whether there are too few clusters for narrow intervals."""
         return bool(self.resamples) and self.units < _FEWEST_UNITS - 0.5
 
     def of_clusters(self, clusters: Array | None) -> "Resampling":
@@ -72,7 +73,7 @@ class Resampling(NamedTuple):
         """Warn that there are too few clusters. ``where`` follows the words "The intervals"."""
         unit = self.drawn or "cluster"
         warn(
-            f"The intervals{where} are unreliable, since they rest on fewer than {_FEWEST_UNITS} "
+            f"The intervals{where} are wide, since they rest on fewer than {_FEWEST_UNITS} "
             f"{unit}s, or on so few large ones. Use more {unit}s."
         )
 
@@ -106,6 +107,8 @@ def read_resampling(
     if resamples and rows.size > _MOST_ROWS:
         raise ValueError(f"At most {_MOST_ROWS:,} rows can be resampled. Pass a sample of them.")
     confidence = as_share(confidence, "confidence", ends=False)
+    if resamples:
+        resamples = _enough_for(confidence, operator.index(resamples))
     try:
         generator = np.random.default_rng(seed)
     except (TypeError, ValueError) as error:
@@ -127,15 +130,29 @@ def read_resampling(
             drawn=rows.rule.stated.unit if codes is None else "cluster"
         )
         codes = rows.rule.clusters(codes, _WITHOUT_INTERVALS)
-    if 0 < resamples < (needed := math.ceil(2 / (1 - confidence) - 1.001)):
-        warn(
-            f"{resamples:,} resamples cannot give a confidence of {format_percent(confidence)}, so "
-            f"the intervals are too narrow. That takes {needed:,}, and is steady at "
-            f"{25 * (needed + 1):,}."
-        )
     if (resampling := resampling.of_clusters(codes)).has_too_few:
         resampling.warn_of_too_few("")
     return resampling
+
+
+def _enough_for(confidence: float, resamples: int) -> int:
+    """Return the number of resamples to draw, which must leave one in each tail."""
+    needed = math.ceil(2 / (1 - confidence) - 1.001)
+    if needed > _MOST_RESAMPLES:
+        raise ValueError(
+            Message(
+                "`confidence=`{confidence} needs more than the limit of {most:,} resamples. "
+                "Try 0.999.",
+                confidence=confidence,
+                most=_MOST_RESAMPLES,
+            )
+        )
+    if resamples < needed:
+        warn(
+            f"{resamples:,} resamples cannot give a confidence of {format_percent(confidence)}, so "
+            f"{needed:,} are drawn. The intervals are steady at {25 * (needed + 1):,}."
+        )
+    return max(resamples, needed)
 
 
 class Resampled(NamedTuple):
@@ -166,14 +183,21 @@ def resample(
     return list(map(Resampled, parts[0::2], parts[1::2]))
 
 
-def warn_if_often_undefined(name: str, estimate: float, values: Floats, confidence: float) -> None:
+def is_often_undefined(defined: int, resampling: Resampling) -> bool:
+    """Return whether the other resamples, in which a measure is NaN, would fill a tail."""
+    return resampling.resamples - defined > resampling.resamples * (1 - resampling.confidence) / 2
+
+
+def warn_if_often_undefined(
+    name: str, estimate: float, values: Floats, resampling: Resampling
+) -> None:
     """Warn if a measure is NaN in more resamples than one tail of its interval holds."""
-    lost = int(np.isnan(values).sum())
-    if lost > len(values) * (1 - confidence) / 2 and not math.isnan(estimate):
+    lost = int(np.count_nonzero(np.isnan(values)))
+    if is_often_undefined(len(values) - lost, resampling) and not math.isnan(estimate):
         warn(
             Message(
                 "{name} is undefined in {lost:,} of the {resamples:,} resamples, so its interval "
-                "is unreliable. It needs more rows, or more clusters, of the rarer kind.",
+                "is wide. It needs more rows, or more clusters, of the rarer kind.",
                 name=as_term(name),
                 lost=lost,
                 resamples=len(values),
@@ -218,6 +242,8 @@ class ByGroup:
             most_threads if resampling.resamples and count >= _GROUPS_A_THREAD * most_threads else 1
         )
 
+        of_a_group = resampling._replace(is_of_a_group=True)
+
         def on_group(i: int) -> list[tuple[int, _T]]:
             models = [self.rows.model_in(i, model) for model in range(self._models)]
             if not (totals := models[0].totals()).has_usable_weight:
@@ -226,7 +252,7 @@ class ByGroup:
                 resolve(totals)
             except ValueError:  # the rows were checked, so only the group's totals can be at fault
                 return []
-            in_group = resampling.of_clusters(clusters[i])
+            in_group = of_a_group.of_clusters(clusters[i])
             if in_group.has_too_few and not resampling.has_too_few:
                 too_few_units.append(i)
             with muted():

@@ -247,7 +247,11 @@ def _outcomes(
     return [
         dataclasses.replace(
             outcome,
-            **{f"{name}_interval": x for name, x in intervals._asdict().items()},
+            **{
+                f"{name}_interval": x
+                for name, x in intervals._asdict().items()
+                if hasattr(outcome, f"{name}_interval")
+            },
             _resampled=resampled,
             _resampled_unit=resampling.drawn,
         )
