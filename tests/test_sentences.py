@@ -352,7 +352,8 @@ def read_binding(text, valid, model, policy, limits):
 def read_margins(text, outcome):
     text.check("# confidence", 0.95)
     if cost := outcome.cost_interval:
-        text.check("cost per # # #", 1e4, 1e4 * cost.low, 1e4 * cost.high)
+        ends = [1e4 * x for x in (cost.low, cost.high) if math.isfinite(x)]  # one may be unbounded
+        text.check("cost per #" + " #" * len(ends), 1e4, *ends)
     intervals = {
         "cost # #": None if cost else outcome.normalized_cost_interval,
         "# # alerts": outcome.precision_interval,
