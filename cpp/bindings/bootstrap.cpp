@@ -36,6 +36,17 @@ std::int64_t count_positive(const SamplingUnits& units, const ScoredRows& model)
     return without_gil([&] { return units.count_flagged(model.counted().labels); });
 }
 
+py::list shares_by_class(const SamplingUnits& units, const ScoredRows& model,
+                         const Totals& totals) {
+    check_same_rows(model.targets.size, units.rows());
+    py::list classes;
+    for (const ClassShares& x : without_gil([&] { return class_shares(model, units, totals); })) {
+        classes.append(py::make_tuple(x.rows, x.weight.squares, x.weight.greatest,
+                                      x.error_cost.squares, x.error_cost.greatest, x.unit_squares));
+    }
+    return classes;
+}
+
 ResampledModel make_model(const Shared<ResampledCurves>& curves, const ResolvedScenario& scenario,
                           const std::vector<Measure>& measures,
                           const std::vector<Shared<CostSpread>>& spreads) {
@@ -86,7 +97,8 @@ void bind_bootstrap(py::module_& module) {
                     [&, flags = decisions.of(x.rows())] { return x.count_flagged(flags); });
             },
             "decisions"_a)
-        .def("count_positive", count_positive, "model"_a);
+        .def("count_positive", count_positive, "model"_a)
+        .def("class_shares", shares_by_class, "model"_a, "totals"_a);
 
     using Thresholds = ResampledCurves::Thresholds;
     py::native_enum<Thresholds>(module, "Thresholds", "enum.Enum")
