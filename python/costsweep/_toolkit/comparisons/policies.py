@@ -39,8 +39,7 @@ from costsweep._core.spec.scenario import (
     without_rule,
 )
 from costsweep._toolkit.comparisons.models import merge_ties, rounding_error
-from costsweep._toolkit.intervals.bootstrap import subtract_baseline
-from costsweep._toolkit.intervals.interval import interval_of
+from costsweep._toolkit.intervals.bootstrap import difference_interval, subtract_baseline
 from costsweep._toolkit.intervals.resampling import Resampling, read_resampling
 from costsweep._toolkit.policies.decisions import Conditions, judge
 from costsweep._toolkit.policies.held_out import (
@@ -125,7 +124,9 @@ class PolicyComparison(Result):
         else:
             text = f"{name!r} costs {amount(gap)} than {self.baseline!r}"
             text += ", in points of normalized cost" if base.cost is None else " on these rows"
-        if low < high:
+        if math.isinf(high - low):
+            text += ", which these rows are too few to bound"
+        elif low < high:
             near, far = sorted((low, high), key=abs)
             span = f"{amount(low)} to {amount(high)}"
             if low * high > 0:
@@ -288,10 +289,11 @@ def compare_policies(
     cost = "normalized_cost" if outcomes[0].point.cost is None else "cost"
     costs = np.array([getattr(x.point, cost) for x in outcomes])
     order = np.argsort(merge_ties(costs, rounding_error(costs, 0)), kind="stable")
+    same = [x == named[names[base]] for x in named.values()]
     columns = [
         column[order]
         for member in (cost, "recall", "alert_rate")
-        for column in _differences(outcomes, outcomes[base], member, resampling)
+        for column in _differences(outcomes, outcomes[base], same, member, resampling)
     ]
     ranked = {names[i]: outcomes[i] for i in order}
     return PolicyComparison(names[base], resampling.confidence, ranked, tuple(ranked), *columns)
@@ -390,16 +392,21 @@ def _shared_label(policies: dict[str | int, Policy]) -> Any:
 
 
 def _differences(
-    outcomes: list[HeldOut], baseline: HeldOut, member: str, resampling: Resampling
+    outcomes: list[HeldOut],
+    baseline: HeldOut,
+    same: list[bool],
+    member: str,
+    resampling: Resampling,
 ) -> Floats:
     """Return rows for a member's differences from the baseline, their low ends and high ends."""
     differences = []
-    for outcome in outcomes:
+    for outcome, is_same in zip(outcomes, same, strict=True):
         pair = np.array([getattr(x.point, member) for x in (baseline, outcome)])
         gap, ends = float(subtract_baseline(pair, 0)[1]), (math.nan, math.nan)
         if baseline._resampled and outcome._resampled:
-            pairs = np.array([baseline._resampled[member], outcome._resampled[member]])
-            interval = interval_of(gap, subtract_baseline(pairs, 0)[1], resampling, corrected=False)
+            interval = difference_interval(
+                member, gap, outcome._resampled, baseline._resampled, resampling, same=is_same
+            )
             ends = interval.low, interval.high
         differences.append((gap, *ends))
     return np.array(differences).T

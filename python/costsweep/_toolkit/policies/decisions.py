@@ -256,11 +256,12 @@ def _outcomes(
     return [
         dataclasses.replace(
             outcome,
-            **{
-                f"{name}_interval": x
-                for name, x in intervals._asdict().items()
-                if hasattr(outcome, f"{name}_interval")
-            },
+            cost_interval=intervals.cost,
+            normalized_cost_interval=intervals.normalized_cost,
+            precision_interval=intervals.precision,
+            alert_rate_interval=intervals.alert_rate,
+            recall_interval=intervals.recall,
+            _intervals=intervals,
             _resampled=resampled,
             _resampled_unit=resampling.drawn,
         )

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 import textwrap
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -45,6 +45,7 @@ from costsweep._core.spec.scenario import (
     prevalence_midpoint,
     rule_of,
 )
+from costsweep._toolkit.intervals.bootstrap import PointIntervals
 from costsweep._toolkit.intervals.interval import Interval
 from costsweep._toolkit.policies.stored import Validation
 
@@ -131,7 +132,7 @@ class HeldOut(Result):
     _groups: tuple[tuple[Any, HeldOut], ...] = ()
     _by_action: Floats | None = None  # of a ladder: each action's negatives and positives
     _resampled: dict[str, Floats] | None = None  # the point's members in each resample
-    _other_intervals: dict[str, Interval] = field(default_factory=dict)  # which verdicts need
+    _intervals: PointIntervals | None = None  # those above, and the others that verdicts need
     _resampled_unit: str | None = None  # what a resample takes whole, under an alerting rule
 
     @cached_property
@@ -525,10 +526,19 @@ def _describe_intervals(outcome: HeldOut) -> list[str]:
     stated = [(x, words, show) for x, words, show in claims if x and not math.isnan(x.low)]
     if not stated:
         return []
-    *others, last = (words.format(f"{show(x.low)} to {show(x.high)}") for x, words, show in stated)
+    *others, last = (words.format(_describe_span(x, show)) for x, words, show in stated)
     joined = f"{', '.join(others)}, and {last}" if others else last
     drawn = f" Whole {x}s were resampled." if (x := outcome._resampled_unit) else ""
     return [f"With {format_percent(stated[0][0].confidence)} confidence, {joined}.{drawn}"]
+
+
+def _describe_span(interval: Interval, show: Callable[[float], str]) -> str:
+    """Write an interval, either end of which may be unbounded."""
+    if interval.low == -math.inf:
+        return "unbounded" if interval.high == math.inf else f"at most {show(interval.high)}"
+    if interval.high == math.inf:
+        return f"at least {show(interval.low)}"
+    return f"{show(interval.low)} to {show(interval.high)}"
 
 
 def _per_cases(mean: float) -> str:

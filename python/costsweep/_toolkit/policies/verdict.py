@@ -76,7 +76,7 @@ def must_pass_as_observed(outcome: HeldOut) -> bool:
 
 def needs_intervals(outcome: HeldOut) -> bool:
     """Tell whether a figure is on the wrong side, with no interval to say if that is chance."""
-    return outcome.recall_interval is None and _check(outcome, "It")[0] is not Grade.PASSED
+    return outcome._intervals is None and _check(outcome, "It")[0] is not Grade.PASSED
 
 
 def verdict_on(tested: Tested, test: str) -> Verdict:
@@ -164,7 +164,7 @@ def _check(outcome: HeldOut, subject: str) -> tuple[Grade, list[str]]:
     cheaper: dict[bool, list[str]] = {}
     for saving, (name, blanket) in blankets.items():
         if not blanket.violated and _costs_less(blanket, outcome.point):
-            interval = outcome._other_intervals.get(saving)
+            interval = getattr(outcome._intervals, saving, None)
             cheaper.setdefault(interval is None or interval.high < 0, []).append(name)
     missed |= {f"cost more than {listing(names)}": is_sure for is_sure, names in cheaper.items()}
     sentences = [
@@ -178,16 +178,11 @@ def _check(outcome: HeldOut, subject: str) -> tuple[Grade, list[str]]:
 def _surely_breaks(outcome: HeldOut, name: str) -> bool:
     """Tell whether the whole interval of a broken limit's figure is on the wrong side."""
     limit, bound = LIMITS[name], limit_as_share(name, outcome.point, outcome._limits)
-    intervals = {
-        "precision": outcome.precision_interval,
-        "recall": outcome.recall_interval,
-        "alert_rate": outcome.alert_rate_interval,
-        "fpr": outcome._other_intervals.get("fpr"),
-    }
-    if (interval := intervals[limit.measure]) is None:
+    intervals = outcome._intervals
+    if intervals is None or (interval := getattr(intervals, limit.measure)) is None:
         return True
-    hopeful = interval.high if limit.is_minimum else interval.low
-    ends, recall, fpr = outcome._prevalence_ends, intervals["recall"], intervals["fpr"]
+    hopeful: float = interval.high if limit.is_minimum else interval.low
+    ends, recall, fpr = outcome._prevalence_ends, intervals.recall, intervals.fpr
     if ends and limit.measure == "precision":  # whose odds are in proportion to the prevalence's
         middle = prevalence_midpoint(ends)
         real = hopeful * ends[0] * (1 - middle)
