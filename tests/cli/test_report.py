@@ -120,13 +120,15 @@ def test_the_headline_and_the_counts_follow_from_the_rows(run, marks):
             f"at least {floor}% of alerts real": 100 * tp < floor * (tp + fp),
             "more than flagging nobody": fp + miss * fn > miss * (tp + fn),
         }
-        failed = any(faults.values())
         seen.add(tuple(faults.values()))
-        assert {fault: fault in page.headline for fault in faults} == faults
+        verdict = " ".join(found.out.partition("\n\n")[0].split())
+        assert {fault: fault in verdict for fault in faults} == faults
+        failed = verdict.count("could be chance") < sum(faults.values())
+        assert not failed or {fault: fault in page.headline for fault in faults} == faults
         assert page.headline.startswith("The policy failed" if failed else "Flag")
         assert ("Recommendation" in page.text) != failed
-        verdict = f"The policy {'failed' if failed else 'passed'} its test on test.csv"
-        assert (found.out.startswith(verdict), found.status) == (True, failed)
+        grade = "failed" if failed else "too close to call" if any(faults.values()) else "passed"
+        assert (grade in verdict, found.status) == (True, failed)
         assert set(page.table("The models")) == {"old", "new"}
         assert not RAW_NAME.findall(page.text)
     assert (False, False, False) in seen
@@ -143,18 +145,16 @@ def test_the_headline_and_the_counts_follow_from_the_rows(run, marks):
 )
 def test_only_a_permitted_alternative_can_fail_a_policy(run, marks, limit, faults):
     Path("valid.csv").write_text("y,p\n1,1\n0,0\n")
-    Path("test.csv").write_text("y,p\n1,1\n1,0\n1,0\n0,1\n0,1\n0,0\n")
+    Path("test.csv").write_text("y,p\n" + "1,1\n1,0\n1,0\n0,1\n0,1\n0,0\n" * 50)
     found = run(f"{SELECT} --score p --test test.csv --resamples 0 --fn-to-fp 1 1 {limit} --json")
-    assert Page().headline.startswith(
-        f"The policy failed its test on test.csv (6 rows). {faults} With"
-    )
+    assert Page().headline == f"The policy failed its test on test.csv (300 rows). {faults}"
     assert Page().headline in found.err
-    assert json.loads(found.out)["held_out"]["point"]["fp"] == 2
+    assert json.loads(found.out)["held_out"]["point"]["fp"] == 100
 
 
 def test_a_cap_on_the_number_of_alerts_carries_over_as_a_share(run, marks):
     Path("valid.csv").write_text("y,p\n1,1\n0,0\n0,0\n0,0\n")
-    Path("test.csv").write_text("y,p\n1,1\n0,0\n")
+    Path("test.csv").write_text("y,p\n" + "1,1\n0,0\n" * 50)
     run(f"{SELECT} --score p --test test.csv --resamples 0 --fn-to-fp 2 2 --max-alerts 1")
     assert "at most 25% of cases flagged, with 50%" in Page().headline
 
@@ -179,7 +179,7 @@ def test_the_pictures_show_the_threshold_that_was_stored(run, valid):
 
 def test_the_threshold_is_one_number_that_suits_both_files(run):
     Path("valid.csv").write_text("y,p,q\n1,0.87654,0\n0,0.1,1\n")
-    Path("test.csv").write_text("y,p\n1,0.872\n0,0.9\n")
+    Path("test.csv").write_text("y,p\n" + "1,0.872\n0,0.9\n0,0.1\n" * 50)
     run(f"{SELECT} --score p q --fn-to-fp 2 3 --test test.csv --resamples 0")
     page = Page()
     assert page.threshold == "0.876"

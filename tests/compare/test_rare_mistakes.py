@@ -272,3 +272,20 @@ def test_two_clusters_give_students_interval():
             y_true, y_score, clusters=clusters, resamples=2000, seed=0
         )
     assert width(outcome.alert_rate_interval) == pytest.approx(0.02 * stats.t.ppf(0.975, 1), 0.05)
+
+
+def test_clusters_that_differ_for_both_models_do_not_widen_their_difference(monkeypatch):
+    rng = np.random.default_rng(0)
+    site = rng.integers(20, size=20_000)
+    y_true = rng.random(20_000) < 1 / (1 + np.exp(1.8 - rng.normal(0, 0.5, 20)[site]))
+    old = rng.normal(1.5 * y_true) + rng.normal(0, 0.5, 20)[site]
+    scores = {"old": old, "new": old + rng.normal(0, 0.5, 20_000)}
+    policies = {name: cs.Policy.at(0.8, cs.Costs(fp=1, fn=7), model=name) for name in scores}
+
+    def widest():
+        found = cs.compare_policies(y_true, scores, policies, clusters=site, seed=0)
+        return max(found.difference_high - found.difference_low)
+
+    with_unseen_rows = widest()
+    monkeypatch.setattr("costsweep._toolkit.intervals.bootstrap.reach_of_difference", lambda *_: 0)
+    assert widest() < with_unseen_rows < 1.1 * widest()

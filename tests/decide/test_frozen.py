@@ -213,6 +213,22 @@ def test_another_scenario_prices_the_same_decisions():
     assert np.isnan(found.difference_low).all()
 
 
+@pytest.mark.parametrize(
+    ("given", "options", "error", "message"),
+    [
+        ({}, {}, ValueError, "at least one"),
+        ({"a": 0.5}, {}, TypeError, "Policy.at"),
+        (policies(), {"baseline": "x"}, ValueError, "one of the policies"),
+        (policies() | {"b": cs.Policy.at(1, model="new")}, {}, ValueError, "Pass the scenario"),
+        (
+            policies() | {"b": cs.Policy.at(1, COSTS, model="old")},
+            {},
+            ValueError,
+            "the model 'old'",
+        ),
+        (policies() | {"b": cs.Policy.at(1, COSTS, pos_label=0)}, {}, ValueError, "Pass pos_label"),
+    ],
+)
 def test_bad_input(given, options, error, message):
     with pytest.raises(error, match=message):
         cs.compare_policies(Y, SCORES, given, **options)

@@ -183,7 +183,8 @@ class Unseen:
         The first number is how far one more row that got the other decision could move it. The
         others are how far the tail of each class's costs could, through the rows that it flags.
         """
-        mistakes, deviation, steps = self._mistakes(flagged), self._deviation(values), [0.0] * 3
+        mistakes, steps = self._mistakes(flagged), [0.0] * 3
+        deviation = self._deviation(values) if self._fail_together else 0.0
         for label, of in enumerate(self._classes):
             if member == "recall":
                 price = label / (of.total or math.inf)
@@ -195,7 +196,11 @@ class Unseen:
                 continue
             dearness = of.dearness if member == "cost" else 1
             rarer = min(mistakes[label], of.total - mistakes[label])
-            weight = self._weight(label, rarer, deviation / price, dearness**_POWER_FOR_DIFFERENCES)
+            # Both models share most of what makes clusters differ. A gap comes in clumps only as
+            # far as a cluster's rows all go wrong together.
+            spread = deviation / price
+            spread *= min(spread / math.sqrt(rarer * of.unit), 1) if rarer > 0 else 1
+            weight = self._weight(label, rarer, spread, dearness**_POWER_FOR_DIFFERENCES)
             steps[0] = max(steps[0], price * weight / self._rows)
             steps[1 + label] = price * of.row * self._tail(label, flagged[label], dearness)
         return steps
@@ -316,7 +321,8 @@ def _classes(
     scales = scenario.negative_scale, scenario.positive_scale
     if not (is_clustered or scenario.has_row_costs or scenario.totals.weighted):
         return [_Class(total, x, x, 1.0) for total, x in zip(totals, scales, strict=True)]
-    classes, shares = [], units.class_shares(model, scenario.totals)
+    # Rounding drops the last bits of these sums, which depend on the order of the rows.
+    classes, shares = [], np.float32(units.class_shares(model, scenario.totals)).tolist()
     for total, (rows, *of_weight, squares, greatest, unit) in zip(totals, shares, strict=True):
         if not rows:
             row = scenario.size / (shares[0][0] + shares[1][0])

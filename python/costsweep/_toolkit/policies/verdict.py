@@ -91,7 +91,7 @@ def verdict_on(tested: Tested, test: str) -> Verdict:
             faults += [_describe_shift(tested.outcome), *observed_faults]
         grade = max(grade, observed_grade)
     if any(x and needs_intervals(x) for x in tested):
-        faults.append("These rows allow no intervals, so chance is not allowed for.")
+        faults.append("These rows cannot be resampled, so each case counts as independent.")
     opening = {
         Grade.PASSED: f"The policy passed its test on {test}.",
         Grade.TOO_CLOSE: f"The policy's test on {test} is too close to call.",
@@ -165,7 +165,8 @@ def _check(outcome: HeldOut, subject: str) -> tuple[Grade, list[str]]:
     for saving, (name, blanket) in blankets.items():
         if not blanket.violated and _costs_less(blanket, outcome.point):
             interval = getattr(outcome._intervals, saving, None)
-            cheaper.setdefault(interval is None or interval.high < 0, []).append(name)
+            is_sure = interval.high < 0 if interval else _surely_costs_more(outcome, blanket)
+            cheaper.setdefault(is_sure, []).append(name)
     missed |= {f"cost more than {listing(names)}": is_sure for is_sure, names in cheaper.items()}
     sentences = [
         f"{subject} {fault}{'' if is_sure else ', but that could be chance'}."
@@ -180,7 +181,14 @@ def _surely_breaks(outcome: HeldOut, name: str) -> bool:
     limit, bound = LIMITS[name], limit_as_share(name, outcome.point, outcome._limits)
     intervals = outcome._intervals
     if intervals is None or (interval := getattr(intervals, limit.measure)) is None:
-        return True
+        seen = _as_counted(outcome)
+        among = {
+            "precision": seen.tp + seen.fp,
+            "alert_rate": seen.tp + seen.fp + seen.fn + seen.tn,
+            "recall": seen.tp + seen.fn,
+            "fpr": seen.fp + seen.tn,
+        }[limit.measure]
+        return _differs(getattr(outcome.point, limit.measure), bound, among, _Z)
     hopeful: float = interval.high if limit.is_minimum else interval.low
     ends, recall, fpr = outcome._prevalence_ends, intervals.recall, intervals.fpr
     if ends and limit.measure == "precision":  # whose odds are in proportion to the prevalence's
@@ -190,6 +198,32 @@ def _surely_breaks(outcome: HeldOut, name: str) -> bool:
     elif ends and limit.measure == "alert_rate" and recall and fpr:
         hopeful = max(x * recall.low + (1 - x) * fpr.low for x in ends)
     return hopeful < bound if limit.is_minimum else hopeful > bound
+
+
+def _surely_costs_more(outcome: HeldOut, blanket: OperatingPoint) -> bool:
+    """Tell whether chance cannot explain a greater cost, if the cases are independent."""
+    point, seen = outcome.point, _as_counted(outcome)
+    of_misses = outcome._nobody.normalized_cost
+    variance = dearest = 0.0
+    for part, size, gap in (
+        (of_misses, seen.tp + seen.fn, point.recall - blanket.recall),
+        (1 - of_misses, seen.fp + seen.tn, point.fpr - blanket.fpr),
+    ):
+        if size:  # each case on which the two differ adds its own price
+            variance += abs(gap) * part * part / size
+            dearest = max(dearest, part / size)
+    margin = dearest + _Z * math.sqrt(variance + dearest * dearest)
+    return point.normalized_cost - blanket.normalized_cost > margin
+
+
+def _as_counted(outcome: HeldOut) -> OperatingPoint:
+    """Return the outcome before any reweighting, since chance acts on the cases themselves."""
+    return outcome._observed[0] if outcome._observed else outcome.point
+
+
+def _differs(share: float, bound: float, among: float, z: float) -> bool:
+    """Apply the score test to a share, with half a case to allow for counts being whole."""
+    return abs(share - bound) * among - 0.5 > z * math.sqrt(bound * (1 - bound) * among)
 
 
 def _describe_shift(outcome: HeldOut) -> str:
@@ -210,10 +244,8 @@ def _failed_limits(monitoring: Monitoring) -> tuple[str, ...]:
     """Return the broken limits that chance does not explain, even at the most hopeful labels."""
     z, failed = NormalDist().inv_cdf((1 + monitoring._confidence) / 2), []
     for name in monitoring.violated:
-        (share, among), bound = best_case(monitoring, name), monitoring._limits[name]
-        # The score test, with half a case to allow for counts being whole.
-        excess = abs(share - bound) * among - 0.5
-        if excess > z * math.sqrt(bound * (1 - bound) * among):
+        share, among = best_case(monitoring, name)
+        if _differs(share, monitoring._limits[name], among, z):
             failed.append(name)
     return tuple(failed)
 
