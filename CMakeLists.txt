@@ -54,8 +54,9 @@ endif()
 set(curves_folders kernel/support kernel/input kernel/curve kernel/geometry kernel/metrics)
 set(sorts_folders kernel/sort kernel/prune)
 set(resamples_folders kernel/rules kernel/bootstrap kernel/compare)
+set(forecast_folders kernel/forecast)
 set(bindings_folders bindings)
-foreach(unit curves sorts resamples bindings)
+foreach(unit curves sorts resamples forecast bindings)
   list(TRANSFORM ${unit}_folders REPLACE ".+" "cpp/\\0/*.cpp" OUTPUT_VARIABLE patterns)
   file(GLOB ${unit} CONFIGURE_DEPENDS ${patterns})
   set_source_files_properties(${${unit}} PROPERTIES UNITY_GROUP ${unit})
@@ -63,7 +64,7 @@ endforeach()
 
 # No row passes through the bindings, so they are optimized less. They are linked last, so that
 # where they share an inline function with the kernel, the kernel's copy is kept.
-add_library(kernel OBJECT ${curves} ${sorts} ${resamples})
+add_library(kernel OBJECT ${curves} ${sorts} ${resamples} ${forecast})
 pybind11_add_module(_kernel NO_EXTRAS $<TARGET_OBJECTS:kernel> ${bindings})
 set_target_properties(kernel _kernel PROPERTIES
   UNITY_BUILD ON UNITY_BUILD_MODE GROUP POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)

@@ -25,6 +25,7 @@ LAYERS = [
     "rules",
     "bootstrap",
     "compare",
+    "forecast",
 ]
 EXTENSIONS = re.compile(r"\b(__(?!m256|linux__)\w|_M_|_MSC_|_Pragma)|#pragma (?!once)")
 

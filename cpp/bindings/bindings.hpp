@@ -44,5 +44,6 @@ void bind_rules(py::module_& module);
 void bind_bootstrap(py::module_& module);
 void bind_policies(py::module_& module);
 void bind_compare(py::module_& module);
+void bind_forecast(py::module_& module);
 
 }  // namespace costsweep

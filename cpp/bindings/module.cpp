@@ -36,4 +36,5 @@ PYBIND11_MODULE(_kernel, module, pybind11::mod_gil_not_used()) {
     bind_policies(module);
     bind_compare(module);
     bind_bootstrap(module);
+    bind_forecast(module);
 }

@@ -34,6 +34,7 @@ from costsweep._toolkit.comparisons.policies import PolicyComparison, compare_po
 from costsweep._toolkit.comparisons.significance import DeLongResult, delong_test
 from costsweep._toolkit.comparisons.suite import SuiteComparison, compare_suite
 from costsweep._toolkit.explorer import Explorer, explore
+from costsweep._toolkit.forecast.result import Forecast
 from costsweep._toolkit.intervals.bootstrap import bootstrap
 from costsweep._toolkit.intervals.interval import Interval
 from costsweep._toolkit.migrations import register_old_modules as _register_old_modules
@@ -48,7 +49,17 @@ from costsweep._toolkit.thresholds import bayes_threshold, binormal_threshold
 __version__ = "0.1.0"
 
 # Pickles then name these classes by the public module, which will not move.
-for _stored in (Action, Calibration, CostRange, Costs, Ladder, Policy, Scenario):
+for _stored in (
+    Action,
+    Calibration,
+    CostRange,
+    Costs,
+    Forecast,
+    Interval,
+    Ladder,
+    Policy,
+    Scenario,
+):
     _stored.__module__ = __name__
 _register_old_modules()
 
@@ -63,6 +74,7 @@ __all__ = [
     "Evaluation",
     "Evaluator",
     "Explorer",
+    "Forecast",
     "HeldOut",
     "InfeasibleError",
     "Interval",

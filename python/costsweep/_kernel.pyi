@@ -691,6 +691,73 @@ class GroupedRows:
         The result is None for a group with no usable weight, or to which the scenario cannot apply.
         """
 
+def widest_gaps(errors: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Return each resample's greatest error in the gap between two models, in standard deviations.
+
+    ``errors`` has a row for each model, with its centred values on a scale of about 1.
+    """
+
+# The forecast
+
+FOLDS_A_DEAL: int
+
+@final
+class Folds:
+    """Rows dealt at random into folds, ``deals`` times over.
+
+    There are none if a class is in too few rows or clusters to give each fold one.
+    """
+
+    def __init__(
+        self, targets: Targets, clusters: _Array | None, deals: int, seed: int
+    ) -> None: ...
+    def __len__(self) -> int: ...
+    def held_counts(self, fold: int) -> _Floats:
+        """Return 1 for each row in the fold, or its number of copies there if rows are divided."""
+
+@final
+class TrainingCurves:
+    """One model's curve on the training rows of any fold: those in the deal's other folds."""
+
+    def curve(self, fold: int) -> ConfusionCurve: ...
+
+@final
+class CrossFit:
+    """The choice of a model and a threshold, made again on each fold's training rows.
+
+    Sums have a row for each class, with the five columns of ``ClassSum`` in ``outcome_sums.hpp``.
+    Products are of those ten sums, within each row or cluster.
+    """
+
+    def __init__(
+        self,
+        folds: Folds,
+        model: ScoredRows,
+        scenario: ResolvedScenario,
+        tail: float | None,
+        fewest_to_prune: int,
+    ) -> None: ...
+    @property
+    def usable_folds(self) -> list[int]:
+        """The folds to whose training rows the scenario applies."""
+    @property
+    def cost_scale(self) -> float: ...
+    @property
+    def greatest(self) -> _Floats:
+        """Each class's greatest weight and error cost in one row, laid out as sums are."""
+    def training_curves(self, model: ScoredRows) -> TrainingCurves: ...
+    def measure(self, model: ScoredRows, folds: Sequence[int], measure: Measure) -> _Floats:
+        """Return the measure on each fold's training rows, or NaN if no threshold is feasible."""
+    def choose(
+        self, model: ScoredRows, folds: Sequence[int], criterion: Criterion
+    ) -> list[tuple[int, float, _Floats, _Floats, _Floats]]:
+        """Return a tuple for each fold whose training rows have a feasible threshold.
+
+        It holds the fold, their best threshold, their sums there, and the fold's sums and products.
+        """
+    def moments(self, model: ScoredRows, point: Point) -> tuple[_Floats, _Floats]:
+        """Return the sums and products of all the rows, at one of the model's points."""
+
 # The bootstrap
 
 @final

@@ -30,7 +30,9 @@ double dot(const ByOutcome& a, const ByOutcome& b) {
 // The sums over clusters from which any share's standard error follows, as rows are flagged.
 class ClusteredRows {
 public:
-    ClusteredRows(const Targets& targets, const std::int64_t* clusters) : clusters_(clusters) {
+    ClusteredRows(const Targets& targets, const std::int64_t* clusters,
+                  const std::uint8_t* left_out)
+        : clusters_(clusters) {
         if (targets.weights) weights_ = read_weights(targets);
         weights_are_counts_ = are_counts(weights_);
         if (clusters) {
@@ -39,6 +41,7 @@ public:
         }
         for (std::size_t row = 0; row < targets.size; ++row) {
             check_stop_at(row);
+            if (left_out && left_out[row]) continue;
             add(row, kUnflagged[targets.is_positive(row)], weight_of(row));
         }
     }
@@ -138,16 +141,19 @@ private:
 PerLimit<ThresholdRanges> robustly_confident_thresholds(const ScoredRows& model,
                                                         const std::int64_t* clusters,
                                                         const ResolvedScenario& scenario,
-                                                        double tail) {
+                                                        double tail, const std::uint8_t* left_out) {
     const Targets targets = model.counted();
     const RowOrder order = model.order();
-    ClusteredRows rows(targets, clusters);
-    LimitSearches searches(scenario, tail, static_cast<double>(targets.size));
+    ClusteredRows rows(targets, clusters, left_out);
+    const auto ignored = left_out ? std::count(left_out, left_out + targets.size, 1) : 0;
+    LimitSearches searches(scenario, tail,
+                           static_cast<double>(targets.size) - static_cast<double>(ignored));
     const CurveColumns<std::int64_t> table = order.table.columns();
     constexpr std::size_t kStepsOfATest = 64;
     StepCounter steps;
     for (std::size_t i = 1; i < order.table.size(); ++i) {
         steps.add(kStepsOfATest);
+        bool has_changed = false;
         for (const int label : {kNegative, kPositive}) {
             const std::int64_t* const ends = label == kPositive ? table.tp : table.fp;
             for (std::int64_t at = ends[i - 1]; at < ends[i]; ++at) {
@@ -155,10 +161,13 @@ PerLimit<ThresholdRanges> robustly_confident_thresholds(const ScoredRows& model,
                 const std::size_t index = order.rows[label].data()[at];
                 const Increments::Item* const item =
                     model.ruled ? &model.ruled->increments.items()[index] : nullptr;
-                rows.flag(item ? item->row : index, label,
-                          item ? item->weight : rows.weight_of(index));
+                const std::size_t row = item ? item->row : index;
+                if (left_out && left_out[row]) continue;
+                rows.flag(row, label, item ? item->weight : rows.weight_of(row));
+                has_changed = true;
             }
         }
+        if (!has_changed) continue;
         const ThresholdRange here{table.thresholds[i], table.thresholds[i]};
         searches.for_each([&](LimitSearch& search) { search.add(here, search.test_limit(rows)); });
     }

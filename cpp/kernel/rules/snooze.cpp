@@ -75,11 +75,10 @@ private:
     void gather(const Column column, std::size_t first, std::size_t size, Out* out) const {
         constexpr std::size_t kAhead = 64;
         const std::size_t last = targets_.size - 1;
-        for (std::size_t i = 0; i < size; ++i) {
+        for_each_index(size, [&](std::size_t i) {
             column.prefetch(order_.row_at(std::min(first + i + kAhead, last)));
-            check_stop_at(first + i);
             out[i] = column.at<T>(order_.row_at(first + i));
-        }
+        });
     }
 
     template <class Time>
@@ -317,12 +316,13 @@ Increments SnoozedEpisodes::increments(const Column& scores) const {
             const std::size_t awake = snooze_end(episode, order_.start(episode)) - start;
             double highest = -kInfinity;
             const std::size_t stop = order_.start(episode + 1) - start;
-            for (std::size_t i = order_.start(episode) - start; i < stop; ++i) {
-                check_stop_at(i);
+            const std::size_t from = order_.start(episode) - start;
+            for_each_index(stop - from, [&](std::size_t step) {
+                const std::size_t i = from + step;
                 entries[count].index = i;
                 count += (values[i] > highest) | (i >= awake);
                 highest = std::max(highest, values[i]);
-            }
+            });
         }
         for_each_index(
             count, [&](std::size_t i) { entries[i].key = ~rising_bits(values[entries[i].index]); });

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from costsweep._core import papers
 from costsweep._core.docstrings import documented
-from costsweep._core.engine import RiskSteps, Rows, Table, resolve
+from costsweep._core.engine import ConfusionCurve, CrossFit, Folds, RiskSteps, Rows, Table, resolve
 from costsweep._core.errors import UndefinedMetricWarning, warn
 from costsweep._core.formatting import format_amount, format_table, format_value
 from costsweep._core.input.columns import (
@@ -130,7 +130,7 @@ class SavingRanker:
             )
         self._rows, self._costs, self._cost_data = rows.counts_only(), scenario.costs, cost_data
         self._weighing = Scenario(prevalence=scenario.prevalence)
-        self._rows.totals()  # checks the labels
+        self._totals = self._rows.totals()  # also checks the labels
         columns = {name: values for name, values, _ in cost_columns(scenario.costs, cost_data)}
         refuse_leaked_labels(
             columns, self._rows.positive(), "Ranking by saving", ", or rank by score"
@@ -139,18 +139,36 @@ class SavingRanker:
     def rank(self, y_score: Any, name: str) -> tuple[Risks, Floats]:
         """Return one model's risks, at any stated prevalence, and each row's expected saving."""
         risks = fit_risks(self._rows, y_score, name, self._weighing)
-        scores = as_scores(y_score, name)
+        return risks, self._savings(risks, as_scores(y_score, name), name)
+
+    def rank_by_fold(
+        self, y_score: Any, name: str, folds: Folds, wanted: Sequence[int]
+    ) -> Iterator[Floats]:
+        """Yield every row's saving at the risks that each wanted fold's training rows give.
+
+        The scores must have been through `rank`, which checks them.
+        """
+        scores, precision = as_scores(y_score, name), precision_of(y_score, name)
+        model, weighing = self._rows.scored(scores), resolve(self._weighing, self._totals)
+        curves = CrossFit(folds, model, weighing, None, 0).training_curves(model)
+        for fold in wanted:
+            risks = _risks_on(curves.curve(fold), self._weighing, precision)
+            yield self._savings(risks, scores, name)
+
+    def _savings(self, risks: Risks, scores: Array, name: str) -> Floats:
         rows = Alignment(name, len(scores))  # the fit has checked their order against the labels
-        return risks, risks.savings(scores, "float64", self._costs, self._cost_data, rows)
+        return risks.savings(scores, "float64", self._costs, self._cost_data, rows)
 
 
 def fit_risks(rows: Rows, y_score: Any, name: str, weighing: Scenario) -> Risks:
     """Fit risks to the scores, with the classes weighted to the prevalence of ``weighing``."""
-    curve = rows.curve(y_score, name)
+    return _risks_on(rows.curve(y_score, name), weighing, precision_of(y_score, name))
+
+
+def _risks_on(curve: ConfusionCurve, weighing: Scenario, precision: str) -> Risks:
     resolved, table = resolve(weighing, curve.totals), curve.table()
     above = table.tp[1:] * resolved.positive_scale + table.fp[1:] * resolved.negative_scale
-    edges, precision = hull_edges(curve, resolved), precision_of(y_score, name)
-    return Risks.centred(edges, table.thresholds[1:], above, precision)
+    return Risks.centred(hull_edges(curve, resolved), table.thresholds[1:], above, precision)
 
 
 def refuse_leaked_labels(

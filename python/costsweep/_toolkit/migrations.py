@@ -26,7 +26,7 @@ _ADDED_TO_POLICY: dict[int, dict[str, dict[str, Any]]] = {
         "scenario": {"time": None, "queue": "ranked", "episode": None, "snooze": None},
         "validation": {"scores": None, "cheapest": None, "at_middle": None},
     },
-    4: {"validation": {"observed": None}},
+    4: {"the policy": {"forecast": None}, "validation": {"observed": None}},
 }
 
 
@@ -166,7 +166,9 @@ _OLD_MODULES: dict[str, dict[str, Callable[[], Any]]] = {
     "_decide.actions": {"Action": _ACTION},
     "_decide.calibration": {"Calibration": _public("Calibration")},
     "_decide.ladder": {"Action": _ACTION, "Ladder": _LADDER},
-    "_decide.policy": {"Policy": _public("Policy", rank="score", _risks=None, _precision=None)},
+    "_decide.policy": {
+        "Policy": _public("Policy", rank="score", _risks=None, _precision=None, forecast=None)
+    },
     "_decide.policy_json": {
         "Validation": _record("positives", "negatives", "binding", **_added("validation"))
     },

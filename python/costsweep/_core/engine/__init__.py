@@ -17,6 +17,7 @@ from costsweep._core.engine.scenario import (
 )
 from costsweep._core.messages import from_kernel
 from costsweep._kernel import (
+    FOLDS_A_DEAL,
     LIMITS,
     TOLERANCE,
     BadValue,
@@ -25,6 +26,8 @@ from costsweep._kernel import (
     CostDistribution,
     CostSpread,
     Criterion,
+    CrossFit,
+    Folds,
     GroupedRows,
     Labels,
     Measure,
@@ -45,11 +48,13 @@ from costsweep._kernel import (
     Targets,
     Thresholds,
     Totals,
+    TrainingCurves,
     bound_misses,
     cheapest_thresholds,
     next_lower,
     steps_that_matter,
     tally_groups,
+    widest_gaps,
 )
 from costsweep._kernel import Scenario as KernelScenario
 

@@ -97,11 +97,8 @@ class RuleOnRows(NamedTuple):
     def clusters(self, clusters: Array | None, advice: str = "") -> Array:
         """Return the cluster of each row, which resampling draws whole.
 
-        These are the user's ``clusters`` if they keep each period or episode together, and by
-        default the periods or episodes themselves. ``advice`` ends the errors that rule out any
-        resampling.
+        These are the `whole_units`. ``advice`` ends the errors that rule out any resampling.
         """
-        unit = self.stated.unit
         if self.prevalence is not None:
             raise ValueError(
                 Message(
@@ -114,12 +111,16 @@ class RuleOnRows(NamedTuple):
             shared = repr(self.stated.episode) if self.periods is None else self.stated.period
             fault = f"Every row has the same {shared}, and this needs many."
             raise ValueError(Message.of(fault, " ", advice) if advice else fault)
+        return self.whole_units(clusters)
+
+    def whole_units(self, clusters: Array | None) -> Array:
+        """Return the user's clusters, which must hold whole periods or episodes, or else those."""
         if clusters is not None and (row := self.units.first_uneven(clusters)) is not None:
             raise ValueError(
                 Message(
                     "The rows of each {unit} belong together, but `clusters` splits them, at "
                     "{row}. Leave `clusters` out, or pass ones that hold whole {unit}s.",
-                    unit=unit,
+                    unit=self.stated.unit,
                     row=Row(row),
                 )
             )

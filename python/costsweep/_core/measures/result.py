@@ -41,8 +41,10 @@ class Result:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Result) or type(other) is not type(self):
             return NotImplemented
-        members = self._members().values(), other._members().values()
-        return all(map(_same, *members)) and self._decides_by() == other._decides_by()
+        ignored = {f.name for f in dataclasses.fields(self) if not f.compare}  # type: ignore[arg-type]
+        own, others = self._members(), other._members()
+        are_same = all(_same(own[name], others[name]) for name in own if name not in ignored)
+        return are_same and self._decides_by() == other._decides_by()
 
     __hash__ = None  # type: ignore[assignment]
 

@@ -116,7 +116,7 @@ def interval_of(
         if resampling.has_too_few:  # so few clusters have too few distinct resamples for a tail
             margin = _NORMAL.inv_cdf(tails[1]) * deviation_of(finite)
             low, high = min(low, estimate - margin), max(high, estimate + margin)
-        if widening := _for_few_units(resampling.units, confidence) - 1:
+        if widening := for_few_units(resampling.units, confidence) - 1:
             low, high, least, most = (
                 x + widening * (x - estimate) for x in (low, high, least, most)
             )
@@ -165,7 +165,7 @@ def _sorted_without_nan(values: Floats) -> Floats:
 
 
 @functools.lru_cache(maxsize=64)
-def _for_few_units(units: float, confidence: float) -> float:
+def for_few_units(units: float, confidence: float) -> float:
     """Return the factor by which an interval from this many sampling units is too narrow.
 
     Resampling understates the units' spread, and treats it as known. Student's t corrects both. Its

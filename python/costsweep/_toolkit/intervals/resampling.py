@@ -109,16 +109,7 @@ def read_resampling(
     confidence = as_share(confidence, "confidence", ends=False)
     if resamples:
         resamples = _enough_for(confidence, operator.index(resamples))
-    try:
-        generator = np.random.default_rng(seed)
-    except (TypeError, ValueError) as error:
-        message = Message(
-            "`seed` must be a whole number of 0 or more{or_else}, not {seed!r}.",
-            or_else=Remedy("other kinds of seed", ", a Generator or None"),
-            seed=seed,
-        )
-        raise type(error)(message) from None
-    seeds = generator.integers(2**64, size=operator.index(resamples), dtype=np.uint64)
+    seeds = draw_seeds(seed, operator.index(resamples))
     codes = None if clusters is None else rows.groups(clusters, "clusters").of_row
     if resamples and codes is not None and not codes.any():
         raise ValueError(
@@ -133,6 +124,20 @@ def read_resampling(
     if (resampling := resampling.of_clusters(codes)).has_too_few:
         resampling.warn_of_too_few("")
     return resampling
+
+
+def draw_seeds(seed: Any, count: int) -> Array:
+    """Check the keyword ``seed``, and draw seeds for the kernel from it."""
+    try:
+        generator = np.random.default_rng(seed)
+    except (TypeError, ValueError) as error:
+        message = Message(
+            "`seed` must be a whole number of 0 or more{or_else}, not {seed!r}.",
+            or_else=Remedy("other kinds of seed", ", a Generator or None"),
+            seed=seed,
+        )
+        raise type(error)(message) from None
+    return generator.integers(2**64, size=count, dtype=np.uint64)
 
 
 def _enough_for(confidence: float, resamples: int) -> int:

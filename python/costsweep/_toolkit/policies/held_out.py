@@ -45,11 +45,11 @@ from costsweep._core.spec.scenario import (
     prevalence_midpoint,
     rule_of,
 )
+from costsweep._toolkit.forecast.result import CASES, Forecast
 from costsweep._toolkit.intervals.bootstrap import PointIntervals
 from costsweep._toolkit.intervals.interval import Interval
 from costsweep._toolkit.policies.stored import Validation
 
-CASES = 10_000  # rates are written for so many
 IN_MONEY = "That threshold is money, and not a score."
 # The limits that a change in the share of real cases can break.
 PREVALENCE_LIMITS = ("min_precision", "max_alerts", "max_alert_rate")
@@ -125,6 +125,7 @@ class HeldOut(Result):
     _rank: str = "score"
     _binding: tuple[str, ...] | None = None  # None unless it was chosen under these conditions
     _validation: Validation | None = None
+    _forecast: Forecast | None = None  # likewise
     _next_lower: float  # the greatest priority below its threshold
 
     # The outcome in more detail.

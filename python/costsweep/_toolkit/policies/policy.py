@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -30,6 +30,7 @@ from costsweep._core.spec.scenario import (
     rule_of,
 )
 from costsweep._toolkit.calibration import Risks
+from costsweep._toolkit.forecast.result import Forecast
 from costsweep._toolkit.intervals.resampling import read_resampling
 from costsweep._toolkit.policies.decisions import Conditions, Decisions, judge, single_row
 from costsweep._toolkit.policies.held_out import HeldOut
@@ -61,6 +62,9 @@ class Policy(Result):
         As it was given to `select`.
     schedule : tuple or None
         Under a `CostRange`, rows of (least ``fp_to_fn``, greatest, best threshold) that cover it.
+    forecast : Forecast or None
+        What it will do on new rows, allowing for how it was chosen. None for `Policy.at`, on Dask,
+        and if a class is in fewer than five rows or clusters. It takes no part in equality.
     """
 
     model: ModelName
@@ -72,6 +76,7 @@ class Policy(Result):
     rank: str
     _risks: Risks | None
     _precision: str | None  # of the validation scores. If unknown, it compares in float64
+    forecast: Forecast | None = field(compare=False)
 
     @classmethod
     @documented()
@@ -121,6 +126,7 @@ class Policy(Result):
             "score",
             None,
             "float64",
+            None,
         )
 
     def predict(self, scores: Any, *, cost_data: Any = None, earlier: Any = None) -> Any:
@@ -446,7 +452,7 @@ class Policy(Result):
             return members
         members["_validation"] = validation
         if self._was_chosen_under(conditions, validation):
-            members["_binding"] = validation.binding
+            members["_binding"], members["_forecast"] = validation.binding, self.forecast
             if validation.at_middle is not None:
                 members["_at_middle"] = point_at(validation.at_middle)
         costs = self.scenario.costs

@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from costsweep._core import papers
@@ -14,6 +15,7 @@ from costsweep._core.engine import (
     TOLERANCE,
     ConfusionCurve,
     Criterion,
+    Point,
     ResolvedScenario,
     Rows,
     Totals,
@@ -40,6 +42,9 @@ from costsweep._core.spec.cost_range import CostRange
 from costsweep._core.spec.costs import refuse_array_costs
 from costsweep._core.spec.scenario import Scenario, ScenarioLike, as_scenario, refuse_rule, rule_of
 from costsweep._toolkit.calibration import Risks, ranked_by
+from costsweep._toolkit.forecast.cross_fit import Search, forecast_for
+from costsweep._toolkit.forecast.result import Forecast
+from costsweep._toolkit.intervals.resampling import draw_seeds
 from costsweep._toolkit.policies.policy import Policy
 from costsweep._toolkit.policies.schedule import make_schedule
 from costsweep._toolkit.policies.stored import Validation
@@ -57,6 +62,7 @@ def select(
     rank: str = "score",
     limit_confidence: float | None = None,
     clusters: ArrayLike | None = None,
+    seed: int | np.random.Generator | None = 0,
     sample_weight: ArrayLike | None = None,
     pos_label: Any = None,
     cost_data: Any = None,
@@ -65,13 +71,15 @@ def select(
     """Choose a model and a threshold on validation rows, and freeze them.
 
     The model is the best by ``metric`` of those with a feasible threshold, and the first among
-    equals. Per-row costs must be named.
+    equals. Per-row costs must be named. The policy's ``forecast`` says what it will cost on new
+    rows, allowing for the whole choice, so pass every model that a search tried.
 
     Parameters
     ----------
     $y_true
     scores : array-like, mapping or data frame
-        One model's scores, or several by name.
+        One model's scores, several by name, or a matrix with a column for each, named 0, 1 and so
+        on.
     $scenario $metric
     rule : {"cost", "accuracy", "youden", "topleft", "recall"}
         The criterion that picks the threshold, as in `best_point`.
@@ -83,8 +91,10 @@ def select(
         It allows for the choice among the models. Whole weights count rows, and other
         weights are sampling weights.
     clusters : array-like, optional
-        For ``limit_confidence``: a name for each row, the same for rows that belong together,
-        such as a patient's. Without it the rows are taken to be independent.
+        A name for each row, the same for rows that belong together, such as a patient's. The
+        forecast and ``limit_confidence`` need it, or they take the rows to be independent.
+    seed : int or Generator
+        It deals the rows into folds for the forecast, and has no part in the choice.
     sample_weight : array-like, optional
         Frequencies: weight 2 is the row twice, and weight 0 is the row absent.
     $pos_label $cost_data $threads
@@ -92,7 +102,7 @@ def select(
     Returns
     -------
     Policy
-        The model and threshold, ready to test, store and apply.
+        The model and threshold with their forecast, ready to test, store and apply.
 
     Raises
     ------
@@ -117,7 +127,8 @@ def select(
     criterion = as_criterion(rule)
     rows = Rows(y_true, scenario, sample_weight, pos_label, cost_data, threads).with_whole_budgets()
     models = by_model(scores)
-    confidence = _read_limit_confidence(limit_confidence, clusters, rows, len(models))
+    codes, fold_seed = _read_clusters(clusters, rows), draw_seeds(seed, 1).item()
+    confidence = _read_limit_confidence(limit_confidence, codes, rows, len(models))
     if rank == "saving" and confidence is not None:
         raise ValueError(
             Message(
@@ -143,6 +154,8 @@ def select(
         )
         return Candidate(model, restricted or curve, resolved, y_score, risks, at_middle)
 
+    tail = confidence and confidence.tail
+    search = Search(rows, models, metric, criterion, ranking, codes, tail, threads)
     return choose_policy(
         map(candidate, models),
         scenario,
@@ -151,6 +164,7 @@ def select(
         lambda model: scale_of(models[model], argument_name(model)),
         criterion,
         confidence,
+        lambda x, point: forecast_for(search, x.scores, point, x.scenario, fold_seed),
     )
 
 
@@ -227,6 +241,7 @@ def choose_policy(
     scale_of: Callable[[ModelName], Scale],
     criterion: Criterion = Criterion.COST,
     confidence: LimitConfidence | None = None,
+    forecast: Callable[[Candidate, Point], Forecast | None] = lambda *_: None,
 ) -> Policy:
     """Freeze the best candidate at its best threshold. ``metric`` is None for a lone model."""
     limits = limits_of(scenario)
@@ -269,6 +284,7 @@ def choose_policy(
         rank,
         risks,
         precision,
+        forecast(leader, best),
     )
 
 
@@ -365,11 +381,15 @@ class LimitConfidence(NamedTuple):
         self, curve: ConfusionCurve, scenario: ResolvedScenario, rows: Rows, y_score: Any
     ) -> ConfusionCurve:
         """Return the curve with only the thresholds that can be trusted to be feasible."""
-        tail = (1 - self.level) / self.models
         if self.clusters is None and rows.targets.weights_are_counts():
-            return curve.with_confidence(scenario, tail)
+            return curve.with_confidence(scenario, self.tail)
         model = rows.scored(as_scores(y_score, "scores"))
-        return curve.with_robust_confidence(scenario, tail, model, self.clusters)
+        return curve.with_robust_confidence(scenario, self.tail, model, self.clusters)
+
+    @property
+    def tail(self) -> float:
+        """The chance that one model's bound is wrong."""
+        return (1 - self.level) / self.models
 
     @property
     def setting(self) -> Message:
@@ -377,25 +397,29 @@ class LimitConfidence(NamedTuple):
         return Message("`limit_confidence=`{level:g}", level=self.level)
 
 
+def _read_clusters(clusters: Any, rows: Rows) -> Array | None:
+    """Return the number of each row's cluster, if there are clusters."""
+    if clusters is None:
+        return None
+    codes = rows.groups(clusters, "clusters").of_row
+    if not codes.any():
+        raise ValueError(
+            Message("`clusters` puts every row in one cluster. A forecast or a margin needs many.")
+        )
+    return codes
+
+
 def _read_limit_confidence(
-    level: float | None, clusters: Any, rows: Rows, models: int
+    level: float | None, codes: Array | None, rows: Rows, models: int
 ) -> LimitConfidence | None:
-    """Check the keywords. Return None if there is no level, or no limit to keep."""
+    """Check the keyword. Return None if there is no level, or no limit to keep."""
     if level is None:
-        if clusters is not None:
-            raise ValueError(
-                "clusters changes only the margin for the limits. Pass limit_confidence too, such "
-                "as 0.95, or leave clusters out."
-            )
         return None
     level = as_share(level, "limit_confidence", ends=False)
     if level < 0.5:
         raise ValueError(
             Message("`limit_confidence` must be 0.5 or more, such as 0.95, not {x:g}.", x=level)
         )
-    codes = None if clusters is None else rows.groups(clusters, "clusters").of_row
-    if codes is not None and not codes.any():
-        raise ValueError(Message("`clusters` puts every row in one cluster. A margin needs many."))
     if not limits_of(rows.scenario):
         return None
     refuse_rule(rows.scenario, "limit_confidence", only_with="per")

@@ -13,7 +13,7 @@ import numpy as np
 from costsweep._core.engine import limits_of, ratio_distribution
 from costsweep._core.imports import import_extra
 from costsweep._core.measures.result import to_json_value
-from costsweep._core.scalars import as_finite, as_float, as_positive, is_number
+from costsweep._core.scalars import as_finite, as_float, as_positive, as_share, is_number
 from costsweep._core.spec.cost_range import (
     CostRange,
     distribution_parameters,
@@ -23,6 +23,8 @@ from costsweep._core.spec.cost_range import (
 from costsweep._core.spec.costs import Costs, by_outcome
 from costsweep._core.spec.scenario import Scenario, rule_of
 from costsweep._toolkit.calibration import Risks
+from costsweep._toolkit.forecast.result import Forecast
+from costsweep._toolkit.intervals.interval import Interval
 from costsweep._toolkit.migrations import upgrade_policy
 from costsweep._toolkit.policies.actions import Action, as_actions, named_costs
 from costsweep._toolkit.policies.schedule import Step
@@ -32,11 +34,13 @@ _POLICY_VERSION, _LADDER_VERSION = 4, 1
 # The keys are written out, so that a field that is added to a class cannot change a format unseen.
 _POLICY_KEYS = (
     *("format", "version", "model", "threshold", "scenario", "pos_label", "schedule", "rank"),
-    *("risks", "risks_joined", "precision", "validation"),
+    *("risks", "risks_joined", "precision", "validation", "forecast"),
 )
 _VALIDATION_KEYS = (
     *("positives", "negatives", "binding", "scores", "cheapest", "at_middle", "observed"),
 )
+_FORECAST_INTERVALS = ("cost", "saving", "normalized_cost", "precision", "recall", "alert_rate")
+_INTERVAL_KEYS = ("estimate", "low", "high", "confidence")
 _LADDER_STATE = ("precision", "offered", "risks", "least_saving", "size", "scores", "pos_label")
 _LADDER_KEYS = ("format", "version", "actions", "thresholds", "cost", *_LADDER_STATE)
 _ACTION_KEYS = ("name", "cost_if_negative", "cost_if_positive", "limits")
@@ -106,7 +110,36 @@ def _read_policy_fields(document: dict[str, Any]) -> dict[str, Any]:
         "_risks": _read_policy_risks(document, scenario),
         "_precision": _read_precision(document["precision"]),
         "_validation": validation,
+        "forecast": _read_forecast(document["forecast"], scenario, validation),
     }
+
+
+def _read_forecast(
+    stored: Any, scenario: Scenario, validation: Validation | None
+) -> Forecast | None:
+    if stored is None:
+        return None
+    _require(validation, "a threshold set by hand has no forecast")
+    _check_keys(stored, (*_FORECAST_INTERVALS, "models"), "forecast")
+    _require(type(stored["models"]) is int and stored["models"] > 0, "models is not a count")
+    members: dict[str, Any] = {}
+    for name in _FORECAST_INTERVALS:
+        if name in ("cost", "saving") and not isinstance(scenario.costs, Costs):
+            _require(stored[name] is None, f"a range of costs has no forecast of the {name}")
+            members[name] = None
+        else:
+            members[name] = _read_interval(stored[name], f"the forecast's {name}")
+    return Forecast(**members, models=stored["models"])
+
+
+def _read_interval(stored: Any, name: str) -> Interval:
+    _check_keys(stored, _INTERVAL_KEYS, name)
+    confidence = as_share(stored["confidence"], f"the confidence of {name}", ends=False)
+    if all(stored[key] is None for key in _INTERVAL_KEYS[:3]):
+        return Interval(math.nan, math.nan, math.nan, confidence)
+    estimate, low, high = (_read_number(stored[key], name) for key in _INTERVAL_KEYS[:3])
+    _require(low <= estimate <= high, f"{name} is outside its interval")
+    return Interval(estimate, low, high, confidence)
 
 
 def _read_policy_risks(document: dict[str, Any], scenario: Scenario) -> Risks | None:
