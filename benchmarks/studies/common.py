@@ -22,7 +22,7 @@ def read(name, **types):
 def print_table(header, rows):
     print(f"\n| {' | '.join(map(str, header))} |\n|---{'|--:' * (len(header) - 1)}|")
     for row in rows:
-        print(f"| {' | '.join(map(str, row))} |")
+        print(f"| {' | '.join(map(str, row))} |", flush=True)
 
 
 def mean_and_error(values, places):

@@ -336,7 +336,7 @@ def _add_scenario(parser: argparse.ArgumentParser) -> None:
 def _add_resampling(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("95% intervals")
     group.add_argument("--resamples", type=int, metavar="N", help="0 for none (1000)")
-    group.add_argument("--seed", type=int, metavar="N", help="for the resamples (0)")
+    group.add_argument("--seed", type=int, metavar="N", help="for resamples and folds (0)")
     group.add_argument(
         "--clusters",
         action=_Once,
@@ -366,18 +366,19 @@ def _add_reading(parser: argparse.ArgumentParser) -> None:
 
 
 def check_resampling(given: Namespace) -> None:
-    """Refuse the flags for intervals if there will be none."""
-    is_select = given.command == "select"
-    untested = is_select and given.test is None
-    has_intervals = given.resamples != 0 and not untested
-    reason = "without --test" if untested else "with --resamples 0"
+    """Refuse the flags for intervals if there will be none, not even a forecast's."""
+    untested = given.command == "select" and given.test is None
     if untested and given.resamples:
         raise UserError("--resamples is for the intervals on test rows. Add --test, or drop it.")
-    has_margin = is_select and given.limit_confidence is not None
-    if given.clusters is not None and not (has_intervals or has_margin):
-        other = "--limit-confidence and for " if is_select else ""
-        raise UserError(f"--clusters is for {other}intervals, and there are none {reason}.")
-    if given.seed is not None and not has_intervals:
+    if given.command == "select" and given.scheduler is not None:
+        reason = "with --scheduler, which makes no forecast"
+    elif given.command == "test" and given.resamples == 0:
+        reason = "with --resamples 0"
+    else:
+        return
+    if given.clusters is not None:
+        raise UserError(f"--clusters is for intervals, and there are none {reason}.")
+    if given.seed is not None:
         _note("--seed", f"nothing is resampled {reason}")
 
 

@@ -43,14 +43,13 @@ class Selection:
     """A policy, with its outcomes on the rows that chose it and on any test rows."""
 
     def __init__(self, given: Namespace) -> None:
-        clusters = None if given.limit_confidence is None else given.clusters
         with reading(options_of(given, given.pos_label)) as reader:
             self._given, self._stated = given, (stated := ScenarioArgs(given, reader))
             if given.limit_confidence is not None and not report.stated_limits(stated.scenario):
                 raise UserError(
                     "--limit-confidence needs a limit to keep, such as --max-alert-rate."
                 )
-            wanted = stated.wanted(given.score, clusters)
+            wanted = stated.wanted(given.score, given.clusters)
             join = None if None in (given.join, given.test) else Join(reader, wanted)
             table = pooled(reader, given.files, wanted, join)
             origin = origin_of(given, given.files, len(table.positive), reader.dropped)
@@ -63,8 +62,7 @@ class Selection:
             self.test: JudgedRows | None = None
             self.verdict: presentation.Verdict | None = None
             if given.test is not None:
-                clusters = None if given.resamples == 0 else given.clusters
-                rows = pooled(reader, [given.test], stated.wanted([model], clusters), join)
+                rows = pooled(reader, [given.test], stated.wanted([model], given.clusters), join)
                 if join is not None:
                     join.check_all_used()
                 self.test = self._test(policy, rows, reader.dropped - origin.dropped)
@@ -84,12 +82,13 @@ class Selection:
         else:
             where = str(self.test.origin)
         sentences = presentation.describe_outcome(
-            (self.test or self._valid).outcome, f"On {where}:"
+            (self.test or self._valid).outcome, f"On {where}:", is_new=self.test is not None
         )
         written = "nowhere, since it failed" if self.failed else self._given.output
         parts = [
             *([] if self.verdict is None else [_fill(self.verdict.sentence)]),
             _facts(self.policy, self._next_lower, origin, written),
+            *map(_fill, presentation.describe_forecast(self.policy.forecast, self.policy.scenario)),
             "\n".join(map(_fill, sentences)),
             *([_fill(self.advice)] if self.advice else []),
         ]
@@ -128,7 +127,8 @@ class Selection:
             metric=given.metric,
             rank=rank,
             limit_confidence=given.limit_confidence,
-            clusters=None if given.limit_confidence is None else stated.clusters(table),
+            clusters=stated.clusters(table),
+            seed=given.seed or 0,
             **stated.keywords(table),
         )
 

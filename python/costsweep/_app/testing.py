@@ -170,7 +170,8 @@ class Test:
             scenario = self._scenarios[name]
             rule = {x: getattr(scenario, x) for x in ("max_alerts", *presentation.RULE_KEYWORDS)}
             own = dataclasses.replace(policy.scenario, **rule)
-            policies[name] = dataclasses.replace(policy, scenario=own)
+            forecast = policy.forecast if own == policy.scenario else None
+            policies[name] = dataclasses.replace(policy, scenario=own, forecast=forecast)
             count = report.stated_limits(scenario).get("max_alerts", count)
         no_rule: dict[str, Any] = {
             name: x.default for name, x in presentation.RULE_KEYWORDS.items()

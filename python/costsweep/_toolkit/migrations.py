@@ -26,7 +26,7 @@ _ADDED_TO_POLICY: dict[int, dict[str, dict[str, Any]]] = {
         "scenario": {"time": None, "queue": "ranked", "episode": None, "snooze": None},
         "validation": {"scores": None, "cheapest": None, "at_middle": None},
     },
-    4: {"the policy": {"forecast": None}, "validation": {"observed": None}},
+    4: {"the policy": {"forecast": None}, "validation": {"observed": None, "columns": None}},
 }
 
 
@@ -48,6 +48,11 @@ def upgrade_policy(document: dict[str, Any]) -> dict[str, Any]:
 def upgrade_boosting_metric(state: dict[str, Any]) -> dict[str, Any]:
     """Return a pickled boosting metric's attributes. The first release had no ``pos_label``."""
     return {"_pos_label": None} | state
+
+
+def upgrade_tuned_classifier(state: dict[str, Any]) -> dict[str, Any]:
+    """Return a pickled classifier's attributes. One that a release fitted has no forecast."""
+    return {"forecast_": None} | state if "threshold_" in state else state
 
 
 def register_old_modules() -> None:

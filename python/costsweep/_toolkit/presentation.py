@@ -20,6 +20,8 @@ from costsweep._toolkit.comparisons.policies import (
     policy_table,
 )
 from costsweep._toolkit.explorer import explorer_page
+from costsweep._toolkit.forecast import result as forecasts
+from costsweep._toolkit.forecast.result import CASES, Forecast
 from costsweep._toolkit.plots import style
 from costsweep._toolkit.plots.comparisons import draw_limit_map
 from costsweep._toolkit.plots.curves import draw_roc
@@ -27,7 +29,6 @@ from costsweep._toolkit.plots.outcomes import MEASURES, draw_groups
 from costsweep._toolkit.plots.style import CAPTIONS
 from costsweep._toolkit.plots.thresholds import draw_best_threshold, draw_cost_by_threshold
 from costsweep._toolkit.policies.held_out import (
-    CASES,
     IN_MONEY,
     HeldOut,
     describe_alerts,
@@ -66,6 +67,15 @@ def describe_budget(scenario: Scenario, rank: str) -> list[str]:
     return [rule.describe_budget(rank)] if rule and rule.per else []
 
 
+def describe_forecast(forecast: Forecast | None, scenario: Scenario) -> list[str]:
+    """Describe what the recommended policy should do on new rows, if it has a forecast."""
+    if forecast is None:
+        return []
+    unit = "rows" if scenario.episode else "cases"
+    cost = forecasts.describe_forecast(forecast, "the policy", unit)
+    return [" ".join([cost, *forecasts.describe_forecast_alerts(forecast, unit)])]
+
+
 def next_lower_in(outcome: HeldOut) -> float:
     """Return the greatest priority below the outcome's threshold, for `format_threshold`."""
     return outcome._next_lower
@@ -81,7 +91,7 @@ def written_threshold(comparison: Comparison, model: Any) -> str:
 def comparison_blocks(
     comparison: Comparison, written_above: tuple[Any, float, float] | None = None
 ) -> list[Block]:
-    """Return a comparison's tables and sentences for all the rows, without its groups.
+    """Return a comparison's tables and sentences for all the rows, without its forecast or groups.
 
     ``written_above`` is a model, a threshold and the next lower score that the page has rounded it
     by. If that threshold is the model's best, the table writes the same number.

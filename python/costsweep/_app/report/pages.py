@@ -124,13 +124,20 @@ def of_comparison(
     return _page(
         title="Which model, at which threshold?",
         headline=words.recommendation(model, best, next_lower, sample.rank),
-        sentences=[*words.certainty(result), *words.outcome(best, sample)],
+        sentences=[
+            *presentation.describe_forecast(result.forecast, sample.scenario),
+            *words.certainty(result),
+            *words.outcome(best, sample),
+        ],
         about=about,
         sections=sections,
         terms=(result.metric, "auc", "regret", *_OF_A_POINT),
         pictures=drawn + pictures.of_lead_times(sample, marked),
         pictured=sample,
-        assumptions=[*words.assumptions(sample), *([words.OPTIMISM] if best else [])],
+        assumptions=[
+            *words.assumptions(sample),
+            *([words.optimism(result.forecast)] if best else []),
+        ],
     )
 
 
@@ -144,16 +151,20 @@ def of_policy(choice: Choice, trial: Trial | None, next_lower: float, about: Abo
     )
     points, source = {f"Chosen on {sample.origin.name}": choice.outcome.point}, f"From {sample}"
     counts = _counts(policy.threshold, sample, "The counts where it was chosen")
+    forecast = presentation.describe_forecast(policy.forecast, policy.scenario)
     if trial is None:
-        opening, judged, outcome = [words.UNTESTED], sample, choice.outcome
+        judged, outcome = sample, choice.outcome
+        opening = [*forecast, f"This has not been tested. {words.optimism(policy.forecast)}"]
+        rows = f"{judged.origin}, which chose the threshold"
     else:
-        opening, judged, outcome = [trial.verdict.sentence], trial.sample, trial.outcome
+        opening, judged, outcome = [trial.verdict.sentence, *forecast], trial.sample, trial.outcome
+        rows = str(judged.origin)
         points = {f"Tested on {judged.origin.name}": outcome.point, **points}
         source = f"From {judged}, and from {sample}"
         counts = [*_counts(policy.threshold, judged, "The counts in the test"), *counts]
         if failed:
             headline = trial.verdict.sentence
-            opening = [words.failure(policy, next_lower, sample.origin)]
+            opening = [words.failure(policy, next_lower, sample.origin), *forecast]
     sections = [*counts, Section("The measures", f"{source}.", [words.measures_table(points)])]
     if rivals is not None:
         blocks = [
@@ -167,7 +178,9 @@ def of_policy(choice: Choice, trial: Trial | None, next_lower: float, about: Abo
         headline=headline,
         sentences=[
             *opening,
-            *presentation.describe_outcome(outcome, f"These figures are from {judged.origin}."),
+            *presentation.describe_outcome(
+                outcome, f"These figures are from {rows}.", is_new=trial is not None
+            ),
             *advice,
         ],
         about=about,

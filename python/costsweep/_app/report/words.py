@@ -22,7 +22,7 @@ from costsweep._core.formatting import (
     format_share,
     format_threshold,
     format_value,
-    listing,
+    short_listing,
     states_no_costs,
 )
 from costsweep._toolkit import presentation
@@ -63,7 +63,16 @@ OPTIMISM = (
     "worse on new ones."
 )
 SAME_THRESHOLD = "Every group has the same threshold."
-UNTESTED = f"This has not been tested. {OPTIMISM}"
+
+
+def optimism(forecast: cs.Forecast | None) -> str:
+    """Say how far the figures on the cases that chose the threshold can be trusted."""
+    if forecast is None:
+        return OPTIMISM
+    return (
+        "Only the forecast allows for the threshold having been chosen on these same cases. It "
+        "does not allow for drift."
+    )
 
 
 def recommendation(
@@ -97,7 +106,7 @@ def outcome(point: cs.OperatingPoint | None, sample: Sample) -> list[str]:
     if point is None:
         return [f"That is on {sample}."]
     nobody, everybody = sample.sweep.at(math.inf), sample.sweep.at(-math.inf)
-    sentences = [f"These figures are from {sample}."]
+    sentences = [f"These figures are from {sample}, which chose the threshold."]
     if states_no_costs(sample.scenario) and nobody.fn and nobody.tn:
         sentences.insert(0, describe_no_costs(nobody.tn / nobody.fn))
     if sample.by_episode:
@@ -170,9 +179,9 @@ def certainty(result: cs.Comparison) -> list[str]:
     )
     sentences = [f"\u201c{winner}\u201d is the best of {len(result.model)} models."]
     if beaten:
-        sentences.append(f"Its lead over {listing(beaten)} is unlikely to be chance.")
+        sentences.append(f"Its lead over {short_listing(beaten)} is unlikely to be chance.")
     if close:
-        sentences.append(f"Its lead over {listing(close)} could be chance.")
+        sentences.append(f"Its lead over {short_listing(close)} could be chance.")
     return [" ".join(sentences)]
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 import math
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -16,6 +16,7 @@ from costsweep._core import papers
 from costsweep._core.docstrings import documented
 from costsweep._core.engine import (
     TOLERANCE,
+    Criterion,
     Groups,
     ResolvedScenario,
     Rows,
@@ -36,7 +37,6 @@ from costsweep._core.formatting import (
     format_share,
     format_threshold,
     format_value,
-    listing,
     short_listing,
     states_no_costs,
 )
@@ -58,9 +58,11 @@ from costsweep._core.spec.scenario import (
 )
 from costsweep._core.threads import Advance, run_batches
 from costsweep._toolkit.calibration import ranked_by
+from costsweep._toolkit.forecast.cross_fit import Search, forecast_for
+from costsweep._toolkit.forecast.result import Forecast, describe_forecast
 from costsweep._toolkit.intervals.bootstrap import PairedBootstrap, subtract_baseline
 from costsweep._toolkit.intervals.interval import Interval
-from costsweep._toolkit.intervals.resampling import ByGroup, Resampling, read_resampling
+from costsweep._toolkit.intervals.resampling import ByGroup, Resampling, draw_seeds, read_resampling
 
 _MODEL_COLUMNS = (
     *("value", "low", "high", "difference", "difference_low", "difference_high"),
@@ -68,6 +70,7 @@ _MODEL_COLUMNS = (
 )
 _POINT_COLUMNS = ("threshold", "precision", "recall", "alert_rate", "weighted_accuracy", "cost")
 _MOST_RANGES_SHOWN = 8
+_MOST_MODELS_SHOWN, _LEADERS = 20, 10  # with more than the first, only the leaders are printed
 _RETUNED = (
     "Thresholds are retuned in each group, so the groups' figures are not those of the thresholds "
     "above. Any limits apply within each group."
@@ -112,7 +115,8 @@ class Comparison(Result):
     value, low, high : ndarray
         The metric and its interval.
     difference, difference_low, difference_high : ndarray
-        The metric less the baseline's, and its interval from the same resamples.
+        The metric less the baseline's, and its interval from the same resamples. Unless the
+        baseline was named, these intervals hold for all the models at once.
     auc : ndarray
         The area under the ROC curve.
     regret : ndarray
@@ -123,6 +127,10 @@ class Comparison(Result):
     cheapest : tuple
         Rows of (least ``fp_to_fn``, greatest, the cheapest models there), from 0 to infinity.
         With per-row costs there is one row, for those costs, at the ratio of their class means.
+    forecast : Forecast or None
+        What the best model will do on new rows at its best threshold, allowing for the choice of
+        both. The other members are of these rows, which flatter the winner. It is None in a group,
+        and if a class is in fewer than five rows or clusters. It takes no part in equality.
     groups : dict
         With ``by``, a `Comparison` for each group.
     """
@@ -143,6 +151,8 @@ class Comparison(Result):
     cheapest: tuple[CheapestRange, ...]
     _curves: _CostCurves | None
     _has_currency: bool
+    forecast: Forecast | None = dataclasses.field(default=None, compare=False)
+    _unit: str = "cases"  # what the forecast calls a row
     _groups: Any = ()  # pairs of a name and a Comparison: a _Ranking or, once pickled, a tuple
     _has_row_costs: bool = False
     _next_lower: tuple[float, ...] = ()  # the greatest score below each best threshold
@@ -176,28 +186,61 @@ class Comparison(Result):
         return columns
 
     def __repr__(self) -> str:
-        return f"<Comparison by {self.metric}, best first: {', '.join(map(repr, self.model))}>"
+        leaders = list(map(repr, self.model[: len(self._shown())]))
+        leaders += [f"and {len(self.model) - len(leaders):,} more"] * (
+            len(leaders) < len(self.model)
+        )
+        return f"<Comparison by {self.metric}, best first: {', '.join(leaders)}>"
 
     def __str__(self) -> str:
-        return as_text(self._blocks())
+        return as_text([*self._opening(), *self._blocks()])
 
     def _repr_html_(self) -> str:
-        return as_html(self._blocks())
+        return as_html([*self._opening(), *self._blocks()])
 
     def _members(self) -> dict[str, Any]:
         return {**super()._members(), "groups": dict(self._groups)}
+
+    def _opening(self) -> list[Block]:
+        if self.forecast is None:
+            return []
+        winner = self.model[0]
+        subject = repr(winner) if isinstance(winner, str) else f"model {winner}"
+        return [
+            describe_forecast(self.forecast, subject, self._unit),
+            "The figures below are from the rows that made the choice, which flatter it.",
+        ]
+
+    def _shown(self) -> Sequence[int]:
+        """Return the places of the models to print: all, or the leaders and the baseline."""
+        if len(self.model) <= _MOST_MODELS_SHOWN:
+            return range(len(self.model))
+        return sorted({*range(_LEADERS), self.model.index(self.baseline)})
+
+    def _describe_hidden(self) -> list[str]:
+        hidden = np.delete(np.arange(len(self.model)), self._shown())
+        if not len(hidden):
+            return []
+        sentence = f"Another {len(hidden):,} models are not shown."
+        if not np.isnan(self.difference_low[hidden]).all():
+            differ = (self.difference_low[hidden] > 0) | (self.difference_high[hidden] < 0)
+            count = f"{differ.sum():,}" if differ.any() else "none"
+            sentence += f" Of those, {count} can be told from the baseline."
+        return [sentence]
 
     def _blocks(self) -> list[Block]:
         blocks: list[Block] = [
             self._ranks_table(),
             self._points_table(),
+            *self._describe_hidden(),
             *self._describe_cheapest(),
             *self._assumptions,
         ]
         if self._groups:
             blocks.append(_RETUNED)
         for group, part in self._groups:
-            blocks += [f"Group {group!r}:", part._ranks_table(), *part._describe_cheapest()]
+            blocks += [f"Group {group!r}:", part._ranks_table(), *part._describe_hidden()]
+            blocks += part._describe_cheapest()
             blocks += [x for x in part._assumptions if x not in self._assumptions]
         return blocks
 
@@ -226,13 +269,14 @@ class Comparison(Result):
         if np.isnan(self.low).all():
             columns = [column for column in columns if column[0] != level]
         header, cells = zip(*columns, strict=True)
-        return Grid(header, list(zip(*cells, strict=True)))
+        return Grid(header, [tuple(column[i] for column in cells) for i in self._shown()])
 
     def _points_table(self) -> Grid:
         last = "cost per row" if self._has_currency else "WA"
         header = ("model", "AUC", "regret", "best threshold", "alerts", "precision", "recall", last)
         rows = []
-        for i, (model, p) in enumerate(zip(self.model, self.best, strict=True)):
+        for i in self._shown():
+            model, p = self.model[i], self.best[i]
             outcome = ["none feasible", "-", "-", "-", "-"]
             if p is not None:
                 merit = p.cost if self._has_currency else p.weighted_accuracy
@@ -256,6 +300,8 @@ class Comparison(Result):
             return []
         if self._has_row_costs:
             return [f"Cheapest at the rows' own costs: {self._list_models(self.cheapest[0])}."]
+        if self._has_currency:  # the costs are known, and the tables give the answer at them
+            return []
         if len(self.cheapest) == 1:
             return [f"Cheapest, whatever the costs: {self._list_models(self.cheapest[0])}."]
         low, high = self._curves.ratios
@@ -270,7 +316,7 @@ class Comparison(Result):
     def _list_models(self, ratios: CheapestRange) -> str:
         if len(ratios.models) == len(self.model) > 1:
             return "all alike"
-        return listing(list(map(repr, ratios.models)))
+        return short_listing(list(map(repr, ratios.models)))
 
 
 @documented(papers.PARTIAL_VOROS, papers.COST_CURVES, papers.BCA)
@@ -297,12 +343,13 @@ def compare(
     Parameters
     ----------
     $y_true
-    scores : mapping or data frame
-        Each model's scores, by name. Each gets its best threshold, so judge decisions that are
-        already made with `operating_point`.
+    scores : mapping, data frame or array-like of shape (rows, models)
+        Each model's scores, by name or by position. Each gets its best threshold, so judge
+        decisions that are already made with `operating_point`.
     $scenario $metric $rank
     baseline : str or int, optional
-        The model that differences are taken from. By default it is the best one.
+        The model that differences are taken from. By default it is the best one, and the
+        intervals then allow for its having been picked for winning.
     by : array-like, optional
         A group for each row, such as its hospital. Each group is also compared by itself,
         with its own best thresholds. A budget for each period is spent before rows are split.
@@ -311,7 +358,7 @@ def compare(
     Returns
     -------
     Comparison
-        The models, best first. Print it for tables and a sentence.
+        The models, best first. Print it for the winner's forecast and two tables.
 
     Examples
     --------
@@ -333,7 +380,14 @@ def compare(
     groups = None if by is None else rows.groups(by, "by")
     steps = (len(models) + resampling.resamples) * (1 + len(groups.names if groups else ()))
     settings = _Settings(
-        tuple(models), scenario, metric, resampling.confidence, baseline, threads, rank
+        tuple(models),
+        scenario,
+        metric,
+        resampling.confidence,
+        baseline,
+        baseline is None,
+        threads,
+        rank,
     )
     by_saving, unranked = ranked_by(rank, rows), models
     if by_saving:
@@ -343,6 +397,12 @@ def compare(
         ranking, scored = _compare_rows(rows, models, twins, resampling, settings, advance)
         _warn_of_decisions(unranked)
         whole = ranking.comparison(0)
+        codes = None if clusters is None else resampling.clusters
+        fold_seed = draw_seeds(0 if seed is None else seed, 1).item()
+        search = Search(
+            rows, unranked, metric, Criterion.COST, by_saving, codes, None, fold_seed, threads
+        )
+        whole = _with_forecast(whole, search, models[whole.model[0]])
         if groups is None:
             return whole
         settings = settings._replace(baseline=whole.baseline)
@@ -351,13 +411,27 @@ def compare(
     return dataclasses.replace(whole, _groups=parts)
 
 
-def named_models(scores: Any) -> dict[ModelName, Any]:
-    """Return each model's scores by name, and refuse scores that come without a name."""
+def _with_forecast(whole: Comparison, search: Search, priorities: Any) -> Comparison:
+    """Add the forecast for the winner, given what its rows are ranked by."""
+    if whole.best[0] is None or math.isnan(whole.value[0]):
+        return whole
+    rows, stated = search.rows, kernel_scenario(search.rows.scenario)
+    curve = rows.lazy_curve(priorities, goal=(stated, search.criterion))
+    if not (resolved := stated.resolve(curve.totals)).has_both_classes:
+        return whole
+    best = curve.best_point(resolved, search.criterion)
+    forecast = best and forecast_for(search, priorities, best, resolved, whole.confidence)
+    unit = "rows" if rows.scenario.episode else "cases"
+    return dataclasses.replace(whole, forecast=forecast, _unit=unit)
+
+
+def named_models(scores: Any) -> Mapping[ModelName, Any]:
+    """Return each model's scores by name, and refuse one model's that come without a name."""
     models = by_model(scores)
     if None in models:
         raise TypeError(
             "scores must hold the models by name, in a mapping or a data frame, such as "
-            "{'old': old_scores, 'new': new_scores}."
+            "{'old': old_scores, 'new': new_scores}, or in a matrix with a column for each."
         )
     return models
 
@@ -411,6 +485,7 @@ class _Settings(NamedTuple):
     metric: str
     confidence: float
     baseline: ModelName  # None for the best model
+    is_picked: bool  # whether the baseline is the winner, and was not named
     threads: int | None
     rank: str
 
@@ -485,13 +560,13 @@ class _Ranking:
         )
 
 
-def _twin_finder(models: dict[ModelName, Any]) -> Callable[[int, int], bool]:
+def _twin_finder(models: Mapping[ModelName, Any]) -> Callable[[int, int], bool]:
     """Return a test of whether two models, given by index, put all the rows in the same order."""
-    columns = list(models.values())
+    names = list(models)
 
     @functools.cache
     def are_twins(first: int, second: int) -> bool:
-        one, other = (as_scores(columns[i], "scores") for i in (first, second))
+        one, other = (as_scores(models[names[i]], "scores") for i in (first, second))
         order = np.argsort(one)
         one, other = one[order], other[order]
         rises = one[1:] > one[:-1]
@@ -502,7 +577,7 @@ def _twin_finder(models: dict[ModelName, Any]) -> Callable[[int, int], bool]:
 
 def _compare_rows(
     rows: Rows,
-    models: dict[ModelName, Any],
+    models: Mapping[ModelName, Any],
     are_twins: Callable[[int, int], bool],
     resampling: Resampling,
     settings: _Settings,
@@ -526,7 +601,9 @@ def _compare_rows(
     ranking = _Ranking([None], [standings], settings)
     if resampling.resamples:
         is_twin = functools.partial(are_twins, ranking.baseline)
-        ends = paired.intervals(ranking.baseline, settings.threads, advance, is_twin)
+        ends = paired.intervals(
+            ranking.baseline, settings.threads, advance, is_twin, is_picked=settings.is_picked
+        )
         ranking.set_intervals(0, *ends)
     return ranking, scored
 
@@ -559,7 +636,9 @@ def _compare_groups(
             resolved = scenario.resolve((curve := model.curve()).totals)
             paired.add(model, curve, resolved, metric.score(curve, resolved))
         is_twin = functools.partial(are_twins, ranking.baseline)
-        return paired.intervals(ranking.baseline, threads, advance, is_twin)
+        return paired.intervals(
+            ranking.baseline, threads, advance, is_twin, is_picked=settings.is_picked
+        )
 
     if resampling.resamples:
         by_index = by_group.map(intervals, resampling, scenario.resolve, settings.threads)
@@ -605,7 +684,8 @@ def _describe_assumptions(scenario: ResolvedScenario, settings: _Settings) -> It
     if settings.rank == "saving":
         yield (
             "Cases are ranked by their expected saving, for the AUC too, so a threshold is money "
-            "and not a score. The risks were fitted to these rows, which no interval allows for."
+            "and not a score. The risks were fitted to these rows, which only the forecast allows "
+            "for."
         )
     if states_no_costs(settings.scenario) and scenario.has_both_classes:
         yield describe_no_costs(scenario.negatives / scenario.positives)
@@ -613,14 +693,14 @@ def _describe_assumptions(scenario: ResolvedScenario, settings: _Settings) -> It
         yield "The ranking uses each class's mean cost, and not each row's own."
 
 
-def _warn_of_decisions(models: dict[ModelName, Any]) -> None:
+def _warn_of_decisions(models: Mapping[ModelName, Any]) -> None:
     if decided := [repr(x) for x in models if are_decisions(as_scores(models[x], "scores"))]:
         warn(
             Message(
                 "The scores of {models} look like decisions. `compare` retunes every "
                 "threshold, so it may show them as flagging nobody or everybody. Pass the scores "
                 "behind them, or judge decisions as they are with `operating_point`.",
-                models=listing(decided),
+                models=short_listing(decided),
             )
         )
 

@@ -18,7 +18,7 @@ from costsweep._core.engine import (
     limits_of,
     resolve,
 )
-from costsweep._core.input.models import argument_name, by_model
+from costsweep._core.input.models import argument_name, by_name
 from costsweep._core.measures.evaluation import Evaluation, make_evaluation, warn_if_saturated
 from costsweep._core.measures.metrics import METRICS, metric_name
 from costsweep._core.messages import Message
@@ -143,9 +143,9 @@ def select(
                 "`partial_auc` is not computed on Dask. Use `partial_voros`, or another metric."
             )
         )
-    by_name = {None: scores} if getattr(scores, "ndim", 2) == 1 else by_model(scores)
-    columns = {argument_name(model): column for model, column in by_name.items()}
-    deciding_metric = metric if len(by_name) > 1 else None
+    named = {None: scores} if getattr(scores, "ndim", 2) == 1 else by_name(scores)
+    columns = {argument_name(model): column for model, column in named.items()}
+    deciding_metric = metric if len(named) > 1 else None
     with new_graph() as graph:
         models = sample_models(
             graph, y_true, columns, scenario, sample_weight, pos_label, cost_data
@@ -153,9 +153,9 @@ def select(
         curves = _pruned_curves(graph, models, scenario, deciding_metric)
     candidates = (
         Candidate(name, curve, resolve_for_policy(scenario, curve.totals, x.job.rows), x.scores)
-        for name, curve, x in zip(by_name, curves, models, strict=True)
+        for name, curve, x in zip(named, curves, models, strict=True)
     )
-    scales = {name: model.scale for name, model in zip(by_name, models, strict=True)}
+    scales = {name: model.scale for name, model in zip(named, models, strict=True)}
     return choose_policy(candidates, scenario, deciding_metric, pos_label, scales.__getitem__)
 
 

@@ -17,18 +17,22 @@ from numpy.typing import ArrayLike
 from costsweep._core import papers
 from costsweep._core.docstrings import documented
 from costsweep._core.engine import ConfusionCurve, ResolvedScenario, Rows, Table, resolve
+from costsweep._core.errors import muted
 from costsweep._core.imports import import_extra
 from costsweep._core.input.columns import Array, Floats, as_scores
 from costsweep._core.input.models import ModelName, argument_name, by_model
 from costsweep._core.messages import Message
+from costsweep._core.spec.costs import Costs
 from costsweep._core.spec.scenario import (
     Scenario,
     ScenarioLike,
     as_scenario,
     prevalence_ends,
+    replace,
     rule_of,
 )
 from costsweep._toolkit.calibration import SavingRanker, ranked_by
+from costsweep._toolkit.comparisons.models import compare
 from costsweep._toolkit.explorer.page import (
     PageModel,
     Pooling,
@@ -37,6 +41,7 @@ from costsweep._toolkit.explorer.page import (
     write_page,
 )
 from costsweep._toolkit.explorer.pooling import Offer, Pooler, has_private_sums
+from costsweep._toolkit.forecast.result import Forecast
 from costsweep._toolkit.precision import precision_of
 
 _MOST_POINTS, _POINTS_TO_DRAW = 2_000_000, 400
@@ -93,14 +98,14 @@ def explore(
     """Make a page where people move costs and limits, and see the cheapest model and threshold.
 
     Each answer is `best_point`'s, exactly, unless weights or per-row costs make the page pool its
-    cases. It shows how real cases were scored, so share it as you would their scores. It needs the
-    ``explore`` extra.
+    cases. The view that it opens on also has a forecast for new rows. It shows how real cases were
+    scored, so share it as you would their scores. It needs the ``explore`` extra.
 
     Parameters
     ----------
     $y_true
     scores : array-like, mapping or data frame
-        One model's scores, or several by name.
+        One model's scores, several by name, or a matrix with a column for each.
     scenario : Scenario, Costs or CostRange, optional
         Where the controls start, and any alerting rule. A range of costs starts at its middle.
     title : str, optional
@@ -140,7 +145,29 @@ def explore(
     else:
         (models, resolved), pooling = _exact_models(rows, by_name, ranking), None
     snippets = snippet_parts(scenario, list(by_name), rank, sample_weight is not None, pos_label)
-    return Explorer(write_page(models, scenario, resolved, rank, title, snippets, pooling))
+    options = {"sample_weight": sample_weight, "pos_label": pos_label, "cost_data": cost_data}
+    forecast = _first_forecast(
+        y_true, by_name, scenario, resolved, rank=rank, threads=threads, **options
+    )
+    return Explorer(
+        write_page(models, scenario, resolved, rank, title, snippets, pooling, forecast)
+    )
+
+
+def _first_forecast(
+    y_true: Any,
+    scores: Mapping[ModelName, Any],
+    scenario: Scenario,
+    resolved: ResolvedScenario,
+    **options: Any,
+) -> Forecast | None:
+    """Return the forecast for the choice that the page opens on, at the middle of any range."""
+    if not resolved.has_currency:
+        scenario = replace(scenario, costs=Costs(**starting_values(scenario, resolved)[1]))
+    with muted():
+        return compare(
+            y_true, dict(enumerate(scores.values())), scenario, resamples=0, **options
+        ).forecast
 
 
 def explorer_page(explorer: Explorer, reading: Sequence[str]) -> str:

@@ -26,6 +26,7 @@ from costsweep._core.spec.alert_rule import RULE_KEYWORDS
 from costsweep._core.spec.cost_range import CostRange, stated_form
 from costsweep._core.spec.costs import Costs, by_outcome, fixed_costs, has_array_costs
 from costsweep._core.spec.scenario import Scenario, columns_of, rule_of
+from costsweep._toolkit.forecast.result import Forecast, describe_forecast
 from costsweep._toolkit.plots import style
 
 _DASHES = ((), (8, 4), (2, 3), (9, 3, 2, 3), (14, 5), (2, 7), (5, 2))
@@ -67,6 +68,7 @@ def write_page(
     title: str | None,
     snippets: dict[str, Any],
     pooling: Pooling | None,
+    forecast: Forecast | None,
 ) -> str:
     """Return the page's HTML, with its data and scripts inline."""
     rule, totals = rule_of(scenario), resolved.totals
@@ -96,6 +98,7 @@ def write_page(
         "hasEpisodes": scenario.episode is not None,
         "rank": rank,
         "pooled": _describe_pooling(pooling, units),
+        "forecast": forecast and describe_forecast(forecast, "it", cases, resolved.size),
         "recipes": {name: x for name, x in snippets.items() if name != "reading"},
         "charts": _empty_charts(len(models), rank),
     }

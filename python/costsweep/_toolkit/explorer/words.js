@@ -99,6 +99,14 @@ function describeReweighting(state, data) {
     `${percent((low + high) / 2, 4)} are.${range}`;
 }
 
+/** The forecast needs the rows themselves, so the page has it only for the view that it opens on. */
+function describeForecast(state, { forecast, start }) {
+  const caveat = "The figures below are from the cases that made the choice, which flatter it.";
+  if (!forecast) return caveat;
+  const isFirstView = Object.keys(start).every((x) => String(state[x]) === String(start[x]));
+  return `${isFirstView ? forecast : "For this view's forecast, freeze it as a policy."} ${caveat}`;
+}
+
 /** Paragraphs, of which the first is the answer. */
 export function describe(found, scenario, state, data) {
   const limits = listing(found.binding.map((name) => describeLimit(name, state, data)));
@@ -115,6 +123,7 @@ export function describe(found, scenario, state, data) {
     : `No limit holds the choice back${data.hasBudget ? ", beyond each period's budget" : ""}.`;
   return [
     describeChoice(found.winner, data),
+    describeForecast(state, data),
     `${describeCounts(found.winner, scenario, data)} ${describeCost(found, scenario, data)}`,
     `${describeRunnerUp(found, scenario, data)} ${held}`.trim(),
     reweighting,

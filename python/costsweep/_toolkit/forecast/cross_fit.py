@@ -46,6 +46,7 @@ class Search(NamedTuple):
     ranking: SavingRanker | None
     clusters: Array | None  # as the user gave them, with a number for each row
     tail: float | None  # the chance of being wrong, if limits must hold with confidence
+    seed: int
     threads: int | None
 
 
@@ -54,7 +55,6 @@ def forecast_for(
     priorities: Any,
     point: Point,
     scenario: ResolvedScenario,
-    seed: int,
     confidence: float = 0.95,
 ) -> Forecast | None:
     """Forecast the outcome of a search's winner, given its priorities and its chosen point.
@@ -65,7 +65,7 @@ def forecast_for(
     if rows.rule:
         clusters = rows.rule.whole_units(clusters)
     deals = _count_deals(search, scenario)
-    if not (folds := Folds(rows.targets, clusters, deals, seed)):
+    if not (folds := Folds(rows.targets, clusters, deals, search.seed)):
         return None
     winner = rows.scored(as_scores(priorities, "scores"))
     refits = _Refits(search, folds, winner, scenario)
@@ -91,7 +91,7 @@ def forecast_for(
 
 
 def _count_deals(search: Search, scenario: ResolvedScenario) -> int:
-    """Return how often to deal. A choice of threshold matters less with more rows; a model's not."""
+    """Return how often to deal. With more rows a threshold gets steadier, but a winner may not."""
     if len(search.models) > 1:
         return _MOST_DEALS
     negatives, positives = scenario.totals.negatives, scenario.totals.positives

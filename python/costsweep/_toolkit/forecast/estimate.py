@@ -25,7 +25,7 @@ _TOTALS, _FLAGGED = [WEIGHT, ERROR_COST], [FLAGGED_WEIGHT, FLAGGED_ERROR_COST]
 # optimism falls as the square root of the rows for a choice of model, and faster for a threshold.
 _SHARE_OF_OPTIMISM = (1 - 1 / FOLDS_A_DEAL) ** 0.5
 # The optimism is itself uncertain, by about this share of it. It was chosen in simulations.
-_DOUBT_IN_OPTIMISM = 0.0
+_DOUBT_IN_OPTIMISM = 1 / 3
 # A step along the imaginary axis gives a derivative with no loss of precision.
 _STEP = 1e-30
 _STEPS = 1j * _STEP * np.eye(10).reshape(10, 2, 5)

@@ -18,6 +18,7 @@ from costsweep._core.formatting import (
 )
 from costsweep._core.measures.point import OperatingPoint
 from costsweep._core.measures.result import Result
+from costsweep._toolkit.intervals.bootstrap import PointIntervals
 from costsweep._toolkit.intervals.interval import Interval
 
 CASES = 10_000  # rates are written for so many
@@ -32,6 +33,8 @@ MEMBERS = {
     "alert_rate": "alert rate",
 }
 IN_MONEY = ("cost", "saving")
+# A figure is off its forecast only by more than chance, and by more than this share of it.
+_LEAST_GAP_IN_COST, _LEAST_GAP_IN_OTHERS = 1e-9, 0.25
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -80,13 +83,18 @@ class Forecast(Result):
         return [Grid(header, rows), f"It allows for {_describe_choice(self)}."]
 
 
-def describe_forecast(forecast: Forecast, subject: str = "it", unit: str = "cases") -> str:
-    """Say what the policy should cost on new rows. ``subject`` names it, and ``unit`` the rows."""
-    cost, low, high = _written_cost(forecast)
+def describe_forecast(
+    forecast: Forecast, subject: str = "it", unit: str = "cases", size: float | None = None
+) -> str:
+    """Say what the policy should cost on new rows. ``subject`` names it, and ``unit`` the rows.
+
+    With a ``size``, the cost is a total for that many rows, and not a rate.
+    """
+    cost, low, high = _written_cost(forecast, size=size or CASES)
+    rows, each = ("as many new", "in all") if size else ("new", _cost_unit(forecast, unit))
     return (
-        f"On new {unit}, {subject} is forecast to cost {cost} {_cost_unit(forecast, unit)} "
-        f"({_level(forecast)} interval: {low} to {high}). That allows for "
-        f"{_describe_choice(forecast)}."
+        f"On {rows} {unit}, {subject} is forecast to cost {cost} {each} ({_level(forecast)} "
+        f"interval: {low} to {high}). That allows for {_describe_choice(forecast)}."
     )
 
 
@@ -105,35 +113,42 @@ def describe_forecast_alerts(forecast: Forecast, unit: str = "cases") -> list[st
 
 
 def describe_agreement(
-    forecast: Forecast, point: OperatingPoint, noise: float, unit: str = "cases"
+    forecast: Forecast,
+    point: OperatingPoint,
+    intervals: PointIntervals | None,
+    noise: float,
+    unit: str,
 ) -> str:
     """Say whether an outcome on new rows agrees with the forecast.
 
-    ``noise`` is the variance of a figure on those rows, over that on the rows that made it.
+    If the outcome has no ``intervals``, a figure's variance is taken to be ``noise`` times that of
+    the forecast.
     """
 
-    def is_off(name: str) -> bool:
-        interval, seen = getattr(forecast, name), getattr(point, name)
-        end = interval.high if seen > interval.estimate else interval.low
-        room = abs(end - interval.estimate) * math.sqrt(1 + noise)
-        return bool(abs(seen - interval.estimate) > room + 1e-9 * abs(seen))
+    def is_off(name: str, least: float) -> bool:
+        expected, seen = getattr(forecast, name), getattr(point, name)
+        gap, own = seen - expected.estimate, intervals and getattr(intervals, name)
+        room = (expected.high if gap > 0 else expected.low) - expected.estimate
+        own_room = seen - (own.low if gap > 0 else own.high) if own else room * math.sqrt(noise)
+        return bool(abs(gap) > max(math.hypot(room, own_room), least * abs(expected.estimate)))
 
     name = "cost" if forecast.cost else "normalized_cost"
+    seen, estimate = getattr(point, name), getattr(forecast, name).estimate
+    verdict = "agrees with the forecast, as far as chance can tell"
+    if is_off(name, _LEAST_GAP_IN_COST):
+        verdict = f"is {'above' if seen > estimate else 'below'} the forecast, beyond chance"
     expected, low, high = _written_cost(forecast)
-    seen = _written_cost(forecast, getattr(point, name))[0]
-    figures = f"{seen} {_cost_unit(forecast, unit)}, against a forecast of {expected}"
-    figures += f" ({low} to {high})"
-    if not is_off(name):
-        return f"The cost agrees with the forecast, as far as chance can tell: {figures}."
-    side = "above" if getattr(point, name) > getattr(forecast, name).estimate else "below"
+    sentence = (
+        f"The cost {verdict}: {_written_cost(forecast, seen)[0]} {_cost_unit(forecast, unit)}, "
+        f"against a forecast of {expected} ({low} to {high})."
+    )
     moved = [
-        f"the {MEMBERS[x]} is {format_share(getattr(point, x))} for a forecast of "
+        f"the {MEMBERS[x]} is {format_share(getattr(point, x))} against "
         f"{format_share(getattr(forecast, x).estimate)}"
         for x in ("alert_rate", "precision", "recall")
-        if is_off(x)
+        if is_off(x, _LEAST_GAP_IN_OTHERS)
     ]
-    others = f" Other figures have moved too: {listing(moved)}." if moved else ""
-    return f"The cost is {side} the forecast by more than chance explains: {figures}.{others}"
+    return f"{sentence} Other figures are far from it: {listing(moved)}." if moved else sentence
 
 
 def _written(interval: Interval, write: Callable[[float], str] | None = None) -> list[str]:
@@ -141,11 +156,13 @@ def _written(interval: Interval, write: Callable[[float], str] | None = None) ->
     return list(map(write or format_share, (interval.estimate, interval.low, interval.high)))
 
 
-def _written_cost(forecast: Forecast, estimate: float | None = None) -> list[str]:
-    """Write the cost and its ends in `_cost_unit`, or another ``estimate`` in its place."""
+def _written_cost(
+    forecast: Forecast, estimate: float | None = None, size: float = CASES
+) -> list[str]:
+    """Write the cost of so many rows and its ends, or another ``estimate`` in its place."""
     cost = forecast.cost or forecast.normalized_cost
     figures = cost.estimate if estimate is None else estimate, cost.low, cost.high
-    return [format_amount(CASES * x) if forecast.cost else format_share(x) for x in figures]
+    return [format_amount(size * x) if forecast.cost else format_share(x) for x in figures]
 
 
 def _cost_unit(forecast: Forecast, unit: str) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Callable, Sequence
+from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,6 +30,7 @@ from costsweep._core.engine import (
     ScoredRows,
     Thresholds,
     resolve,
+    widest_gaps,
 )
 from costsweep._core.input.columns import Array, Floats
 from costsweep._core.measures.metrics import METRICS, metric_name
@@ -200,12 +202,15 @@ class PairedBootstrap:
         threads: int | None,
         advance: Advance,
         is_twin: Callable[[int], bool] = lambda _: False,
+        *,
+        is_picked: bool = False,
     ) -> tuple[list[Interval], list[Interval]]:
         """Return each model's interval, and that of its difference from the baseline.
 
         ``baseline`` is a model's index. If it is None, the list of differences is empty.
         ``is_twin`` says whether a model ranks the rows just as the baseline does, so that they
-        cannot differ. It is asked only where no resample tells them apart.
+        cannot differ. It is asked only where no resample tells them apart. If the baseline
+        ``is_picked`` for winning, the differences' intervals hold for all pairs of models at once.
         """
         models, metric = self._models, METRICS[self._metric]
         kernel_models = [model.resampled for model in models]
@@ -239,6 +244,7 @@ class PairedBootstrap:
         estimates = subtract_baseline(np.array([model.estimate for model in models]), baseline)
         gaps, differences = [], subtract_baseline(values, baseline)
         least, most = self._bounds
+        stretch = _for_all_pairs(values, self._resampling.confidence) if is_picked else 1
         for i, gap in enumerate(estimates.tolist()):
             reach, bounds = Reach(), (0.0, 0.0)
             if i != baseline and (gap or np.nan_to_num(differences[i]).any() or not is_twin(i)):
@@ -246,6 +252,8 @@ class PairedBootstrap:
                 reach = self._reach_of_gap(pair, differences[i])
                 greatest = max(ceiling, model_intervals[i].high, model_intervals[baseline].high)
                 bounds = _gaps_within((least, min(most, greatest)))
+            if stretch > 1 and math.isfinite(gap):
+                differences[i] = gap + stretch * (differences[i] - gap)
             gaps.append(
                 interval_of(
                     gap,
@@ -319,6 +327,24 @@ class PairedBootstrap:
                 interval_of(cost, values, self._resampling, spreads=spreads, reach=reach).high
             )
         return min(highs, default=math.inf)
+
+
+def _for_all_pairs(values: Floats, confidence: float) -> float:
+    """Return the factor by which one pair's interval must widen to hold for every pair at once.
+
+    ``values`` has a row for each model, with its metric in each resample.
+    """
+    is_finite = np.isfinite(values)
+    if len(values) < 3 or not is_finite.any():
+        return 1.0
+    finite = np.where(is_finite, values, 0)
+    means = finite.sum(axis=1, keepdims=True) / is_finite.sum(axis=1, keepdims=True).clip(min=1)
+    errors = np.where(is_finite, finite - means, 0)
+    if (greatest := abs(errors).max()) <= TOLERANCE * abs(means).max():
+        return 1.0
+    widest = widest_gaps((errors / greatest).astype(np.float32))
+    critical = float(np.quantile(widest, confidence, method="higher"))
+    return max(critical / NormalDist().inv_cdf((1 + confidence) / 2), 1.0)
 
 
 def _gaps_within(bounds: Bounds) -> Bounds:

@@ -322,7 +322,7 @@ def _classes(
     if not (is_clustered or scenario.has_row_costs or scenario.totals.weighted):
         return [_Class(total, x, x, 1.0) for total, x in zip(totals, scales, strict=True)]
     # Rounding drops the last bits of these sums, which depend on the order of the rows.
-    classes, shares = [], np.float32(units.class_shares(model, scenario.totals)).tolist()
+    classes, shares = [], np.array(units.class_shares(model, scenario.totals), np.float32).tolist()
     for total, (rows, *of_weight, squares, greatest, unit) in zip(totals, shares, strict=True):
         if not rows:
             row = scenario.size / (shares[0][0] + shares[1][0])

@@ -292,7 +292,13 @@ def _outcomes_by_group(
         ]
         outcomes = _outcomes(in_group, resampling, threads, advance)
         # Only all the rows' resamples are compared later, and every group's would fill the memory.
-        return [dataclasses.replace(x, _resampled=None) if x._resampled else x for x in outcomes]
+        # The forecast is for all the rows too.
+        return [
+            dataclasses.replace(x, _resampled=None, _forecast=None)
+            if x._resampled or x._forecast
+            else x
+            for x in outcomes
+        ]
 
     by_index = ByGroup(first.rows, groups, [x.model for x in replays], retuned=False).map(
         judge_group, resampling, first.resolve, threads

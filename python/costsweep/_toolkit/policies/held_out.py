@@ -45,7 +45,7 @@ from costsweep._core.spec.scenario import (
     prevalence_midpoint,
     rule_of,
 )
-from costsweep._toolkit.forecast.result import CASES, Forecast
+from costsweep._toolkit.forecast.result import CASES, Forecast, describe_agreement
 from costsweep._toolkit.intervals.bootstrap import PointIntervals
 from costsweep._toolkit.intervals.interval import Interval
 from costsweep._toolkit.policies.stored import Validation
@@ -333,11 +333,14 @@ def outcome_grid(title: str, outcomes: Mapping[Any, HeldOut], *, sizes: bool = F
     return Grid(list(columns), list(zip(*columns.values(), strict=True)))
 
 
-def describe_outcome(outcome: HeldOut, source: str | None = None) -> list[str]:
+def describe_outcome(
+    outcome: HeldOut, source: str | None = None, *, is_new: bool = True
+) -> list[str]:
     """Describe an outcome in short paragraphs, of which the first says what the policy flags.
 
     A page that has said that already passes ``source``, a sentence on where the rows come from. It
-    follows any assumed costs, which are those of other rows.
+    follows any assumed costs, which are those of other rows. If the rows are new, and are not
+    those that chose the policy, they are set against its forecast.
     """
     was_chosen = outcome._binding is not None
     parts = [_describe_threshold(outcome)] if source is None else []
@@ -365,7 +368,20 @@ def describe_outcome(outcome: HeldOut, source: str | None = None) -> list[str]:
         *_describe_cost_of_range(outcome),
         *_describe_drift(outcome),
         *_describe_intervals(outcome),
+        *(_describe_agreement(outcome) if is_new else ()),
     ]
+
+
+def _describe_agreement(outcome: HeldOut) -> list[str]:
+    """Say whether the outcome agrees with the forecast, if it is judged as that was made."""
+    forecast, validation = outcome._forecast, outcome._validation
+    is_unweighed = outcome._scenario.prevalence is not None and not outcome._observed
+    seen = outcome._observed[0] if outcome._observed else outcome.point
+    rarer = min(seen.tp + seen.fn, seen.fp + seen.tn)
+    if not (forecast and validation and validation.observed and rarer) or is_unweighed:
+        return []
+    noise, unit = min(validation.observed) / rarer, "rows" if outcome._episodes else "cases"
+    return [describe_agreement(forecast, outcome.point, outcome._intervals, noise, unit)]
 
 
 def describe_counts(outcome: HeldOut) -> list[str]:

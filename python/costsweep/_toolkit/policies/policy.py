@@ -45,7 +45,8 @@ from costsweep._toolkit.precision import Priorities, as_priorities, refuse_if_re
 class Policy(Result):
     """A model and a threshold, frozen: chosen by `select`, or stated with `Policy.at`.
 
-    Its methods take the model's scores, or a mapping or data frame that holds them by name.
+    Its methods take the model's scores, or a mapping or data frame that holds them by name. If it
+    was chosen from a matrix, they also take a matrix with the same columns.
 
     Attributes
     ----------
@@ -150,7 +151,7 @@ class Policy(Result):
         ndarray or bool
             True means flagged.
         """
-        column = scores_of(self.model, scores)
+        column = self._own_scores(scores)
         if is_number(column):
             row = single_row(rule_of(self.scenario), self._ranking_costs, cost_data, earlier)
             return bool(self.predict(np.atleast_1d(column), cost_data=row, earlier=earlier)[0])
@@ -174,7 +175,7 @@ class Policy(Result):
         ndarray or float
             A score is rounded to the precision in which the policy compares it.
         """
-        column = scores_of(self.model, scores)
+        column = self._own_scores(scores)
         if is_number(column):
             row = single_row(None, self._ranking_costs, cost_data, None)
             return self.priority(np.atleast_1d(column), cost_data=row)[0]
@@ -343,7 +344,7 @@ class Policy(Result):
         """
         refuse_rule(self.scenario, "An audit", only_with="episode")
         return monitor_decisions(
-            self._decide(scores_of(self.model, scores), cost_data),
+            self._decide(self._own_scores(scores), cost_data),
             self.scenario,
             self._validation.size if self._validation else None,
             y_true=y_true,
@@ -421,6 +422,9 @@ class Policy(Result):
         # A policy that was stored with no precision decides as one of float64 does.
         return self._risks, self._precision or "float64"
 
+    def _own_scores(self, scores: Any) -> Any:
+        return scores_of(self.model, scores, self._validation and self._validation.columns)
+
     def _decide(self, column: Any, cost_data: Any) -> Decisions:
         """Turn the model's scores into priorities, to compare with the threshold."""
         name, validation = argument_name(self.model), self._validation
@@ -439,7 +443,7 @@ class Policy(Result):
 
     def _decide_on(self, rows: Rows, scores: Any) -> Decisions:
         """Find the model's scores, check them against labelled rows, and decide."""
-        column = scores_of(self.model, scores)
+        column = self._own_scores(scores)
         rows.check_scores(column, argument_name(self.model))
         return self._decide(column, rows.cost_data)
 

@@ -15,7 +15,6 @@ from costsweep._core.engine import (
     TOLERANCE,
     ConfusionCurve,
     Criterion,
-    Point,
     ResolvedScenario,
     Rows,
     Totals,
@@ -43,7 +42,6 @@ from costsweep._core.spec.costs import refuse_array_costs
 from costsweep._core.spec.scenario import Scenario, ScenarioLike, as_scenario, refuse_rule, rule_of
 from costsweep._toolkit.calibration import Risks, ranked_by
 from costsweep._toolkit.forecast.cross_fit import Search, forecast_for
-from costsweep._toolkit.forecast.result import Forecast
 from costsweep._toolkit.intervals.resampling import draw_seeds
 from costsweep._toolkit.policies.policy import Policy
 from costsweep._toolkit.policies.schedule import make_schedule
@@ -155,7 +153,7 @@ def select(
         return Candidate(model, restricted or curve, resolved, y_score, risks, at_middle)
 
     tail = confidence and confidence.tail
-    search = Search(rows, models, metric, criterion, ranking, codes, tail, threads)
+    search = Search(rows, models, metric, criterion, ranking, codes, tail, fold_seed, threads)
     return choose_policy(
         map(candidate, models),
         scenario,
@@ -164,7 +162,7 @@ def select(
         lambda model: scale_of(models[model], argument_name(model)),
         criterion,
         confidence,
-        lambda x, point: forecast_for(search, x.scores, point, x.scenario, fold_seed),
+        search,
     )
 
 
@@ -241,9 +239,12 @@ def choose_policy(
     scale_of: Callable[[ModelName], Scale],
     criterion: Criterion = Criterion.COST,
     confidence: LimitConfidence | None = None,
-    forecast: Callable[[Candidate, Point], Forecast | None] = lambda *_: None,
+    search: Search | None = None,
 ) -> Policy:
-    """Freeze the best candidate at its best threshold. ``metric`` is None for a lone model."""
+    """Freeze the best candidate at its best threshold. ``metric`` is None for a lone model.
+
+    The policy has a forecast only if the ``search`` is given.
+    """
     limits = limits_of(scenario)
     leader = _leader(candidates, scenario, metric, confidence)
     model, curve, resolved, _, risks, at_middle = leader
@@ -257,7 +258,9 @@ def choose_policy(
     middle = resolved.at_middle and (at_middle or curve).best_point(resolved.at_middle, criterion)
     of_cost, of_middle = (x.threshold if x else None for x in (cheapest, middle))
     observed = resolved.totals.positives, resolved.totals.negatives
-    validation = Validation(*totals, binding, tuple(ends), of_cost, of_middle, observed)
+    names = list(search.models) if search else []
+    columns = len(names) if len(names) > 1 and names == list(range(len(names))) else None
+    validation = Validation(*totals, binding, tuple(ends), of_cost, of_middle, observed, columns)
     schedule = None
     if isinstance(scenario.costs, CostRange):
         hull = curve.query(resolved, feasible_hull=True, within_costs=True).feasible_hull
@@ -284,7 +287,7 @@ def choose_policy(
         rank,
         risks,
         precision,
-        forecast(leader, best),
+        search and forecast_for(search, leader.scores, best, resolved),
     )
 
 

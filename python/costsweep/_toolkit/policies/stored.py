@@ -38,6 +38,7 @@ _POLICY_KEYS = (
 )
 _VALIDATION_KEYS = (
     *("positives", "negatives", "binding", "scores", "cheapest", "at_middle", "observed"),
+    "columns",
 )
 _FORECAST_INTERVALS = ("cost", "saving", "normalized_cost", "precision", "recall", "alert_rate")
 _INTERVAL_KEYS = ("estimate", "low", "high", "confidence")
@@ -62,6 +63,7 @@ class Validation(NamedTuple):
     cheapest: float | None  # the threshold of least cost, if another criterion chose
     at_middle: float | None  # the threshold for the middle of a range of prevalence alone
     observed: tuple[float, ...] | None  # the positives and the negatives as they were
+    columns: int | None  # how many models there were, if they were named by their positions
 
     @property
     def size(self) -> float:
@@ -100,6 +102,8 @@ def _read_policy_fields(document: dict[str, Any]) -> dict[str, Any]:
     model, scenario = document["model"], _read_scenario(document["scenario"])
     _require(type(model) in (str, int, type(None)), "model is not a name")
     validation = _read_validation(document["validation"], scenario)
+    if validation and validation.columns is not None:
+        _require(model in range(validation.columns), "model is not one of the columns")
     return {
         "model": model,
         "threshold": _read_number(document["threshold"], "threshold"),
@@ -179,7 +183,11 @@ def _read_validation(stored: Any, scenario: Scenario) -> Validation | None:
     cheapest, at_middle = (
         None if stored[x] is None else _read_number(stored[x], x) for x in ("cheapest", "at_middle")
     )
-    return Validation(positives, negatives, tuple(binding), ends, cheapest, at_middle, observed)
+    columns = stored["columns"]
+    _require(columns is None or type(columns) is int, "columns is not a count")
+    return Validation(
+        positives, negatives, tuple(binding), ends, cheapest, at_middle, observed, columns
+    )
 
 
 def _read_schedule(stored: Any, scenario: Scenario, validation: Validation | None) -> Any:

@@ -30,6 +30,7 @@ from costsweep._core.input.columns import (
 from costsweep._core.measures.functions import best_point
 from costsweep._core.messages import Column
 from costsweep._core.spec.scenario import Scenario, ScenarioLike, as_scenario, columns_of, rule_of
+from costsweep._toolkit.migrations import upgrade_tuned_classifier
 from costsweep._toolkit.policies.select import select
 from costsweep._toolkit.sklearn.folds import (
     check_pooled_periods,
@@ -71,6 +72,9 @@ class CostTunedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
     ----------
     threshold_ : float
         The least score of the positive class that is flagged. ``inf`` flags nobody.
+    forecast_ : Forecast or None
+        What that threshold will do on new rows, allowing for its choice. Any ``groups`` count as
+        clusters. It is None if a class is in fewer than five rows or groups.
     estimator_ : classifier
         Fitted on all the rows.
     classes_ : ndarray
@@ -165,7 +169,9 @@ class CostTunedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
                 "probability of exactly 0 or 1, so no threshold on its probabilities can part "
                 "them. Scale the features, regularise it, or wrap it in CalibratedClassifierCV."
             )
-        self.threshold_ = select(y[pooled], scores, scenario, **options).threshold
+        clusters = None if rows.rule else _clusters_of(pooled, split_params.get("groups"))
+        policy = select(y[pooled], scores, scenario, clusters=clusters, **options)
+        self.threshold_, self.forecast_ = policy.threshold, policy.forecast
 
         self.estimator_ = clone(self.estimator).fit(X, y, **fit_params)
         self.classes_, self._positive = classes, positive
@@ -225,6 +231,9 @@ class CostTunedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
             .add(splitter=self.cv, method_mapping=MethodMapping().add(caller="fit", callee="split"))
         )
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(upgrade_tuned_classifier(state))
+
     def __sklearn_tags__(self) -> Any:
         tags, inner = super().__sklearn_tags__(), get_tags(self.estimator).input_tags
         tags.classifier_tags.multi_class = False
@@ -269,6 +278,13 @@ def _binary_target(y: Any) -> Array:
     if len(np.unique(labels)) < 2:
         raise ValueError(f"y has {len(labels)} samples and at most one class, but needs both.")
     return labels
+
+
+def _clusters_of(pooled: Array, groups: Any) -> Array | None:
+    """Return what keeps pooled rows together: their groups, or themselves if the splits repeat."""
+    if groups is not None and len(set(own := np.asarray(groups)[pooled])) > 1:
+        return np.asarray(own)
+    return pooled if np.bincount(pooled).max() > 1 else None
 
 
 def _positive_class(classes: Array, pos_label: Any) -> Any:
