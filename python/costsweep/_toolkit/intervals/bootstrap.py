@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Callable, Sequence
-from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -72,6 +71,8 @@ _MEMBER_OF = {
 }
 # The members of a frozen outcome that the kernel measures.
 _MEASURED = ("cost", "normalized_cost", "precision", "alert_rate", "recall")
+# A deviation's degrees of freedom, over the cube root of the rarer class. Simulations chose it.
+_FREEDOM = 4
 _LEAST_T = 1e-6  # below it, the normalized cost is too blind to false alarms to give their rate
 
 
@@ -244,7 +245,7 @@ class PairedBootstrap:
         estimates = subtract_baseline(np.array([model.estimate for model in models]), baseline)
         gaps, differences = [], subtract_baseline(values, baseline)
         least, most = self._bounds
-        stretch = _for_all_pairs(values, self._resampling.confidence) if is_picked else 1
+        deviations = self._for_all_pairs(values) if is_picked else 0
         for i, gap in enumerate(estimates.tolist()):
             reach, bounds = Reach(), (0.0, 0.0)
             if i != baseline and (gap or np.nan_to_num(differences[i]).any() or not is_twin(i)):
@@ -252,8 +253,6 @@ class PairedBootstrap:
                 reach = self._reach_of_gap(pair, differences[i])
                 greatest = max(ceiling, model_intervals[i].high, model_intervals[baseline].high)
                 bounds = _gaps_within((least, min(most, greatest)))
-            if stretch > 1 and math.isfinite(gap):
-                differences[i] = gap + stretch * (differences[i] - gap)
             gaps.append(
                 interval_of(
                     gap,
@@ -263,9 +262,31 @@ class PairedBootstrap:
                     splits=splits[i] + splits[baseline],
                     bounds=bounds,
                     reach=reach,
+                    deviations=deviations,
                 )
             )
         return model_intervals, gaps
+
+    def _for_all_pairs(self, values: Floats) -> float:
+        """Return how many standard deviations hold the error in every pair's gap at once.
+
+        ``values`` has a row for each model, with its metric in each resample. A lone pair needs no
+        allowance, and gets 0.
+        """
+        is_finite, totals = np.isfinite(values), self._scenario.totals
+        if len(values) < 3 or not self._scenario.has_both_classes:
+            return 0.0
+        finite = np.where(is_finite, values, 0)
+        means = finite.sum(axis=1, keepdims=True) / is_finite.sum(axis=1, keepdims=True).clip(min=1)
+        errors = np.where(is_finite, finite - means, 0)
+        if (greatest := abs(errors).max()) <= TOLERANCE * abs(means).max():
+            return 0.0
+        widest = widest_gaps((errors / greatest).astype(np.float32))
+        z = float(np.quantile(widest, self._resampling.confidence, method="higher"))
+        # The deviations are themselves estimates, which matters this far out. So z becomes a t.
+        rarer = min(totals.positives, totals.negatives) / (totals.positives + totals.negatives)
+        rows = max(self._units.rows, self._units.draws)
+        return z + z * (z * z + 1) / (4 * _FREEDOM * max(rarer * rows, 1) ** (1 / 3))
 
     def _reach(self, model: _BootstrapModel, values: Floats) -> Reach:
         """Return how far unseen rows could move one model's metric."""
@@ -327,24 +348,6 @@ class PairedBootstrap:
                 interval_of(cost, values, self._resampling, spreads=spreads, reach=reach).high
             )
         return min(highs, default=math.inf)
-
-
-def _for_all_pairs(values: Floats, confidence: float) -> float:
-    """Return the factor by which one pair's interval must widen to hold for every pair at once.
-
-    ``values`` has a row for each model, with its metric in each resample.
-    """
-    is_finite = np.isfinite(values)
-    if len(values) < 3 or not is_finite.any():
-        return 1.0
-    finite = np.where(is_finite, values, 0)
-    means = finite.sum(axis=1, keepdims=True) / is_finite.sum(axis=1, keepdims=True).clip(min=1)
-    errors = np.where(is_finite, finite - means, 0)
-    if (greatest := abs(errors).max()) <= TOLERANCE * abs(means).max():
-        return 1.0
-    widest = widest_gaps((errors / greatest).astype(np.float32))
-    critical = float(np.quantile(widest, confidence, method="higher"))
-    return max(critical / NormalDist().inv_cdf((1 + confidence) / 2), 1.0)
 
 
 def _gaps_within(bounds: Bounds) -> Bounds:

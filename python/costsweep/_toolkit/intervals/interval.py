@@ -75,6 +75,7 @@ def interval_of(
     bounds: tuple[float, float] = (-math.inf, math.inf),
     ceiling: float = math.inf,
     reach: Reach = _NO_REACH,
+    deviations: float = 0,
 ) -> Interval:
     """Return Efron's BCa interval, widened where it is known to be too narrow.
 
@@ -90,7 +91,7 @@ def interval_of(
     for a bootstrap-t interval. Widening stops at ``ceiling``, and no end passes ``bounds``.
 
     ``reach`` adds to each side as independent errors add, but not to BCa's own widening for skew,
-    which has the same cause.
+    which has the same cause. Each side spans at least so many standard ``deviations``.
 
     Each of ``splits`` marks the resamples that are across a jump in the statistic. Unless they
     are very few, the population may be on either side, so the result spans both sides' intervals.
@@ -113,8 +114,9 @@ def interval_of(
                 low, high = min(low, least), max(high, most)
         if not math.isfinite(estimate) or not len(finite):
             return low, high
-        if resampling.has_too_few:  # so few clusters have too few distinct resamples for a tail
-            margin = _NORMAL.inv_cdf(tails[1]) * deviation_of(finite)
+        # So few clusters have too few distinct resamples for a tail.
+        if multiple := max(deviations, resampling.has_too_few * _NORMAL.inv_cdf(tails[1])):
+            margin = multiple * deviation_of(finite)
             low, high = min(low, estimate - margin), max(high, estimate + margin)
         if widening := for_few_units(resampling.units, confidence) - 1:
             low, high, least, most = (
