@@ -36,7 +36,7 @@ SETTINGS = {
 
 class Borrowers:
     def __init__(self):
-        table = read_credit().sample(TRAINING + POPULATION, random_state=0)
+        table = read_credit().drop(columns="id").sample(TRAINING + POPULATION, random_state=0)
         y, X = table.pop("SeriousDlqin2yrs").to_numpy(), table.to_numpy(float)
         options = {"feature_pre_filter": False, "max_bin": 63, "verbose": -1}
         self.training = lightgbm.Dataset(X[:TRAINING], y[:TRAINING], params=options)

@@ -13,7 +13,7 @@ import costsweep as cs
 from cases import simulate
 from costsweep._core import progress
 from costsweep._core.measures.metrics import METRICS
-from costsweep._toolkit.intervals.interval import _for_few_units, interval_of
+from costsweep._toolkit.intervals.interval import for_few_units, interval_of
 from costsweep._toolkit.intervals.resampling import Resampling
 
 FIXED = cs.Costs(fp=1, fn=9)
@@ -272,7 +272,7 @@ except KeyboardInterrupt:
 def test_few_units_widen_an_interval_by_students_t(units, confidence):
     level = (1 + confidence) / 2
     expected = stats.t.ppf(level, units - 1) / stats.norm.ppf(level) * (units / (units - 1)) ** 0.5
-    assert _for_few_units(units, confidence) == pytest.approx(expected, rel=1e-4)
+    assert for_few_units(units, confidence) == pytest.approx(expected, rel=1e-4)
 
 
 def test_intervals_from_five_periods_cover():
