@@ -64,7 +64,8 @@ def test_rapidstats_bootstrap(ratio, report):
     report(TABLE, "rapidstats roc_auc", "2 threads", each)
 
 
-def test_suite(ratio, report):
+@pytest.mark.parametrize("tune", ["same_rows", "other_folds"])
+def test_suite(ratio, report, tune):
     datasets = {}
     for seed in range(10):
         y_true, scores = models(ROWS, 20, seed)
@@ -75,28 +76,31 @@ def test_suite(ratio, report):
             for y_score in scores.values():
                 cs.partial_voros_score(y_true, y_score, SCENARIO, threads=1)
 
-    share = ratio(lambda: cs.compare_suite(datasets, SCENARIO, threads=1), one_by_one, rounds=9)
     report(
         "20 models on 10 data sets of 10⁵ rows, 1 thread",
-        "compare_suite",
+        f"compare_suite, {tune}",
         "over 200 partial_voros_score calls",
-        share,
+        ratio(
+            lambda: cs.compare_suite(datasets, SCENARIO, tune=tune, threads=1), one_by_one, rounds=9
+        ),
     )
 
 
+@pytest.mark.parametrize("metric", ["best_cost", "partial_voros"])
 @pytest.mark.parametrize("folds", [10, 100, 1000])
 @pytest.mark.parametrize("limits", [{}, {"min_precision": 0.5}], ids=["no limit", "min_precision"])
-def test_suite_of_many_folds(ratio, report, folds, limits):
+def test_suite_of_many_folds(ratio, report, folds, limits, metric):
     y_true, scores = models(1000 * folds, 2, 0)
     parts = [(y_true[i::folds], dict(enumerate(scores[i::folds].T))) for i in range(folds)]
-    scenario = cs.Scenario(cs.Costs(fp=1, fn=9), **limits)
+    costs = cs.Costs(fp=1, fn=9) if metric == "best_cost" else cs.CostRange(fn_to_fp=(3, 30))
+    scenario = cs.Scenario(costs, **limits)
 
     def tuned_on(rows):
         return lambda: cs.compare_suite({"a": parts, "b": parts}, scenario, tune=rows, threads=1)
 
     report(
         "folds of 1,000 rows: other_folds over same_rows",
-        ", ".join(limits) or "no limit",
+        f"{metric}, {', '.join(limits) or 'no limit'}",
         f"{folds} folds",
         ratio(tuned_on("other_folds"), tuned_on("same_rows"), rounds=3),
     )

@@ -151,6 +151,23 @@ def test_a_model_keeps_its_colour_whatever_its_rank():
     assert colour_at(ax, 7, 0.8 * ax.get_ylim()[0]) == find_model(ax, strip.models[0]).get_color()
 
 
+@pytest.mark.parametrize("baseline", [None, "weak"])
+def test_mean_ranks_joins_the_models_that_cannot_be_told_from_the_best(baseline):
+    rng, y_true = np.random.default_rng(0), np.arange(400) < 100
+    skills = {"one": 2, "its equal": 2, "weak": 1, "weaker": 0.3}
+    datasets = {
+        i: (y_true, {x: rng.normal(skill * y_true) for x, skill in skills.items()})
+        for i in range(12)
+    }
+    suite = cs.compare_suite(datasets, None, baseline=baseline)
+    ax = draw(plot.mean_ranks, suite)
+    dots = [find_model(ax, x) for x in suite.model]
+    assert [x.get_marker() for x in dots] == ["D", "o", "o", "o"]
+    assert [x.get_markerfacecolor() == "white" for x in dots] == [False, True, False, False]
+    (bars,) = ax.collections
+    assert bars.get_segments()[-1].tolist() == [[suite.mean_rank[0], 1], [suite.mean_rank[1], 1]]
+
+
 def find_model(ax, name):
     (line,) = (x for x in ax.lines if x.get_label() == name)
     return line

@@ -1,4 +1,4 @@
-// Measures, and models' standings on all the rows or in each group.
+// Measures, models' standings on all the rows or in each group, and thresholds from other folds.
 #include <pybind11/native_enum.h>
 
 #include <memory>
@@ -9,6 +9,8 @@
 
 #include "bindings/table.hpp"
 #include "kernel/compare/groups.hpp"
+#include "kernel/compare/held_out.hpp"
+#include "kernel/forecast/dealt_rows.hpp"
 
 namespace costsweep {
 namespace {
@@ -138,10 +140,55 @@ auto compare_groups(const GroupedRows& rows, std::size_t first, std::size_t coun
     return standings;
 }
 
+OtherFolds given_folds(const std::vector<CurvePointer>& curves) {
+    std::vector<FoldPoints> folds;
+    for (const CurvePointer& curve : curves) {
+        if (!curve) throw py::value_error("each fold needs a curve");
+        folds.push_back(listed_points(*curve));
+    }
+    return OtherFolds(std::move(folds));
+}
+
+OtherFolds dealt_folds(const DealtRows& rows, const ScoredRows& model) {
+    rows.check_suits(model);
+    if (rows.folds->are_divided()) throw py::value_error("each row must be in one fold");
+    return OtherFolds(dealt_points(
+        {kFoldsADeal, rows.folds->slots(0), rows.error_cost, rows.has_refunds}, model));
+}
+
+HeldOutPath path_of(const OtherFolds& folds, const OtherFolds::Scenarios& scenarios,
+                    const Resolved& pooled, std::pair<double, double> slopes) {
+    return held_out_path(folds, scenarios, pooled, {slopes.first, slopes.second});
+}
+
+void bind_other_folds(py::module_& module) {
+    py::class_<DealtRows>(module, "DealtRows", py::is_final())
+        .def(py::init(
+                 [](const Shared<Folds>& folds, const ScoredRows& model, const Resolved& scenario) {
+                     return without_gil([&] { return DealtRows(folds, model, scenario); });
+                 }),
+             "folds"_a.none(false), "model"_a, "scenario"_a)
+        .def_property_readonly("training", [](const DealtRows& x) { return x.training; });
+    py::class_<HeldOutPath>(module, "HeldOutPath", py::is_final())
+        .def_property_readonly("slopes", [](const HeldOutPath& x) { return to_array(x.slopes); })
+        .def_property_readonly("tp", [](const HeldOutPath& x) { return to_array(x.tp); })
+        .def_property_readonly("fp", [](const HeldOutPath& x) { return to_array(x.fp); })
+        .def_readonly("folds_without_choice", &HeldOutPath::folds_without_choice)
+        .def_readonly("breaks_limit", &HeldOutPath::breaks_limit)
+        .def("volume", held_out_volume, "pooled"_a, ReleaseGil());
+    py::class_<OtherFolds>(module, "OtherFolds", py::is_final())
+        .def_static("given", given_folds, "curves"_a, ReleaseGil())
+        .def_static("dealt", dealt_folds, "rows"_a, "model"_a, ReleaseGil())
+        .def("outcomes", &OtherFolds::outcomes, "scenarios"_a, "criterion"_a, ReleaseGil())
+        .def("path", path_of, "scenarios"_a, "pooled"_a, "slopes"_a, ReleaseGil())
+        .def("raised_to_limits", raised_to_limits, "thresholds"_a, "pooled"_a, ReleaseGil());
+}
+
 }  // namespace
 
 void bind_compare(py::module_& module) {
     bind_measures(module);
+    bind_other_folds(module);
     py::class_<Standings>(module, "Standings", py::is_final())
         .def(py::init<const Resolved&>(), "scenario"_a)
         .def_static("columns", columns_of, "parts"_a, "models"_a)

@@ -6,7 +6,6 @@
 
 #include "bindings/table.hpp"
 #include "kernel/bootstrap/robust_confidence.hpp"
-#include "kernel/compare/other_folds.hpp"
 #include "kernel/curve/contenders.hpp"
 #include "kernel/curve/table.hpp"
 #include "kernel/metrics/confidence.hpp"
@@ -199,8 +198,6 @@ void bind_curves(py::module_& module) {
         .def_static("from_counts", from_counts, "table"_a, "totals"_a, "threads"_a = 1,
                     "without_rule"_a = py::none(), py::keep_alive<0, 1>(), py::keep_alive<0, 4>())
         .def_static("merge", merge, "parts"_a, "totals"_a, "pruned"_a)
-        .def_static("best_on_other_folds", best_on_other_folds, "curves"_a, "scenarios"_a,
-                    ReleaseGil())
         .def(
             "with_hull_tree",
             [](const CurvePointer& curve, const Resolved& scenario) {

@@ -102,7 +102,7 @@ def main(folder):
         plot.reliability: (calibrations, {}),
         plot.limit_map: (cs.limit_map(y_true, scores, SCENARIO.costs, **limits), {}),
         plot.differences: (comparison, {}),
-        plot.mean_ranks: (cs.compare_suite(hospitals, SCENARIO, baseline="lab results"), {}),
+        plot.mean_ranks: (cs.compare_suite(hospitals, SCENARIO), {}),
     }
     for draw, (result, options) in pictures.items():
         height = {plot.roc: 5.6, plot.differences: 3, plot.mean_ranks: 3}.get(draw, 4.6)

@@ -487,14 +487,6 @@ class ConfusionCurve:
     @staticmethod
     def merge(parts: Sequence[PartialSummary], totals: Totals, pruned: bool) -> ConfusionCurve:
         """Join the parts into a curve with only the thresholds that their evaluation needs."""
-    @staticmethod
-    def best_on_other_folds(
-        curves: Sequence[ConfusionCurve], scenarios: Sequence[ResolvedScenario]
-    ) -> list[float | None]:
-        """Return for each curve the cheapest feasible threshold on the sum of the others, if any.
-
-        Each curve's scenario must be resolved on the other curves' totals.
-        """
     def with_hull_tree(self, scenario: ResolvedScenario) -> ConfusionCurve:
         """Return a curve that answers quickly under this scenario's costs and any limits."""
     def with_confidence(self, scenario: ResolvedScenario, tail: float) -> ConfusionCurve:
@@ -657,6 +649,58 @@ class Measure:
     @property
     def criterion(self) -> Criterion | None: ...
     def value(self, curve: ConfusionCurve, scenario: ResolvedScenario) -> float: ...
+
+@final
+class DealtRows:
+    """Rows that were dealt into folds, with what all the models on them share."""
+
+    def __init__(self, folds: Folds, model: ScoredRows, scenario: ResolvedScenario) -> None: ...
+    @property
+    def training(self) -> list[ResolvedScenario | None]:
+        """The scenario on each fold's other folds, or None if it cannot apply to them."""
+
+@final
+class HeldOutPath:
+    """The folds' pooled point as the costs vary. Point i holds from slope i to slope i + 1."""
+
+    @property
+    def slopes(self) -> _Floats: ...
+    @property
+    def tp(self) -> _Floats: ...
+    @property
+    def fp(self) -> _Floats: ...
+    @property
+    def folds_without_choice(self) -> int:
+        """How many folds' others have no feasible threshold. All their rows count as wrong."""
+    @property
+    def breaks_limit(self) -> bool: ...
+    def volume(self, pooled: ResolvedScenario) -> float:
+        """Return the mean share of the feasible region that costs at least as much as the point."""
+
+@final
+class OtherFolds:
+    """One model's curves on several folds, each of which takes its thresholds from the others.
+
+    Each of the ``scenarios`` is resolved on one fold's others, and ``pooled`` on all the folds.
+    """
+
+    @staticmethod
+    def given(curves: Sequence[ConfusionCurve]) -> OtherFolds: ...
+    @staticmethod
+    def dealt(rows: DealtRows, model: ScoredRows) -> OtherFolds: ...
+    def outcomes(
+        self, scenarios: Sequence[ResolvedScenario], criterion: Criterion
+    ) -> list[Point | None]:
+        """Return each fold's point at the best feasible threshold of the others, if any."""
+    def path(
+        self,
+        scenarios: Sequence[ResolvedScenario],
+        pooled: ResolvedScenario,
+        slopes: tuple[float, float],
+    ) -> HeldOutPath:
+        """Pool the folds' points at the others' cheapest feasible thresholds, over some slopes."""
+    def raised_to_limits(self, thresholds: Sequence[float], pooled: ResolvedScenario) -> Point:
+        """Pool the folds' points, with the lowest thresholds raised until the limits hold."""
 
 @final
 class Standings:

@@ -4,9 +4,17 @@ import numpy as np
 import pytest
 
 import costsweep as cs
-from costsweep._core.engine import ConfusionCurve, Criterion, Rows, Table, Totals, resolve
+from costsweep._core.engine import (
+    ConfusionCurve,
+    Criterion,
+    OtherFolds,
+    Rows,
+    Table,
+    Totals,
+    resolve,
+)
 from costsweep._core.errors import muted
-from costsweep._toolkit.comparisons import suite
+from costsweep._toolkit.comparisons.other_folds import _totals_of_others
 from streams import PER_ROW, RULES, simulated
 
 FIXED = cs.Costs(fp=1, fn=5)
@@ -33,13 +41,13 @@ LIMITS = [
 def sorted_fold(y_true, y_score, scenario, columns=None):
     with muted():
         curve = Rows(y_true, scenario, None, None, columns, 1).curve(y_score)
-    return suite._SortedFold(curve, scenario)
+    return curve, scenario
 
 
 def pooled_in_full(folds):
     """Add up the other folds' tables for each fold, and take the best threshold of the sum."""
     for i, (curve, scenario) in enumerate(folds):
-        others = [x.curve for x in (*folds[:i], *folds[i + 1 :])]
+        others = [x for x, _ in (*folds[:i], *folds[i + 1 :])]
         tables, totals = [x.table() for x in others], Totals.pooled([x.totals for x in others])
         thresholds = np.unique(np.concatenate([x.thresholds for x in tables]))[::-1].copy()
         spread = [x.at(thresholds) for x in tables]
@@ -54,7 +62,11 @@ def pooled_in_full(folds):
 
 
 def check(folds):
-    found = [x and x.threshold for x in suite._tune_on_other_folds(folds)]
+    curves, scenarios = zip(*folds, strict=True)
+    on_others = list(map(resolve, scenarios, _totals_of_others([x.totals for x in curves])))
+    found = [
+        x and x.threshold for x in OtherFolds.given(curves).outcomes(on_others, Criterion.COST)
+    ]
     assert found == list(pooled_in_full(folds))
     return found
 
@@ -88,6 +100,33 @@ def test_alerting_rules(rule, costs):
             )
 
 
+@pytest.mark.parametrize("limits", LIMITS, ids=str)
+@pytest.mark.parametrize(("count", "signal"), [(3, 1.5), (30, 1), (12, 0), (12, 6)])
+def test_the_pooled_point_of_long_curves_at_every_slope(count, signal, limits):
+    """The search skips most of a long curve, and must still find each fold's whole hull."""
+    rng, scenario = np.random.default_rng(count), cs.Scenario(FIXED, **limits)
+    y_true, fold = rng.random(12_000) < 0.3, np.arange(12_000) % count
+    y_score = rng.normal(signal * y_true + fold / count / 3)
+    own, others = (
+        [sorted_fold(y_true[x], y_score[x], scenario)[0] for x in rows]
+        for rows in ([fold == i for i in range(count)], [fold != i for i in range(count)])
+    )
+    on_others = [resolve(scenario, x.totals) for x in others]
+    pooled = resolve(scenario, Totals.pooled([x.totals for x in own]))
+    for ends in [(0, np.inf), (0.6, 0.9)]:
+        path = OtherFolds.given(own).path(on_others, pooled, ends)
+        slopes = np.geomspace(max(ends[0], 1e-4), min(ends[1], 1e4), 2000)[1:-1]
+        expected = np.zeros(len(slopes))
+        for curve, rest, resolved in zip(own, others, on_others, strict=True):
+            hull = rest.query(resolved, feasible_hull=True).feasible_hull
+            if len(hull.tp):
+                costs = (
+                    np.outer(slopes, hull.fp / resolved.negatives) - hull.tp / resolved.positives
+                )
+                expected += curve.table().at(hull.thresholds).tp[costs.argmin(axis=1)]
+        assert (path.tp[np.searchsorted(path.slopes, slopes) - 1] == expected).all()
+
+
 def test_each_fold_has_its_own_costs_and_limits():
     rng = np.random.default_rng(2)
     labels = rng.random((len(LIMITS), 700)) < 0.3
@@ -111,7 +150,8 @@ def test_the_highest_of_many_tied_thresholds_wins(unit):
 
 
 def test_costs_for_each_row_in_only_some_folds_are_refused():
-    fold = [0, 1, 0, 1], {"a": [1, 2, 3, 4], "b": [1, 3, 2, 4]}
+    scores = {"a": [1, 2, 3, 4], "b": [1, 3, 2, 4]}
+    folds = [([0, 1, 0, 1], scores), ([0, 0, 1, 1], scores)]
     scenarios = dict.fromkeys("xy", (FIXED, cs.Costs(fp=1, fn=[1, 2, 3, 4])))
     with pytest.raises(ValueError, match="Only some of its folds have per-row costs"):
-        cs.compare_suite(dict.fromkeys("xy", (fold, fold)), scenarios)
+        cs.compare_suite(dict.fromkeys("xy", folds), scenarios)

@@ -131,7 +131,7 @@ def test_a_suite_too_large_to_count_has_the_chi_squared_pvalue():
 @pytest.mark.parametrize(("metric", "sign"), [("auc", -1), ("best_cost", 1)])
 def test_against_scipy_on_the_raw_values(metric, sign):
     datasets = suite()
-    found = cs.compare_suite(datasets, FIXED, metric=metric, baseline="base")
+    found = cs.compare_suite(datasets, FIXED, metric=metric, tune="same_rows", baseline="base")
     assert (found.model[0], found.model[-1]) == ("strong", "weak")
     values = np.array(
         [
@@ -233,7 +233,7 @@ def folds_of(seed, count=3):
 
 def test_folds_are_averaged_within_their_data_set():
     datasets = {"two": folds_of(0, 2), "three": folds_of(1), "whole": list(folds_of(2)[0])}
-    found = cs.compare_suite(datasets, None)
+    found = cs.compare_suite(datasets, None, tune="same_rows")
     assert found.datasets == ("two", "three", "whole")
     for model, values in zip(found.model, found.values, strict=True):
         parts = datasets["two"], datasets["three"], [datasets["whole"]]
@@ -310,16 +310,22 @@ def test_thresholds_from_the_other_folds(scenario, member):
 
 
 def test_a_model_that_overfits_its_threshold_does_not_win():
-    assert optimism.winners(seed=0) == {"same_rows": "smooth", "other_folds": "3 levels"}
+    found = optimism.suites(optimism.CASES["known costs"], seed=0)
+    assert [found[x].model[0] for x in ("same_rows", "other_folds")] == ["smooth", "coarse"]
 
 
 def test_tune():
     folded, costs = {name: folds_of(name, 2) for name in range(2)}, cs.Costs(fp=1, fn=5)
     lone = folded | {2: folded[0][0]}
     for datasets, metric in ((lone, None), (folded, "partial_voros")):
-        assert "on the same rows" in " ".join(
-            str(cs.compare_suite(datasets, costs, metric=metric)).split()
+        default, held_out, same_rows = (
+            cs.compare_suite(datasets, costs, metric=metric, tune=x)
+            for x in (None, "other_folds", "same_rows")
         )
-        with pytest.raises(ValueError, match="tune='other_folds' needs"):
-            cs.compare_suite(datasets, costs, metric=metric, tune="other_folds")
-    assert "hresholds" not in str(cs.compare_suite(folded, costs, metric="auc"))
+        assert default == held_out != same_rows
+        assert "on the same rows" in " ".join(str(same_rows).split())
+        assert "on the same rows" not in " ".join(str(default).split())
+    assert "hreshold" not in str(cs.compare_suite(folded, costs, metric="auc"))
+    assert "no threshold" in str(cs.compare_suite(folded, costs, metric="auc", tune="same_rows"))
+    with pytest.raises(ValueError, match="auc picks none"):
+        cs.compare_suite(folded, costs, metric="auc", tune="other_folds")

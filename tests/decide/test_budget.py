@@ -248,7 +248,7 @@ def test_a_suite_takes_each_folds_periods_and_costs():
         return [(y_true[x], models[x], frame[x]) for x in (of_row == 0, of_row == 1)]
 
     datasets = {"whole": (y_true, models, frame), "folded": folds(data["day"] % 2)}
-    found = cs.compare_suite(datasets, scenario, metric="best_recall")
+    found = cs.compare_suite(datasets, scenario, metric="best_recall", tune="same_rows")
     for model, values in zip(found.model, found.values, strict=True):
         each = [
             cs.best_point(y, x[model], scenario, rule="recall", cost_data=own).recall

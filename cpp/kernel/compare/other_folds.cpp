@@ -10,61 +10,11 @@
 #include <iterator>
 #include <stdexcept>
 #include <utility>
-#include <variant>
 
 #include "kernel/support/stop.hpp"
 
 namespace costsweep {
 namespace {
-
-// A whole curve, from "flag nobody" on.
-using FoldPoints = std::vector<Point<double>>;
-
-FoldPoints listed_points(const ConfusionCurve& curve, bool row_costs) {
-    FoldPoints points(1);
-    const auto list = [&](const auto& all) {
-        if (row_costs && !all->has_row_costs())
-            throw std::invalid_argument("this curve has no per-row costs");
-        points.reserve(all->size());
-        for (std::size_t segment = 0; segment < all->segments(); ++segment) {
-            check_stop();
-            all->walk(segment, [&](const auto& batch) {
-                for (std::size_t i = 1; i <= batch.size; ++i)
-                    points.push_back(point_cast<double>(batch[i]));
-            });
-        }
-    };
-    std::visit(list, curve.points());
-    return points;
-}
-
-// Returns the sum of two curves, at the thresholds of both.
-FoldPoints sum_of_curves(const FoldPoints& a, const FoldPoints& b) {
-    FoldPoints sum(1);
-    sum.reserve(a.size() + b.size());
-    for (std::size_t i = 1, j = 1; i < a.size() || j < b.size();) {
-        check_stop_at(sum.size());
-        const double threshold = std::max(i < a.size() ? a[i].threshold : -kInfinity,
-                                          j < b.size() ? b[j].threshold : -kInfinity);
-        i += i < a.size() && !(a[i].threshold < threshold);
-        j += j < b.size() && !(b[j].threshold < threshold);
-        const auto &x = a[i - 1], &y = b[j - 1];
-        sum.push_back({threshold, x.tp + y.tp, x.fp + y.fp, x.fn_cost_avoided + y.fn_cost_avoided,
-                       x.fp_cost_incurred + y.fp_cost_incurred});
-    }
-    return sum;
-}
-
-// Adds two or more curves by halves. Unlike a running sum, this leaves exactly 0 when the only fold
-// that flags anything is taken away, and a limit can tell 0 from any other count.
-FoldPoints sum_of_curves(const FoldPoints* folds, std::size_t count) {
-    check_stop();
-    const std::size_t half = count / 2;
-    if (count == 2) return sum_of_curves(folds[0], folds[1]);
-    const FoldPoints later = sum_of_curves(folds + half, count - half);
-    if (half == 1) return sum_of_curves(folds[0], later);
-    return sum_of_curves(sum_of_curves(folds, half), later);
-}
 
 // The two sums of a point that its loss weighs: counts, or per-row costs.
 struct Tradeoff {
@@ -150,19 +100,67 @@ struct Stretch {
     std::vector<Stretch> halves;
 };
 
-// The search of the pooled curve less one fold.
-class SearchWithoutFold {
+double less(double all, double own) { return std::max(all - own, 0.0); }
+
+Point<double> less(const Point<double>& all, const Point<double>& own) {
+    return {all.threshold, less(all.tp, own.tp), less(all.fp, own.fp),
+            all.fn_cost_avoided - own.fn_cost_avoided, all.fp_cost_incurred - own.fp_cost_incurred};
+}
+
+Box less(const Box& all, const Box& own) {
+    return {less(all.least_tp, own.most_tp), less(all.most_tp, own.least_tp),
+            less(all.least_fp, own.most_fp), less(all.most_fp, own.least_fp)};
+}
+
+// The pooled curve less one fold, under the other folds' limits.
+class WithoutFold {
 public:
-    SearchWithoutFold(const FoldPoints& fold, const ResolvedScenario& scenario,
-                      const Stretch& whole)
-        : fold_(fold),
-          whole_(whole),
-          limits_(scenario.limits()),
-          objective_(scenario.objective(Criterion::cost)) {
+    WithoutFold(const FoldPoints& fold, const Limits& limits) : fold_(fold), limits_(limits) {}
+
+    const Limits& limits() const { return limits_; }
+
+    // Calls visit(point) for each of the fold's own points in a stretch, and returns their box.
+    template <class Visit>
+    Box own_box(const Stretch& stretch, Visit visit) {
+        const Point<double>* own = point_at(fold_, stretch.first->threshold);
+        const Point<double>* const last = point_at(fold_, stretch.end[-1].threshold);
+        Box box = Box::between(*own, *own);
+        for (; own <= last; ++own) {
+            steps_.add();
+            box.include(Box::between(*own, *own));
+            visit(*own);
+        }
+        return box;
+    }
+
+    // Calls visit(point) for each feasible point among a run of the pooled curve's thresholds.
+    template <class Visit>
+    void for_each_feasible(const Point<double>* first, const Point<double>* end, Visit visit) {
+        steps_.add(static_cast<std::size_t>(end - first));
+        const Point<double>* own = point_at(fold_, first->threshold);
+        for (const Point<double>* all = first; all != end; ++all) {
+            if (own != &fold_.back() && own[1].threshold >= all->threshold) ++own;
+            const Point<double> others = less(*all, *own);
+            if (!limits_.violated(others.tp, others.fp)) visit(others);
+        }
+    }
+
+private:
+    const FoldPoints& fold_;
+    const Limits& limits_;
+    StepCounter steps_;
+};
+
+// The search for the other folds' best threshold.
+class ThresholdSearch {
+public:
+    ThresholdSearch(const FoldPoints& fold, const Limits& limits, const Objective& objective,
+                    const Stretch& whole)
+        : others_(fold, limits), whole_(whole), objective_(objective) {
         // The bounds are rounded as the pooled sums are, and this fold may be nearly all of those.
         double own_size = 0;
         for (const Point<double>& x : fold) {
-            const Tradeoff own = Tradeoff::of(x, scenario.has_row_costs());
+            const Tradeoff own = Tradeoff::of(x, objective.kind == Objective::row_costs);
             own_size = std::max(own_size, objective_.per_fp * std::abs(own.spent) +
                                               objective_.per_fn * std::abs(own.gained));
         }
@@ -175,44 +173,22 @@ public:
     }
 
 private:
-    // Returns the fold's point at a threshold.
-    const Point<double>* own_point(double threshold) const {
-        const auto reaches = [=](const Point<double>& x) { return x.threshold >= threshold; };
-        return std::partition_point(fold_.data() + 1, fold_.data() + fold_.size(), reaches) - 1;
-    }
-
     // Returns a lower bound on the loss of a stretch's feasible points, up to rounding.
     double bound_in(const Stretch& stretch) {
-        const Point<double>* own = own_point(stretch.first->threshold);
-        const Point<double>* const last = own_point(stretch.end[-1].threshold);
-        Box own_box = Box::between(*own, *own);
         double own_loss = -kInfinity;
-        for (; own <= last; ++own) {
-            steps_.add();
-            own_box.include(Box::between(*own, *own));
-            own_loss = std::max(own_loss, objective_.loss(*own));
-        }
-        const Box& all = stretch.box;
-        const Box others{less(all.least_tp, own_box.most_tp), less(all.most_tp, own_box.least_tp),
-                         less(all.least_fp, own_box.most_fp), less(all.most_fp, own_box.least_fp)};
-        if (limits_.coverage(others) == Coverage::none) return kInfinity;
+        const Box own = others_.own_box(stretch, [&](const Point<double>& x) {
+            own_loss = std::max(own_loss, objective_.loss(x));
+        });
+        if (others_.limits().coverage(less(stretch.box, own)) == Coverage::none) return kInfinity;
         return least_loss(stretch.hull, objective_) - own_loss;
     }
 
     // Calls visit(threshold, loss) for each feasible point of a stretch.
     template <class Visit>
     void for_each_feasible(const Stretch& stretch, Visit visit) {
-        steps_.add(Stretch::kMostUndivided);
-        const Point<double>* own = own_point(stretch.first->threshold);
-        for (const Point<double>* all = stretch.first; all != stretch.end; ++all) {
-            if (own != &fold_.back() && own[1].threshold >= all->threshold) ++own;
-            const Point<double> others{all->threshold, less(all->tp, own->tp),
-                                       less(all->fp, own->fp),
-                                       all->fn_cost_avoided - own->fn_cost_avoided,
-                                       all->fp_cost_incurred - own->fp_cost_incurred};
-            if (!limits_.violated(others.tp, others.fp))
-                visit(others.threshold, objective_.loss(others));
-        }
+        others_.for_each_feasible(stretch.first, stretch.end, [&](const Point<double>& x) {
+            visit(x.threshold, objective_.loss(x));
+        });
     }
 
     // Lowers least_ to the stretch's least loss. A gain of mere rounding is not followed up, or a
@@ -245,39 +221,133 @@ private:
         return found;
     }
 
-    static double less(double all, double own) { return std::max(all - own, 0.0); }
-
-    const FoldPoints& fold_;
+    WithoutFold others_;
     const Stretch& whole_;
-    const Limits& limits_;
     Objective objective_;
     double margin_;  // far more than the rounding in a bound
     double least_ = kInfinity;
-    StepCounter steps_;
 };
+
+// The search for the other folds' feasible hull, as far as it is cheapest at some slopes. Their
+// points at the pooled hull's thresholds make an inner hull, which rules out most stretches.
+class HullSearch {
+public:
+    HullSearch(const FoldPoints& fold, const ResolvedScenario& scenario, Slopes slopes,
+               const std::vector<const Point<double>*>& pooled_vertices)
+        : others_(fold, scenario.limits()), weight_(scenario.totals().weight), slopes_(slopes) {
+        for (const Point<double>* vertex : pooled_vertices) add(vertex, vertex + 1);
+        inner_ = std::exchange(found_, {}).vertices();
+        if (!inner_.empty()) inner_costs_.emplace(inner_, weight_);
+    }
+
+    Hull hull(const Stretch& whole) {
+        add(whole.first, whole.first + 1);  // flagging nobody is best if misses are free
+        search(whole);
+        return found_.vertices();
+    }
+
+private:
+    void add(const Point<double>* first, const Point<double>* end) {
+        others_.for_each_feasible(first, end, [&](const Point<double>& x) { found_.add(x); });
+    }
+
+    void search(const Stretch& stretch) {
+        if (!could_be_cheapest(stretch)) return;
+        if (stretch.halves.empty()) add(stretch.first, stretch.end);
+        for (const Stretch& half : stretch.halves) search(half);
+    }
+
+    bool could_be_cheapest(const Stretch& stretch) {
+        const Box own = others_.own_box(stretch, [](const Point<double>&) {});
+        const Box box = less(stretch.box, own);
+        if (others_.limits().coverage(box) == Coverage::none) return false;
+        if (!inner_costs_) return true;
+        return !is_dominated(box) &&
+               std::any_of(stretch.hull.begin(), stretch.hull.end(), [&](const Tradeoff& x) {
+                   const Rates at_best =
+                       rates_of(x.gained - own.least_tp, x.spent - own.most_fp, weight_);
+                   return inner_costs_->least_extra_cost(at_best, slopes_) <= 2 * kTolerance;
+               });
+    }
+
+    // Returns whether an inner vertex beats a whole box. Costs cannot show that along the edges of
+    // ROC space, where long runs of points tie at a slope of 0 or infinity.
+    bool is_dominated(const Box& box) const {
+        const auto is_left = [&](const Point<double>& x) { return x.fp <= box.least_fp; };
+        const auto next = std::partition_point(inner_.begin(), inner_.end(), is_left);
+        if (next == inner_.begin()) return false;
+        const Point<double>& x = next[-1];
+        return x.tp > box.most_tp || (x.tp == box.most_tp && x.fp < box.least_fp);
+    }
+
+    WithoutFold others_;
+    ByClass weight_;
+    Slopes slopes_;
+    UpperHull<double> found_;
+    Hull inner_;
+    std::optional<CostCurve> inner_costs_;
+};
+
+std::vector<const Point<double>*> feasible_vertices(const FoldPoints& points,
+                                                    const Limits& limits) {
+    UpperHull<double> hull;
+    for_each_index(points.size(), [&](std::size_t i) {
+        if (!limits.violated(points[i].tp, points[i].fp)) hull.add(points[i]);
+    });
+    std::vector<const Point<double>*> vertices;
+    for (const Point<double>& x : hull.vertices())
+        vertices.push_back(point_at(points, x.threshold));
+    return vertices;
+}
 
 }  // namespace
 
-std::vector<std::optional<double>> best_on_other_folds(
-    const std::vector<CurvePointer>& curves, const std::vector<ResolvedScenario>& scenarios) {
-    if (curves.size() < 2 || curves.size() != scenarios.size())
-        throw std::invalid_argument("this needs several curves, and a scenario for each");
-    const bool row_costs = scenarios[0].has_row_costs();
-    std::vector<FoldPoints> folds;
-    for (std::size_t i = 0; i < curves.size(); ++i) {
-        if (!curves[i] || scenarios[i].has_row_costs() != row_costs)
-            throw std::invalid_argument("these folds cannot be pooled");
-        folds.push_back(listed_points(*curves[i], row_costs));
-    }
-    const FoldPoints pooled = sum_of_curves(folds.data(), folds.size());
+OtherFolds::OtherFolds(std::vector<FoldPoints> folds) : folds_(std::move(folds)) {
+    if (folds_.size() < 2) throw std::invalid_argument("this needs several folds");
+    pooled_ = sum_of_curves(folds_.data(), folds_.size());
+}
+
+void OtherFolds::check_count(const Scenarios& scenarios) const {
+    if (scenarios.size() != folds_.size())
+        throw std::invalid_argument("this needs a scenario for each fold");
+}
+
+std::vector<std::optional<Point<double>>> OtherFolds::outcomes(const Scenarios& scenarios,
+                                                               Criterion criterion) const {
+    check_count(scenarios);
+    const Objective::Kind kind = scenarios[0].objective(criterion).kind;
     StepCounter steps;
-    const Stretch whole(pooled.data(), pooled.data() + pooled.size(), row_costs, steps);
-    std::vector<std::optional<double>> thresholds;
-    for (std::size_t i = 0; i < folds.size(); ++i) {
+    const Stretch whole(pooled_.data(), pooled_.data() + pooled_.size(),
+                        kind == Objective::row_costs, steps);
+    std::vector<std::optional<Point<double>>> points(folds_.size());
+    for (std::size_t i = 0; i < folds_.size(); ++i) {
         check_stop();
-        thresholds.push_back(SearchWithoutFold(folds[i], scenarios[i], whole).best_threshold());
+        const Objective objective = scenarios[i].objective(criterion);
+        if (objective.kind != kind || kind == Objective::corner)
+            throw std::invalid_argument("these folds cannot be pooled");
+        const auto threshold =
+            ThresholdSearch(folds_[i], scenarios[i].limits(), objective, whole).best_threshold();
+        if (!threshold) continue;
+        points[i] = *point_at(folds_[i], *threshold);
+        points[i]->threshold = *threshold;
     }
-    return thresholds;
+    return points;
+}
+
+std::vector<Hull> OtherFolds::hulls(const Scenarios& scenarios, const Limits& pooled_limits,
+                                    Slopes slopes) const {
+    check_count(scenarios);
+    StepCounter steps;
+    const Stretch whole(pooled_.data(), pooled_.data() + pooled_.size(), false, steps);
+    const std::vector<const Point<double>*> vertices = feasible_vertices(pooled_, pooled_limits);
+    std::vector<Hull> found;
+    for (std::size_t i = 0; i < folds_.size(); ++i) {
+        check_stop();
+        if (!scenarios[i].totals().has_both_classes())
+            throw std::invalid_argument("the other folds must hold both classes");
+        found.push_back(HullSearch(folds_[i], scenarios[i], slopes, vertices).hull(whole));
+    }
+    return found;
 }
 
 }  // namespace costsweep

@@ -128,11 +128,14 @@ def wilcoxon(signed: Floats) -> float:
     return min(2 * float(chances.sum()), 1.0)
 
 
-def holm(pvalues: Floats) -> Floats:
-    """Correct p-values for multiple tests, by Holm's method."""
+def holm(pvalues: Floats, tests: int) -> Floats:
+    """Correct p-values by Holm's method, where they are some or all of a number of tests.
+
+    Any others are taken to have a p-value of 1, which can only raise the result.
+    """
     order = np.argsort(pvalues)
     corrected = np.empty_like(pvalues)
-    corrected[order] = np.maximum.accumulate(pvalues[order] * np.arange(len(order), 0, -1))
+    corrected[order] = np.maximum.accumulate(pvalues[order] * (tests - np.arange(len(order))))
     return corrected.clip(max=1)
 
 

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -12,20 +11,13 @@ import numpy as np
 
 from costsweep._core import papers
 from costsweep._core.docstrings import documented
-from costsweep._core.engine import (
-    ConfusionCurve,
-    ResolvedScenario,
-    Rows,
-    Totals,
-    resolve,
-)
-from costsweep._core.errors import muted, prefixed
-from costsweep._core.formatting import Block, Grid, as_html, as_text, format_value, listing
+from costsweep._core.engine import ResolvedScenario, Rows, resolve
+from costsweep._core.errors import prefixed
+from costsweep._core.formatting import Block, Grid, as_html, as_text, format_value, short_listing
 from costsweep._core.imports import import_extra
 from costsweep._core.input.columns import Array, Floats, as_python_scalar, column_names
-from costsweep._core.input.models import ModelName, argument_name
-from costsweep._core.measures.metrics import METRICS, metric_name, score_under
-from costsweep._core.measures.point import OperatingPoint, make_point
+from costsweep._core.input.models import ModelName
+from costsweep._core.measures.metrics import METRICS, metric_name
 from costsweep._core.measures.result import Result
 from costsweep._core.progress import progress
 from costsweep._core.scalars import check_choice
@@ -44,25 +36,22 @@ from costsweep._toolkit.comparisons.models import (
     named_models,
     rounding_error,
 )
+from costsweep._toolkit.comparisons.other_folds import (
+    DealtFolds,
+    Entry,
+    GivenFolds,
+    SameRows,
+    Score,
+    Scorer,
+    held_out_scorers,
+)
 from costsweep._toolkit.comparisons.significance import friedman, holm, signed_ranks, wilcoxon
 from costsweep._toolkit.intervals.bootstrap import subtract_baseline
-
-# For each: the member of an OperatingPoint that it is, and its value if no threshold is feasible.
-_METRICS_OF_ONE_THRESHOLD = {
-    "best_cost": ("cost", math.inf),
-    "best_weighted_accuracy": ("weighted_accuracy", 0),
-}
 
 # The significance level that printing and plots mark. Every p-value is reported, whatever it is.
 LEVEL = 0.05
 
-_TUNING_NOTES: dict[str | None, list[str]] = {
-    "other_folds": ["Each fold's thresholds were chosen on its data set's other folds."],
-    "same_rows": [
-        "Thresholds were chosen on the same rows that score them, which flatters models with many "
-        "distinct scores."
-    ],
-}
+_FLATTERY = "which flatters models with many distinct scores"
 _MODEL_COLUMNS = (
     *("mean_rank", "wins", "ties", "losses", "median_difference"),
     *("effect_size", "pvalue", "holm_pvalue"),
@@ -94,7 +83,8 @@ class SuiteComparison(Result):
         The rank-biserial correlation, from -1 (always worse than the baseline) to 1.
     pvalue, holm_pvalue : ndarray
         Of Wilcoxon's exact two-sided signed-rank test against the baseline, alone and with Holm's
-        correction. NaN for the baseline.
+        correction. If no baseline was named, the correction is for all pairs of models, since any
+        of them could have won. NaN for the baseline.
     friedman_statistic, friedman_pvalue : float
         Friedman's test of whether the models differ at all. NaN for two models. The p-value is
         exact for small suites, and from the chi-squared distribution for those too large to count.
@@ -115,9 +105,10 @@ class SuiteComparison(Result):
     holm_pvalue: Floats
     friedman_statistic: float
     friedman_pvalue: float
-    _tune: str | None  # None if the metric has no threshold
-    _broken: tuple[int, ...]  # on how many folds each model's threshold broke a limit
-    _folds: int  # in all the data sets together
+    # Results that an earlier version pickled have none of these.
+    _threshold_notes: tuple[str, ...] = ()
+    _baseline_was_picked: bool = False
+    _worse_than_best: tuple[ModelName, ...] = ()  # allowing for all pairs, whatever the baseline
 
     def columns(self) -> dict[str, Any]:
         """Return a row for each model, for ``pandas.DataFrame`` or ``polars.DataFrame``."""
@@ -137,21 +128,19 @@ class SuiteComparison(Result):
 
     def _blocks(self) -> list[Block]:
         header = ("model", "mean rank", "won-tied-lost", "median difference", "effect", "Holm's p")
-        sets, rivals = len(self.datasets), len(self.model) - 1
-        notes = [
-            f"Ranked by {self.metric} on {sets} data sets.",
-            *_TUNING_NOTES.get(self._tune, ()),
-        ]
-        if broken := [f"{x!r} on {n}" for x, n in zip(self.model, self._broken, strict=True) if n]:
-            notes.append(
-                f"Of the {self._folds} folds, they broke a limit for {listing(broken)}, and the "
-                "true costs stand."
-            )
+        sets = len(self.datasets)
+        tests = _count_tests(len(self.model), all_pairs=self._baseline_was_picked)
+        notes = [f"Ranked by {self.metric} on {sets} data sets.", *self._threshold_notes]
         if not math.isnan(self.friedman_pvalue):
             notes.append(f"Friedman's test that all are alike: p = {self.friedman_pvalue:.2g}.")
-        if rivals * 2.0 ** (1 - sets) > LEVEL:
-            needed = math.ceil(1 + math.log2(rivals / LEVEL))
-            notes.append(f"No model can reach p <= {LEVEL} with fewer than {needed} data sets.")
+        if self._baseline_was_picked and tests > 1:
+            notes.append(f"The baseline was picked for winning, so p allows for all {tests} pairs.")
+        if sets < (needed := _datasets_needed(tests)):
+            if_named = _datasets_needed(len(self.model) - 1)
+            way_out = f", or {if_named} against a baseline named beforehand" * (if_named < needed)
+            notes.append(
+                f"No model can reach p <= {LEVEL} with fewer than {needed} data sets{way_out}."
+            )
         else:
             notes.append(f"A * marks a model that differs from the baseline at p <= {LEVEL}.")
         return [Grid(header, list(map(self._row, range(len(self.model))))), " ".join(notes)]
@@ -186,7 +175,7 @@ def compare_suite(
     ----------
     datasets : mapping
         From each name to ``(y_true, scores)``, where ``scores`` holds every model by name. Or to
-        a list of such pairs, one for each fold or seed, whose metrics are averaged. Never pass
+        a list of such pairs, one for each fold or seed, which together give one value. Never pass
         folds as data sets of their own: they share rows, so the tests would be far too sure.
         If the scenario names columns, add the ``cost_data`` that holds them as a third item.
     scenario : Scenario, Costs, CostRange or mapping
@@ -194,12 +183,14 @@ def compare_suite(
         its data set's own scenario, or in a list of scenarios with one for each fold.
     $metric
     tune : {"other_folds", "same_rows"}, optional
-        Where the thresholds of ``best_cost`` and ``best_weighted_accuracy`` come from. Choosing
-        them on the rows that score them flatters models with many distinct scores. So if every
-        data set has several folds, each fold's come by default from the others, pooled.
+        Where the thresholds come from, for every metric that picks any: all but the AUCs and
+        average precision. Choosing them on the rows that score them flatters models with many
+        distinct scores. So by default each fold's come from the other folds, pooled. A data set
+        with no folds, or each seed that scores the same rows, is dealt into five. If it is too
+        small for that, it alone uses the same rows, and the printed table names it.
     baseline : str or int, optional
-        By default the model of best mean rank. Name one beforehand if you can: a baseline that is
-        picked for winning makes the others look worse than they are.
+        By default the model of best mean rank. The tests then allow for its having been picked for
+        winning, so they need more data sets than against one that is named beforehand.
     pos_label : str, number, bool or mapping, optional
         The positive label, or a mapping by the data sets' names. By default it is 1 or True.
     $threads
@@ -230,23 +221,28 @@ def compare_suite(
         raise ValueError("The scenarios mix Costs and CostRange, so name the metric to rank by.")
     (metric,) = metrics
 
-    tune = _read_tune(tune, metric, folds)
+    holds_out = _read_tune(tune, metric)
 
-    columns, scales, broken = [], [], np.zeros(len(models), int)
-    with progress(len(models) * sum(map(len, folds.values())), "Comparing") as advance:
-        for name, dataset_folds in folds.items():
-            checked = []
-            periods: dict[Any, tuple[float, float]] = {}
-            for fold, stated in zip(dataset_folds, scenarios[name], strict=True):
-                with prefixed(fold.place):
-                    rows = Rows(fold.y_true, stated, None, labels[name], fold.cost_data, threads)
-                    _check_whole_periods(rows, periods)
-                    resolved = resolve(stated, rows.totals())
-                    checked.append(_CheckedFold(fold, rows.compact(), resolved))
-            values, breaks = _score_models(checked, models, metric, tune, threads, advance)
-            columns.append(values.mean(axis=1))
-            broken += breaks
-            scales.append(max(_rounding_scale(metric, x.resolved) for x in checked))
+    columns, scales, scorers, scores = [], [], {}, {}
+    with progress(len(models) * len(folds), "Comparing") as advance:
+        for name, of_dataset in folds.items():
+            entries = _check_folds(of_dataset, scenarios[name], labels[name], threads)
+            of_entries: list[Scorer] = (
+                held_out_scorers(f"In the data set {name!r}", entries, metric)
+                if holds_out
+                else [SameRows(x, metric) for x in entries]
+            )
+            size = entries[0].rows.size
+            scores[name] = _score_models(of_entries, size, models, metric, threads, advance)
+            scorers[name] = list(map(type, of_entries))
+            columns.append(np.array([x.values for x in scores[name]]).mean(axis=1))
+            scales.append(max(_rounding_scale(metric, x.resolved) for x in entries))
+    if holds_out:
+        notes = _describe_folds(scorers) + _describe_limits(metric, models, scores)
+    elif METRICS[metric].picks_thresholds:
+        notes = [f"Thresholds were chosen on the same rows that score them, {_FLATTERY}."]
+    else:
+        notes = ["It picks no threshold, so tune changes nothing."] if tune else []
 
     losses = np.column_stack(
         [as_losses(x, metric, scale) for x, scale in zip(columns, scales, strict=True)]
@@ -256,12 +252,13 @@ def compare_suite(
     ranked = tuple(models[i] for i in order)
     values, losses, ranks = np.column_stack(columns)[order], losses[order], ranks[order]
     baseline_index = 0 if baseline is None else ranked.index(baseline)
-    gains = -subtract_baseline(losses, baseline_index)
-    # A difference carries the round-off of the values that were subtracted, however small it is.
-    slack = rounding_error(losses, np.array(scales))
-    signed = np.array(list(map(signed_ranks, gains, np.maximum(slack, slack[baseline_index]))))
-    differences = np.where(gains == 0, 0, subtract_baseline(values, baseline_index))
-    pvalues = np.array([wilcoxon(row) for row in np.delete(signed, baseline_index, axis=0)])
+    signed, pvalues = _test_against(baseline_index, losses, np.array(scales))
+    tests = _count_tests(len(models), all_pairs=baseline is None)
+    corrected = np.insert(holm(pvalues, tests), baseline_index, math.nan)
+    to_best = _test_against(0, losses, np.array(scales)) if baseline_index else (signed, pvalues)
+    is_worse = holm(to_best[1], _count_tests(len(models), all_pairs=True)) <= LEVEL
+    is_worse &= to_best[0][1:].sum(axis=1) < 0
+    differences = np.where(signed == 0, 0, subtract_baseline(values, baseline_index))
     with np.errstate(invalid="ignore"):  # between a cost of inf and one of -inf
         median_difference = np.median(differences, axis=1)
     return SuiteComparison(
@@ -275,12 +272,31 @@ def compare_suite(
         median_difference,
         signed.sum(axis=1) / np.abs(signed).sum(axis=1).clip(min=1),
         np.insert(pvalues, baseline_index, math.nan),
-        np.insert(holm(pvalues), baseline_index, math.nan),
+        corrected,
         *friedman(ranks),
-        tune if METRICS[metric].picks_thresholds else None,
-        tuple(broken[order].tolist()),
-        sum(map(len, folds.values())),
+        tuple(notes),
+        baseline is None,
+        tuple(x for x, worse in zip(ranked[1:], is_worse, strict=True) if worse),
     )
+
+
+def _test_against(baseline: int, losses: Floats, scales: Floats) -> tuple[Floats, Floats]:
+    """Return every model's signed ranks against one of them, and the other models' p-values."""
+    gains = -subtract_baseline(losses, baseline)
+    # A difference carries the round-off of the values that were subtracted, however small it is.
+    slack = rounding_error(losses, scales)
+    signed = np.array(list(map(signed_ranks, gains, np.maximum(slack, slack[baseline]))))
+    return signed, np.array([wilcoxon(row) for row in np.delete(signed, baseline, axis=0)])
+
+
+def _count_tests(models: int, *, all_pairs: bool) -> int:
+    """Return how many tests there are among all the models, or against one named beforehand."""
+    return math.comb(models, 2) if all_pairs else models - 1
+
+
+def _datasets_needed(tests: int) -> int:
+    """Return the fewest data sets on which a model that loses on all can reach the level."""
+    return math.ceil(1 + math.log2(tests / LEVEL))
 
 
 class _Fold(NamedTuple):
@@ -290,21 +306,6 @@ class _Fold(NamedTuple):
     y_true: Any
     scores: dict[ModelName, Any]
     cost_data: Any = None
-
-
-class _CheckedFold(NamedTuple):
-    """A fold whose labels and costs have been read and checked."""
-
-    fold: _Fold
-    rows: Rows
-    resolved: ResolvedScenario
-
-
-class _SortedFold(NamedTuple):
-    """One model's curve on a fold, with the fold's scenario."""
-
-    curve: ConfusionCurve
-    scenario: Scenario
 
 
 def _read_folds(datasets: Any) -> dict[Any, list[_Fold]]:
@@ -399,23 +400,31 @@ def _by_dataset(value: Any, argument: str, datasets: Mapping[Any, Any]) -> dict[
     return {name: value[name] for name in datasets}
 
 
-def _read_tune(tune: str | None, metric: str, folds: dict[Any, list[_Fold]]) -> str:
-    """Check ``tune``, or return its default for this metric and these folds."""
-    lone = [name for name, of_dataset in folds.items() if len(of_dataset) < 2]
-    if tune is None:
-        return "other_folds" if metric in _METRICS_OF_ONE_THRESHOLD and not lone else "same_rows"
-    check_choice(tune, "tune", ("other_folds", "same_rows"))
-    if tune == "other_folds" and metric not in _METRICS_OF_ONE_THRESHOLD:
+def _read_tune(tune: str | None, metric: str) -> bool:
+    """Check ``tune``, and return whether thresholds come from the other folds."""
+    if tune is not None:
+        check_choice(tune, "tune", ("other_folds", "same_rows"))
+    if tune == "other_folds" and not METRICS[metric].picks_thresholds:
         raise ValueError(
-            f"tune='other_folds' needs a metric of one threshold, which {metric} is not. Pass "
-            "metric='best_cost' or 'best_weighted_accuracy'."
+            f"tune='other_folds' needs a metric that picks thresholds, and {metric} picks none, so "
+            "it flatters no model. Leave tune out."
         )
-    if tune == "other_folds" and lone:
-        raise ValueError(
-            f"tune='other_folds' needs several folds, and the data set {lone[0]!r} has one. Pass a "
-            "list of them."
-        )
-    return tune
+    return METRICS[metric].picks_thresholds and tune != "same_rows"
+
+
+def _check_folds(
+    folds: list[_Fold], scenarios: list[Scenario], pos_label: Any, threads: int | None
+) -> list[Entry]:
+    """Read and check the labels and costs of a data set's folds."""
+    entries = []
+    periods: dict[Any, tuple[float, float]] = {}
+    for fold, scenario in zip(folds, scenarios, strict=True):
+        with prefixed(fold.place):
+            rows = Rows(fold.y_true, scenario, None, pos_label, fold.cost_data, threads)
+            _check_whole_periods(rows, periods)
+            resolved = resolve(scenario, rows.totals())
+            entries.append(Entry(fold.place, fold.scores, rows.compact(), resolved))
+    return entries
 
 
 def _check_whole_periods(rows: Rows, seen: dict[Any, tuple[float, float]]) -> None:
@@ -438,84 +447,95 @@ def _check_whole_periods(rows: Rows, seen: dict[Any, tuple[float, float]]) -> No
 
 
 def _score_models(
-    folds: list[_CheckedFold],
+    scorers: list[Scorer],
+    rows: int,
     models: list[ModelName],
     metric: str,
-    tune: str,
     threads: int | None,
     advance: Advance,
-) -> tuple[Floats, Array]:
-    """Return each model's value on each fold, and on how many its threshold breaks a limit."""
-    workers, threads_each = share_threads(threads, folds[0].rows.size, len(models), len(models))
+) -> list[Score]:
+    """Return each model's score on a data set, each of whose folds has about this many rows."""
+    workers, threads_each = share_threads(threads, rows, len(models), len(models))
 
-    def on_fold(model: ModelName, checked: _CheckedFold) -> Any:
-        check_stop()
-        scores_and_name = checked.fold.scores[model], argument_name(model)
-        with prefixed(checked.fold.place):
-            if tune == "other_folds":
-                return _SortedFold(
-                    checked.rows.scored_with_curve(*scores_and_name, threads_each)[1],
-                    checked.rows.scenario,
-                )
-            with muted():
-                return score_under(
-                    metric, checked.rows, checked.resolved, *scores_and_name, threads_each
-                )
+    def score(model: ModelName) -> list[Score]:
+        parts = []
+        for scorer in scorers:
+            check_stop()
+            parts.append(scorer.score(model, threads_each))
+        return parts
 
-    def score(model: ModelName) -> tuple[list[float], int]:
-        by_fold = [on_fold(model, checked) for checked in folds]
-        if tune == "same_rows":
-            return by_fold, 0
-        with prefixed(folds[0].fold.place.replace("fold 0 of ", "", 1)), muted():
-            points, (member, worst) = (
-                _tune_on_other_folds(by_fold),
-                _METRICS_OF_ONE_THRESHOLD[metric],
-            )
-        broken = sum(bool(x and x.violated) for x in points)
-        return [getattr(x, member, worst) for x in points], broken
-
-    results = run_batches(score, models, workers, advance, lambda _: len(folds))
-    values, broken = map(np.array, zip(*results, strict=True))
-    for checked in itertools.compress(folds, np.isnan(values).any(axis=0)):
-        cause = (
-            "the limits leave no area"
-            if checked.resolved.has_both_classes
-            else "y_true has one class"
-        )
-        with prefixed(checked.fold.place):
+    by_model = run_batches(score, models, workers, advance, lambda _: 1)
+    for scorer, parts in zip(scorers, zip(*by_model, strict=True), strict=True):
+        if any(math.isnan(value) for part in parts for value in part.values):
+            has_both = scorer.resolved.has_both_classes
+            cause = "the limits leave no area" if has_both else "y_true has one class"
+            where = " outside one fold" * (isinstance(scorer, GivenFolds) and not has_both)
             raise ValueError(
-                f"{metric} is undefined, because {cause}. Drop this data set, or change the metric."
+                f"{scorer.place}: {metric} is undefined, because {cause}{where}. Drop this data "
+                "set, or change the metric."
             )
-    return values, broken
-
-
-def _tune_on_other_folds(folds: Sequence[_SortedFold]) -> list[OperatingPoint | None]:
-    """Return each fold's outcome at the threshold that is best on the other folds, pooled.
-
-    It is None where the others have no feasible threshold. Curves add up, so nothing is sorted
-    again, and each fold keeps the alerts that its alerting rule gave it.
-    """
-    curves, totals = [x.curve for x in folds], [x.curve.totals for x in folds]
-    own = [resolve(x.scenario, x.curve.totals) for x in folds]
-    if len({x.has_row_costs for x in own}) > 1:
-        raise ValueError("Only some of its folds have per-row costs. Give them to all, or none.")
-    on_others = list(map(resolve, (x.scenario for x in folds), _totals_of_others(totals)))
-    thresholds = ConfusionCurve.best_on_other_folds(curves, on_others)
     return [
-        None if threshold is None else make_point(curve.at(threshold), scenario)
-        for threshold, curve, scenario in zip(thresholds, curves, own, strict=True)
+        Score(
+            [value for x in parts for value in x.values],
+            sum(x.broken_folds for x in parts),
+            any(x.breaks_limit for x in parts),
+            any(x.lacks_choice for x in parts),
+        )
+        for parts in by_model
     ]
 
 
-def _totals_of_others(totals: list[Totals]) -> list[Totals]:
-    """Return for each fold the totals of all the others: those before it and those after it."""
+def _describe_folds(scorers: dict[Any, list[type]]) -> list[str]:
+    """Say where the thresholds came from, given the kinds of scorer that each data set had."""
+    small = [repr(name) for name, kinds in scorers.items() if SameRows in kinds]
+    dealt = [name for name, kinds in scorers.items() if DealtFolds in kinds]
+    notes = []
+    if any(kind is not SameRows for kinds in scorers.values() for kind in kinds):
+        notes.append("Each fold's thresholds were chosen on its data set's other folds.")
+    if any(len(scorers[name]) == 1 for name in dealt):
+        notes.append("A data set with no folds was dealt into five.")
+    if seeded := [repr(name) for name in dealt if len(scorers[name]) > 1]:
+        notes.append(
+            f"The entries of {short_listing(seeded)} score the same rows, so each was dealt into "
+            "five folds of its own."
+        )
+    if small:
+        notes.append(
+            f"There is too little data for five folds in {short_listing(small)}. There, thresholds "
+            f"were chosen on the same rows that score them, {_FLATTERY}."
+        )
+    return notes
 
-    def add(first: Totals, second: Totals) -> Totals:
-        return Totals.pooled([first, second])
 
-    before = list(itertools.accumulate(totals[:-1], add))
-    after = list(itertools.accumulate(totals[:0:-1], add))[::-1]
-    return [after[0], *map(add, before, after[1:]), before[-1]]
+def _describe_limits(
+    metric: str, models: list[ModelName], scores: dict[Any, list[Score]]
+) -> list[str]:
+    """Say for which models the thresholds from other folds broke a limit, or did not exist."""
+
+    def counts(member: str) -> str:
+        by_model = zip(models, zip(*scores.values(), strict=True), strict=True)
+        totals = ((model, sum(getattr(x, member) for x in own)) for model, own in by_model)
+        found = [f"{model!r} on {count}" for model, count in totals if count]
+        return short_listing(found) if found else ""
+
+    notes, of_all = [], f"of the {len(scores)} data sets"
+    if broken := counts("broken_folds"):
+        notes.append(
+            f"The thresholds broke a limit for {broken} of the folds that were given, and the true "
+            "costs stand."
+        )
+    if broken := counts("breaks_limit"):
+        remedy = (
+            "only the recall within the limits counts"
+            if metric == "best_recall"
+            else "the true costs stand"
+        )
+        notes.append(f"The pooled folds broke a limit for {broken} {of_all}, and {remedy}.")
+    if lacking := counts("lacks_choice"):
+        notes.append(
+            f"A fold had no feasible threshold, and so the worst value, for {lacking} {of_all}."
+        )
+    return notes
 
 
 def _rounding_scale(metric: str, scenario: ResolvedScenario) -> float:

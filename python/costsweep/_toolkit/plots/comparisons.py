@@ -13,6 +13,7 @@ from costsweep._core.engine import CostCurve
 from costsweep._core.formatting import format_amount, format_percent
 from costsweep._core.imports import import_extra
 from costsweep._core.input.columns import Array, Floats
+from costsweep._core.input.models import ModelName
 from costsweep._core.measures.metrics import METRICS
 from costsweep._toolkit.comparisons.limit_map import LimitMap
 from costsweep._toolkit.comparisons.models import Comparison
@@ -101,7 +102,8 @@ def differences(comparison: Comparison, *, ax: Axes | None = None) -> Axes:
     ax = style.axes(ax, label, "Model", len(result.model))
     low, high = result.difference_low, result.difference_high
     claim = f"{100 * result.confidence:g}% interval excludes 0"
-    keys = _draw_dots(ax, result, result.difference, (low > 0) | (high < 0), claim)
+    kinds = "Baseline", claim, "Not shown to differ"
+    keys = _draw_dots(ax, result, result.difference, (low > 0) | (high < 0), kinds, result.baseline)
     ax.axvline(0, color=style.INK, linewidth=0.8, zorder=0)
     # An infinite end runs off the edge.
     ends = np.concatenate([[0], result.difference, low, high])
@@ -116,7 +118,10 @@ def differences(comparison: Comparison, *, ax: Axes | None = None) -> Axes:
 
 @documented(papers.SUITES)
 def mean_ranks(suite: SuiteComparison, *, ax: Axes | None = None) -> Axes:
-    """Plot each model's mean rank, marking any that differ from the baseline by Holm's p-value.
+    """Plot each model's mean rank, and join the models that cannot be told from the best.
+
+    The marks come from signed-rank tests against the best model, with Holm's correction for all
+    pairs, even if the suite has another baseline. Models join by those tests and not by distance.
 
     Parameters
     ----------
@@ -140,11 +145,13 @@ def mean_ranks(suite: SuiteComparison, *, ax: Axes | None = None) -> Axes:
     metric = style.metric_label(suite.metric)
     label = f"Mean rank by {metric} on {len(suite.datasets)} data sets (1 is best)"
     ax = style.axes(ax, label, "Model", len(suite.model))
-    keys = _draw_dots(
-        ax, suite, suite.mean_rank, suite.holm_pvalue <= LEVEL, f"Differs at p ≤ {LEVEL}"
-    )
-    baseline = suite.mean_rank[suite.model.index(suite.baseline)]
-    ax.axvline(baseline, color=style.INK, lw=0.8, zorder=0)
+    alike = [i for i, model in enumerate(suite.model) if model not in suite._worse_than_best]
+    is_worse = ~np.isin(np.arange(len(suite.model)), alike)
+    kinds = "Best", f"Worse at p ≤ {LEVEL}", "Cannot be told from the best"
+    keys = _draw_dots(ax, suite, suite.mean_rank, is_worse, kinds, suite.model[0])
+    ax.axvline(suite.mean_rank[0], color=style.INK, lw=0.8, zorder=0)
+    # Each has a bar of its own, since a model that is worse may rank between two that are not.
+    ax.hlines(alike, suite.mean_rank[0], suite.mean_rank[alike], style.INK, lw=2.5, zorder=1)
     ax.set_xlim(0.8, len(suite.model) + 0.2)
     return finish(ax, keys, rows=suite.model)
 
@@ -278,18 +285,26 @@ def _colours(result: Comparison | SuiteComparison) -> list[str]:
 
 
 def _draw_dots(
-    ax: Axes, result: Comparison | SuiteComparison, values: Floats, differs: Array, claim: str
+    ax: Axes,
+    result: Comparison | SuiteComparison,
+    values: Floats,
+    differs: Array,
+    kinds: tuple[str, str, str],
+    reference: ModelName,
 ) -> list[Any]:
-    """Draw each model's dot, best at the top, and return the legend's entries for their shapes."""
+    """Draw each model's dot, best at the top, and return the legend's entries for their shapes.
+
+    ``kinds`` are the legend's words for the reference, a model that differs from it, and any other.
+    """
+    baseline, claim, undecided = kinds
     shapes: dict[str, dict[str, Any]] = {
-        "Baseline": {"marker": "D"},
+        baseline: {"marker": "D"},
         claim: {"marker": "o"},
-        "Not shown to differ": {"marker": "o", "mfc": "white"},
+        undecided: {"marker": "o", "mfc": "white"},
     }
-    baseline, _, undecided = shapes
     used = set()
     for place, (model, colour) in enumerate(zip(result.model, _colours(result), strict=True)):
-        kind = baseline if model == result.baseline else claim if differs[place] else undecided
+        kind = baseline if model == reference else claim if differs[place] else undecided
         ax.plot(values[place], place, ls="", color=colour, label=label_of(model), **shapes[kind])
         used.add(kind)
     shown = (x for x in shapes if x in used)

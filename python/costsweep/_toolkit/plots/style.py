@@ -64,8 +64,8 @@ CAPTIONS = {
         "colour is a greater lead. Small leads may be chance."
     ),
     "mean_ranks": (
-        "Each model's mean place over the data sets, where 1 is best. A hollow dot could differ "
-        "from the baseline by chance."
+        "Each model's mean place over the data sets, where 1 is best. A bar joins the best model "
+        "to each hollow dot, which could be behind it by chance."
     ),
     "precision_recall": (
         "The share of alerts that are real, against the share of real cases found. Red marks the "
