@@ -40,16 +40,9 @@ CALLS = {
         cs.Scenario(FIXED, max_alerts=100, per="day"),
         cost_data={"day": one_of(365)},
     ),
-    "select": lambda y, s, _: partial(cs.select, y, s, SCENARIO),
     "Policy.evaluate": lambda y, s, _: partial(cs.select(y, s, FIXED).evaluate, y, s),
     "Policy.evaluate, with a schedule": lambda y, s, _: partial(
         cs.select(y, s, SCENARIO).evaluate, y, s
-    ),
-    "select with limit_confidence": lambda y, s, _: partial(
-        cs.select, y, s, SCENARIO, limit_confidence=0.95
-    ),
-    "select by saving": lambda y, s, a: partial(
-        cs.select, y, s, PER_ROW, rank="saving", cost_data={"amount": a}
     ),
     "calibration": lambda y, s, _: partial(cs.calibration, y, s),
     "diagnose, per-row costs": lambda y, _, a: partial(

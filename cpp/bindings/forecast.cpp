@@ -49,8 +49,8 @@ py::tuple as_arrays(const Moments& moments) {
 }
 
 py::array measure_folds(const CrossFit& fit, const ScoredRows& model, const FoldList& folds,
-                        const Measure& measure) {
-    return to_array(without_gil([&] { return fit.measure(model, folds, measure); }));
+                        const Measure& measure, const Rival* rival) {
+    return to_array(without_gil([&] { return fit.measure(model, folds, measure, rival); }));
 }
 
 py::list choose_on_folds(const CrossFit& fit, const ScoredRows& model, const FoldList& folds,
@@ -96,6 +96,8 @@ void bind_forecast(py::module_& module) {
     py::class_<TrainingCurves>(module, "TrainingCurves", py::is_final())
         .def("curve", &TrainingCurves::curve, "fold"_a, ReleaseGil());
 
+    py::class_<Rival>(module, "Rival", py::is_final());
+
     py::class_<CrossFit>(module, "CrossFit", py::is_final())
         .def(py::init(&make_cross_fit), "folds"_a.none(false), "model"_a, "scenario"_a, "tail"_a,
              "fewest_to_prune"_a)
@@ -112,7 +114,8 @@ void bind_forecast(py::module_& module) {
         .def_property_readonly("greatest",
                                [](const CrossFit& x) { return by_class(x.sums().greatest()); })
         .def("training_curves", whole_curves, "model"_a, ReleaseGil(), py::keep_alive<0, 1>())
-        .def("measure", measure_folds, "model"_a, "folds"_a, "measure"_a)
+        .def("as_rival", &CrossFit::as_rival, "model"_a, "measure"_a, ReleaseGil())
+        .def("measure", measure_folds, "model"_a, "folds"_a, "measure"_a, "rival"_a)
         .def("choose", choose_on_folds, "model"_a, "folds"_a, "criterion"_a)
         .def("moments", moments_of_all, "model"_a, "point"_a);
 }

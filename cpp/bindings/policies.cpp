@@ -5,6 +5,7 @@
 #include "bindings/arrays.hpp"
 #include "kernel/metrics/audit.hpp"
 #include "kernel/metrics/risks.hpp"
+#include "kernel/metrics/scenario.hpp"
 
 namespace costsweep {
 namespace {
@@ -68,6 +69,17 @@ py::tuple tally_groups(const py::array& labels, py::handle flagged, py::handle a
 }  // namespace
 
 void bind_policies(py::module_& module) {
+    module.def(
+        "ranked_scores",
+        [](const ConfusionCurve& curve, const ResolvedScenario& scenario, const Doubles& ranks,
+           const Doubles& cuts) {
+            const RankedScores found =
+                without_gil([&, rising = to_vector(ranks), falling = to_vector(cuts)] {
+                    return ranked_scores(curve, scenario.scale(), rising, falling);
+                });
+            return py::make_tuple(to_array(found.scores), to_array(found.ranks), found.total);
+        },
+        "curve"_a, "scenario"_a, "ranks"_a, "cuts"_a);
     module.def("labels_with_gaps", labels_with_gaps, "labels"_a);
     module.def("tally_groups", tally_groups, "labels"_a, "flagged"_a, "audited"_a, "groups"_a,
                "count"_a, "costs"_a);

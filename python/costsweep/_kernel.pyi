@@ -207,6 +207,14 @@ class RiskSteps:
     def risks(self, scores: _Array) -> _Floats: ...
     def savings(self, scores: _Array, costs: dict[str, _Array]) -> _Floats: ...
 
+def ranked_scores(
+    curve: ConfusionCurve, scenario: ResolvedScenario, ranks: _Floats, cuts: _Floats
+) -> tuple[_Floats, _Floats, float]:
+    """Return a few of a curve's scores, the middle rank of each, and the rows' total weight.
+
+    ``ranked_scores`` in ``risks.hpp`` says which.
+    """
+
 # Counts
 
 @final
@@ -766,6 +774,10 @@ class TrainingCurves:
     def curve(self, fold: int) -> ConfusionCurve: ...
 
 @final
+class Rival:
+    """What one model achieves by one measure on each fold's training rows."""
+
+@final
 class CrossFit:
     """The choice of a model and a threshold, made again on each fold's training rows.
 
@@ -790,8 +802,14 @@ class CrossFit:
     def greatest(self) -> _Floats:
         """Each class's greatest weight and error cost in one row, laid out as sums are."""
     def training_curves(self, model: ScoredRows) -> TrainingCurves: ...
-    def measure(self, model: ScoredRows, folds: Sequence[int], measure: Measure) -> _Floats:
-        """Return the measure on each fold's training rows, or NaN if no threshold is feasible."""
+    def as_rival(self, model: ScoredRows, measure: Measure) -> Rival | None: ...
+    def measure(
+        self, model: ScoredRows, folds: Sequence[int], measure: Measure, rival: Rival | None
+    ) -> _Floats:
+        """Return the measure on each fold's training rows.
+
+        It is NaN where no threshold is feasible, and may be where the rival does better.
+        """
     def choose(
         self, model: ScoredRows, folds: Sequence[int], criterion: Criterion
     ) -> list[tuple[int, float, _Floats, _Floats, _Floats]]:

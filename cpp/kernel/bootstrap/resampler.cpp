@@ -15,7 +15,7 @@ namespace costsweep {
 namespace {
 
 constexpr std::int64_t kRowsWorthAPlan = 512, kRowsWorthCells = 1 << 15;
-constexpr std::size_t kThresholdsWorthPilots = 2048;
+constexpr std::size_t kThresholdsWorthPilots = 256;
 
 // A resample's curve that skips thresholds. If one of those could change an answer, it asks the
 // whole curve of the same resample.
@@ -160,60 +160,80 @@ private:
     std::map<std::pair<double, double>, std::optional<ResolvedScenario>> cache_;
 };
 
+// One resample's draws. If they are of cells, those of the units are drawn when first needed.
+struct Resampler::Resample {
+    Random random;
+    Draws drawn;
+    std::optional<Draws> of_units;
+    bool needed_whole;
+};
+
+// Each model takes a block of resamples at a time, so that both its terms and the draws stay in
+// cache however many models there are.
 std::size_t Resampler::measure(const std::uint64_t* seeds, std::size_t count, double* out) const {
+    constexpr std::size_t kDrawsInCache = 1 << 19;
+    const std::size_t block = models_.size() > 1 ? kDrawsInCache / (units_->count() + 1) + 1 : 1;
+    const std::size_t width = numbers();
     std::vector<ScenarioCache> scenarios;
     for (const ResampledModel& model : models_) scenarios.emplace_back(model.scenario);
     std::size_t whole = 0;
-    for (std::size_t i = 0; i < count; ++i) {
-        check_stop();
-        whole += measure(seeds[i], scenarios, out + i * numbers());
+    std::vector<Resample> resamples;
+    for (std::size_t first = 0; first < count; first += block) {
+        resamples.clear();
+        for (std::size_t i = first; i < std::min(first + block, count); ++i) {
+            Random random(seeds[i]);
+            Draws drawn = cells_ ? cells_->draw(random) : units_->draw(random);
+            resamples.push_back({random, std::move(drawn), {}, coarse_.empty()});
+        }
+        for (std::size_t model = 0, column = 0; model < models_.size(); ++model) {
+            for (std::size_t i = 0; i < resamples.size(); ++i) {
+                check_stop();
+                measure(model, resamples[i], scenarios[model], out + (first + i) * width + column);
+            }
+            column += models_[model].numbers();
+        }
+        for (const Resample& resample : resamples) whole += resample.needed_whole;
     }
     return whole;
 }
 
-bool Resampler::measure(std::uint64_t seed, std::vector<ScenarioCache>& scenarios,
+void Resampler::measure(std::size_t index, Resample& resample, ScenarioCache& scenarios,
                         double* out) const {
-    Random random(seed);
-    const Draws drawn = cells_ ? cells_->draw(random) : units_->draw(random);
-    std::optional<Draws> of_units;
-    bool needed_whole = coarse_.empty();
-    for (std::size_t i = 0; i < models_.size(); ++i) {
-        if (i > 0) check_stop();
-        const ResampledModel& model = models_[i];
-        const CoarseModel* const coarse = coarse_.empty() ? nullptr : &coarse_[i];
-        std::vector<ByClass> refunds;
-        const CurvePointer curve =
-            (coarse ? coarse->curves : *model.curves).curve(drawn, coarse ? &refunds : nullptr);
-        const auto& scenario = scenarios[i].on(curve->totals());
-        if (!scenario) {
-            out = std::fill_n(out, model.numbers(), kNaN);
-            continue;
-        }
-        const auto whole = [&] {
-            needed_whole = true;
-            if (cells_ && !of_units) of_units = cells_->draw_units(random, drawn);
-            return model.curves->curve(cells_ ? *of_units : drawn);
-        };
-        std::optional<double> threshold;
-        OperatingPoint point;
-        for (const Measure& each : model.measures) {
-            if (each.threshold) {
-                if (std::exchange(threshold, each.threshold) != each.threshold)
-                    point = scenario->operating_point(curve->at(*threshold));
-                *out++ = each.of_point(point);
-            } else if (!coarse || coarse->long_steps.empty()) {
-                *out++ = each.value(curve, *scenario);
-            } else {
-                *out++ = each.value(
-                    std::make_shared<CoarseCurve>(curve, coarse->long_steps, refunds, whole),
-                    *scenario);
-            }
-        }
-        for (std::size_t k = 0; k < model.spreads.size(); ++k) {
-            *out++ = (coarse ? coarse->spreads[k] : *model.spreads[k]).relative_error(drawn);
+    const ResampledModel& model = models_[index];
+    const CoarseModel* const coarse = coarse_.empty() ? nullptr : &coarse_[index];
+    const Draws& drawn = resample.drawn;
+    std::vector<ByClass> refunds;
+    const CurvePointer curve =
+        (coarse ? coarse->curves : *model.curves).curve(drawn, coarse ? &refunds : nullptr);
+    const auto& scenario = scenarios.on(curve->totals());
+    if (!scenario) {
+        std::fill_n(out, model.numbers(), kNaN);
+        return;
+    }
+    const auto whole = [&] {
+        resample.needed_whole = true;
+        if (cells_ && !resample.of_units)
+            resample.of_units = cells_->draw_units(resample.random, drawn);
+        return model.curves->curve(cells_ ? *resample.of_units : drawn);
+    };
+    std::optional<double> threshold;
+    OperatingPoint point;
+    for (const Measure& each : model.measures) {
+        if (each.threshold) {
+            if (std::exchange(threshold, each.threshold) != each.threshold)
+                point = scenario->operating_point(curve->at(*threshold));
+            *out++ = each.of_point(point);
+        } else if (!coarse || coarse->long_steps.empty()) {
+            *out++ = each.value(curve, *scenario);
+        } else {
+            *out++ =
+                each.value(std::make_shared<CoarseCurve>(curve, coarse->long_steps, refunds, whole),
+                           *scenario);
         }
     }
-    return needed_whole;
+    for (std::size_t k = 0; k < model.spreads.size(); ++k) {
+        *out++ = (coarse ? coarse->spreads[k] : *model.spreads[k]).relative_error(drawn);
+    }
 }
 
 }  // namespace costsweep

@@ -52,9 +52,11 @@ private:
     };
 
     class ScenarioCache;
+    struct Resample;
 
     void plan(DrawMethod method);
-    bool measure(std::uint64_t seed, std::vector<ScenarioCache>& scenarios, double* out) const;
+    void measure(std::size_t model, Resample& resample, ScenarioCache& scenarios,
+                 double* out) const;
 
     std::shared_ptr<const SamplingUnits> units_;
     std::vector<ResampledModel> models_;

@@ -34,18 +34,23 @@ public:
     const DealtRows& rows() const { return rows_; }
     const OutcomeSums& sums() const { return sums_; }
 
+    // Returns what a model achieves in each fold, if the measure can be pruned.
+    std::unique_ptr<Rival> as_rival(const ScoredRows& model, const Measure& measure) const;
+
     // Returns a model's measure on each of these folds' training rows. It is NaN where no threshold
-    // is feasible. Under an alerting rule, the measure must obey the limits.
+    // is feasible, and may be where a `rival` for the same measure does better. Under an alerting
+    // rule, the measure must obey the limits.
     std::vector<double> measure(const ScoredRows& model, const std::vector<std::size_t>& folds,
-                                const Measure& measure) const;
+                                const Measure& measure, const Rival* rival) const;
 
     // Returns the outcome for each of these folds whose training rows have a feasible threshold.
     std::vector<FoldOutcome> choose(const ScoredRows& model, const std::vector<std::size_t>& folds,
                                     Criterion criterion) const;
 
 private:
-    TrainingCurves curves_for(const ScoredRows& model, const std::vector<std::size_t>& folds,
-                              bool can_prune, std::optional<Criterion> criterion) const;
+    template <class Visit>
+    void for_each_curve(const ScoredRows& model, std::vector<std::size_t> folds, bool can_prune,
+                        std::optional<Criterion> criterion, const Rival* rival, Visit visit) const;
     CurvePointer trusted_curve(const TrainingCurves& curves, const ScoredRows& model,
                                std::size_t fold) const;
 

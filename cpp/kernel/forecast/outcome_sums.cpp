@@ -75,15 +75,15 @@ OutcomeSums::OutcomeSums(const DealtRows& rows, std::vector<double> copies)
     });
 }
 
-OutcomeSums::RowSums OutcomeSums::scaled(int label, double weight, double error_cost,
-                                         double base_cost, bool is_flagged) const {
+inline OutcomeSums::RowSums OutcomeSums::scaled(int label, double weight, double error_cost,
+                                                double base_cost, bool is_flagged) const {
     const double error = (error_cost + weight * error_price_[label]) * per_cost_;
     const double share = weight * per_weight_, flag = is_flagged;
     return {share, flag * share, error, flag * error,
             (base_cost + weight * base_price_[label]) * per_cost_};
 }
 
-OutcomeSums::RowSums OutcomeSums::of_row(std::size_t row, bool is_flagged) const {
+inline OutcomeSums::RowSums OutcomeSums::of_row(std::size_t row, bool is_flagged) const {
     const auto at = [=](const std::vector<double>& values, double otherwise) {
         return values.empty() ? otherwise : values[row];
     };
@@ -129,11 +129,42 @@ Moments OutcomeSums::moments(const ScoredRows& model, std::optional<std::size_t>
 
 template <class Count>
 Moments OutcomeSums::of_rows(const ScoredRows& model, double threshold, Count count) const {
-    Moments moments;
+    // Within one class and decision, a row has only three values of its own.
+    constexpr std::size_t kOwn[] = {kWeight, kErrorCost, kBaseCost};
+    struct Sums {
+        double values[3], products[3][3];
+    } by_outcome[2][2] = {};
+    const double *const weights = rows_.weight.empty() ? nullptr : rows_.weight.data(),
+                        *const errors =
+                            rows_.error_cost.empty() ? nullptr : rows_.error_cost.data(),
+                        *const bases = rows_.base_cost.empty() ? nullptr : rows_.base_cost.data();
     for_each_counted(model.targets.size, count, [&](std::size_t row) {
-        add_unit(moments, of_row(row, reaches(model.scores, row, threshold)),
-                 first_sum(rows_.positive[row]), static_cast<double>(count(row)));
+        const int label = rows_.positive[row];
+        const RowSums own = scaled(label, weights ? weights[row] : 1, errors ? errors[row] : 0,
+                                   bases ? bases[row] : 0, false);
+        Sums& sums = by_outcome[label][reaches(model.scores, row, threshold)];
+        for (std::size_t i = 0; i < 3; ++i) {
+            const double counted = static_cast<double>(count(row)) * own[kOwn[i]];
+            sums.values[i] += counted;
+            for (std::size_t j = 0; j <= i; ++j) sums.products[i][j] += counted * own[kOwn[j]];
+        }
     });
+    Moments moments;
+    for (const int label : {kNegative, kPositive}) {
+        for (const bool is_flagged : {false, true}) {
+            const Sums& sums = by_outcome[label][is_flagged];
+            // A flagged sum follows its total, and repeats it in a flagged row.
+            const auto counts = [=](std::size_t sum) { return is_flagged || sum % 2 == 0; };
+            for (std::size_t i = 0, first = first_sum(label); i < kClassSums; ++i) {
+                if (counts(i)) moments.sums[first + i] += sums.values[i / 2];
+                for (std::size_t j = 0; counts(i) && j < kClassSums; ++j) {
+                    if (counts(j))
+                        moments.products[first + i][first + j] +=
+                            sums.products[std::max(i, j) / 2][std::min(i, j) / 2];
+                }
+            }
+        }
+    }
     return moments;
 }
 

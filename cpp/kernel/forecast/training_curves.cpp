@@ -20,7 +20,8 @@ void write_flagged_sums(const std::vector<std::uint32_t>& flagged, Term term, do
                         double* out) {
     using Sum = decltype(term(0));
     constexpr std::size_t kBlock = 1024;
-    Sum within[kBlock + 1] = {};
+    Sum within[kBlock + 1];
+    within[0] = 0;
     const std::uint32_t *next = flagged.data(), *const end = next + flagged.size();
     for (std::size_t begin = 0; next != end; begin += kBlock) {
         check_stop_at(begin);
@@ -57,10 +58,13 @@ TrainingCurves::TrainingCurves(const DealtRows& rows, const ScoredRows& model, T
       training_above_(rows.folds->count()),
       has_rule_(model.ruled != nullptr),
       may_fall_(has_rule_ && model.ruled->increments.may_fall()) {
-    const RowOrder order = window ? std::move(window->order) : model.order();
+    const RowOrder order = window ? std::move(window->order.value()) : model.order();
     if (order.size > std::numeric_limits<std::uint32_t>::max())
         throw std::invalid_argument("too many increments to deal into folds");
-    if (window) training_above_ = std::move(window->training_above), all_above_ = window->all_above;
+    if (window) {
+        training_above_ = std::move(window->training_above);
+        rows_above_ = window->rows_above;
+    }
     const Increments::Item* const items =
         has_rule_ ? model.ruled->increments.items().data() : nullptr;
     bool has_refunds = rows.has_refunds;
@@ -151,8 +155,8 @@ ByClass TrainingCurves::rows_reaching(double threshold) const {
         std::upper_bound(thresholds_.begin(), thresholds_.end(), threshold, std::greater<>()) -
         thresholds_.begin());
     if (reached == 0) return ByClass{};
-    return ByClass{all_above_.fp + classes_[kNegative].flagged[reached - 1],
-                   all_above_.tp + classes_[kPositive].flagged[reached - 1]};
+    return ByClass{rows_above_[kNegative] + classes_[kNegative].flagged[reached - 1],
+                   rows_above_[kPositive] + classes_[kPositive].flagged[reached - 1]};
 }
 
 }  // namespace costsweep

@@ -41,7 +41,7 @@ private:
     std::vector<double> thresholds_;  // without that of "flag nobody"
     Terms classes_[2];
     std::vector<Point<double>> training_above_;
-    Point<double> all_above_;
+    ByClass rows_above_{};
     bool has_rule_, may_fall_, keeps_all_;
 };
 

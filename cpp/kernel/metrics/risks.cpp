@@ -54,6 +54,52 @@ ScoreSums sum_scores(const Targets& targets, const Column& scores) {
             *std::max_element(greatest.begin(), greatest.end())};
 }
 
+RankedScores ranked_scores(const ConfusionCurve& curve, ByClass scale,
+                           const std::vector<double>& ranks, const std::vector<double>& cuts) {
+    RankedScores found{};
+    double last_score = kInfinity, last_rank = 0;
+    const auto keep_last = [&] {
+        if (last_score == kInfinity || (!found.scores.empty() && found.scores.back() == last_score))
+            return;
+        found.scores.push_back(last_score);
+        found.ranks.push_back(last_rank);
+    };
+    auto rank = ranks.begin(), cut = cuts.begin();
+    const auto visit = [&](const auto& batch) {
+        const auto through = [&](std::size_t i) {
+            return static_cast<double>(batch.tp[i]) * scale[kPositive] +
+                   static_cast<double>(batch.fp[i]) * scale[kNegative];
+        };
+        const auto passes_rank = [&](std::size_t i) {
+            return rank != ranks.end() && *rank <= through(i);
+        };
+        const auto passes_cut = [&](std::size_t i) {
+            return cut != cuts.end() && *cut > batch.thresholds[i];
+        };
+        const bool is_needed =
+            found.scores.empty() || passes_rank(batch.size) || passes_cut(batch.size);
+        for (std::size_t i = is_needed ? 1 : batch.size; i <= batch.size; ++i) {
+            for (; passes_cut(i); ++cut) keep_last();
+            // A batch's own counts before its first point may be rounded differently.
+            last_rank = (through(i) + (i > 1 ? through(i - 1) : found.total)) / 2;
+            last_score = batch.thresholds[i];
+            if (found.scores.empty()) keep_last();
+            for (; passes_rank(i); ++rank) keep_last();
+        }
+        found.total = through(batch.size);
+    };
+    std::visit(
+        [&](const auto& points) {
+            for (std::size_t segment = 0; segment < points->segments(); ++segment) {
+                check_stop();
+                points->walk(segment, visit);
+            }
+        },
+        curve.points());
+    keep_last();
+    return found;
+}
+
 RiskSteps::RiskSteps(std::vector<double> least_scores, std::vector<double> risks, bool joined)
     : least_scores_(std::move(least_scores)), risks_(std::move(risks)) {
     if (risks_.empty() || risks_.size() != least_scores_.size()) {

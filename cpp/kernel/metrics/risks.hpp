@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "kernel/input/targets.hpp"
+#include "kernel/metrics/confusion_curve.hpp"
 
 namespace costsweep {
 
@@ -15,6 +16,17 @@ struct ScoreSums {
 };
 
 ScoreSums sum_scores(const Targets& targets, const Column& scores);
+
+// Some of a curve's scores, falling, with the weight above the middle of each one's rows.
+struct RankedScores {
+    std::vector<double> scores, ranks;
+    double total;
+};
+
+// Returns the first score and the last, the first whose rows reach each of some rising `ranks`, and
+// the last that reaches each of some falling `cuts`. `scale` weighs the two classes.
+RankedScores ranked_scores(const ConfusionCurve& curve, ByClass scale,
+                           const std::vector<double>& ranks, const std::vector<double>& cuts);
 
 // A map from scores to risks, in steps. A score takes the risk of the first step whose least score
 // it reaches, or else that of the last step. If the steps are `joined`, the risk rises linearly

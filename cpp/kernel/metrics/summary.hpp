@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <utility>
 #include <vector>
@@ -61,9 +62,8 @@ public:
         }
         if (coverage != Coverage::some) return;
 
-        const auto is_feasible = [&](std::size_t i) {
-            return !limits.violated(batch.tp[i], batch.fp[i]);
-        };
+        const std::array<bool, kBatchPoints + 1> flags = feasible_in(batch, limits);
+        const auto is_feasible = [&](std::size_t i) { return flags[i]; };
         const IndexList feasible = IndexList::where(batch.size, is_feasible);
         if (feasible.size == 0) return;
         const IndexList feasible_gains = gains_among(batch, feasible);
@@ -108,6 +108,22 @@ public:
     BestPoint<Count> best;
 
 private:
+    // Marks the feasible points. A limit crosses few stretches, and only those are tested in full.
+    static std::array<bool, kBatchPoints + 1> feasible_in(const Batch<Count>& batch,
+                                                          const Limits& limits) {
+        constexpr std::size_t kStretch = 48;
+        std::array<bool, kBatchPoints + 1> flags;
+        for (std::size_t first = 1; first <= batch.size; first += kStretch) {
+            const std::size_t last = std::min(first + kStretch - 1, batch.size);
+            const Coverage coverage =
+                batch.size > kStretch ? limits.coverage(batch.box(first, last)) : Coverage::some;
+            std::fill(&flags[first], &flags[last] + 1, coverage == Coverage::all);
+            for (std::size_t i = first; coverage == Coverage::some && i <= last; ++i)
+                flags[i] = !limits.violated(batch.tp[i], batch.fp[i]);
+        }
+        return flags;
+    }
+
     static IndexList every_point(const Batch<Count>& batch) {
         return IndexList::where(batch.size, [](std::size_t) { return true; });
     }

@@ -13,7 +13,16 @@ from numpy.typing import ArrayLike
 
 from costsweep._core import papers
 from costsweep._core.docstrings import documented
-from costsweep._core.engine import ConfusionCurve, CrossFit, Folds, RiskSteps, Rows, Table, resolve
+from costsweep._core.engine import (
+    ConfusionCurve,
+    CrossFit,
+    Folds,
+    RiskSteps,
+    Rows,
+    Table,
+    ranked_scores,
+    resolve,
+)
 from costsweep._core.errors import UndefinedMetricWarning, warn
 from costsweep._core.formatting import format_amount, format_table, format_value
 from costsweep._core.input.columns import (
@@ -42,7 +51,7 @@ from costsweep._toolkit.thresholds import bayes_threshold
 _SHRINKAGE = 1e-3
 _REACH = 100  # times the scores' span, beyond each end, over which the risk still moves
 # Knots go near each of these too. Rounding would merge scores on a line that spanned more of them.
-_MAGNITUDES = np.ldexp([[-1.0], [1.0]], np.arange(-1070, 990, 10)).ravel()
+_MAGNITUDES = np.sort(np.ldexp([[-1.0], [1.0]], np.arange(-1070, 990, 10)), axis=None)[::-1]
 # With fewer rows of a class, its costs may all be the same by chance.
 _ROWS_TO_BE_SURE, _FIRST_ROWS = 20, 10_000
 _STRAY_ROWS = 0.01  # the share of a class that may differ from the rest, as mislabelled rows would
@@ -64,25 +73,23 @@ class Risks(NamedTuple):
         return cls(tuple(edges.thresholds.tolist()), tuple(np.minimum.accumulate(risks).tolist()))
 
     @classmethod
-    def centred(cls, edges: Table, scores: Floats, above: Array, precision: str) -> Risks:
+    def centred(cls, curve: ConfusionCurve, weighing: Scenario, precision: str) -> Risks:
         """Make risks that rise with every score, so that no two scores tie.
 
         Each step's risk goes to its middle row, and the rows between are interpolated by rank.
-        ``above`` is the weight at or above each of the ``scores``, which fall.
+        The classes are weighted to the prevalence of ``weighing``.
         """
-        sizes, total = edges.tp + edges.fp, above[-1]
+        edges = hull_edges(curve, resolved := resolve(weighing, curve.totals))
+        sizes = edges.tp + edges.fp
+        middles = sizes.cumsum() - sizes / 2
+        scores, ranks, total = ranked_scores(curve, resolved, middles, _MAGNITUDES)
         steps = np.array(cls.of_edges(edges).risks)
         steps += _SHRINKAGE * (np.clip(edges.tp.sum() / total, 1e-6, 0.5) - steps)
         room = _SHRINKAGE * steps[0] * (1 - steps[0]) + (1 - steps[0]) / 4 * (steps[0] > 0.99)
         top, bottom = steps[0] + room * np.array([2, 1]), steps[-1] * np.array([0.999, 0.998])
-        middles = sizes.cumsum() - sizes / 2
-        passed = len(scores) - np.searchsorted(scores[::-1], _MAGNITUDES)
-        marks = np.concatenate([np.searchsorted(above, middles), passed - 1, [0, len(scores) - 1]])
-        rows = np.unique(marks.clip(0, len(scores) - 1))
-        ranks = (above[rows] + np.where(rows > 0, above[rows - 1], 0)) / 2
         risks = np.interp(ranks, [0, *middles, total], [top[1], *steps, bottom[0]])
         largest = min(float(np.finfo(precision).max), 1e300)
-        own = scores[rows].clip(-largest, largest)
+        own = scores.clip(-largest, largest)
         reach = _REACH * (own[0] - own[-1])
         knots = np.array([own[0] + reach, *own, own[-1] - reach]).clip(-largest, largest)
         knots, kept = np.unique(knots.astype(precision).astype(float), return_index=True)
@@ -152,7 +159,7 @@ class SavingRanker:
         model, weighing = self._rows.scored(scores), resolve(self._weighing, self._totals)
         curves = CrossFit(folds, model, weighing, None, 0).training_curves(model)
         for fold in wanted:
-            risks = _risks_on(curves.curve(fold), self._weighing, precision)
+            risks = Risks.centred(curves.curve(fold), self._weighing, precision)
             yield self._savings(risks, scores, name)
 
     def _savings(self, risks: Risks, scores: Array, name: str) -> Floats:
@@ -162,13 +169,7 @@ class SavingRanker:
 
 def fit_risks(rows: Rows, y_score: Any, name: str, weighing: Scenario) -> Risks:
     """Fit risks to the scores, with the classes weighted to the prevalence of ``weighing``."""
-    return _risks_on(rows.curve(y_score, name), weighing, precision_of(y_score, name))
-
-
-def _risks_on(curve: ConfusionCurve, weighing: Scenario, precision: str) -> Risks:
-    resolved, table = resolve(weighing, curve.totals), curve.table()
-    above = table.tp[1:] * resolved.positive_scale + table.fp[1:] * resolved.negative_scale
-    return Risks.centred(hull_edges(curve, resolved), table.thresholds[1:], above, precision)
+    return Risks.centred(rows.curve(y_score, name), weighing, precision_of(y_score, name))
 
 
 def refuse_leaked_labels(

@@ -13,6 +13,7 @@ from costsweep._core.engine import (
     Folds,
     Point,
     ResolvedScenario,
+    Rival,
     Rows,
     ScoredRows,
 )
@@ -128,7 +129,15 @@ class _Refits:
         size = min(_MODELS_A_BATCH, math.ceil(len(names) / _MODELS_A_BATCH))
         batches = [names[start : start + size] for start in range(0, len(names), size)]
         workers = share_threads(search.threads, search.rows.size, len(names), len(batches))[0]
-        found = run_batches(lambda batch: list(map(self._measure, batch)), batches, workers)
+        # Most models trail the winner in every fold, and a coarse count of their rows shows it.
+        rival = (
+            None
+            if search.ranking
+            else self.fit.as_rival(self._winner, METRICS[search.metric].measure)
+        )
+        found = run_batches(
+            lambda batch: [self._measure(x, rival) for x in batch], batches, workers
+        )
         merits = np.concatenate(found) * (1 if METRICS[search.metric].greater_is_better else -1)
         best = np.fmax.reduce(merits)
         leads = merits >= best - TOLERANCE * abs(best)
@@ -138,15 +147,15 @@ class _Refits:
                 leaders.setdefault(names[in_fold.argmax()], []).append(fold)
         return leaders
 
-    def _measure(self, name: ModelName) -> Floats:
-        """Return a model's metric on each fold's training rows, or NaN where it is infeasible."""
+    def _measure(self, name: ModelName, rival: Rival | None) -> Floats:
+        """Return a model's metric on each fold's training rows, or NaN where it cannot lead."""
         measure, parts = METRICS[self._search.metric].measure, []
         for model, folds in self._ranked(name, self._usable):
             if self._without_rule is None:
-                parts.append(self.fit.measure(model, folds, measure))
+                parts.append(self.fit.measure(model, folds, measure, rival))
                 continue
-            recall = self.fit.measure(model, folds, METRICS["best_recall"].measure)
-            values = self._without_rule.measure(model.without_rule(), folds, measure)
+            recall = self.fit.measure(model, folds, METRICS["best_recall"].measure, None)
+            values = self._without_rule.measure(model.without_rule(), folds, measure, None)
             parts.append(np.where(np.isnan(recall), math.nan, values))
         return np.concatenate(parts)
 

@@ -19,7 +19,7 @@ from costsweep._toolkit.intervals.interval import Interval, for_few_units
 # An array of sums has a row for each class, and these columns.
 NEGATIVE, POSITIVE = 0, 1
 WEIGHT, FLAGGED_WEIGHT, ERROR_COST, FLAGGED_ERROR_COST, BASE_COST = range(5)
-_TOTALS, _FLAGGED = [WEIGHT, ERROR_COST], [FLAGGED_WEIGHT, FLAGGED_ERROR_COST]
+_TOTALS, _FLAGGED = slice(WEIGHT, BASE_COST, 2), slice(FLAGGED_WEIGHT, BASE_COST, 2)
 
 # A fold's choice rests on four fifths of the rows, so it is more optimistic than the real one. The
 # optimism falls as the square root of the rows for a choice of model, and faster for a threshold.

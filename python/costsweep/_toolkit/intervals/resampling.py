@@ -30,8 +30,8 @@ _MOST_ROWS, _MOST_RESAMPLES = 2**32 - 1, 10**7
 _FEWEST_UNITS = 5  # an interval from fewer clusters, periods or episodes gets a warning
 _WITHOUT_INTERVALS = Message("For the figures without intervals, pass `resamples=0`.")
 
-# The most rows and resamples that the kernel draws in one call, which Ctrl-C cannot interrupt.
-_ROWS_A_BATCH, _MOST_IN_A_BATCH = 1 << 23, 1000
+# The most rows and resamples that the kernel draws in one call, between two signs of progress.
+_ROWS_A_BATCH, _MOST_IN_A_BATCH, _FEW_MODELS = 1 << 23, 1000, 16
 
 _T = TypeVar("_T")
 _GROUPS_A_THREAD = 8
@@ -176,7 +176,10 @@ def resample(
 ) -> list[Resampled]:
     """Measure every model on the same resamples, in batches that threads share."""
     resampler, seeds = Resampler(units, models), resampling.seeds
-    size = min(math.ceil(_ROWS_A_BATCH / (units.rows * len(models))), _MOST_IN_A_BATCH)
+    # The kernel is quicker with several resamples for each model, so many models make long batches.
+    size = min(
+        math.ceil(_ROWS_A_BATCH / (units.rows * min(len(models), _FEW_MODELS))), _MOST_IN_A_BATCH
+    )
     batches = [seeds[start : start + size] for start in range(0, len(seeds), size)]
 
     workers = min(thread_limit(threads, units.rows * len(seeds)), len(batches))
