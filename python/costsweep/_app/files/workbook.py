@@ -7,6 +7,7 @@ long.
 
 import itertools
 import re
+import warnings
 import zipfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -110,12 +111,19 @@ def open_workbook(path: Path, request: Request) -> _Sheet:
             book = calamine.CalamineWorkbook.from_filelike(file)
         titles = [x.name for x in book.sheets_metadata if x.typ == calamine.SheetTypeEnum.WorkSheet]
         title = _choose_sheet(book, titles, request)
-        cells = book.get_sheet_by_name(title).to_python(skip_empty_area=False)
+        cells = _read_rows(book, title, skip_empty_area=False)
     rows = {i: row for i, row in zip(row_numbers, cells, strict=False) if any(map(_is_filled, row))}
     shown = f"{shown}, sheet {quoted(title)}"
     if not rows:
         raise EmptyFile(f"{shown} is empty.")
     return _Sheet(rows, request._replace(shown=shown))
+
+
+def _read_rows(book: Any, title: str, **options: Any) -> Any:
+    with warnings.catch_warnings():
+        # Either default suits us, and calamine's releases for Python 3.10 lack the keyword.
+        warnings.filterwarnings("ignore", "The default load_merged_cells", DeprecationWarning)
+        return book.get_sheet_by_name(title).to_python(**options)
 
 
 def _choose_sheet(book: Any, titles: list[str], request: Request) -> str:
@@ -130,7 +138,7 @@ def _choose_sheet(book: Any, titles: list[str], request: Request) -> str:
         return titles[0]
     names, merits = set(map(folded, request.sought)), {}
     for title in titles:
-        rows = book.get_sheet_by_name(title).to_python(nrows=SAMPLE_LINES)
+        rows = _read_rows(book, title, nrows=SAMPLE_LINES)
         cells = {folded(str(cell)) for cell in set(itertools.chain.from_iterable(rows))}
         merits[title] = (
             (bool(rows) if request.options.no_header else len(names & cells)),
