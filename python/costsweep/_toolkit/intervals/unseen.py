@@ -319,7 +319,8 @@ def _classes(
     """Describe each class. Plain rows at fixed costs are all alike, and need not be read."""
     totals = scenario.negatives, scenario.positives
     scales = scenario.negative_scale, scenario.positive_scale
-    if not (is_clustered or scenario.has_row_costs or scenario.totals.weighted):
+    has_sampling_weights = scenario.totals.weighted and not units.have_copies
+    if not (is_clustered or scenario.has_row_costs or has_sampling_weights):
         return [_Class(total, x, x, 1.0) for total, x in zip(totals, scales, strict=True)]
     # Rounding drops the last bits of these sums, which depend on the order of the rows.
     classes, shares = [], np.array(units.class_shares(model, scenario.totals), np.float32).tolist()
