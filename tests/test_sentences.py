@@ -307,6 +307,10 @@ def test_explain(seed):
         read_binding(text, valid, model, policy, limits)
         read_verdict(text, "reweighted" if prevalence else "rows", breaches, scenario)
     read_drift(text, rows, flagged, scenario, prevalence)
+    is_as_forecast = policy.forecast is not None and prevalence == scenario.prevalence
+    assert whole.says("forecast") == is_as_forecast
+    if is_as_forecast:
+        read_agreement(whole, policy.forecast, outcome.point)
     whole.assert_all_read()
 
 
@@ -365,6 +369,34 @@ def read_margins(text, outcome):
             text.check(cue, interval.low, interval.high)
 
 
+def read_agreement(text, forecast, point):
+    cost = forecast.cost or forecast.normalized_cost
+    seen, scale = (point.cost, 1e4) if forecast.cost else (point.normalized_cost, 1)
+    verdict = text.where("cost forecast")
+    verdict.check("forecast #", seen * scale)
+    if forecast.cost:
+        verdict.check("per #", 1e4)
+    verdict.check("against # # #", *(x * scale for x in (cost.estimate, cost.low, cost.high)))
+    if not verdict.says("agrees"):
+        assert seen > cost.high if verdict.says("above") else seen < cost.low
+    for name in ("alert_rate", "precision", "recall"):
+        cue = f"{name.split('_')[-1]} # against #"
+        if text.where("far").says(cue):
+            expected = getattr(forecast, name).estimate
+            text.where("far").check(cue, getattr(point, name), expected)
+            assert abs(getattr(point, name) - expected) > expected / 4
+
+
+def read_forecast(text, forecast):
+    cost, scale = (forecast.cost, 1e4) if forecast.cost else (forecast.normalized_cost, 1)
+    text.check("cost #", cost.estimate * scale)
+    if forecast.cost:
+        text.check("per #", 1e4)
+    text.check("# interval # #", 0.95, cost.low * scale, cost.high * scale)
+    text.check("among #", forecast.models)
+    text.assert_all_read()
+
+
 def read_table(table):
     """Return each row's cells, by the last word of their headings."""
     headings, *lines = (re.split(r"\s\s+", line) for line in table.splitlines())
@@ -378,7 +410,14 @@ def test_compare(seed):
     rows, scenario = draw_sample(rng), draw_scenario(rng)
     costs, prevalence = scenario.costs, scenario.prevalence
     result = cs.compare(rows.y, rows.scores, scenario, resamples=0, **rows.options)
-    _, table, winners, *notes = str(result).split("\n\n")
+    blocks = str(result).split("\n\n")
+    if result.forecast:
+        opening, _, *blocks = blocks
+        read_forecast(Reader.of_prose(opening), result.forecast)
+        assert repr(result.model[0]) in opening
+    else:
+        assert min(rows.y.sum(), (~rows.y).sum()) < 5
+    _, table, *notes = blocks
     options = {model: rows.feasible(model, scenario) for model in rows.scores}
     size, has_currency = rows.weight().sum(), isinstance(costs, cs.Costs)
     if has_currency:
@@ -409,9 +448,13 @@ def test_compare(seed):
         named = set(rows.scores) if "alike" in clause else set(re.findall("'(.)'", clause))
         assert named == {m for m in cost if cost[m] <= min(cost.values()) * (1 + 1e-10)}
 
-    claim, clauses = " ".join(winners.split()).removesuffix(".").split(": ")
-    assert "cheapest" in claim.lower()
-    if has_currency and isinstance(costs.fn, str):
+    claim = clauses = None
+    if not has_currency or isinstance(costs.fn, str):
+        claim, clauses = " ".join(notes.pop(0).split()).removesuffix(".").split(": ")
+        assert "cheapest" in claim.lower()
+    if claim is None:  # the tables already give the answer at fixed costs
+        assert "cheapest" not in str(result).lower()
+    elif has_currency:
         assert "own" in claim
         assert_names_the_least(clauses, least)
     elif "whatever" in claim:

@@ -96,7 +96,8 @@ def test_errors(run, frames, flags, message):
 
 
 def test_models_whose_files_differ_in_order(run):
-    write(s=SCORES[::-1], t=SCORES.assign(s=ROWS.t).sample(frac=1, random_state=0), both=ROWS)
+    write(s=SCORES[::-1], t=SCORES.assign(s=ROWS.t).sample(frac=1, random_state=0))
+    write(both=ROWS[::-1])  # the forecast deals the rows in the first file's order
     joined = run(f"compare s t {JOIN} --by day --resamples 40")
     flags = "--label y --score s t --fp-cost 3 --fn-cost loss --by day --resamples 40 --json"
     assert joined.json == run(f"compare both {flags}").json

@@ -1,3 +1,4 @@
+import dataclasses
 import datetime
 import itertools
 import json
@@ -168,7 +169,11 @@ def test_groups(prevalence):
         found = run(slice(None), by=site)
     assert len(caught) == 1
     assert list(found.groups) == ["east", "north", "well"]
-    assert found.groups["north"] == run(site == "north", baseline=found.baseline)
+    with pytest.warns(cs.UndefinedMetricWarning):
+        named = run(slice(None), by=site, baseline=found.baseline).groups["north"]
+    assert named == run(site == "north", baseline=found.baseline)
+    assert (found.groups["north"].difference_low <= named.difference_low).all()
+    assert (found.groups["north"].difference_low < named.difference_low).any()
     assert (found.groups["north"].low < found.groups["north"].high).all()
     assert np.isnan(found.groups["well"].value).all()
     for frame in (pd.DataFrame(found.columns()), pl.DataFrame(found.columns())):
@@ -206,7 +211,8 @@ def test_many_small_groups_are_each_compared_as_if_alone(scenario, metric):
         except ValueError:
             assert np.isnan(part.value).all()
         else:
-            assert (part, str(part)) == (alone, str(alone))
+            assert part.forecast is None
+            assert (part, str(part)) == (alone, str(dataclasses.replace(alone, forecast=None)))
     resampled = run(slice(None), by=group, resamples=40).columns()
     np.testing.assert_equal(resampled["regret"], found.columns()["regret"])
     np.testing.assert_equal(found.columns(), pickle.loads(pickle.dumps(found)).columns())

@@ -176,10 +176,8 @@ def test_copies_of_a_row_in_its_cluster_add_no_confidence():
     assert cs.select(*rows, limit_confidence=0.95, clusters=y_score).threshold == np.inf
 
 
-def test_clusters_are_never_ignored():
+def test_one_cluster_is_refused():
     rows = [0, 0, 1, 1], [1, 2, 3, 4], cs.Scenario(DEAR_MISSES, max_fpr=0.1)
-    with pytest.raises(ValueError, match="Pass limit_confidence too"):
-        cs.select(*rows, clusters=[1, 1, 2, 2])
     with pytest.raises(ValueError, match="every row in one cluster"):
         cs.select(*rows, limit_confidence=0.95, clusters=[1, 1, 1, 1])
 

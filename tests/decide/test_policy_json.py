@@ -34,7 +34,8 @@ def test_a_version_2_rank_by_saving_under_a_budget_opens():
 
 def as_latest(text):
     stored = json.loads(text)
-    return stored | {"version": 4, "validation": stored["validation"] | {"observed": None}}
+    validation = stored["validation"] | {"observed": None, "columns": None}
+    return stored | {"version": 4, "forecast": None, "validation": validation}
 
 
 def test_a_version_3_policy_keeps_its_rule():
@@ -126,6 +127,7 @@ def test_a_policy_round_trips(costs):
         "pos_label",
         "schedule",
         "rank",
+        "forecast",
     }
 
 

@@ -103,7 +103,7 @@ def test_the_first_among_equals_wins_and_the_infeasible_are_passed_over():
         ({"scores": {("a", 1): [1, 2, 3]}}, TypeError, "string or an integer"),
         ({"scores": pd.DataFrame(np.eye(3), columns=list("aab"))}, ValueError, "two columns"),
         ({"scores": {"a": [1, 2, 3], "b": [1, None, 3]}}, ValueError, r"scores\['b'\].* row 1"),
-        ({"scores": np.ones((3, 2))}, ValueError, "predict_proba"),
+        ({"scores": np.full((3, 2), 0.5)}, ValueError, "predict_proba"),
         ({"y_true": [1, 1, 1], "scenario": RANGE}, ValueError, "only one class"),
     ],
 )

@@ -1,6 +1,7 @@
 """The explorer in a real browser, against best_point and select."""
 
 import math
+import re
 import shlex
 import sys
 from datetime import timedelta
@@ -256,3 +257,15 @@ def test_refusals(monkeypatch):
     monkeypatch.setitem(sys.modules, "bokeh", None)
     with pytest.raises(ImportError, match="'explore' extra"):
         cs.explore(y_true, scores, COSTS)
+
+
+def test_only_the_first_view_has_the_forecast(visit):
+    y_true, scores, _, _ = models(2000)
+    costs = cs.Costs(fp=1, fn=9)
+    total = cs.select(y_true, scores, costs).forecast.cost.estimate * len(y_true)
+    page = visit(cs.explore(y_true, scores, costs))
+    first = re.search(r"(forecast to )?costs? (\d[\d,.]*) in all", words(page))
+    assert first[1]
+    assert float(first[2].replace(",", "")) == pytest.approx(total, abs=0.5)
+    page.evaluate(VISIT, "fn_to_fp=3")
+    assert "forecast to cost" not in words(page)

@@ -208,7 +208,8 @@ def test_pruning_changes_nothing_for_any_shape_of_scores(scenario, shape, monkey
         pruned = case.select().forecast.to_dict()
         monkeypatch.setattr(cross_fit, "_ROWS_WORTH_PRUNING", 10**9)
         for name, member in case.select().forecast.to_dict().items():
-            assert pruned[name] == (member and pytest.approx(member, rel=1e-9))
+            is_exact = not isinstance(member, dict) or member["estimate"] is None
+            assert pruned[name] == (member if is_exact else pytest.approx(member, rel=1e-9))
 
 
 @pytest.mark.parametrize("options", [{"models": 40}, {"models": 1, "rank": "saving"}], ids=str)

@@ -57,8 +57,9 @@ class TestTheCommand:
         assert main(f"{words} --output here.json".split()) == 0
         capsys.readouterr()
         assert main(f"{words} --output there.json --scheduler local".split()) == 0
-        assert Path("there.json").read_text() == Path("here.json").read_text()
-        threshold = json.loads(Path("here.json").read_text())["threshold"]
+        here, there = (json.loads(Path(x).read_text()) for x in ("here.json", "there.json"))
+        assert there == here | {"forecast": None}
+        threshold = here["threshold"]
         assert re.search(rf"Model +s\nThreshold +{threshold}\n", capsys.readouterr().out)
 
     @pytest.mark.parametrize(

@@ -28,11 +28,11 @@ METRICS = [None, "partial_voros", "voros", "auc", "best_weighted_accuracy", "bes
 
 
 def outcome(choose, *arguments, **options):
-    """The policy's stored form or the refusal, with the warnings."""
+    """The policy's stored form or the refusal, with the warnings. Dask makes no forecast."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         try:
-            result = choose(*arguments, **options).to_dict()
+            result = replace(choose(*arguments, **options), forecast=None).to_dict()
         except ValueError as error:
             result = f"{type(error).__name__}: {error}"
     return result, [str(x.message) for x in caught]
@@ -137,7 +137,7 @@ def test_models_of_a_frame():
             (cs.select, rows),
         ]
     ]
-    assert policies[0].to_json() == policies[1].to_json()
+    assert policies[0].to_json() == replace(policies[1], forecast=None).to_json()
     assert (policies[0].model, '"float32"' in policies[0].to_json()) == ("new", True)
 
 

@@ -121,7 +121,7 @@ def test_scorers(load):
 
 def test_a_fitted_classifier(load):
     model = load("classifier")
-    assert model.threshold_ == 0.07456269980420314
+    assert (model.threshold_, model.forecast_) == (0.07456269980420314, None)
     assert model.predict(X).tolist() == np.where(X[:, 0] >= 3, "fraud", "ok").tolist()
     assert model.fit(X, LABELS).threshold_ == pytest.approx(0.07456269980420314)
 

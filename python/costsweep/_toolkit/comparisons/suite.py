@@ -304,7 +304,7 @@ class _Fold(NamedTuple):
 
     place: str  # says which fold this is, at the start of an error
     y_true: Any
-    scores: dict[ModelName, Any]
+    scores: Mapping[ModelName, Any]
     cost_data: Any = None
 
 

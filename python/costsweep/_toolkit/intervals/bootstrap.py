@@ -286,7 +286,7 @@ class PairedBootstrap:
         # The deviations are themselves estimates, which matters this far out. So z becomes a t.
         rarer = min(totals.positives, totals.negatives) / (totals.positives + totals.negatives)
         rows = max(self._units.rows, self._units.draws)
-        return z + z * (z * z + 1) / (4 * _FREEDOM * max(rarer * rows, 1) ** (1 / 3))
+        return z + z * (z * z + 1) / (4 * _FREEDOM * math.pow(max(rarer * rows, 1), 1 / 3))
 
     def _reach(self, model: _BootstrapModel, values: Floats) -> Reach:
         """Return how far unseen rows could move one model's metric."""
