@@ -50,6 +50,7 @@ nav:
   - Jobs:
       - choose.md
       - threshold.md
+      - search.md
       - Streams: streams.md
       - deploy.md
       - watch.md
