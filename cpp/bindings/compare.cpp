@@ -11,6 +11,8 @@
 #include "kernel/compare/groups.hpp"
 #include "kernel/compare/held_out.hpp"
 #include "kernel/forecast/dealt_rows.hpp"
+#include "kernel/prune/placed_rows.hpp"
+#include "kernel/prune/pruning_index.hpp"
 
 namespace costsweep {
 namespace {
@@ -22,6 +24,19 @@ Measure python_measure(py::handle function) {
     return Measure::of_rows([function](const CurvePointer& curve, const Resolved& scenario) {
         const py::gil_scoped_acquire held;
         return function(curve, scenario).cast<double>();
+    });
+}
+
+// Makes a curve and measures it in one call, which matters when the rows are few.
+double value_of_scores(const BoundTargets& targets, py::handle scores, const Measure& measure,
+                       const Resolved& scenario, bool prune, std::size_t threads) {
+    const Column column = scores_from(scores, targets.size);
+    return without_gil([&] {
+        const CurvePointer curve =
+            prune && measure.can_prune
+                ? index_rows(targets, column, {scenario.stated(), measure.criterion}, threads)
+                : place_rows(targets, column, threads);
+        return measure.value(curve, scenario);
     });
 }
 
@@ -56,6 +71,8 @@ void bind_measures(py::module_& module) {
                 return x.value(curve, scenario);
             },
             "curve"_a.none(false), "scenario"_a, ReleaseGil());
+    module.def("value_of_scores", value_of_scores, "targets"_a, "scores"_a, "measure"_a,
+               "scenario"_a, "prune"_a, "threads"_a);
 }
 
 void add_standing(Standings& standings, double value, const ConfusionCurve& curve,

@@ -13,7 +13,7 @@
 #include "kernel/metrics/measures.hpp"
 #include "kernel/metrics/ruled_curve.hpp"
 #include "kernel/prune/bounds.hpp"
-#include "kernel/prune/mixed_cells.hpp"
+#include "kernel/prune/placed_rows.hpp"
 #include "kernel/prune/pruning_index.hpp"
 #include "kernel/sort/sort_rows.hpp"
 
@@ -32,9 +32,9 @@ CurvePointer from_scores(const BoundTargets& targets, py::handle scores, std::si
     return without_gil([&] { return sort_rows(targets, column, threads, start); });
 }
 
-CurvePointer from_mixed_cells(const BoundTargets& targets, py::handle scores, std::size_t threads) {
+CurvePointer from_positives(const BoundTargets& targets, py::handle scores, std::size_t threads) {
     const Column column = scores_from(scores, targets.size);
-    return without_gil([&] { return sort_mixed_cells(targets, column, threads); });
+    return without_gil([&] { return place_rows(targets, column, threads); });
 }
 
 CurvePointer from_index(const BoundTargets& targets, py::handle scores, std::size_t threads,
@@ -83,7 +83,7 @@ Table whole_table(const ConfusionCurve& curve) {
 BoundAnswer query(const ConfusionCurve& curve, const Resolved& scenario, bool areas,
                   bool partial_area, bool hull, bool feasible_hull, bool within_costs) {
     CurveQuery asked(scenario.limits());
-    asked.areas = areas;
+    asked.auc = asked.average_precision = areas;
     asked.partial_area = partial_area;
     asked.hull = hull;
     asked.feasible_hull = feasible_hull;
@@ -143,7 +143,8 @@ PartialSummary partial_summary(const ConfusionCurve& curve,
     std::vector<CurveQuery> queries;
     for (const Resolved& scenario : scenarios) {
         queries.push_back(evaluation_query(scenario));
-        queries.back().areas = queries.back().hull = queries.size() == 1;
+        queries.back().auc = queries.back().average_precision = queries.back().hull =
+            queries.size() == 1;
     }
     return curve.partial_summary(queries);
 }
@@ -191,7 +192,7 @@ void bind_curves(py::module_& module) {
     py::class_<ConfusionCurve, CurvePointer>(module, "ConfusionCurve", py::is_final())
         .def_static("from_scores", from_scores, "targets"_a, "scores"_a, "threads"_a,
                     "above"_a = py::none())
-        .def_static("from_mixed_cells", from_mixed_cells, "targets"_a, "scores"_a, "threads"_a,
+        .def_static("from_positives", from_positives, "targets"_a, "scores"_a, "threads"_a,
                     py::keep_alive<0, 1>(), py::keep_alive<0, 2>())
         .def_static("from_index", from_index, "targets"_a, "scores"_a, "threads"_a, "scenario"_a,
                     "criterion"_a, py::keep_alive<0, 1>(), py::keep_alive<0, 2>())

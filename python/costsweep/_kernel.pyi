@@ -469,8 +469,8 @@ class ConfusionCurve:
         scores.
         """
     @staticmethod
-    def from_mixed_cells(targets: Targets, scores: _Array, threads: int) -> ConfusionCurve:
-        """Return a curve that sorts only the rows near a positive, if positives are rare."""
+    def from_positives(targets: Targets, scores: _Array, threads: int) -> ConfusionCurve:
+        """Return a curve that sorts only the positives, unless they are too many."""
     @staticmethod
     def from_index(
         targets: Targets,
@@ -657,6 +657,16 @@ class Measure:
     @property
     def criterion(self) -> Criterion | None: ...
     def value(self, curve: ConfusionCurve, scenario: ResolvedScenario) -> float: ...
+
+def value_of_scores(
+    targets: Targets,
+    scores: _Array,
+    measure: Measure,
+    scenario: ResolvedScenario,
+    prune: bool,
+    threads: int,
+) -> float:
+    """Return a measure of the curve that ``from_index`` or ``from_positives`` would make."""
 
 @final
 class DealtRows:

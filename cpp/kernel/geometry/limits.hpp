@@ -114,11 +114,14 @@ public:
     // as a limit on a count does, but no point breaks it.
     Limits(const LimitValues& values, const Classes& classes, double capacity,
            const std::optional<AtEnds<ByClass>>& end_scales = {})
-        : values_(values),
-          classes_(classes),
-          end_scales_(end_scales),
-          planes_(at_ends(values, kTolerance)),
-          capacity_(capacity) {}
+        : values_(values), classes_(classes), end_scales_(end_scales), capacity_(capacity) {
+        const AtEnds<HalfPlanes> planes = at_ends(values, kTolerance);
+        for (std::size_t end = 0; end < ends(); ++end) {
+            for (std::size_t i = 0; i < values.size(); ++i) {
+                if (is_set(i)) tests_[test_count_++] = {planes[end][i], 1u << i};
+            }
+        }
+    }
 
     Limits with_values(const LimitValues& values) const {
         return {values, classes_, capacity_, end_scales_};
@@ -144,15 +147,13 @@ public:
     // Returns a mask in which bit i is set if limit i is broken.
     template <class Count>
     unsigned violated(Count tp, Count fp) const {
-        const auto at = [x = static_cast<double>(tp),
-                         y = static_cast<double>(fp)](const HalfPlanes& planes) {
-            unsigned broken = 0;
-            for (std::size_t i = 0; i < planes.size(); ++i) {
-                broken |= unsigned{!planes[i].holds(x, y)} << i;
-            }
-            return broken;
-        };
-        return at(planes_[0]) | (end_scales_ ? at(planes_[1]) : 0);
+        unsigned broken = 0;
+        for (std::size_t i = 0; i < test_count_; ++i) {
+            const bool holds =
+                tests_[i].plane.holds(static_cast<double>(tp), static_cast<double>(fp));
+            broken |= tests_[i].bit * unsigned{!holds};
+        }
+        return broken;
     }
 
     // Returns how many of the points in a box are feasible; `some` means "test each". Each limit is
@@ -166,6 +167,11 @@ public:
     }
 
 private:
+    struct Test {
+        HalfPlane plane;
+        unsigned bit;
+    };
+
     AtEnds<HalfPlanes> at_ends(const LimitValues& values, double tolerance) const {
         if (!end_scales_) return {half_planes(values, classes_, tolerance), {}};
         return {half_planes(values, {classes_.weight, (*end_scales_)[0]}, tolerance),
@@ -175,8 +181,9 @@ private:
     LimitValues values_;
     Classes classes_;
     std::optional<AtEnds<ByClass>> end_scales_;
-    AtEnds<HalfPlanes> planes_;
     double capacity_;
+    std::array<Test, 2 * std::size(kLimits)> tests_{};  // for each limit that is set, at each end
+    std::size_t test_count_ = 0;
 };
 
 }  // namespace costsweep

@@ -68,6 +68,19 @@ COSTSWEEP_VECTOR_CODE inline Int8 upper_halves(const char* numbers) {
     return {_mm256_permute4x64_epi64(_mm256_castps_si256(halves), 0xd8)};
 }
 
+// Returns how many of eight contiguous numbers are greater than `value`.
+COSTSWEEP_VECTOR_CODE inline unsigned count_above(const float* eight, float value) {
+    const __m256 above = _mm256_cmp_ps(_mm256_set1_ps(value), _mm256_loadu_ps(eight), _CMP_LT_OQ);
+    return count_ones(static_cast<unsigned>(_mm256_movemask_ps(above)));
+}
+COSTSWEEP_VECTOR_CODE inline unsigned count_above(const double* eight, double value) {
+    const __m256d values = _mm256_set1_pd(value);
+    const __m256d first = _mm256_cmp_pd(values, _mm256_loadu_pd(eight), _CMP_LT_OQ),
+                  last = _mm256_cmp_pd(values, _mm256_loadu_pd(eight + 4), _CMP_LT_OQ);
+    const __m256 above = _mm256_blend_ps(_mm256_castpd_ps(first), _mm256_castpd_ps(last), 0xaa);
+    return count_ones(static_cast<unsigned>(_mm256_movemask_ps(above)));
+}
+
 // Reads a tile of contiguous 8-byte labels, and writes 1 for `yes` and 0 for `no`. Returns false if
 // it meets any other label. `yes` and `no` must be at most 126 in magnitude.
 COSTSWEEP_VECTOR_CODE inline bool read_labels(const char* labels, std::int16_t yes, std::int16_t no,

@@ -1,6 +1,6 @@
 // The loops that compilers vectorize poorly are written by hand, on the few operations that
-// avx2.hpp and neon.hpp both have. Each takes one whole tile, and has a plain version for any other
-// input.
+// avx2.hpp and neon.hpp both have. Most take one whole tile, and each has a plain version for any
+// other input.
 #pragma once
 
 #include <cstddef>
@@ -12,9 +12,9 @@
 
 namespace costsweep::by_hand {
 
+inline bool is_enabled() { return vector_code_enabled.load(std::memory_order_relaxed); }
+
 // Returns whether a hand-vectorized loop may take a tile of this size.
-inline bool can_take(std::size_t size) {
-    return size == kTileRows && vector_code_enabled.load(std::memory_order_relaxed);
-}
+inline bool can_take(std::size_t size) { return size == kTileRows && is_enabled(); }
 
 }  // namespace costsweep::by_hand

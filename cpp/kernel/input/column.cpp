@@ -66,15 +66,13 @@ void read_labels(const Labels& labels, std::size_t begin, std::size_t size,
 #endif
     const bool bad = with_type(labels.column.type, [&](auto zero) {
         using T = decltype(zero);
-        return vectorized([&] {
+        return vectorized([=] {
             const auto yes = static_cast<T>(labels.positive), no = static_cast<T>(labels.negative);
-            TileOf<std::uint8_t> out;  // local, or possible aliasing stops the vectorizer
             std::uint8_t other = 0;
-            labels.column.scan<T>(begin, size, [&](std::size_t i, T label) {
-                out[i] = label == yes;
+            labels.column.scan<T>(begin, size, [&other, yes, no, positive](std::size_t i, T label) {
+                positive[i] = label == yes;
                 other |= static_cast<std::uint8_t>((label != yes) & (label != no));
             });
-            std::copy_n(out.begin(), size, positive);
             return other != 0;
         });
     });

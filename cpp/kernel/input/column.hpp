@@ -77,6 +77,9 @@ Column column_of(const T* items, Type type) {
     return {reinterpret_cast<const char*>(items), sizeof(T), type};
 }
 
+inline Column score_column(const float* scores) { return column_of(scores, Type::f32); }
+inline Column score_column(const double* scores) { return column_of(scores, Type::f64); }
+
 // A column that is zero in every row.
 inline constexpr Column kZeros{"", 0, Type::u8};
 

@@ -56,6 +56,11 @@ Score score_of(Key<Score> key, bool negative) {
     return bit_cast<Score>((key >> 1) ^ (negative ? ~kMagnitude : kMagnitude));
 }
 
+template <class Score>
+Score score_from(OrderedBits<Score> bits) {
+    return score_of<Score>(static_cast<Key<Score>>(bits) << 1, bits >= 0);
+}
+
 template <class K>
 unsigned label_of(K key) {
     return key & 1;

@@ -70,6 +70,16 @@ inline Int8 upper_halves(const char* numbers) {
     return {vuzp2q_s32(a.first, a.last), vuzp2q_s32(b.first, b.last)};
 }
 
+inline unsigned count_above(const float* eight, float value) {
+    const auto four = [=](int i) { return vcgtq_f32(vld1q_f32(eight + i), vdupq_n_f32(value)); };
+    return 0 - vaddvq_u32(vaddq_u32(four(0), four(4)));
+}
+inline unsigned count_above(const double* eight, double value) {
+    const auto two = [=](int i) { return vcgtq_f64(vld1q_f64(eight + i), vdupq_n_f64(value)); };
+    const uint64x2_t above = vaddq_u64(vaddq_u64(two(0), two(2)), vaddq_u64(two(4), two(6)));
+    return static_cast<unsigned>(0 - vaddvq_u64(above));
+}
+
 inline bool read_labels(const char* labels, std::int16_t yes, std::int16_t no,
                         std::uint8_t* positive) {
     // Narrowing saturates, so no other label can pass.

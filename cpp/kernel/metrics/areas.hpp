@@ -21,23 +21,34 @@ class Areas {
 public:
     explicit Areas(const Classes& classes) : classes_(classes) {}
 
-    void add(const Batch<Count>& batch, const IndexList& gains) {
-        Areas sums = *this;  // a local copy stays in registers
+    // A batch's first point is listed even with no gain.
+    void add_to_auc(const Batch<Count>& batch, const IndexList& gains) {
         const auto negatives = static_cast<Count>(classes_.weight[kNegative]);
+        const Count *const tp = batch.tp, *const fp = batch.fp;
+        WideInt twice_pairs = twice_pairs_;  // local copies stay in registers
+        CompensatedSum<double> roc = roc_;
+        for (const std::size_t i : gains) {
+            const Count gain = tp[i] - tp[i - 1];
+            const Count twice_below = (negatives - fp[i]) + (negatives - fp[i - 1]);
+            if constexpr (kExact) {
+                twice_pairs += WideInt{gain} * twice_below;
+            } else if (gain != 0) {
+                roc.add(gain * (twice_below / (2 * negatives)));
+            }
+        }
+        twice_pairs_ = twice_pairs;
+        roc_ = roc;
+    }
+    void add_to_average_precision(const Batch<Count>& batch, const IndexList& gains) {
         const double per_fp = classes_.scale[kNegative] / classes_.scale[kPositive];
+        CompensatedSum<double> precision = precision_;
         for (const std::size_t i : gains) {
             const Count gain = batch.tp[i] - batch.tp[i - 1];
-            if (gain == 0) continue;  // a batch's first point is listed even with no gain
-            const Count twice_below = (negatives - batch.fp[i]) + (negatives - batch.fp[i - 1]);
-            if constexpr (kExact) {
-                sums.twice_pairs_ += WideInt{gain} * twice_below;
-            } else {
-                sums.roc_.add(gain * (twice_below / (2 * negatives)));
-            }
+            if (gain == 0) continue;
             const auto tp = static_cast<double>(batch.tp[i]), fp = static_cast<double>(batch.fp[i]);
-            sums.precision_.add(static_cast<double>(gain) * (tp / (tp + per_fp * fp)));
+            precision.add(static_cast<double>(gain) * (tp / (tp + per_fp * fp)));
         }
-        *this = sums;
+        precision_ = precision;
     }
     void add(const Areas& later) {
         twice_pairs_ += later.twice_pairs_;

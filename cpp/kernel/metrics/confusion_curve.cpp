@@ -80,7 +80,7 @@ public:
 
     CurveAnswer answer(const CurveQuery& query) const override {
         if (query.partial_area) throw std::invalid_argument("a merged curve has no partial AUC");
-        if (pruned_ && (query.areas || query.hull))
+        if (pruned_ && (query.has_areas() || query.hull))
             throw std::invalid_argument("a pruned curve has no areas or whole hull");
         CurveAnswer result = StoredCurve::answer(query);
         result.auc = std::min(auc_.value(), 1.0);
@@ -111,7 +111,7 @@ PartialSummary ConfusionCurve::partial_summary(const std::vector<CurveQuery>& qu
     for (const CurveQuery& query : queries) {
         with_summary(*this, query, [&](const auto& summary) {
             for (const auto& point : summary.points_found()) result.points.push_back(point);
-            if (!query.areas) return;
+            if (!query.has_areas()) return;
             result.auc = summary.areas.auc();
             result.average_precision = summary.areas.average_precision();
         });

@@ -12,9 +12,12 @@ namespace costsweep {
 struct CurveQuery {
     explicit CurveQuery(const Limits& within) : limits(within) {}
 
+    bool has_areas() const { return auc || average_precision; }
+
     Limits limits;
     std::optional<Objective> objective;  // asks for the best point
-    bool areas = false, partial_area = false, hull = false, feasible_hull = false;
+    bool auc = false, average_precision = false, partial_area = false;
+    bool hull = false, feasible_hull = false;
     // If set, the feasible hull needs only the vertices that are cheapest at these slopes.
     std::optional<Slopes> slopes;
 };

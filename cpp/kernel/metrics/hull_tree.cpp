@@ -66,7 +66,7 @@ public:
 
     CurveAnswer answer(const CurveQuery& query) const override {
         const bool by_distance = query.objective && query.objective->kind == Objective::corner;
-        if (query.areas || query.partial_area || query.hull || by_distance)
+        if (query.has_areas() || query.partial_area || query.hull || by_distance)
             return curve_->answer(query);
         Points candidates;
         gather(levels_.size() - 1, 0, query.limits, candidates);

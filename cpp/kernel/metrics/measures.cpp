@@ -34,7 +34,7 @@ double retuned_cost(const Evaluation& result, const ResolvedScenario& scenario) 
 CurveQuery evaluation_query(const ResolvedScenario& scenario) {
     CurveQuery query(scenario.limits());
     query.objective = scenario.objective(Criterion::cost);
-    query.areas = query.hull = query.feasible_hull = true;
+    query.auc = query.average_precision = query.hull = query.feasible_hull = true;
     return query;
 }
 
@@ -56,7 +56,8 @@ CurveAnswer answer_in_full(const ConfusionCurve& curve, const ResolvedScenario& 
     const CurvePointer plain = curve.without_rule();
     if (!plain) return curve.answer(query);
     CurveQuery of_rows(scenario.without_rule(plain->totals()).limits());
-    of_rows.areas = std::exchange(query.areas, false);
+    of_rows.auc = std::exchange(query.auc, false);
+    of_rows.average_precision = std::exchange(query.average_precision, false);
     of_rows.hull = std::exchange(query.hull, false);
     CurveAnswer result = plain->answer(of_rows), within = curve.answer(query);
     result.best = within.best;

@@ -23,9 +23,9 @@ double value_of(Metric metric, const ConfusionCurve& curve, const Resolved& scen
         case Metric::partial_auc:
             if (!scenario.totals().has_both_classes()) return kNaN;
             return answer_with(&CurveQuery::partial_area, curve, scenario).partial_auc;
-        case Metric::auc: return answer_with(&CurveQuery::areas, curve, scenario).auc;
+        case Metric::auc: return answer_with(&CurveQuery::auc, curve, scenario).auc;
         case Metric::average_precision:
-            return answer_with(&CurveQuery::areas, curve, scenario).average_precision;
+            return answer_with(&CurveQuery::average_precision, curve, scenario).average_precision;
         case Metric::best_cost: return best_cost(curve, scenario);
         case Metric::best_weighted_accuracy: {
             const auto best = best_point(curve, scenario, Criterion::weighted_accuracy);

@@ -77,7 +77,7 @@ public:
 
     AnyCurve points_for(const CurveQuery& query) const override {
         if (!query.objective && !query.feasible_hull) return curve_->points_for(query);
-        if (query.areas || query.partial_area || query.hull) {
+        if (query.has_areas() || query.partial_area || query.hull) {
             throw std::invalid_argument("ask a restricted curve about the whole curve separately");
         }
         ThresholdRanges ranges{{kInfinity, -kInfinity}};

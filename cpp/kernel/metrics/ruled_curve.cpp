@@ -31,7 +31,7 @@ public:
     }
 
     AnyCurve points_for(const CurveQuery& query) const override {
-        if (query.areas || query.partial_area || query.hull) {
+        if (query.has_areas() || query.partial_area || query.hull) {
             throw std::invalid_argument("ask the curve without its rule for this measure");
         }
         return points_;

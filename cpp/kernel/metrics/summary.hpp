@@ -44,8 +44,10 @@ public:
     void add(const Batch<Count>& batch) {
         const IndexList gains = gains_in(batch);
         const Limits& limits = query_.limits;
-        if (query_.areas) areas.add(batch, gains);
+        if (query_.auc) areas.add_to_auc(batch, gains);
+        if (query_.average_precision) areas.add_to_average_precision(batch, gains);
         if (query_.partial_area) partial_area.add(batch, gains, limits);
+        if (!query_.hull && !query_.feasible_hull && !query_.objective) return;
 
         const Coverage coverage = limits.coverage(batch.box(1, batch.size));
         const bool by_row_costs =

@@ -18,7 +18,7 @@ namespace costsweep {
 inline bool can_prune(const CurveQuery& query) {
     const ByClass weight = query.limits.classes().weight;
     if (weight[kPositive] == 0 || weight[kNegative] == 0) return false;
-    return !query.areas && !query.partial_area && !query.hull &&
+    return !query.has_areas() && !query.partial_area && !query.hull &&
            (!query.feasible_hull || query.slopes);
 }
 

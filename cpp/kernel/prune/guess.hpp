@@ -21,16 +21,18 @@ struct Guess {
 // Counts a sample of the rows in each cell. The sample is whole tiles at even steps, which are as
 // cheap to read as any rows. Throws BadValue.
 template <bool Weighted, bool Costed, class Score>
-CellCurve<Weighted, Costed> count_sample(const Grid<Score>& grid, const Targets& targets,
-                                         const Column& scores, std::size_t step) {
+std::vector<Histogram<Weighted, Costed>> count_sample(const Grid<Score>& grid,
+                                                      const Targets& targets, const Column& scores,
+                                                      std::size_t step) {
     std::vector<Histogram<Weighted, Costed>> sample;
     sample.emplace_back(grid.size());
     LocatedTile<Score> tile;
+    TileOf<Cell> slots;
     for (std::size_t begin = step / 2; begin + kTileRows <= targets.size; begin += step) {
         tile.read(targets, scores, grid, begin, kTileRows);
-        sample[0].add(tile, targets, scores, begin + step);
+        sample[0].add(tile, targets, scores, begin + step, slots);
     }
-    return CellCurve<Weighted, Costed>(sample);
+    return sample;
 }
 
 // Guesses which cells the goal will need. Returns nothing if the rows are few, or if too many of
@@ -43,9 +45,11 @@ std::optional<Guess> guess_cells(const Grid<typename Record::Score>& grid, const
     if (targets.size < kFewestRows) return std::nullopt;
     const auto rows = static_cast<double>(targets.size);
     const auto tiles_a_step = static_cast<std::size_t>(std::max(8.0, std::sqrt(rows) / 48));
-    const auto sample = count_sample<Record::kWeighted, Record::kCosted>(grid, targets, scores,
-                                                                         tiles_a_step * kTileRows);
-    if (!sample.totals.has_both_classes()) return std::nullopt;
+    const auto counted = count_sample<Record::kWeighted, Record::kCosted>(grid, targets, scores,
+                                                                          tiles_a_step * kTileRows);
+    const CellCurve<Record::kWeighted, Record::kCosted> sample(counted, 0, grid.size(), 1);
+    const Totals totals = sample.totals(counted);
+    if (!totals.has_both_classes()) return std::nullopt;
 
     std::vector<double> before(1);
     for (const auto& cell : sample.cells) {
@@ -54,9 +58,8 @@ std::optional<Guess> guess_cells(const Grid<typename Record::Score>& grid, const
     const double sampled = before.back();
     std::vector<std::size_t> kept;
     try {
-        const StatedFor whole{sum_of(sample.totals.weight) * rows / sampled, {}};
-        kept = sample.cells_that_matter(
-            query_for({goal.scenario, sample.totals, whole}, goal.criterion));
+        const StatedFor whole{sum_of(totals.weight) * rows / sampled, {}};
+        kept = sample.cells_that_matter(query_for({goal.scenario, totals, whole}, goal.criterion));
     } catch (const std::domain_error&) {
         // The scenario cannot apply to the sample. If it cannot apply to all the rows either, the
         // caller reports that.

@@ -33,15 +33,16 @@ struct Histogram {
         return std::size_t{counts[2 * cell + kNegative]} + counts[2 * cell + kPositive];
     }
 
-    // Adds a tile, and meanwhile prefetches the tile at row `next`, unless that is past the end.
+    // Adds a tile, and writes where each row is counted: twice its cell, plus its label. Meanwhile
+    // it prefetches the tile at row `next`, unless that is past the end.
     void add(const TileInCells& tile, const Targets& targets, const Column& scores,
-             std::size_t next) {
-        vectorized([&] { count(tile, targets, scores, next); });
+             std::size_t next, TileOf<Cell>& slots) {
+        vectorized([&] { count(tile, targets, scores, next, slots); });
     }
 
 private:
     void count(const TileInCells& tile, const Targets& targets, const Column& scores,
-               std::size_t next) {
+               std::size_t next, TileOf<Cell>& slots) {
         const std::size_t size = tile.size;
         if constexpr (Costed) {
             cost_sums.add(tile);
@@ -49,10 +50,9 @@ private:
                 refunds[tile.cells[i]] += tile.refund(i);
             }
         }
+        for (std::size_t i = 0; i < size; ++i) slots[i] = 2 * tile.cells[i] + tile.positive[i];
         if (!Weighted && !Costed && is_one_cell(tile)) return count_one_cell(tile);
 
-        TileOf<Cell> slots;
-        for (std::size_t i = 0; i < size; ++i) slots[i] = 2 * tile.cells[i] + tile.positive[i];
         const auto add_row = [&, count = counts.data(), weight = weights.data(),
                               cost = error_costs.data()](std::size_t i) {
             ++count[slots[i]];
@@ -81,12 +81,13 @@ private:
     }
 };
 
-// The curve at the edges of the cells that have rows.
+// The curve at the edges of the cells that have rows, or of blocks of cells.
 template <bool Weighted, bool Costed>
 struct CellCurve {
     using Sums = RunningTotals<Weighted, Costed>;
+    using Parts = std::vector<Histogram<Weighted, Costed>>;
     struct FilledCell {
-        Cell index;
+        Cell index;  // of the cell, or of the block's first
         std::size_t rows;
         Sums above;
     };
@@ -94,35 +95,43 @@ struct CellCurve {
     std::vector<FilledCell> cells;
     std::vector<Point<CountOf<Weighted>>> edges;  // before each cell, and after the last
     std::vector<ByClass> refunds;                 // above each edge, with per-row costs
-    Totals totals;
 
-    COSTSWEEP_OUT_OF_LINE explicit CellCurve(const std::vector<Histogram<Weighted, Costed>>& parts)
-        : edges(1), refunds(Costed) {
-        const std::size_t size = parts[0].counts.size() / 2;
-        cells.reserve(size);
-        edges.reserve(size + 1);
-        Sums sums;
-        constexpr std::size_t kBlock = 64;
-        for (std::size_t first = 0; first < size; first += kBlock) {
-            const std::size_t block = std::min(kBlock, size - first);
-            std::int64_t counts[2 * kBlock] = {};
+    // Makes the curve from cell `begin` up to `end`, with `width` cells in each block. `sums` are
+    // those of the rows above it.
+    COSTSWEEP_OUT_OF_LINE CellCurve(const Parts& parts, std::size_t begin, std::size_t end,
+                                    std::size_t width, Sums sums = {})
+        : edges{sums.point(0)}, refunds(Costed) {
+        cells.reserve((end - begin) / width + 1);
+        edges.reserve((end - begin) / width + 2);
+        for (std::size_t first = begin; first < end; first += width) {
+            const std::size_t stop = std::min(first + width, end);
+            std::int64_t negatives = 0, positives = 0;
             for (const auto& part : parts) {
-                for (std::size_t i = 0; i < 2 * block; ++i) counts[i] += part.counts[2 * first + i];
+                // No part has 2^32 rows, so one sum can hold both classes' counts.
+                const Column pairs{reinterpret_cast<const char*>(part.counts.data()), 8, Type::u64};
+                std::uint64_t both = 0;
+                for (std::size_t i = first; i < stop; ++i) both += pairs.at<std::uint64_t>(i);
+                negatives += static_cast<std::uint32_t>(both);
+                positives += static_cast<std::uint32_t>(both >> 32);
             }
-            for (std::size_t i = 0; i < block; ++i) {
-                const std::int64_t negatives = counts[2 * i + kNegative],
-                                   positives = counts[2 * i + kPositive];
-                if (negatives + positives == 0) continue;
-                const auto rows = static_cast<std::size_t>(negatives + positives);
-                cells.push_back({static_cast<Cell>(first + i), rows, sums});
-                sums.add_counts(negatives, positives);
-                add_sums(parts, first + i, sums);
-                edges.push_back(sums.point(0));
-            }
+            if (negatives + positives == 0) continue;
+            FilledCell& cell = cells.emplace_back();
+            cell.index = static_cast<Cell>(first);
+            cell.rows = static_cast<std::size_t>(negatives + positives);
+            cell.above = sums;
+            sums.add_counts(negatives, positives);
+            if constexpr (Costed) refunds.push_back(refunds.back());
+            for (std::size_t i = first; (Weighted || Costed) && i < stop; ++i)
+                add_sums(parts, i, sums);
+            edges.emplace_back() = sums.point(0);
         }
+    }
+
+    // Returns the totals of all the rows. The curve must span the grid.
+    Totals totals(const Parts& parts) const {
         CostSums cost_sums;
         for (const auto& part : parts) cost_sums.add(part.cost_sums);
-        totals = cost_sums.complete_totals(totals_at(edges.back()));
+        return cost_sums.complete_totals(totals_at(edges.back()));
     }
 
     // Returns, in order, the indices in `cells` of the cells that can change the answer.
@@ -134,7 +143,6 @@ private:
     void add_sums(const std::vector<Histogram<Weighted, Costed>>& parts, std::size_t cell,
                   Sums& sums) {
         constexpr double kRoundedUp = 1 + 1e-6;  // covers a plain sum of 2^32 terms
-        if constexpr (Costed) refunds.push_back(refunds.back());
         for (const auto& part : parts) {
             if constexpr (Weighted)
                 sums.add_weights({part.weights[2 * cell], part.weights[2 * cell + 1]});

@@ -14,14 +14,24 @@
 namespace costsweep {
 namespace {
 
+// Returns whether an index keeps every row's cell. That is cheaper than guessing which rows to set
+// aside, if the cells fit in cache and a row is no more than its score and label.
+bool keeps_cells(const Targets& targets) {
+    constexpr std::size_t kMostRows = 4 * kChunkRows;
+    return !targets.weights && !targets.costs && targets.size <= kMostRows;
+}
+
 // Returns a grid for counting these scores, or nothing if nearly all of them fall in a handful of
 // cells, since such a grid could rule out few rows.
 template <class Score>
-std::optional<Grid<Score>> grid_worth_counting(const Column& scores, std::size_t rows) {
-    constexpr std::size_t kRowsSeen = 256, kRowsPerCell = 128, kFewest = 64, kMost = 2048,
-                          kHandful = 5;
-    const auto sample = sample_ordered_bits<Score>(scores, rows, std::min(rows, kRowsSeen));
-    const Grid<Score> grid(sample, std::clamp(rows / kRowsPerCell, kFewest, kMost));
+std::optional<Grid<Score>> grid_worth_counting(const Targets& targets, const Column& scores) {
+    constexpr std::size_t kFewestCells = 64, kHandful = 5;
+    const std::size_t rows = targets.size, seen_rows = std::clamp<std::size_t>(rows / 64, 48, 256);
+    const auto sample = sample_ordered_bits<Score>(scores, rows, std::min(rows, seen_rows));
+    // With no guess to say where the grid must be fine, it is fine throughout.
+    const std::size_t cells = keeps_cells(targets) ? std::min<std::size_t>(rows / 6, 8192)
+                                                   : std::min<std::size_t>(rows / 128, 2048);
+    const Grid<Score> grid(sample, std::max(cells, kFewestCells));
     Cell seen[kHandful];
     std::size_t count = 0;
     for (const auto bits : sample) {
@@ -40,6 +50,8 @@ class PruningIndex final : public ConfusionCurve {
     using Score = typename Record::Score;
     using Sorted = SortedRows<Record>;
     using Counts = Histogram<Record::kWeighted, Record::kCosted>;
+    using Cells = CellCurve<Record::kWeighted, Record::kCosted>;
+    static constexpr bool kPlain = !Record::kWeighted && !Record::kCosted;
 
 public:
     PruningIndex(const Grid<Score>& grid, const Targets& targets, const Column& scores,
@@ -48,7 +60,9 @@ public:
           targets_(targets),
           scores_(scores),
           grid_(grid),
-          guess_(guess_cells<Record>(grid, targets, scores, goal)),
+          guess_(keeps_cells(targets) ? std::nullopt
+                                      : guess_cells<Record>(grid, targets, scores, goal)),
+          slots_(keeps_cells(targets) ? (targets.size + kTileRows - 1) / kTileRows : 0),
           parts_(count_parts(targets.size)),
           set_aside_(parts_.size()) {
         if (guess_) {
@@ -58,17 +72,20 @@ public:
                 grid_.split(guess_->cells, std::min(rows / kRowsPerFineCell, kMostFineCells));
         }
         parallel_for(parts_.size(), threads, [&](std::size_t part, std::size_t) { count(part); });
-        curve_.emplace(parts_);
+        // Counts add up quickly, so a first look at blocks of cells spares most of the cells.
+        block_cells_ = kPlain ? std::size_t{1} << std::max(0, bit_width(grid_.size()) / 2 - 2) : 1;
+        blocks_.emplace(parts_, 0, grid_.size(), block_cells_);
+        totals_ = blocks_->totals(parts_);
     }
 
-    Totals totals() const override { return curve_->totals; }
+    Totals totals() const override { return totals_; }
     AnyCurve points() const override { return sort_rows(targets_, scores_, threads())->points(); }
 
     bool reads_again_for(const CurveQuery& query) const override {
         if (!can_prune(query)) return true;
-        const std::vector<std::size_t> kept = curve_->cells_that_matter(query);
-        if (kept.empty()) return false;
-        const CellRange range{curve_->cells[kept.front()].index, curve_->cells[kept.back()].index};
+        const std::vector<Kept> kept = cells_that_matter(query);
+        if (kept.empty() || slots_.size()) return false;
+        const CellRange range{kept.front().index, kept.back().index};
         for (std::size_t part = 0; part < parts_.size(); ++part) {
             if (!has_set_aside(range, part)) return true;
         }
@@ -77,9 +94,9 @@ public:
 
     AnyCurve points_for(const CurveQuery& query) const override {
         if (!can_prune(query)) return points();
-        const std::vector<std::size_t> kept = curve_->cells_that_matter(query);
+        const std::vector<Kept> kept = cells_that_matter(query);
         std::size_t survivors = 0;
-        for (const std::size_t i : kept) survivors += curve_->cells[i].rows;
+        for (const Kept& cell : kept) survivors += cell.rows;
         // Cells are a coarse guide to crowded scores, which the full sort's bands handle better.
         if (survivors > targets_.size / 2) return points();
 
@@ -105,13 +122,16 @@ private:
         std::size_t size = 0;
         bool complete = false;
     };
-    struct Slot {
+    struct Kept : Cells::FilledCell {
+        bool follows_another;  // whether no rows lie between it and the kept cell before it
+    };
+    struct Room {
         Record *next, *end;
     };
     struct Plan {
         CellRange range;  // no survivor lies outside it
         std::vector<std::uint16_t> band_of_cell;
-        std::vector<std::vector<Slot>> slots;  // where each part writes its rows of each band
+        std::vector<std::vector<Room>> rooms;  // where each part writes its rows of each band
     };
 
     // Returns the number of parts. A power of two divides evenly among threads. No part may
@@ -119,6 +139,24 @@ private:
     static std::size_t count_parts(std::size_t rows) {
         return std::min(std::size_t{1} << bit_width(rows / kRowsPerPart), kMostParts) +
                (rows >> 31);
+    }
+
+    // Returns, in order, the cells that can change the answer.
+    std::vector<Kept> cells_that_matter(const CurveQuery& query) const {
+        std::vector<std::size_t> steps = blocks_->cells_that_matter(query);
+        std::optional<Cells> fine;
+        if (block_cells_ > 1 && !steps.empty()) {
+            const auto &first = blocks_->cells[steps.front()], &last = blocks_->cells[steps.back()];
+            fine.emplace(parts_, first.index, std::min(last.index + block_cells_, grid_.size()), 1,
+                         first.above);
+            steps = fine->cells_that_matter(query);
+        }
+        std::vector<Kept> kept;
+        kept.reserve(steps.size());
+        for (std::size_t i = 0; i < steps.size(); ++i)
+            kept.push_back(
+                {(fine ? fine : blocks_)->cells[steps[i]], i && steps[i] == steps[i - 1] + 1});
+        return kept;
     }
 
     // Reads each tile of one part, and calls visit(tile, the row after it).
@@ -145,7 +183,9 @@ private:
             aside = {Buffer<Record>(capacity), Buffer<std::uint16_t>(capacity), 0, true};
         }
         read_part(part, [&](const LocatedTile<Score>& tile, std::size_t next) {
-            histogram.add(tile, targets_, scores_, next);
+            TileOf<Cell> unkept;
+            histogram.add(tile, targets_, scores_, next,
+                          slots_.size() ? slots_.data()[(next - 1) / kTileRows] : unkept);
             aside.complete = aside.complete && aside.size + tile.size <= aside.rows.size();
             if (!aside.complete) return;
             aside.size += tile.copy(guess_->cells, aside.rows.data() + aside.size,
@@ -156,29 +196,28 @@ private:
     }
 
     // Plans where the surviving rows go. Each band is a run of surviving cells of one sign.
-    Plan lay_out(const std::vector<std::size_t>& kept, Sorted& sorted) const {
-        const auto cell = [&](std::size_t i) -> const auto& { return curve_->cells[kept[i]]; };
+    Plan lay_out(const std::vector<Kept>& kept, Sorted& sorted) const {
         const std::size_t band_rows = std::max(kRowsPerBand, sorted.rows.size() / 128);
-        Plan plan{{cell(0).index, cell(kept.size() - 1).index},
+        Plan plan{{kept[0].index, kept.back().index},
                   std::vector<std::uint16_t>(grid_.size(), kNoBand),
-                  std::vector<std::vector<Slot>>(parts_.size())};
+                  std::vector<std::vector<Room>>(parts_.size())};
         Record* next = sorted.rows.data();
         for (std::size_t begin = 0, end = 0; begin < kept.size(); begin = end) {
             auto& band = sorted.bands.emplace_back();
             band.rows = next;
-            band.above = cell(begin).above;
-            band.negative_scores = grid_.holds_negative_scores(cell(begin).index);
+            band.above = kept[begin].above;
+            band.negative_scores = grid_.holds_negative_scores(kept[begin].index);
             do {
-                band.size += cell(end).rows;
-                plan.band_of_cell[cell(end++).index] =
+                band.size += kept[end].rows;
+                plan.band_of_cell[kept[end++].index] =
                     static_cast<std::uint16_t>(sorted.bands.size() - 1);
-            } while (end < kept.size() && kept[end] == kept[end - 1] + 1 && band.size < band_rows &&
-                     grid_.holds_negative_scores(cell(end).index) == band.negative_scores);
+            } while (end < kept.size() && kept[end].follows_another && band.size < band_rows &&
+                     grid_.holds_negative_scores(kept[end].index) == band.negative_scores);
             for (std::size_t part = 0; part < parts_.size(); ++part) {
                 Record* const start = next;
                 for (std::size_t i = begin; i < end; ++i)
-                    next += parts_[part].rows_in(cell(i).index);
-                plan.slots[part].push_back({start, next});
+                    next += parts_[part].rows_in(kept[i].index);
+                plan.rooms[part].push_back({start, next});
             }
         }
         return plan;
@@ -200,26 +239,28 @@ private:
 
     // Copies one part's survivors into their bands.
     void fill(const Plan& plan, std::size_t part) const {
-        std::vector<Slot> slots = plan.slots[part];
+        std::vector<Room> rooms = plan.rooms[part];
         const auto scatter = [&, band_of_cell = plan.band_of_cell.data()](
                                  const Record* rows, const std::uint16_t* cells, std::size_t size) {
             TileOf<std::uint8_t> survives;
             for (std::size_t i = 0; i < size; ++i) survives[i] = band_of_cell[cells[i]] != kNoBand;
             for (const std::size_t i : TileRows(survives, size)) {
-                Slot& slot = slots[band_of_cell[cells[i]]];
-                if (slot.next == slot.end) throw BadValue();
-                prefetch_for_write(reinterpret_cast<const char*>(slot.next) + 64);
-                *slot.next++ = rows[i];
+                Room& room = rooms[band_of_cell[cells[i]]];
+                if (room.next == room.end) throw BadValue();
+                prefetch_for_write(reinterpret_cast<const char*>(room.next) + 64);
+                *room.next++ = rows[i];
             }
         };
-        const auto is_full = [](const Slot& slot) { return slot.next == slot.end; };
+        const auto is_full = [](const Room& room) { return room.next == room.end; };
         if (has_set_aside(plan.range, part)) {
             const SetAside& aside = set_aside_[part];
             for (std::size_t i = 0; i < aside.size; i += kTileRows) {
                 scatter(aside.rows.data() + i, aside.cells.data() + i,
                         std::min(kTileRows, aside.size - i));
             }
-        } else if (!std::all_of(slots.begin(), slots.end(), is_full)) {
+        } else if (slots_.size()) {
+            if constexpr (kPlain) fill_from_slots(plan, rooms);
+        } else if (!std::all_of(rooms.begin(), rooms.end(), is_full)) {
             TileOf<Record> rows;
             TileOf<std::uint16_t> cells;
             read_part(part, [&](const LocatedTile<Score>& tile, std::size_t) {
@@ -227,16 +268,39 @@ private:
                         tile.copy(plan.range, rows.data(), cells.data()));
             });
         }
-        if (!std::all_of(slots.begin(), slots.end(), is_full)) throw BadValue();
+        if (!std::all_of(rooms.begin(), rooms.end(), is_full)) throw BadValue();
+    }
+
+    void fill_from_slots(const Plan& plan, std::vector<Room>& rooms) const {
+        const Column scores = scores_;
+        for (std::size_t begin = 0; begin < targets_.size; begin += kTileRows) {
+            const TileOf<Cell>& counted = slots_.data()[begin / kTileRows];
+            const TileRows inside(counted, std::min(kTileRows, targets_.size - begin),
+                                  2 * plan.range.first, 2 * plan.range.last + 1);
+            TileOf<std::uint16_t> kept;
+            std::size_t size = 0;
+            for (const std::uint16_t i : inside) {
+                kept[size] = i;
+                size += plan.band_of_cell[counted[i] / 2] != kNoBand;
+            }
+            for (std::size_t k = 0; k < size; ++k) {
+                const Cell slot = counted[kept[k]];
+                (rooms[plan.band_of_cell[slot / 2]].next++)->key =
+                    key_of(scores.at<Score>(begin + kept[k]), slot % 2);
+            }
+        }
     }
 
     Targets targets_;
     Column scores_;
     Grid<Score> grid_;
     std::optional<Guess> guess_;
+    Buffer<TileOf<Cell>> slots_;  // if it keeps the cells: where each row was counted
     std::vector<Counts> parts_;
     std::vector<SetAside> set_aside_;
-    std::optional<CellCurve<Record::kWeighted, Record::kCosted>> curve_;
+    std::size_t block_cells_;
+    std::optional<Cells> blocks_;
+    Totals totals_;
 };
 
 }  // namespace
@@ -245,7 +309,7 @@ std::shared_ptr<ConfusionCurve> index_rows(const Targets& targets, const Column&
                                            const Goal& goal, std::size_t threads) {
     return with_record_type(targets, scores, [&](auto record) -> std::shared_ptr<ConfusionCurve> {
         using Record = decltype(record);
-        const auto grid = grid_worth_counting<typename Record::Score>(scores, targets.size);
+        const auto grid = grid_worth_counting<typename Record::Score>(targets, scores);
         if (!grid) return sort_rows(targets, scores, threads);
         return std::make_shared<PruningIndex<Record>>(*grid, targets, scores, goal,
                                                       useful_threads(threads, targets.size));

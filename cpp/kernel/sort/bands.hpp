@@ -74,11 +74,13 @@ public:
 private:
     static constexpr Bits kPadding = std::numeric_limits<Bits>::max();
     static constexpr std::size_t kRowsPerBand = 4096, kSamplesPerBand = 8, kCellsPerBand = 32;
+    // With only a few bands, their counters would cost more than the bands save.
+    static constexpr std::size_t kRowsWorthBands = 1 << 15;
 
     static std::vector<Bits> choose_edges(const Column& scores, std::size_t rows) {
-        const std::size_t wanted = std::min(rows / kRowsPerBand, kMaxBands - 1);
-        auto sample =
-            sample_ordered_bits<Score>(scores, rows, wanted > 1 ? wanted * kSamplesPerBand : 0);
+        const std::size_t wanted =
+            rows < kRowsWorthBands ? 0 : std::min(rows / kRowsPerBand, kMaxBands - 1);
+        auto sample = sample_ordered_bits<Score>(scores, rows, wanted * kSamplesPerBand);
         std::sort(sample.begin(), sample.end());
 
         std::vector<Bits> edges{ordered_bits(Score{0}) + 1};

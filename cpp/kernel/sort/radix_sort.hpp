@@ -68,6 +68,21 @@ void sort_by_prefix(Row* rows, Row* scratch, std::size_t size, const Prefix<K> p
 
 }  // namespace radix
 
+// Returns the least and the greatest key of some items.
+template <class Item, class KeyOf>
+auto range_of_keys(const Item* items, std::size_t size, KeyOf key_of_item) {
+    using K = decltype(key_of_item(*items));
+    return vectorized([=] {
+        K low = std::numeric_limits<K>::max(), high = std::numeric_limits<K>::min();
+        for (std::size_t i = 0; i < size; ++i) {
+            const K key = key_of_item(items[i]);
+            low = std::min(low, key);
+            high = std::max(high, key);
+        }
+        return std::pair<K, K>(low, high);
+    });
+}
+
 // Sorts rows by key. Keys in a narrow band are close to uniform, so a prefix with a few more bits
 // than the row count separates nearly all of them. Runs that share a prefix and are out of order
 // are sorted in turn.
@@ -79,15 +94,8 @@ void radix_sort(Row* rows, std::size_t size, Buffer<Row>& scratch) {
         return stable_sort_with_checks(rows, rows + size, radix::before<Row>);
     }
 
-    const auto [least, greatest] = vectorized([=] {
-        K low = std::numeric_limits<K>::max(), high = 0;
-        for (std::size_t i = 0; i < size; ++i) {
-            const K key = rows[i].key;
-            low = std::min(low, key);
-            high = std::max(high, key);
-        }
-        return std::pair<K, K>(low & ~K{1}, high & ~K{1});
-    });
+    const auto [least, greatest] =
+        range_of_keys(rows, size, [](const Row& row) -> K { return row.key & ~K{1}; });
     if (least == greatest) return;
 
     const int score_bits = bit_width(greatest - least) - 1;

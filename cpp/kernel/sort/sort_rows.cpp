@@ -61,22 +61,39 @@ void write_keys(const Column scores, std::size_t begin, const Tile& tile, Key<Sc
 
 template <class Record>
 void scatter_tile(const Targets& targets, const Column scores, std::size_t begin, const Tile& tile,
-                  const BandIndex* band_of_row, PerBand& positions, Record* rows) {
+                  std::size_t bands, const BandIndex* band_of_row, PerBand& positions,
+                  Record* rows) {
     using Score = typename Record::Score;
     TileOf<Key<Score>> keys;
     const std::size_t size = tile.size;
     write_keys<Score>(scores, begin, tile, keys.data());
-    for_each_row_fetching(
-        begin + size, size, targets.size, targets.labels.column, scores, [&](std::size_t i) {
-            auto& row = rows[positions[band_of_row[i]]++];
-            prefetch_for_write(reinterpret_cast<const char*>(&row) + 64);
-            row.key = keys[i];
-            if constexpr (Record::kWeighted) row.weight = tile.weight[i];
-            if constexpr (Record::kCosted) row.error_cost = tile.error_cost[i];
-            if constexpr (Record::kIndexed) {
-                row.index = targets.weights && tile.weight[i] == 0 ? Record::kAbsent : begin + i;
-            }
-        });
+    const auto copy = [&](std::size_t i, Record& row) {
+        row.key = keys[i];
+        if constexpr (Record::kWeighted) row.weight = tile.weight[i];
+        if constexpr (Record::kCosted) row.error_cost = tile.error_cost[i];
+        if constexpr (Record::kIndexed) {
+            row.index = targets.weights && tile.weight[i] == 0 ? Record::kAbsent : begin + i;
+        }
+    };
+    if (bands == 2) {
+        // Two positions fit in registers, where no row waits for the one before it.
+        std::size_t first = positions[0], second = positions[1];
+        for (std::size_t i = 0; i < size; ++i) {
+            const std::size_t band = band_of_row[i];
+            copy(i, rows[first ^ ((first ^ second) & (0 - band))]);
+            first += 1 - band;
+            second += band;
+        }
+        positions[0] = first;
+        positions[1] = second;
+        return;
+    }
+    for_each_row_fetching(begin + size, size, targets.size, targets.labels.column, scores,
+                          [&](std::size_t i) {
+                              auto& row = rows[positions[band_of_row[i]]++];
+                              prefetch_for_write(reinterpret_cast<const char*>(&row) + 64);
+                              copy(i, row);
+                          });
 }
 
 // Copies each row into its band. Rows keep their order there, whatever the number of threads.
@@ -93,8 +110,9 @@ CostSums scatter(const Targets& targets, const Column& scores, SortedRows<Record
         for_each_tile(chunk, targets.size, [&](std::size_t begin, std::size_t size) {
             tile.read(targets, begin, size);
             if constexpr (Record::kCosted) chunk_sums[chunk].add(tile);
-            scatter_tile(targets, scores, begin, tile, counted.band_of_row.data() + begin,
-                         counted.chunks[chunk], sorted.rows.data());
+            scatter_tile(targets, scores, begin, tile, bands.size(),
+                         counted.band_of_row.data() + begin, counted.chunks[chunk],
+                         sorted.rows.data());
         });
     });
     CostSums sums;

@@ -53,7 +53,7 @@ private:
 
 // Calls visit(i) for each i below `size`. The checks stay out of the inner loop, to suit hot ones.
 template <class Visit>
-void for_each_index(std::size_t size, Visit visit) {
+inline void for_each_index(std::size_t size, Visit visit) {
     for (std::size_t begin = 0; begin < size; begin += kStepsPerCheck) {
         check_stop_at(begin);
         const std::size_t end = std::min(size, begin + kStepsPerCheck);

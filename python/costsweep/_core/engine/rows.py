@@ -155,8 +155,22 @@ class Rows:
             return self.scored_with_curve(y_score, name, threads)[1]
         curves, threads = _kernel.ConfusionCurve, threads or self.threads
         if goal is None or self.size < _ROWS_WORTH_PRUNING:
-            return self._curve(curves.from_mixed_cells, y_score, name, threads)
+            return self._curve(curves.from_positives, y_score, name, threads)
         return self._curve(curves.from_index, y_score, name, threads, *goal)
+
+    def measure(
+        self,
+        measure: _kernel.Measure,
+        scenario: _kernel.ResolvedScenario,
+        y_score: Any,
+        name: str,
+        threads: int,
+    ) -> float:
+        """Return one measure of a model, under a scenario that was resolved on these rows."""
+        if self.rule:
+            return measure.value(self.scored_with_curve(y_score, name, threads)[1], scenario)
+        options = measure, scenario, self.size >= _ROWS_WORTH_PRUNING, threads or self.threads
+        return self._with_scores(_kernel.value_of_scores, y_score, name, *options)
 
     def check_scores(self, y_score: Any, name: str) -> None:
         """Check that the scores line up with these rows."""

@@ -46,7 +46,15 @@ class Metric(NamedTuple):
 
     def score(self, curve: ConfusionCurve, scenario: ResolvedScenario) -> float:
         """Compute the metric, and warn of the cause if it is NaN."""
-        value = self.measure.value(curve, scenario)
+        return self._checked(self.measure.value(curve, scenario), scenario)
+
+    def score_model(
+        self, rows: Rows, scenario: ResolvedScenario, y_score: Any, name: str, threads: int
+    ) -> float:
+        """Score a model under a resolved scenario, which many models on these rows can share."""
+        return self._checked(rows.measure(self.measure, scenario, y_score, name, threads), scenario)
+
+    def _checked(self, value: float, scenario: ResolvedScenario) -> float:
         if math.isnan(value):
             if scenario.has_both_classes:
                 warn_no_area(self.words)
@@ -189,7 +197,7 @@ class Evaluator:
         self._resolved = resolve(self._scenario, self._rows.totals())
 
     def _score(self, y_score: Any, name: str, threads: int) -> float:
-        return score_under(self._metric, self._rows, self._resolved, y_score, name, threads)
+        return METRICS[self._metric].score_model(self._rows, self._resolved, y_score, name, threads)
 
 
 def metric_name(metric: str | None, scenario: Scenario) -> str:
@@ -208,15 +216,6 @@ def metric_name(metric: str | None, scenario: Scenario) -> str:
             )
         )
     return metric
-
-
-def score_under(
-    metric: str, rows: Rows, scenario: ResolvedScenario, y_score: Any, name: str, threads: int
-) -> float:
-    """Score a model under a resolved scenario, which many models on these rows can share."""
-    definition = METRICS[metric]
-    goal = definition.goal(scenario.stated) if definition.obeys_limits else None
-    return definition.score(rows.lazy_curve(y_score, name, goal, threads), scenario)
 
 
 def score_by(metric: str, rows: Rows, y_score: Any, scenario: Scenario) -> float:

@@ -25,7 +25,7 @@ from costsweep._core.errors import muted, prefixed
 from costsweep._core.imports import import_extra
 from costsweep._core.input.columns import Floats, as_scores, check_finite
 from costsweep._core.input.models import ModelName, argument_name
-from costsweep._core.measures.metrics import METRICS, score_under
+from costsweep._core.measures.metrics import METRICS
 from costsweep._core.measures.point import make_point
 from costsweep._core.spec.costs import varies_by_row
 from costsweep._core.spec.scenario import Scenario
@@ -70,7 +70,9 @@ class SameRows:
         entry = self._entry
         scores_and_name = entry.scores[model], argument_name(model)
         with prefixed(self.place), muted():
-            value = score_under(self._metric, entry.rows, self.resolved, *scores_and_name, threads)
+            value = METRICS[self._metric].score_model(
+                entry.rows, self.resolved, *scores_and_name, threads
+            )
         return Score([value])
 
 

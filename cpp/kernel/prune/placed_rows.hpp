@@ -1,0 +1,19 @@
+// The whole curve, from a sort of only the positives.
+#pragma once
+
+#include <cstddef>
+
+#include "kernel/input/targets.hpp"
+#include "kernel/metrics/confusion_curve.hpp"
+
+namespace costsweep {
+
+// Returns a curve that sorts the positives, and counts the negatives between each two of them. Such
+// a run of negatives is a straight piece of the curve, so the areas, the hulls and the best point
+// need its length and not its order. The curve may read the input again, as a pruning index does.
+//
+// All the rows are sorted at once if they have weights or costs, or if the positives are too many
+// to gain by this. `scores` is f32 or f64. Throws BadValue.
+CurvePointer place_rows(const Targets& targets, const Column& scores, std::size_t threads);
+
+}  // namespace costsweep
