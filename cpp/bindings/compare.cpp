@@ -11,8 +11,7 @@
 #include "kernel/compare/groups.hpp"
 #include "kernel/compare/held_out.hpp"
 #include "kernel/forecast/dealt_rows.hpp"
-#include "kernel/prune/placed_rows.hpp"
-#include "kernel/prune/pruning_index.hpp"
+#include "kernel/prune/lazy_curve.hpp"
 
 namespace costsweep {
 namespace {
@@ -29,14 +28,12 @@ Measure python_measure(py::handle function) {
 
 // Makes a curve and measures it in one call, which matters when the rows are few.
 double value_of_scores(const BoundTargets& targets, py::handle scores, const Measure& measure,
-                       const Resolved& scenario, bool prune, std::size_t threads) {
+                       const Resolved& scenario, std::size_t threads, std::size_t fewest_to_prune) {
     const Column column = scores_from(scores, targets.size);
     return without_gil([&] {
-        const CurvePointer curve =
-            prune && measure.can_prune
-                ? index_rows(targets, column, {scenario.stated(), measure.criterion}, threads)
-                : place_rows(targets, column, threads);
-        return measure.value(curve, scenario);
+        std::optional<Goal> goal;
+        if (measure.can_prune) goal = Goal{scenario.stated(), measure.criterion};
+        return measure.value(lazy_curve(targets, column, threads, goal, fewest_to_prune), scenario);
     });
 }
 
@@ -72,7 +69,7 @@ void bind_measures(py::module_& module) {
             },
             "curve"_a.none(false), "scenario"_a, ReleaseGil());
     module.def("value_of_scores", value_of_scores, "targets"_a, "scores"_a, "measure"_a,
-               "scenario"_a, "prune"_a, "threads"_a);
+               "scenario"_a, "threads"_a, "fewest_to_prune"_a);
 }
 
 void add_standing(Standings& standings, double value, const ConfusionCurve& curve,

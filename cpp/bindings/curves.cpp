@@ -13,8 +13,7 @@
 #include "kernel/metrics/measures.hpp"
 #include "kernel/metrics/ruled_curve.hpp"
 #include "kernel/prune/bounds.hpp"
-#include "kernel/prune/placed_rows.hpp"
-#include "kernel/prune/pruning_index.hpp"
+#include "kernel/prune/lazy_curve.hpp"
 #include "kernel/sort/sort_rows.hpp"
 
 namespace costsweep {
@@ -32,16 +31,12 @@ CurvePointer from_scores(const BoundTargets& targets, py::handle scores, std::si
     return without_gil([&] { return sort_rows(targets, column, threads, start); });
 }
 
-CurvePointer from_positives(const BoundTargets& targets, py::handle scores, std::size_t threads) {
+CurvePointer lazily(const BoundTargets& targets, py::handle scores, std::size_t threads,
+                    const std::optional<std::pair<Scenario, std::optional<Criterion>>>& asked,
+                    std::size_t fewest_to_prune) {
     const Column column = scores_from(scores, targets.size);
-    return without_gil([&] { return place_rows(targets, column, threads); });
-}
-
-CurvePointer from_index(const BoundTargets& targets, py::handle scores, std::size_t threads,
-                        const Scenario& scenario, std::optional<Criterion> criterion) {
-    const Column column = scores_from(scores, targets.size);
-    const Goal goal{scenario, criterion};
-    return without_gil([&] { return index_rows(targets, column, goal, threads); });
+    const auto goal = asked ? std::optional(Goal{asked->first, asked->second}) : std::nullopt;
+    return without_gil([&] { return lazy_curve(targets, column, threads, goal, fewest_to_prune); });
 }
 
 template <class Count>
@@ -192,10 +187,8 @@ void bind_curves(py::module_& module) {
     py::class_<ConfusionCurve, CurvePointer>(module, "ConfusionCurve", py::is_final())
         .def_static("from_scores", from_scores, "targets"_a, "scores"_a, "threads"_a,
                     "above"_a = py::none())
-        .def_static("from_positives", from_positives, "targets"_a, "scores"_a, "threads"_a,
-                    py::keep_alive<0, 1>(), py::keep_alive<0, 2>())
-        .def_static("from_index", from_index, "targets"_a, "scores"_a, "threads"_a, "scenario"_a,
-                    "criterion"_a, py::keep_alive<0, 1>(), py::keep_alive<0, 2>())
+        .def_static("lazily", lazily, "targets"_a, "scores"_a, "threads"_a, "goal"_a,
+                    "fewest_to_prune"_a, py::keep_alive<0, 1>(), py::keep_alive<0, 2>())
         .def_static("from_counts", from_counts, "table"_a, "totals"_a, "threads"_a = 1,
                     "without_rule"_a = py::none(), py::keep_alive<0, 1>(), py::keep_alive<0, 4>())
         .def_static("merge", merge, "parts"_a, "totals"_a, "pruned"_a)

@@ -469,19 +469,17 @@ class ConfusionCurve:
         scores.
         """
     @staticmethod
-    def from_positives(targets: Targets, scores: _Array, threads: int) -> ConfusionCurve:
-        """Return a curve that sorts only the positives, unless they are too many."""
-    @staticmethod
-    def from_index(
+    def lazily(
         targets: Targets,
         scores: _Array,
         threads: int,
-        scenario: Scenario,
-        criterion: Criterion | None,
+        goal: tuple[Scenario, Criterion | None] | None,
+        fewest_to_prune: int,
     ) -> ConfusionCurve:
-        """Return a curve that sorts, for each query, only the rows that can change the answer.
+        """Return a curve that sorts only the rows that a query or two need.
 
-        It is prepared for the best point by ``criterion`` or, if that is None, for Partial VOROS.
+        From ``fewest_to_prune`` rows on, it is prepared for the goal: the best point by a criterion
+        or, if that is None, Partial VOROS.
         """
     @staticmethod
     def from_counts(
@@ -663,10 +661,10 @@ def value_of_scores(
     scores: _Array,
     measure: Measure,
     scenario: ResolvedScenario,
-    prune: bool,
     threads: int,
+    fewest_to_prune: int,
 ) -> float:
-    """Return a measure of the curve that ``from_index`` or ``from_positives`` would make."""
+    """Return a measure of the curve that ``ConfusionCurve.lazily`` would make for it."""
 
 @final
 class DealtRows:

@@ -73,6 +73,18 @@ double CostCurve::least_extra_cost(Rates point, Slopes slopes) const {
     return extra_cost_over(cheapest(slope), slope)(point);
 }
 
+std::vector<double> CostCurve::corners(Slopes slopes) const {
+    const auto first =
+        edge_slopes_.begin() + static_cast<std::ptrdiff_t>(cheapest_vertex(slopes.high));
+    const auto last =
+        edge_slopes_.begin() + static_cast<std::ptrdiff_t>(cheapest_vertex(slopes.low));
+    std::vector<double> corners;
+    corners.reserve(static_cast<std::size_t>(last - first) + 2);
+    corners.assign(first, last);
+    corners.insert(corners.end(), {slopes.low, slopes.high});
+    return corners;
+}
+
 std::vector<double> CostCurve::breakpoints() const {
     std::vector<double> breakpoints = edge_slopes_;
     for (std::size_t i = 0; i < hull_.size(); ++i) {

@@ -62,6 +62,10 @@ public:
     // Returns the least amount by which a point costs more than the hull, at any of these slopes.
     double least_extra_cost(Rates point, Slopes slopes) const;
 
+    // Returns the ends of these slopes, and each one between them at which the cheapest vertex
+    // changes. Against any one point, the hull's lead is least at one of them.
+    std::vector<double> corners(Slopes slopes) const;
+
     // Returns the slopes between which least_cost and lesser_area are smooth, unordered.
     std::vector<double> breakpoints() const;
 

@@ -72,6 +72,18 @@ struct Column {
     }
 };
 
+// A view of contiguous numbers at any alignment.
+template <class T>
+struct Contiguous {
+    const char* data;
+
+    T operator[](std::size_t i) const {
+        T value;
+        std::memcpy(&value, data + i * sizeof(T), sizeof value);
+        return value;
+    }
+};
+
 template <class T>
 Column column_of(const T* items, Type type) {
     return {reinterpret_cast<const char*>(items), sizeof(T), type};

@@ -45,8 +45,16 @@ public:
             if (query.feasible_hull) hull.add(point);
             if (query.objective) least_loss_ = std::min(least_loss_, query.objective->loss(point));
         }
-        if (const Hull vertices = hull.vertices(); !vertices.empty()) {
-            costs_.emplace(vertices, query.limits.classes().weight);
+        const Hull vertices = hull.vertices();
+        if (vertices.empty()) return;
+        const ByClass weight = query.limits.classes().weight;
+        const CostCurve costs(vertices, weight);
+        const std::vector<double> slopes = costs.corners(*query.slopes);
+        lines_.reserve(slopes.size());
+        for (const double slope : slopes) {
+            const auto [of_negatives, of_positives] = CostShares::at_slope(slope);
+            lines_.push_back({-of_positives / weight[kPositive], of_negatives / weight[kNegative],
+                              costs.least_cost(slope) - of_positives + 4 * kTolerance});
         }
     }
 
@@ -59,8 +67,10 @@ public:
             return false;
         }
         if (!query_.feasible_hull) return true;
-        const Rates rates = rates_of(point.tp, point.fp, query_.limits.classes().weight);
-        return costs_ && costs_->least_extra_cost(rates, *query_.slopes) > 4 * kTolerance;
+        bool is_near = lines_.empty();
+        for (const HalfPlane& line : lines_)
+            is_near |= line.holds(static_cast<double>(point.tp), static_cast<double>(point.fp));
+        return !is_near;
     }
 
     // Returns whether a point after `first`, up to `last`, could be feasible and not beaten.
@@ -74,7 +84,7 @@ public:
 private:
     const CurveQuery& query_;
     double least_loss_ = kInfinity;
-    std::optional<CostCurve> costs_;
+    std::vector<HalfPlane> lines_;  // a point that is in none of them is dearer at every slope
 };
 
 // Calls keep(i), in order, for each step i in [begin, end) for which admits(i, i + 1) holds. Whole

@@ -108,9 +108,10 @@ struct CellCurve {
             std::int64_t negatives = 0, positives = 0;
             for (const auto& part : parts) {
                 // No part has 2^32 rows, so one sum can hold both classes' counts.
-                const Column pairs{reinterpret_cast<const char*>(part.counts.data()), 8, Type::u64};
+                const Contiguous<std::uint64_t> pairs{
+                    reinterpret_cast<const char*>(part.counts.data())};
                 std::uint64_t both = 0;
-                for (std::size_t i = first; i < stop; ++i) both += pairs.at<std::uint64_t>(i);
+                for (std::size_t i = first; i < stop; ++i) both += pairs[i];
                 negatives += static_cast<std::uint32_t>(both);
                 positives += static_cast<std::uint32_t>(both >> 32);
             }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <functional>
 #include <limits>
 #include <memory>
 #include <numeric>
@@ -20,18 +21,19 @@ namespace {
 
 // The search must stay in cache, and the positives are sorted on one thread.
 constexpr std::size_t kMostPositives = 1 << 18;
-constexpr double kGreatestShare = 0.3;
 
-bool may_have_few_positives(const Targets& targets) {
-    if (targets.size <= kMostPositives) return true;
-    constexpr std::size_t kPlaces = 256, kRowsEach = 8;
+// Returns whether the positives may be few enough, by a sample if there are many rows.
+bool may_have_few_positives(const Targets& targets, double greatest_share) {
+    if (targets.size <= 2 * kChunkRows) return true;
+    constexpr std::size_t kPlaces = 128, kRowsEach = 8;
     std::uint8_t labels[kPlaces * kRowsEach];
     for (std::size_t i = 0; i < kPlaces; ++i) {
         read_labels(targets.labels, i * (targets.size / kPlaces), kRowsEach,
                     labels + i * kRowsEach);
     }
-    const std::size_t seen = std::accumulate(std::begin(labels), std::end(labels), std::size_t{0});
-    return seen * targets.size <= kMostPositives * std::size(labels);
+    const double share =
+        std::accumulate(std::begin(labels), std::end(labels), 0) / double{std::size(labels)};
+    return share <= greatest_share && share * static_cast<double>(targets.size) <= kMostPositives;
 }
 
 // The positive rows, as offsets within their chunks.
@@ -80,14 +82,16 @@ Bits select_key(Bits* keys, std::size_t size, std::size_t index) {
     }
 }
 
-// Writes the keys of some positives' scores, and returns how many of those are 0 or more. They come
-// first, since keys order only the scores of one sign. Throws BadValue.
+// Writes the keys of some scores, of which the first are positives', and returns how many scores
+// are 0 or more. Their keys come first, since keys order only the scores of one sign. Throws
+// BadValue.
 template <class Score>
-std::size_t write_keys(const Score* scores, std::size_t size, Row<Score, false, false>* rows) {
+std::size_t write_keys(const Score* scores, std::size_t size, std::size_t positives,
+                       Row<Score, false, false>* rows) {
     const auto [below_zero, bad] = vectorized([=] {
         Key<Score> negative = 0, infinite = 0;
         for (std::size_t i = 0; i < size; ++i) {
-            rows[i].key = key_of(scores[i], kPositive);
+            rows[i].key = key_of(scores[i], 0);
             negative += scores[i] < 0;
             infinite += !(std::abs(scores[i]) <= std::numeric_limits<Score>::max());
         }
@@ -95,10 +99,14 @@ std::size_t write_keys(const Score* scores, std::size_t size, Row<Score, false, 
     });
     if (bad) throw BadValue();
     const std::size_t others = size - below_zero;
-    for (std::size_t i = 0, first = 0; below_zero && others && i < size; ++i) {
-        const bool is_negative = scores[i] < 0;
-        rows[is_negative ? others + i - first : first].key = key_of(scores[i], kPositive);
-        first += !is_negative;
+    if (below_zero == 0 || others == 0) {
+        for (std::size_t i = 0; i < positives; ++i) rows[i].key |= 1;
+        return others;
+    }
+    for (std::size_t i = 0, first = 0; i < size; ++i) {
+        const std::size_t is_below = scores[i] < 0;
+        rows[first + is_below * (others + i - 2 * first)].key = key_of(scores[i], i < positives);
+        first += 1 - is_below;
     }
     return others;
 }
@@ -106,30 +114,29 @@ std::size_t write_keys(const Score* scores, std::size_t size, Row<Score, false, 
 // Returns the lowest of some contiguous scores and `so_far`. Few tiles hold a new one, and the test
 // for that is quicker than the search.
 template <class Score>
-Score lowest_of(const char* first, std::size_t size, Score so_far) {
+Score lowest_of(Contiguous<Score> scores, std::size_t size, Score so_far) {
     return vectorized([=] {
-        const Column scores{first, sizeof(Score), {}};
         Key<Score> lower = 0;
-        for (std::size_t i = 0; i < size; ++i) lower += scores.at<Score>(i) < so_far;
+        for (std::size_t i = 0; i < size; ++i) lower += scores[i] < so_far;
         if (lower == 0) return so_far;
         OrderedBits<Score> last = ordered_bits(so_far);
         for (std::size_t i = 0; i < size; ++i) {
-            const OrderedBits<Score> bits = ordered_bits(scores.at<Score>(i));
+            const OrderedBits<Score> bits = ordered_bits(scores[i]);
             last = bits > last ? bits : last;
         }
         return score_from<Score>(last);
     });
 }
 
-// Each point that gains positives, the point before it, and the last point. The threshold of a
-// point before a gain flags the right rows, but need not be a score.
+// The point at each mark, the point before it, and the last point. The marks are the positives'
+// scores, and those of a few other rows, which keep every run of negatives short. The threshold of
+// a point before a mark flags the right rows, but need not be a score.
 template <class Score>
 class Gains final : public Curve<std::int64_t> {
 public:
     Gains(const Column& scores, std::size_t rows, const PositiveRows& positives,
-          std::size_t threads)
-        : marks_(positives.size + ScoreSearch<Score>::kWidth), tp_above_(positives.size + 1) {
-        sort_positives(scores, positives);
+          std::size_t threads) {
+        set_marks(scores, rows, positives);
         count_slots(scores, rows, threads);
         accumulate();
     }
@@ -176,11 +183,11 @@ public:
         std::int64_t fp_above, size;
     };
 
-    // Returns the run of negatives along which the curve has this many TP.
-    Run run_at(std::int64_t tp) const {
-        const std::uint32_t* const above = tp_above_.data();
-        const auto next =
-            static_cast<std::size_t>(std::lower_bound(above, above + size_, tp) - above);
+    // Returns the run that a threshold lies in, or that follows it if it is a mark.
+    Run run_at(double threshold) const {
+        const Score* const marks = marks_.data();
+        const auto next = static_cast<std::size_t>(
+            std::upper_bound(marks, marks + size_, threshold, std::greater<>()) - marks);
         return {next ? marks_.data()[next - 1] : std::numeric_limits<Score>::infinity(),
                 marks_.data()[next], fp_above_[2 * next],
                 fp_above_[2 * next + 1] - fp_above_[2 * next]};
@@ -188,6 +195,7 @@ public:
 
 private:
     static constexpr std::size_t kMarksPerSegment = 1 << 14;
+    static constexpr std::size_t kRowsPerOtherMark = 512, kMostOtherMarks = 256;
 
     // Returns the next double above a finite number, which must not be -0.0.
     static double next_above(double value) {
@@ -199,29 +207,34 @@ private:
         return fp_above_[2 * mark + 1] != fp_above_[2 * mark];
     }
 
-    // Sets the marks to the positives' distinct scores, and counts the positives above each.
-    void sort_positives(const Column scores, const PositiveRows& positives) {
+    // Sorts the marks, drops repeated ones, and counts the positives above each.
+    void set_marks(const Column scores, std::size_t row_count, const PositiveRows& positives) {
         using Record = Row<Score, false, false>;
-        Score* const marks = marks_.data();
+        const std::size_t others = std::min(row_count / kRowsPerOtherMark, kMostOtherMarks),
+                          all = positives.size + others;
+        Score* const marks = marks_.at_least(all + ScoreSearch<Score>::kWidth);
         Score* next = marks;
         for (std::size_t chunk = 0; chunk < positives.in_chunk.size(); ++chunk) {
             for (const std::size_t offset : positives.in_chunk[chunk])
                 *next++ = scores.at<Score>(chunk * kChunkRows + offset);
         }
-        Buffer<Record> records(positives.size), scratch;
+        for (const auto bits : sample_ordered_bits<Score>(scores, row_count, others))
+            *next++ = score_from<Score>(bits);
+        Buffer<Record> records(all), scratch;
         Record* const rows = records.data();
-        const std::size_t front = write_keys(marks, positives.size, rows);
-        std::uint32_t* const tp_above = tp_above_.data();
+        const std::size_t front = write_keys(marks, all, positives.size, rows);
+        std::uint32_t* const tp_above = tp_above_.at_least(all + 1);
+        std::uint32_t tp = tp_above[0] = 0;
         std::size_t size = 0;
-        tp_above[0] = 0;
         for (const bool negative : {false, true}) {
-            const std::size_t begin = negative ? front : 0, end = negative ? positives.size : front;
+            const std::size_t begin = negative ? front : 0, end = negative ? all : front;
             radix_sort(rows + begin, end - begin, scratch);
-            Key<Score> last = 0;  // no positive has this key
+            Key<Score> last = 0;
             for (std::size_t i = begin; i < end; ++i) {
-                size += std::exchange(last, Key<Score>{rows[i].key}) != rows[i].key;
-                marks[size - 1] = score_of<Score>(last, negative);
-                tp_above[size] = static_cast<std::uint32_t>(i + 1);
+                const Key<Score> key = rows[i].key;
+                size += std::exchange(last, key | 1) != (key | 1);
+                marks[size - 1] = score_of<Score>(key, negative);
+                tp_above[size] = tp += label_of(key);
             }
         }
         size_ = size;
@@ -233,7 +246,7 @@ private:
             Score lowest = std::numeric_limits<Score>::infinity();
             std::vector<std::uint32_t> counts;
         };
-        const ScoreSearch<Score> search(marks_.data(), size_);
+        const ScoreSearch<Score> search(marks_.data(), size_, rows);
         std::vector<Worker> workers(threads);
         for (Worker& worker : workers) worker.counts.resize(2 * size_ + 2);
         parallel_for(count_chunks(rows), threads, [&](std::size_t chunk, std::size_t w) {
@@ -245,11 +258,11 @@ private:
                     tile = score_column(copy.data());
                 }
                 TileOf<std::uint32_t> slots;
-                search.find(tile.data, size, slots, scores, begin + size, rows);
+                search.find({tile.data}, size, slots, scores, begin + size, rows);
                 std::uint32_t* const counts = workers[w].counts.data() + 1;
                 COSTSWEEP_UNROLL(4)
                 for (std::size_t i = 0; i < size; ++i) ++counts[slots[i]];
-                workers[w].lowest = lowest_of(tile.data, size, workers[w].lowest);
+                workers[w].lowest = lowest_of<Score>({tile.data}, size, workers[w].lowest);
             });
         });
         fp_above_ = std::move(workers[0].counts);
@@ -326,7 +339,7 @@ private:
     void end_at_last_feasible(Hull& hull, const Limits& limits) const {
         if (hull.back().threshold == gains_->last_point().threshold) return;
         const auto tp = static_cast<std::int64_t>(hull.back().tp);
-        const auto run = gains_->run_at(tp);
+        const auto run = gains_->run_at(hull.back().threshold);
         if (run.size == 0) return;
         std::int64_t allowed = 0;  // of the run's rows
         for (std::int64_t too_many = run.size + 1; too_many - allowed > 1;) {
@@ -402,17 +415,18 @@ private:
 
 }  // namespace
 
-CurvePointer place_rows(const Targets& targets, const Column& scores, std::size_t threads) {
+CurvePointer place_rows(const Targets& targets, const Column& scores, double greatest_share,
+                        std::size_t threads) {
     if (targets.weights || targets.costs || targets.size == 0 ||
         targets.size >= std::numeric_limits<std::uint32_t>::max() ||
-        !may_have_few_positives(targets)) {
-        return sort_rows(targets, scores, threads);
+        !may_have_few_positives(targets, greatest_share)) {
+        return nullptr;
     }
     threads = useful_threads(threads, targets.size);
     const PositiveRows positives(targets, threads);
     if (positives.size > 2 * kMostPositives ||
-        static_cast<double>(positives.size) > kGreatestShare * static_cast<double>(targets.size)) {
-        return sort_rows(targets, scores, threads);
+        static_cast<double>(positives.size) > greatest_share * static_cast<double>(targets.size)) {
+        return nullptr;
     }
     if (scores.type == Type::f32)
         return std::make_shared<PlacedRows<float>>(targets, scores, positives, threads);

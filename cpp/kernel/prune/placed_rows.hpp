@@ -12,8 +12,9 @@ namespace costsweep {
 // a run of negatives is a straight piece of the curve, so the areas, the hulls and the best point
 // need its length and not its order. The curve may read the input again, as a pruning index does.
 //
-// All the rows are sorted at once if they have weights or costs, or if the positives are too many
-// to gain by this. `scores` is f32 or f64. Throws BadValue.
-CurvePointer place_rows(const Targets& targets, const Column& scores, std::size_t threads);
+// Returns null if the rows have weights or costs, if more than `greatest_share` of them are
+// positive, or if the positives would not fit in cache. `scores` is f32 or f64. Throws BadValue.
+CurvePointer place_rows(const Targets& targets, const Column& scores, double greatest_share,
+                        std::size_t threads);
 
 }  // namespace costsweep

@@ -29,7 +29,7 @@ std::optional<Grid<Score>> grid_worth_counting(const Targets& targets, const Col
     const std::size_t rows = targets.size, seen_rows = std::clamp<std::size_t>(rows / 64, 48, 256);
     const auto sample = sample_ordered_bits<Score>(scores, rows, std::min(rows, seen_rows));
     // With no guess to say where the grid must be fine, it is fine throughout.
-    const std::size_t cells = keeps_cells(targets) ? std::min<std::size_t>(rows / 6, 8192)
+    const std::size_t cells = keeps_cells(targets) ? std::min<std::size_t>(rows / 12, 8192)
                                                    : std::min<std::size_t>(rows / 128, 2048);
     const Grid<Score> grid(sample, std::max(cells, kFewestCells));
     Cell seen[kHandful];

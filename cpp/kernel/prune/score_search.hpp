@@ -10,6 +10,7 @@
 
 #include "kernel/input/by_hand.hpp"
 #include "kernel/input/chunks.hpp"
+#include "kernel/input/tile_rows.hpp"
 #include "kernel/sort/grid.hpp"
 #include "kernel/support/buffer.hpp"
 #include "kernel/support/simd.hpp"
@@ -19,17 +20,20 @@ namespace costsweep {
 // Distinct scores, called marks, by falling value. They cut all scores into slots: slot 2j lies
 // strictly between marks j - 1 and j, and slot 2j + 1 ties with mark j.
 //
-// A table gives the first mark in each cell of a grid, and one comparison with the next eight marks
-// usually finds the slot. Where the marks are too crowded for that, a tree of them does.
+// A table gives the slot at which each cell of a grid starts, and that settles a cell with no mark.
+// In the others, one comparison with the next eight marks usually does. Where the marks are too
+// crowded for that, a tree of them is searched.
 template <class Score>
 class ScoreSearch {
 public:
     static constexpr std::size_t kWidth = 8;
 
     // `marks` must be finite, and outlive the search. They are followed by room for kWidth more.
-    ScoreSearch(Score* marks, std::size_t size)
-        : grid_(extremes(marks, size), kCellsPerMark * size + 1),
-          first_marks_(grid_.size() + 1),
+    // The more `searches` there will be, the larger a table they repay.
+    ScoreSearch(Score* marks, std::size_t size, std::size_t searches)
+        : grid_(extremes(marks, size),
+                std::clamp(std::min(searches / 4, kCellsInCache), 2 * size + 1, 64 * size + 1)),
+          table_(grid_.size()),
           upper_levels_(size / (kWidth - 1) + kMostLevels * (kWidth + 1)) {
         std::fill_n(marks + size, kWidth, kLowest);
         vectorized([&] { fill_table(marks, size); });
@@ -46,7 +50,7 @@ public:
 
     // Writes the slot of each score in a tile of contiguous ones. Meanwhile it prefetches the rows
     // of `source` that start at `next`, if they end before `rows`. Throws BadValue.
-    void find(const char* scores, std::size_t size, TileOf<std::uint32_t>& slots,
+    void find(Contiguous<Score> scores, std::size_t size, TileOf<std::uint32_t>& slots,
               const Column& source, std::size_t next, std::size_t rows) const {
         const auto run = [&](auto count_above) {
             find_with(count_above, scores, size, slots, source, next, rows);
@@ -68,7 +72,8 @@ public:
     }
 
 private:
-    static constexpr std::size_t kCellsPerMark = 2, kMostLevels = 11;
+    static constexpr std::size_t kCellsInCache = 1 << 18, kMostLevels = 11;
+    static constexpr std::uint32_t kHasMarks = 1 << 30;
     static constexpr Score kLowest = -std::numeric_limits<Score>::infinity();
 
     // Returns the marks of the least and the greatest magnitude, among a few others.
@@ -82,42 +87,49 @@ private:
     }
 
     void fill_table(const Score* marks, std::size_t size) {
-        std::uint32_t* const first = first_marks_.data();
+        std::uint32_t* const table = table_.data();
         const Cell end = size ? grid_.cell(ordered_bits(marks[size - 1])) + 1 : 0;
-        std::fill(first, first + end, 0);
+        std::fill(table, table + end, 0);
         TileOf<Cell> cells;
         for (std::size_t begin = 0; begin < size; begin += kTileRows) {
             const std::size_t rows = std::min(kTileRows, size - begin);
             grid_.locate(score_column(marks), begin, rows, cells);
             for (std::size_t i = 0; i < rows; ++i)
-                first[cells[i] + 1] = static_cast<std::uint32_t>(begin + i + 1);
+                table[cells[i]] = static_cast<std::uint32_t>(2 * (begin + i + 1));
         }
-        std::uint32_t so_far = 0;
-        for (Cell cell = size ? grid_.cell(ordered_bits(marks[0])) : 0; cell < end; ++cell)
-            first[cell] = so_far = std::max(so_far, first[cell]);
-        std::fill(first + end, first + first_marks_.size(), static_cast<std::uint32_t>(size));
+        // So far, a cell with marks holds the slot at which it ends.
+        std::uint32_t start = 0;
+        for (Cell cell = size ? grid_.cell(ordered_bits(marks[0])) : 0; cell < end; ++cell) {
+            const std::uint32_t last = table[cell];
+            table[cell] = start + ((0 - last) & kHasMarks);
+            start = std::max(start, last);
+        }
+        std::fill(table + end, table + table_.size(), start);
     }
 
     template <class CountAbove>
-    void find_with(CountAbove count_above, const char* first_score, std::size_t size,
+    void find_with(CountAbove count_above, Contiguous<Score> scores, std::size_t size,
                    TileOf<std::uint32_t>& slots, const Column& source, std::size_t next,
                    std::size_t rows) const {
-        const Column scores{first_score, sizeof(Score), source.type};
         TileOf<Cell> cells;
-        if (!grid_.locate(scores, 0, size, cells)) throw BadValue();
+        if (!grid_.locate({scores.data, sizeof(Score), source.type}, 0, size, cells))
+            throw BadValue();
         const Score* const marks = levels_[0];
-        const std::uint32_t* const first = first_marks_.data();
+        for_each_row_fetching(
+            next, size, rows, source, source,
+            [&, table = table_.data()](std::size_t i) { slots[i] = table[cells[i]]; });
         const auto slot = [=](std::uint32_t above, Score score) {
             return 2 * above + (marks[above] >= score);
         };
         TileOf<std::uint32_t> crowded;
         std::size_t left = 0;
-        for_each_row_fetching(next, size, rows, source, source, [&](std::size_t i) {
-            const Score score = scores.at<Score>(i);
-            const std::uint32_t start = first[cells[i]], above = count_above(marks + start, score);
+        for (const std::uint32_t i : TileRows(slots, size, kHasMarks, 2 * kHasMarks - 2)) {
+            const Score score = scores[i];
+            const std::uint32_t start = (slots[i] - kHasMarks) / 2,
+                                above = count_above(marks + start, score);
             slots[i] = slot(start + above, score);
-            if (above == kWidth) crowded[left++] = static_cast<std::uint32_t>(i);
-        });
+            if (above == kWidth) crowded[left++] = i;
+        }
         // One level for all the rows at a time, so that no row waits for another.
         TileOf<std::uint32_t> blocks;
         std::fill_n(blocks.begin(), left, 0);
@@ -125,15 +137,15 @@ private:
             const Score* const listed = levels_[level];
             for (std::size_t i = 0; i < left; ++i) {
                 const std::uint32_t start = blocks[i] * std::uint32_t{kWidth};
-                blocks[i] = start + count_above(listed + start, scores.at<Score>(crowded[i]));
+                blocks[i] = start + count_above(listed + start, scores[crowded[i]]);
             }
         }
         for (std::size_t i = 0; i < left; ++i)
-            slots[crowded[i]] = slot(blocks[i], scores.at<Score>(crowded[i]));
+            slots[crowded[i]] = slot(blocks[i], scores[crowded[i]]);
     }
 
     Grid<Score> grid_;
-    Buffer<std::uint32_t> first_marks_;  // for each cell, the number of marks in those before it
+    Buffer<std::uint32_t> table_;  // each cell's first slot, plus kHasMarks if it has any
     Buffer<Score> upper_levels_;
     std::array<const Score*, kMostLevels> levels_{};
     std::size_t top_ = 0;

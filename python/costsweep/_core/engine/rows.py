@@ -153,10 +153,11 @@ class Rows:
         """Return a curve for a query or two, which sorts only the rows that they need."""
         if self.rule:
             return self.scored_with_curve(y_score, name, threads)[1]
-        curves, threads = _kernel.ConfusionCurve, threads or self.threads
-        if goal is None or self.size < _ROWS_WORTH_PRUNING:
-            return self._curve(curves.from_positives, y_score, name, threads)
-        return self._curve(curves.from_index, y_score, name, threads, *goal)
+        options = threads or self.threads, goal, _ROWS_WORTH_PRUNING
+        curve = self._with_scores(_kernel.ConfusionCurve.lazily, y_score, name, *options)
+        if self.weights is not None:
+            check_weight(curve.totals, self.size)
+        return curve
 
     def measure(
         self,
@@ -169,7 +170,7 @@ class Rows:
         """Return one measure of a model, under a scenario that was resolved on these rows."""
         if self.rule:
             return measure.value(self.scored_with_curve(y_score, name, threads)[1], scenario)
-        options = measure, scenario, self.size >= _ROWS_WORTH_PRUNING, threads or self.threads
+        options = measure, scenario, threads or self.threads, _ROWS_WORTH_PRUNING
         return self._with_scores(_kernel.value_of_scores, y_score, name, *options)
 
     def check_scores(self, y_score: Any, name: str) -> None:
@@ -317,14 +318,6 @@ class Rows:
         check_size(self.size, "y_pred", len(column))
         check_decisions(column, np.array(self._text_labels, dtype=object), positive)
         return column if column.dtype.kind == "b" else equals(column, positive)
-
-    def _curve(
-        self, make: Callable[..., _kernel.ConfusionCurve], y_score: Any, name: str, *options: Any
-    ) -> _kernel.ConfusionCurve:
-        curve = self._with_scores(make, y_score, name, *options)
-        if self.weights is not None:
-            check_weight(curve.totals, self.size)
-        return curve
 
     def _with_scores(self, make: Callable[..., _T], y_score: Any, name: str, *options: Any) -> _T:
         """Call ``make`` on the targets and the scores, and turn `BadValue` into a full error."""
