@@ -27,13 +27,12 @@ void for_each_tile(std::size_t chunk, std::size_t rows, Visit visit) {
 template <class Visit>
 void for_each_row_fetching(std::size_t next, std::size_t size, std::size_t rows, const Column a,
                            const Column b, Visit visit) {
-    const bool has_next = next + size <= rows;
+    // With no such tile, the first is fetched again, which is cheaper than a branch.
+    if (next + size > rows) next = 0;
     std::size_t i = 0;
     for (; i + 8 <= size; i += 8) {
-        if (has_next) {
-            a.prefetch(next + i);
-            b.prefetch(next + i);
-        }
+        a.prefetch(next + i);
+        b.prefetch(next + i);
         for (std::size_t j = 0; j < 8; ++j) visit(i + j);
     }
     for (; i < size; ++i) visit(i);

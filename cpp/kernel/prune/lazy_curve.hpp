@@ -6,23 +6,18 @@
 
 #include "kernel/prune/placed_rows.hpp"
 #include "kernel/prune/pruning_index.hpp"
-#include "kernel/sort/sort_rows.hpp"
 
 namespace costsweep {
 
 // Returns the curve that is likely to be quickest for a query or two. It is pruned for a goal, from
 // `fewest_to_prune` rows on. It may read the input again, so that must outlive it. Throws BadValue.
 inline CurvePointer lazy_curve(const Targets& targets, const Column& scores, std::size_t threads,
-                               const std::optional<Goal>& goal = {},
-                               std::size_t fewest_to_prune = 0) {
-    // The greatest shares of positives at which sorting only those beats each other way.
-    constexpr double kBeatsSorting = 0.28, kBeatsPruning = 0.15;
-    if (!goal || targets.size < fewest_to_prune) {
-        const CurvePointer placed = place_rows(targets, scores, kBeatsSorting, threads);
-        return placed ? placed : sort_rows(targets, scores, threads);
-    }
+                               const std::optional<Goal>& goal, std::size_t fewest_to_prune) {
+    if (!goal || targets.size < fewest_to_prune)
+        return place_or_sort_rows(targets, scores, threads);
     // A hull takes longer to bound than a best point, so it takes more rows to repay that.
     if (!goal->criterion && targets.size < 6 * fewest_to_prune) {
+        constexpr double kBeatsPruning = 0.15;  // as a share of positives
         if (CurvePointer placed = place_rows(targets, scores, kBeatsPruning, threads))
             return placed;
     }

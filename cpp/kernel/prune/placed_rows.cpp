@@ -21,19 +21,32 @@ namespace {
 
 // The search must stay in cache, and the positives are sorted on one thread.
 constexpr std::size_t kMostPositives = 1 << 18;
+constexpr std::size_t kRowsWorthASample = 1 << 14;
 
-// Returns whether the positives may be few enough, by a sample if there are many rows.
-bool may_have_few_positives(const Targets& targets, double greatest_share) {
-    if (targets.size <= 2 * kChunkRows) return true;
-    constexpr std::size_t kPlaces = 128, kRowsEach = 8;
-    std::uint8_t labels[kPlaces * kRowsEach];
-    for (std::size_t i = 0; i < kPlaces; ++i) {
-        read_labels(targets.labels, i * (targets.size / kPlaces), kRowsEach,
-                    labels + i * kRowsEach);
-    }
-    const double share =
-        std::accumulate(std::begin(labels), std::end(labels), 0) / double{std::size(labels)};
-    return share <= greatest_share && share * static_cast<double>(targets.size) <= kMostPositives;
+// Returns the share of positives in a sample of the rows, which must be many.
+double sampled_share(const Targets& targets) {
+    constexpr std::size_t kMostPlaces = 128, kRowsEach = 8;
+    const std::size_t places = std::min(targets.size / 1024, kMostPlaces),
+                      rows = places * kRowsEach;
+    std::uint8_t labels[kMostPlaces * kRowsEach];
+    for (std::size_t i = 0; i < places; ++i)
+        read_labels(targets.labels, i * (targets.size / places), kRowsEach, labels + i * kRowsEach);
+    return std::accumulate(labels, labels + rows, 0) / static_cast<double>(rows);
+}
+
+// Returns whether a sample shows that sorting all the rows would be quicker.
+template <class Score>
+bool seems_slow(const Targets& targets, const Column& scores, double greatest_share) {
+    if (targets.size < kRowsWorthASample) return false;
+    const double share = sampled_share(targets),
+                 positives = share * static_cast<double>(targets.size);
+    if (share > greatest_share || positives > kMostPositives) return true;
+    // Crowded scores must search the tree, which is deep once there are many positives.
+    constexpr std::size_t kDeepFrom = 2048, kSample = 96;
+    if (positives < kDeepFrom) return false;
+    auto sample = sample_ordered_bits<Score>(scores, targets.size, kSample);
+    std::sort(sample.begin(), sample.end());
+    return count_crowded<Score>(sample, false) > kSample / 3;
 }
 
 // The positive rows, as offsets within their chunks.
@@ -413,24 +426,34 @@ private:
     std::shared_ptr<const Gains<Score>> gains_;
 };
 
-}  // namespace
-
-CurvePointer place_rows(const Targets& targets, const Column& scores, double greatest_share,
-                        std::size_t threads) {
-    if (targets.weights || targets.costs || targets.size == 0 ||
-        targets.size >= std::numeric_limits<std::uint32_t>::max() ||
-        !may_have_few_positives(targets, greatest_share)) {
-        return nullptr;
-    }
-    threads = useful_threads(threads, targets.size);
+template <class Score>
+CurvePointer place(const Targets& targets, const Column& scores, double greatest_share,
+                   std::size_t threads) {
+    if (seems_slow<Score>(targets, scores, greatest_share)) return nullptr;
     const PositiveRows positives(targets, threads);
     if (positives.size > 2 * kMostPositives ||
         static_cast<double>(positives.size) > greatest_share * static_cast<double>(targets.size)) {
         return nullptr;
     }
-    if (scores.type == Type::f32)
-        return std::make_shared<PlacedRows<float>>(targets, scores, positives, threads);
-    return std::make_shared<PlacedRows<double>>(targets, scores, positives, threads);
+    return std::make_shared<PlacedRows<Score>>(targets, scores, positives, threads);
+}
+
+}  // namespace
+
+CurvePointer place_rows(const Targets& targets, const Column& scores, double greatest_share,
+                        std::size_t threads) {
+    if (targets.weights || targets.costs || targets.size == 0 ||
+        targets.size >= std::numeric_limits<std::uint32_t>::max()) {
+        return nullptr;
+    }
+    const auto of_type = scores.type == Type::f32 ? place<float> : place<double>;
+    return of_type(targets, scores, greatest_share, useful_threads(threads, targets.size));
+}
+
+CurvePointer place_or_sort_rows(const Targets& targets, const Column& scores, std::size_t threads) {
+    constexpr double kBeatsSorting = 0.28;
+    const CurvePointer placed = place_rows(targets, scores, kBeatsSorting, threads);
+    return placed ? placed : sort_rows(targets, scores, threads);
 }
 
 }  // namespace costsweep

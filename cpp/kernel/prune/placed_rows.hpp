@@ -13,8 +13,12 @@ namespace costsweep {
 // need its length and not its order. The curve may read the input again, as a pruning index does.
 //
 // Returns null if the rows have weights or costs, if more than `greatest_share` of them are
-// positive, or if the positives would not fit in cache. `scores` is f32 or f64. Throws BadValue.
+// positive, or if they are too many or too crowded to search quickly. `scores` is f32 or f64.
+// Throws BadValue.
 CurvePointer place_rows(const Targets& targets, const Column& scores, double greatest_share,
                         std::size_t threads);
+
+// Places the rows where that beats sorting them all, and otherwise sorts them.
+CurvePointer place_or_sort_rows(const Targets& targets, const Column& scores, std::size_t threads);
 
 }  // namespace costsweep

@@ -8,6 +8,7 @@
 
 #include "kernel/prune/guess.hpp"
 #include "kernel/prune/histogram.hpp"
+#include "kernel/prune/placed_rows.hpp"
 #include "kernel/sort/sort_rows.hpp"
 #include "kernel/sort/sorted_rows.hpp"
 
@@ -97,8 +98,9 @@ public:
         const std::vector<Kept> kept = cells_that_matter(query);
         std::size_t survivors = 0;
         for (const Kept& cell : kept) survivors += cell.rows;
-        // Cells are a coarse guide to crowded scores, which the full sort's bands handle better.
-        if (survivors > targets_.size / 2) return points();
+        // Cells are a coarse guide to crowded scores, which the other ways handle better.
+        if (survivors > targets_.size / 2)
+            return place_or_sort_rows(targets_, scores_, threads())->points_for(query);
 
         auto sorted = std::make_shared<Sorted>(survivors);
         if (survivors > 0) {
@@ -310,7 +312,7 @@ std::shared_ptr<ConfusionCurve> index_rows(const Targets& targets, const Column&
     return with_record_type(targets, scores, [&](auto record) -> std::shared_ptr<ConfusionCurve> {
         using Record = decltype(record);
         const auto grid = grid_worth_counting<typename Record::Score>(targets, scores);
-        if (!grid) return sort_rows(targets, scores, threads);
+        if (!grid) return place_or_sort_rows(targets, scores, threads);
         return std::make_shared<PruningIndex<Record>>(*grid, targets, scores, goal,
                                                       useful_threads(threads, targets.size));
     });

@@ -15,7 +15,7 @@ namespace costsweep {
 // the input again, so the input must outlive the curve, which throws BadValue if it finds that the
 // input has changed.
 //
-// Scores with very few values are all sorted at once. `scores` is f32 or f64. Throws BadValue.
+// Scores with very few values go to place_or_sort_rows. `scores` is f32 or f64. Throws BadValue.
 std::shared_ptr<ConfusionCurve> index_rows(const Targets& targets, const Column& scores,
                                            const Goal& goal, std::size_t threads);
 

@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "kernel/metrics/ruled_curve.hpp"
-#include "kernel/prune/lazy_curve.hpp"
+#include "kernel/prune/placed_rows.hpp"
 #include "kernel/sort/sort_rows.hpp"
 #include "kernel/support/stop.hpp"
 
@@ -49,7 +49,7 @@ ScoredRows ScoredRows::frozen_at(double threshold) const {
 CurvePointer ScoredRows::curve() const {
     if (!ruled) return sort_rows(targets, scores, threads);
     const auto plain = [rows = without_rule()] {
-        return lazy_curve(rows.targets, rows.scores, rows.threads);
+        return place_or_sort_rows(rows.targets, rows.scores, rows.threads);
     };
     return ruled_curve(ruled->increments.points(ruled->rule->has_whole_alerts(), threads),
                        ruled->totals, plain, threads);

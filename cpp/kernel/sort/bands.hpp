@@ -74,14 +74,16 @@ public:
 private:
     static constexpr Bits kPadding = std::numeric_limits<Bits>::max();
     static constexpr std::size_t kRowsPerBand = 4096, kSamplesPerBand = 8, kCellsPerBand = 32;
-    // With only a few bands, their counters would cost more than the bands save.
+    // A few bands cost more than they save, unless the scores are crowded or tied.
     static constexpr std::size_t kRowsWorthBands = 1 << 15;
 
     static std::vector<Bits> choose_edges(const Column& scores, std::size_t rows) {
-        const std::size_t wanted =
-            rows < kRowsWorthBands ? 0 : std::min(rows / kRowsPerBand, kMaxBands - 1);
-        auto sample = sample_ordered_bits<Score>(scores, rows, wanted * kSamplesPerBand);
+        const std::size_t wanted = std::min(rows / kRowsPerBand, kMaxBands - 1);
+        auto sample =
+            sample_ordered_bits<Score>(scores, rows, wanted > 1 ? wanted * kSamplesPerBand : 0);
         std::sort(sample.begin(), sample.end());
+        if (rows < kRowsWorthBands && count_crowded<Score>(sample, true) <= sample.size() / 4)
+            sample.clear();
 
         std::vector<Bits> edges{ordered_bits(Score{0}) + 1};
         for (std::size_t i = kSamplesPerBand; i < sample.size(); i += kSamplesPerBand) {

@@ -184,4 +184,16 @@ private:
     GridSteps<Bits> steps_;
 };
 
+// Returns how many of a sorted sample's scores share a cell of a fine grid with the one before.
+// Those that tie with it count only `with_ties`.
+template <class Score>
+std::size_t count_crowded(const std::vector<OrderedBits<Score>>& sample, bool with_ties) {
+    const Grid<Score> grid(sample, 32 * sample.size() + 1);
+    std::size_t crowded = 0;
+    for (std::size_t i = 1; i < sample.size(); ++i)
+        crowded += sample[i] == sample[i - 1] ? with_ties
+                                              : grid.cell(sample[i]) == grid.cell(sample[i - 1]);
+    return crowded;
+}
+
 }  // namespace costsweep

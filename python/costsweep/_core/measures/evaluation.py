@@ -238,11 +238,13 @@ def describe_saturation(
     """
     if threshold not in (1, math.inf, None):
         return None
-    top = curve.at(1.0)
-    if not (top.tp and top.fp) or (scores := as_scores(y_score, "y_score")).max() != 1:
+    if (scores := as_scores(y_score, "y_score")).max() != 1:
         return None
     gap = 1 - next_lower(scores, 1.0)
     if gap > _TINY_GAP and (gap > _HALF_PRECISION_GAP or gap % _HALF_PRECISION_STEP):
+        return None
+    top = curve.at(1.0)  # last, since it may sort all the rows
+    if not (top.tp and top.fp):
         return None
     return Message(
         "The scores of {tp} positive and {fp} negative rows tie at exactly 1, as probabilities do "
