@@ -45,6 +45,7 @@ CALLS = {
         cs.select(y, s, SCENARIO).evaluate, y, s
     ),
     "calibration": lambda y, s, _: partial(cs.calibration, y, s),
+    "calibration, with costs": lambda y, s, _: partial(cs.calibration, y, s, FIXED),
     "diagnose, per-row costs": lambda y, _, a: partial(
         cs.diagnose, y, PER_ROW, cost_data={"amount": a}
     ),

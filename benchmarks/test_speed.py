@@ -98,6 +98,13 @@ def test_variant(ratio, report, variant):
     report(SHAPES, variant, "evaluate, over the main case's", slowdown)
 
 
+def test_best_point_against_reading_its_input(ratio, report):
+    data = main_case(10**7)
+    job = functools.partial(JOBS["best_point"], data, 1)
+    readings = ratio(job, lambda: (data.y_true.max(), data.y_score.max()), rounds=11)
+    report("readings of the input", "best_point", "10⁷ rows, 1 thread", readings)
+
+
 def test_a_hundred_million_rows(ratio, report):
     data = main_case(10**8)
     sorts = ratio(lambda: JOBS["evaluate"](data, 1), lambda: np.sort(data.y_score), rounds=3)

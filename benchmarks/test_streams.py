@@ -16,6 +16,7 @@ ARRIVAL = {"max_alerts": BUDGET, "queue": "arrival"}
 RULES = {
     "arrival order, 100 alerts on each of 365 days": ARRIVAL | {"per": "day", "time": "second"},
     "the same, with days cut from dates": ARRIVAL | {"per": timedelta(days=1), "time": "date"},
+    "the same, with row numbers as times": ARRIVAL | {"per": "day", "time": "row"},
     "once an episode of 40 rows": {"episode": "stay", "time": "hour", "snooze": math.inf},
     "a snooze of 6 rows in 40": {"episode": "stay", "time": "hour", "snooze": SNOOZE},
 }
@@ -28,7 +29,7 @@ def columns():
     hour = rows // STAY // 4 + rows % STAY
     order = np.argsort(hour, kind="stable")
     payments = {"second": second, "day": second // 86_400, "date": second.astype("M8[s]")}
-    return payments | {"hour": hour[order], "stay": (rows // STAY)[order]}
+    return payments | {"row": rows, "hour": hour[order], "stay": (rows // STAY)[order]}
 
 
 @pytest.mark.parametrize("order", ["in order of time", "shuffled"])
@@ -69,7 +70,7 @@ def snooze_on_a_grid(y_true, y_score, rows, grid, snooze):
     yield caught.sum(axis=1), alerts
 
 
-@pytest.mark.parametrize("name", [x for x in RULES if "dates" not in x])
+@pytest.mark.parametrize("name", [x for x in RULES if "the same" not in x])
 def test_a_replay_on_a_grid(ratio, report, name):
     (y_true, y_score, _), rule, rows = main_case(ROWS), RULES[name], columns()
     grid = np.linspace(0, 1, GRID)

@@ -1,13 +1,25 @@
 """The calls that a search makes thousands of times."""
 
 import itertools
+from functools import partial
 
 import numpy as np
 import pytest
 from scipy import stats
 
 import costsweep as cs
-from workloads import FIXED, JOBS, LIMITS, SCENARIO, SHAPES, VARIANTS, main_case, models, rescored
+from workloads import (
+    FIXED,
+    JOBS,
+    LIMITS,
+    SCENARIO,
+    SHAPES,
+    VARIANTS,
+    main_case,
+    models,
+    rescored,
+    tabarena_auc,
+)
 
 # Enough different arrays that the branch predictor cannot learn one.
 ARRAYS, CALLS = 64, 640
@@ -58,6 +70,44 @@ def test_a_thousand_rows(ratio, report, job):
     rounds = 3 if "scikit" in job else 41
     sorts = ratio(in_rotation(call, arrays), in_rotation(np.sort, arrays), rounds)
     report("1,000 rows", job, "sorts", sorts)
+
+
+SIZES = {"10³": 10**3, "10⁴": 10**4, "10⁵": 10**5, "10⁶": 10**6, "10⁷": 10**7}
+METRICS = {"auc": None, "average_precision": None, "best_cost": FIXED, "partial_voros": SCENARIO}
+
+
+def float32_models(size, prevalence=0.1):
+    y_true, scores = models(SIZES[size], min(ARRAYS, 10**7 // SIZES[size]), prevalence=prevalence)
+    return y_true > 0, list(scores.T.astype(np.float32))
+
+
+def on_each(function, arrays):
+    def run():
+        for array in arrays:
+            function(array)
+
+    return run
+
+
+@pytest.mark.parametrize("size", list(SIZES)[:3])
+@pytest.mark.parametrize("metric", METRICS)
+def test_an_evaluator_on_float32(ratio, report, metric, size):
+    y_true, arrays = float32_models(size)
+    ours = cs.Evaluator(y_true, METRICS[metric], metric=metric, threads=1)
+    sorts = ratio(on_each(ours, arrays), on_each(np.sort, arrays), 41)
+    report("Evaluator, float32: sorts", metric, f"{size} rows", sorts)
+
+
+@pytest.mark.parametrize("size", SIZES)
+@pytest.mark.parametrize("prevalence", [0.1, 0.5])
+def test_auc_against_tabarena(ratio, report, prevalence, size):
+    if not (theirs := tabarena_auc()):
+        pytest.skip("pip install --no-deps tabarena==0.1.0")
+    y_true, arrays = float32_models(size, prevalence)
+    ours = cs.Evaluator(y_true, metric="auc", threads=1)
+    assert ours(arrays[0]) == pytest.approx(theirs(y_true, arrays[0]), abs=1e-5)
+    share = ratio(on_each(ours, arrays), on_each(partial(theirs, y_true), arrays), 15)
+    report("our AUC's time over TabArena's", f"{prevalence:.0%} positives", f"{size} rows", share)
 
 
 @pytest.mark.parametrize("threads", [1, 2])

@@ -1,6 +1,9 @@
 """The data and the jobs that the benchmarks share."""
 
 import functools
+import importlib.util
+import runpy
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -26,9 +29,9 @@ def predictions(rows, prevalence=0.1, seed=0):
     return y_true, 1 / (1 + np.exp(3 - 1.5 * (rng.standard_normal(rows) + 1.5 * y_true)))
 
 
-def models(rows, count, seed=1):
+def models(rows, count, seed=1, prevalence=0.1):
     """Labels, and a column of scores for each of many equally good models."""
-    y_true, _ = predictions(rows)
+    y_true, _ = predictions(rows, prevalence)
     noise = np.random.default_rng(seed).standard_normal((count, rows))
     return y_true, (1 / (1 + np.exp(3 - 1.5 * (noise + 1.5 * y_true)))).T
 
@@ -36,6 +39,18 @@ def models(rows, count, seed=1):
 @functools.lru_cache(maxsize=1)
 def main_case(rows):
     return Data(*predictions(rows), np.random.default_rng(1).lognormal(1.5, 1, rows))
+
+
+@functools.cache
+def tabarena_auc():
+    """TabArena's C++ AUC, which compiles on first use and rounds the scores to 23 bits.
+
+    Only its own file is run, since the package imports dependencies that we do not install.
+    """
+    if (package := importlib.util.find_spec("tabarena")) is None:
+        return None
+    wrapper = Path(package.origin).parent / "metrics/_cpp_metrics/__init__.py"
+    return runpy.run_path(str(wrapper))["CppMetrics"]().roc_auc_score
 
 
 def rare(prevalence):

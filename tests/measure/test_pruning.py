@@ -99,6 +99,12 @@ def test_many_rows_on_threads(shape, weighted, instruction_set):
     assert_same_answers(Case(y_true, y_score, NARROW, weights), threads=3)
 
 
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("size", [1000, 2**17, 2**17 + 1])
+def test_either_side_of_keeping_every_rows_cell(size, shape, instruction_set):
+    assert_same_answers(Case(*simulate(size, shape), NARROW), threads=2)
+
+
 def test_sorted_rows_whose_tiles_each_fill_one_cell():
     y_true, y_score = simulate(LARGE)
     order = np.argsort(y_score)

@@ -14,10 +14,10 @@
 
 namespace costsweep {
 
-// Writes all curve.size() points to `table`.
-template <class Count>
-void tabulate(const Curve<Count>& curve, const CurveColumns<Count>& table, std::size_t threads) {
-    table.set(0, Point<Count>{});
+// Writes all curve.size() points to `table`, whose type must hold their counts exactly.
+template <class Count, class Out>
+void tabulate(const Curve<Count>& curve, const CurveColumns<Out>& table, std::size_t threads) {
+    table.set(0, Point<Out>{});
     std::vector<std::size_t> starts{1};
     for (std::size_t segment = 0; segment < curve.segments(); ++segment) {
         starts.push_back(starts.back() + curve.points_in(segment));
@@ -27,8 +27,9 @@ void tabulate(const Curve<Count>& curve, const CurveColumns<Count>& table, std::
         std::size_t next = starts[segment];
         curve.walk(segment, [&](const Batch<Count>& batch) {
             std::copy_n(batch.thresholds + 1, batch.size, table.thresholds + next);
-            std::copy_n(batch.tp + 1, batch.size, table.tp + next);
-            std::copy_n(batch.fp + 1, batch.size, table.fp + next);
+            const auto cast = [](Count count) { return static_cast<Out>(count); };
+            std::transform(batch.tp + 1, batch.tp + 1 + batch.size, table.tp + next, cast);
+            std::transform(batch.fp + 1, batch.fp + 1 + batch.size, table.fp + next, cast);
             if (table.fn_cost_avoided) {
                 std::copy_n(batch.fn_cost_avoided + 1, batch.size, table.fn_cost_avoided + next);
                 std::copy_n(batch.fp_cost_incurred + 1, batch.size, table.fp_cost_incurred + next);

@@ -362,7 +362,7 @@ private:
         if (allowed == 0) return;
         const auto [threshold, flagged] = lowest_threshold(run, allowed);
         if (flagged == 0) return;
-        if (allowed == run.size) hull.pop_back();  // the same point, whose threshold is no score
+        if (hull.size() > 1 && hull[hull.size() - 2].tp == hull.back().tp) hull.pop_back();
         hull.push_back(
             point_cast<double>(Point<std::int64_t>{threshold, tp, run.fp_above + flagged}));
     }

@@ -44,17 +44,16 @@ AnyCurve Increments::points(bool whole, std::size_t threads) const {
             sort_rows(as_rows(), column(&items_[0].score, Type::f64), threads)->points());
     }
     const std::size_t size = sums ? sums->size() : 1;
-    const auto table = std::make_shared<TableStorage<double>>(size, row_costs_, may_fall_);
-    const CurveColumns<double> columns = table->columns();
-    sums ? tabulate(*sums, columns, threads) : columns.set(0, {});
-    if (!whole) {
-        if (may_fall_) clear_rounding(columns, size);
-        return points_of(table);
-    }
-    const auto counts = std::make_shared<TableStorage<std::int64_t>>(size, row_costs_, may_fall_);
-    const CurveColumns<std::int64_t> out = counts->columns();
-    for_each_index(size, [&](std::size_t i) { out.set(i, point_cast<std::int64_t>(columns[i])); });
-    return points_of(counts);
+    const auto table_of = [&](auto zero) {
+        const auto table =
+            std::make_shared<TableStorage<decltype(zero)>>(size, row_costs_, may_fall_);
+        sums ? tabulate(*sums, table->columns(), threads) : table->columns().set(0, {});
+        return table;
+    };
+    if (whole) return points_of(table_of(std::int64_t{}));
+    const auto table = table_of(double{});
+    if (may_fall_) clear_rounding(table->columns(), size);
+    return points_of(table);
 }
 
 void clear_rounding(const CurveColumns<double>& table, std::size_t size) {

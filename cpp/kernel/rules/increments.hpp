@@ -24,7 +24,10 @@ public:
 
     explicit Increments(bool row_costs = false) : row_costs_(row_costs) {}
 
-    void reserve(std::size_t items) { items_.reserve(items); }
+    void reserve(std::size_t items) {
+        items_.reserve(items);
+        ask_for_huge_pages(items_.data(), items * sizeof(Item));
+    }
     void add(const Item& item) {
         append_with_checks(items_, item);
         may_fall_ |= item.weight < 0;

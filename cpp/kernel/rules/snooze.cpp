@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "kernel/support/bit_tree.hpp"
+#include "kernel/support/simd.hpp"
 #include "kernel/support/stop.hpp"
 
 namespace costsweep {
@@ -75,7 +76,7 @@ private:
     void gather(const Column column, std::size_t first, std::size_t size, Out* out) const {
         constexpr std::size_t kAhead = 64;
         const std::size_t last = targets_.size - 1;
-        for_each_index(size, [&](std::size_t i) {
+        for_each_index(size, [=](std::size_t i) {
             column.prefetch(order_.row_at(std::min(first + i + kAhead, last)));
             out[i] = column.at<T>(order_.row_at(first + i));
         });
@@ -338,7 +339,8 @@ Increments SnoozedEpisodes::increments(const Column& scores) const {
                 }
             }
         };
-        size < BitWord::kNumbers ? lower_threshold(short_replay) : lower_threshold(long_replay);
+        if (size >= BitWord::kNumbers) return lower_threshold(long_replay);
+        vectorized([&] { lower_threshold(short_replay); });
     });
     return changes;
 }

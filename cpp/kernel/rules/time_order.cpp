@@ -6,9 +6,43 @@
 #include <stdexcept>
 
 #include "kernel/sort/sort_rows.hpp"
+#include "kernel/support/simd.hpp"
 #include "kernel/support/stop.hpp"
 
 namespace costsweep {
+namespace {
+
+// Returns whether a column's numbers never fall.
+template <class T>
+bool rises(const Column numbers, std::size_t size) {
+    for (std::size_t begin = 0; begin + 1 < size; begin += kTileRows) {
+        check_stop_at(begin);
+        const std::size_t pairs = std::min(kTileRows, size - 1 - begin);
+        numbers.prefetch(std::min(begin + 2 * kTileRows, size),
+                         std::min(begin + 3 * kTileRows, size));
+        const std::size_t falls = vectorized([=] {
+            std::size_t count = 0;
+            const Contiguous<T> dense{numbers.address(begin)};
+            for (std::size_t i = 0; numbers.stride == sizeof(T) && i < pairs; ++i)
+                count += dense[i + 1] < dense[i];
+            for (std::size_t i = begin; numbers.stride != sizeof(T) && i < begin + pairs; ++i)
+                count += numbers.at<T>(i + 1) < numbers.at<T>(i);
+            return count;
+        });
+        if (falls) return false;
+    }
+    return true;
+}
+
+// Returns the first of some rising numbers that reaches `least`. It is quickest if that is near.
+const std::int64_t* first_reaching(const std::int64_t* first, const std::int64_t* end,
+                                   std::int64_t least) {
+    std::ptrdiff_t step = 1;
+    for (; step < end - first && first[step] < least; step *= 2) first += step;
+    return std::lower_bound(first, first + std::min(step, end - first), least);
+}
+
+}  // namespace
 
 const RunSorter::Entry* RunSorter::sorted(std::size_t size) {
     Entry* const first = entries_.data();
@@ -36,33 +70,45 @@ const RunSorter::Entry* RunSorter::sorted(std::size_t size) {
     return first;
 }
 
+void TimeOrder::group_rows(const std::int64_t* block_of_row, std::size_t rows) {
+    const auto block_at = [block_of_row, count = blocks()](std::size_t row) {
+        const auto block = static_cast<std::size_t>(block_of_row[row]);
+        if (block >= count) throw BadValue();
+        return block;
+    };
+    for_each_index(rows,
+                   [=, counts = starts_.data() + 1](std::size_t row) { ++counts[block_at(row)]; });
+    std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+    rows_ = Buffer<std::uint32_t>(rows);
+    std::vector<std::size_t> positions = starts_;
+    for_each_index(rows, [=, next = positions.data(), ends = starts_.data() + 1,
+                          out = rows_.data()](std::size_t row) {
+        const std::size_t block = block_at(row), position = next[block]++;
+        if (position == ends[block]) throw BadValue();
+        prefetch_for_write(reinterpret_cast<const char*>(out + position) + 64);
+        out[position] = static_cast<std::uint32_t>(row);
+    });
+}
+
 TimeOrder::TimeOrder(const std::int64_t* block_of_row, std::size_t blocks, const Column& times,
                      std::size_t rows)
     : starts_(blocks + 1) {
     if (rows > std::numeric_limits<std::uint32_t>::max()) {
         throw std::invalid_argument("At most 4,294,967,295 rows can be put in order of time.");
     }
-    // Counting a whole run of one block at once keeps its rows from waiting in turn on one counter.
-    bool grouped = true;
-    StepCounter steps;
-    for (std::size_t row = 0, end; row < rows; row = end) {
-        const std::int64_t block = block_of_row[row];
-        if (static_cast<std::size_t>(block) >= blocks) throw BadValue();
-        for (end = row + 1; end < rows && block_of_row[end] == block;) ++end;
-        grouped &= end == rows || block_of_row[end] > block;
-        starts_[static_cast<std::size_t>(block) + 1] += end - row;
-        steps.add(end - row);
-    }
-    std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
-    if (!grouped) {
-        rows_ = Buffer<std::uint32_t>(rows);
-        std::vector<std::size_t> next = starts_;
-        for (std::uint32_t row = 0; row < rows; ++row) {
-            check_stop_at(row);
-            const auto block = static_cast<std::size_t>(block_of_row[row]);
-            if (block >= blocks || next[block] == starts_[block + 1]) throw BadValue();
-            rows_.data()[next[block]++] = row;
+    const Column numbers = column_of(block_of_row, Type::i64);
+    if (rises<std::int64_t>(numbers, rows)) {
+        if (rows &&
+            (block_of_row[0] < 0 || static_cast<std::size_t>(block_of_row[rows - 1]) >= blocks))
+            throw BadValue();
+        const std::int64_t* next = block_of_row;
+        for (std::size_t block = 1; block <= blocks; ++block) {
+            check_stop_at(block);
+            next = first_reaching(next, block_of_row + rows, static_cast<std::int64_t>(block));
+            starts_[block] = static_cast<std::size_t>(next - block_of_row);
         }
+    } else {
+        group_rows(block_of_row, rows);
     }
     with_time_type(times, [&](auto zero) { sort_blocks<decltype(zero)>(times); });
 }
@@ -70,21 +116,17 @@ TimeOrder::TimeOrder(const std::int64_t* block_of_row, std::size_t blocks, const
 template <class Time>
 void TimeOrder::sort_blocks(const Column& times) {
     const std::size_t rows = starts_.back();
-    const auto rises = [&](std::size_t first, std::size_t end, auto row) {
-        bool falls = false;
-        for_each_index(end - std::min(first + 1, end), [&](std::size_t i) {
-            falls |= times.at<Time>(row(first + i + 1)) < times.at<Time>(row(first + i));
-        });
-        return !falls;
-    };
-    const auto itself = [](std::size_t i) { return i; };
-    if (rises(0, std::min(rows, kTileRows), itself) && rises(0, rows, itself)) return;
+    if (rises<Time>(times, rows)) return;
     RunSorter sorter;
     StepCounter steps;
     for (std::size_t block = 0; block < blocks(); ++block) {
         const std::size_t first = starts_[block], size = starts_[block + 1] - first;
         steps.add(size);
-        if (rises(first, first + size, [&](std::size_t i) { return row_at(i); })) continue;
+        bool falls = false;
+        for_each_index(size - (size > 0), [&](std::size_t i) {
+            falls |= times.at<Time>(row_at(first + i + 1)) < times.at<Time>(row_at(first + i));
+        });
+        if (!falls) continue;
         if (!rows_.data()) {
             rows_ = Buffer<std::uint32_t>(rows);
             std::iota(rows_.data(), rows_.data() + rows, 0);

@@ -57,6 +57,7 @@ public:
     }
 
 private:
+    void group_rows(const std::int64_t* block_of_row, std::size_t rows);
     template <class Time>
     void sort_blocks(const Column& times);
 

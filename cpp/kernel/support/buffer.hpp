@@ -30,12 +30,23 @@ inline void prefault([[maybe_unused]] void* data, [[maybe_unused]] std::size_t b
 #endif
 }
 
+// Asks the system for huge pages, since faulting small pages in would take longer than filling
+// them.
+inline void ask_for_huge_pages([[maybe_unused]] void* data, [[maybe_unused]] std::size_t bytes) {
+#ifdef MADV_HUGEPAGE
+    constexpr std::size_t kLeastBytes = 1 << 21;  // the size of one huge page
+    if (bytes >= kLeastBytes) advise(data, bytes, MADV_HUGEPAGE);
+#endif
+}
+
 // An array whose items are left uninitialised.
 template <class T>
 class Buffer {
 public:
     Buffer() = default;
-    explicit Buffer(std::size_t size) : items_(new T[size]), size_(size) { ask_for_huge_pages(); }
+    explicit Buffer(std::size_t size) : items_(new T[size]), size_(size) {
+        ask_for_huge_pages(data(), size * sizeof(T));
+    }
 
     T* data() const { return items_.get(); }
     std::size_t size() const { return size_; }
@@ -47,15 +58,6 @@ public:
     }
 
 private:
-    // Asks the system for huge pages, since faulting small pages in would take longer than filling
-    // them.
-    void ask_for_huge_pages() const {
-#ifdef MADV_HUGEPAGE
-        constexpr std::size_t kLeastBytes = 1 << 21;  // the size of one huge page
-        if (size_ * sizeof(T) >= kLeastBytes) advise(data(), size_ * sizeof(T), MADV_HUGEPAGE);
-#endif
-    }
-
     std::unique_ptr<T[]> items_;
     std::size_t size_ = 0;
 };

@@ -399,9 +399,14 @@ def _excess_cost(rows: Rows, scores: Array, risks: Risks) -> float:
     refuse_leaked_labels(columns, rows.positive(), "The excess cost", ", or leave the costs out")
     threshold = np.asarray(bayes_threshold(scenario.costs, cost_data=rows.cost_data))
 
-    def saving(probabilities: Array) -> float:
-        flagged, totals = rows.count(probabilities >= threshold.astype(probabilities.dtype))
+    def saving(decisions: Array) -> float:
+        flagged, totals = rows.count(decisions)
         resolved = resolve(scenario, totals)
         return float(resolved.point_members(flagged)["total_saving"] / resolved.size)
 
-    return saving(risks.of(scores, "float64")) - saving(scores)
+    if threshold.ndim:
+        by_risk = risks.of(scores, "float64") >= threshold
+    else:  # risks fall with the scores, so one threshold on them is one on the scores
+        cuts = [math.inf, *risks.least_scores[:-1], -math.inf]
+        by_risk = scores >= np.float64(cuts[sum(risk >= threshold for risk in risks.risks)])
+    return saving(by_risk) - saving(scores >= threshold.astype(scores.dtype))
