@@ -159,11 +159,15 @@ public:
     // Returns how many of the points in a box are feasible; `some` means "test each". Each limit is
     // monotone in each count, rounding included, so the corners decide.
     Coverage coverage(const Box& box) const {
-        const unsigned corners[] = {
-            violated(box.least_tp, box.least_fp), violated(box.least_tp, box.most_fp),
-            violated(box.most_tp, box.least_fp), violated(box.most_tp, box.most_fp)};
-        if (corners[0] & corners[1] & corners[2] & corners[3]) return Coverage::none;
-        return corners[0] | corners[1] | corners[2] | corners[3] ? Coverage::some : Coverage::all;
+        bool all_hold = true;
+        for (std::size_t i = 0; i < test_count_; ++i) {
+            const HalfPlane& plane = tests_[i].plane;
+            const bool by_tp = plane.per_tp > 0;  // no limit is helped by more FP
+            if (!plane.holds(by_tp ? box.least_tp : box.most_tp, box.least_fp))
+                return Coverage::none;
+            all_hold &= plane.holds(by_tp ? box.most_tp : box.least_tp, box.most_fp);
+        }
+        return all_hold ? Coverage::all : Coverage::some;
     }
 
 private:
