@@ -50,6 +50,27 @@ def test_bootstrap(ratio, report, name):
     report(TABLE, name, "1,000 resamples", ratio(job, lambda: np.sort(y_score), 3))
 
 
+def ward(rows):
+    """A hundred beds, each scored every hour, whose patients stay for some days."""
+    rng, hours = np.random.default_rng(4), rows // 100
+    stay = (rng.random((100, hours)) < 1 / 72).cumsum().reshape(100, hours) + np.arange(100)[
+        :, None
+    ]
+    return {"hour": np.repeat(np.arange(hours), 100), "stay": stay.T.ravel()}
+
+
+@pytest.mark.parametrize("carry_over", [True, False])
+@pytest.mark.parametrize("rows", [10**6, 10**7])
+def test_a_ward(ratio, report, rows, carry_over):
+    y_true, y_score, _ = main_case(rows)
+    rule = {"episode": "stay", "time": "hour", "snooze": SNOOZE, "carry_over": carry_over}
+    scenario = cs.Scenario(FIXED, max_alerts=20, per=24, queue="arrival", **rule)
+    job = partial(cs.best_point, y_true, y_score, scenario, cost_data=ward(rows), threads=1)
+    sorts = ratio(job, lambda: np.sort(y_score), 9)
+    table, name = "100 beds, a snooze of 6 hours and 20 alerts a day", f"carry_over={carry_over}"
+    report(table, name, f"sorts, {rows:,} rows", sorts)
+
+
 def arrival_on_a_grid(y_true, y_score, rows, grid):
     for day in np.split(np.arange(ROWS), np.flatnonzero(np.diff(rows["day"])) + 1):
         candidates = y_score[day] >= grid[:, None]

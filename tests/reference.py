@@ -110,10 +110,10 @@ def make_points(rows):
 
 
 def undominated(points):
-    """Where counts fall, the hull leaves out a point that repeats an earlier one or has fewer TP,
-    and any before the first of least FP."""
+    """Where counts fall, the hull leaves out a point that repeats an earlier one or has fewer TP
+    than one with no more alerts, and any before the first of least FP."""
     kept = []
-    for point in points:
+    for point in sorted(points, key=lambda x: x.tp + x.fp):
         if not kept or (point.tp, point.fp) > (kept[-1].tp, kept[-1].fp):
             kept.append(point)
     return kept and kept[min(range(len(kept)), key=lambda i: kept[i].fp) :]

@@ -37,14 +37,14 @@ class Stream(NamedTuple):
         return 1 if self.weights is None else Fraction(self.weights[row])
 
     def period(self, row):
-        per = self.scenario.per
-        if per is None or isinstance(per, str):
-            return self.value(per, row)
-        return self.value(self.scenario.time, row) // per
+        per, time = self.scenario.per, self.value(self.scenario.time, row)
+        parts = per if isinstance(per, tuple) else () if per is None else (per,)
+        return tuple(self.value(x, row) if isinstance(x, str) else time // x for x in parts)
 
     def episode(self, row):
         named = self.scenario.episode
-        return self.period(row), row if named is None else self.value(named, row)
+        period = () if self.scenario.carry_over else self.period(row)
+        return period, row if named is None else self.value(named, row)
 
     def in_order(self):
         return sorted(range(len(self.y_true)), key=lambda i: self.value(self.scenario.time, i))
@@ -60,11 +60,12 @@ class Stream(NamedTuple):
         snooze = math.inf if is_ranked else scenario.snooze or 0
         for i in queue:
             time, episode, period = self.value(scenario.time, i), self.episode(i), self.period(i)
+            episode = episode, period if is_ranked else None
             if episode in fired and not time - fired[episode] >= snooze:
                 continue
-            fired[episode] = time
-            used[period] += 1
-            if scenario.per is None or used[period] <= self.value(scenario.max_alerts, i):
+            if scenario.per is None or used[period] < self.value(scenario.max_alerts, i):
+                fired[episode] = time
+                used[period] += 1
                 served.add(i)
         return [i for i in rows if i in served]
 
@@ -107,10 +108,11 @@ class StreamReference(Reference):
             named = {x: getattr(costs, x) for x in ("tp", "fp", "fn")}
             costs = cs.Costs(**{x: stream.columns.get(name, name) for x, name in named.items()})
         limits = {x: getattr(scenario, x) for x in LIMITS}
-        most = sum(stream.point(-math.inf)[1:3])
+        served = list(map(stream.point, stream.thresholds()))
+        most = max(x.tp + x.fp for x in served)
         if scenario.per is None and scenario.max_alerts is not None:
             most = min(most, scenario.max_alerts)
         plain = cs.Scenario(costs, **limits | {"max_alerts": float(most)})
         super().__init__(counted, stream.y_score, plain, stream.weights)
-        self.served = list(map(stream.point, stream.thresholds()))
+        self.served = served
         self.feasible = [point for point in self.served if not self.violated(point)]

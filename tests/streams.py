@@ -35,6 +35,17 @@ RULES = {
         "episode": "card",
         "snooze": 2,
     },
+    "a budget for each ward": {
+        "max_alerts": 1,
+        "per": ["ward", 5],
+        "queue": "arrival",
+        "episode": "card",
+        "snooze": 7,
+    },
+}
+RULES |= {
+    f"{name}, afresh": RULES[name] | {"carry_over": False}
+    for name in ("ranked episodes", "once in arrival", "snooze in arrival")
 }
 every_rule = pytest.mark.parametrize("rule", RULES)
 
@@ -43,7 +54,7 @@ def make_stream(y_true, y_score, time, card, rng, scenario):
     day, size = (time // 10).astype(int), len(time)
     columns = {"time": time, "card": card, "day": day, "staff": rng.integers(5, size=999)[day]}
     columns |= {"amount": rng.integers(1, 30, size) / 1, "trouble": rng.integers(4, size=size) / 2}
-    return Stream(y_true, y_score, scenario, columns)
+    return Stream(y_true, y_score, scenario, columns | {"ward": rng.integers(2, size=size)})
 
 
 @st.composite
@@ -67,6 +78,20 @@ def streams(draw, rule):
     if scenario.per is None and draw(st.booleans()):
         return stream._replace(weights=rng.choice([0.5, 1, 3], 7)[card])
     return stream
+
+
+def ward(seed, beds=12, hours=120, costs=COSTS, digits=2, **rule):
+    """Stays that span days, with scores that rise in the hours before an event."""
+    rng = np.random.default_rng(seed)
+    stay = (rng.random((beds, hours)) < 1 / 30).cumsum().reshape(beds, hours)
+    stay, time = (stay + np.arange(beds)[:, None]).ravel(), np.tile(np.arange(hours), beds)
+    left = np.searchsorted(stay, stay, "right") - np.arange(len(stay))
+    y_true = (rng.random(stay.max() + 1) < 0.4)[stay] & (left <= 9)
+    y_score = rng.normal(rng.normal(size=stay.max() + 1)[stay] + 1.5 * y_true).round(digits)
+    rule = {"max_alerts": 3, "per": 10, "queue": "arrival", "snooze": 6} | rule
+    scenario = cs.Scenario(costs, time="time", episode="card", **rule)
+    stream = make_stream(y_true, y_score, time, stay, rng, scenario)
+    return stream.take(rng.permutation(len(stay)))
 
 
 def simulated(rule, size=600, costs=COSTS, seed=0, days=20, **limits):

@@ -7,9 +7,11 @@
 #include "bindings/arrays.hpp"
 #include "kernel/metrics/scenario.hpp"
 #include "kernel/rules/arrival_queue.hpp"
+#include "kernel/rules/ranked_episodes.hpp"
 #include "kernel/rules/ranked_queue.hpp"
 #include "kernel/rules/scored_rows.hpp"
 #include "kernel/rules/snooze.hpp"
+#include "kernel/rules/snoozed_queue.hpp"
 
 namespace costsweep {
 namespace {
@@ -38,8 +40,9 @@ BoundRule make_rule(const BoundTargets& targets, py::handle times, py::handle pe
     const auto make = [&]() -> Shared<const AlertRule> {
         if (episode_of_row) {
             const Episodes all{episode_of_row, episode_count, *time};
-            if (budget && !by_arrival) return ranked_episodes(targets, *budget, all);
-            return snoozed_episodes(targets, budget, all, snooze);
+            if (!budget) return snoozed_episodes(targets, std::nullopt, all, snooze);
+            if (!by_arrival) return ranked_episodes(targets, *budget, all);
+            return snoozed_queue(targets, *budget, all, snooze);
         }
         if (by_arrival) return arrival_queue(targets, *budget, *time);
         const Totals totals = prevalence ? count_totals(targets, threads) : Totals{};
@@ -59,12 +62,17 @@ py::array rule_alerts(const BoundRule& bound, py::handle scores, double threshol
     return filled_array<std::uint8_t>(size, write).view("bool");
 }
 
-// Returns a row for each episode, with the members of its EpisodeOutcome.
-py::array episode_outcomes(const ScoredRows& rows, double threshold) {
+const EpisodeRule& episode_rule(const ScoredRows& rows) {
     const auto* const rule =
         dynamic_cast<const EpisodeRule*>(rows.ruled ? rows.ruled->rule.get() : nullptr);
     if (!rule || !rows.ruled->rows.empty()) throw py::value_error("ask this of all the episodes");
-    const auto outcomes = without_gil([&] { return rule->outcomes(rows.scores, threshold); });
+    return *rule;
+}
+
+// Returns a row for each episode, with the members of its EpisodeOutcome.
+py::array episode_outcomes(const ScoredRows& rows, double threshold) {
+    const auto outcomes =
+        without_gil([&] { return episode_rule(rows).outcomes(rows.scores, threshold); });
     const auto members = static_cast<py::ssize_t>(sizeof(EpisodeOutcome) / sizeof(std::int64_t));
     return Dense<std::int64_t>({static_cast<py::ssize_t>(outcomes.size()), members},
                                reinterpret_cast<const std::int64_t*>(outcomes.data()));
@@ -145,6 +153,9 @@ void bind_rules(py::module_& module) {
         .def("served_at", served_at, "threshold"_a)
         .def("over_budget", over_budget, "threshold"_a)
         .def("episode_outcomes", episode_outcomes, "threshold"_a)
+        .def(
+            "usual_gap", [](const ScoredRows& x) { return episode_rule(x).usual_gap(); },
+            ReleaseGil())
         .def("periods", periods_of)
         .def("cost_ranges", cost_ranges)
         .def(

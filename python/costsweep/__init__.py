@@ -33,6 +33,7 @@ from costsweep._toolkit.comparisons.models import Comparison, compare
 from costsweep._toolkit.comparisons.policies import PolicyComparison, compare_policies
 from costsweep._toolkit.comparisons.significance import DeLongResult, delong_test
 from costsweep._toolkit.comparisons.suite import SuiteComparison, compare_suite
+from costsweep._toolkit.events import EventLabels, event_labels
 from costsweep._toolkit.explorer import Explorer, explore
 from costsweep._toolkit.forecast.result import Forecast
 from costsweep._toolkit.intervals.bootstrap import bootstrap
@@ -73,6 +74,7 @@ __all__ = [
     "Diagnosis",
     "Evaluation",
     "Evaluator",
+    "EventLabels",
     "Explorer",
     "Forecast",
     "HeldOut",
@@ -104,6 +106,7 @@ __all__ = [
     "empc_score",
     "empcs_score",
     "evaluate",
+    "event_labels",
     "explore",
     "h_measure_score",
     "limit_map",

@@ -170,11 +170,13 @@ class ScoredRows:
     def over_budget(self, threshold: float) -> NDArray[np.bool_]:
         """Return, for each period, whether more rows asked for an alert than its budget has."""
     def episode_outcomes(self, threshold: float) -> NDArray[np.int64]:
-        """Return six numbers for each episode.
+        """Return seven numbers for each episode.
 
         They are its number of alerts, the number of those on positive rows, the row that caught it,
-        its last positive row, its first row and its last row. A row is -1 if there is none.
+        its first and last positive rows, and its first and last rows. A row is -1 if there is none.
         """
+    def usual_gap(self) -> float:
+        """Return the median time from a row to the next of its episode, in the times' unit."""
     def periods(self) -> NDArray[np.int64]:
         """Return the periods in which these rows have any weight."""
     def cost_ranges(self) -> dict[str, tuple[float, float, bool]] | None:

@@ -17,7 +17,7 @@ from costsweep._app import main
 from costsweep._core.errors import muted
 from costsweep._core.spec.scenario import replace
 from costsweep._toolkit import explorer
-from streams import COSTS, PER_ROW, RULES, simulated
+from streams import COSTS, PER_ROW, RULES, simulated, ward
 
 VISIT = """async (address) => {
     const changed = new Promise((done) => addEventListener("hashchange", done, { once: true }));
@@ -28,7 +28,11 @@ VISIT = """async (address) => {
 
 
 def models(size=400, seed=0, costs=COSTS, rule=None):
-    stream, rng = simulated(rule or "arrival", size, costs, seed), np.random.default_rng(seed + 1)
+    rng = np.random.default_rng(seed + 1)
+    if rule == "ward":  # whose alerts can fall as the threshold does
+        stream = ward(seed, 3, 300, costs, snooze=25, max_alerts=1)
+    else:
+        stream = simulated(rule or "arrival", size, costs, seed)
     scores = {"rounded": stream.y_score, "smooth": rng.normal(1.5 * stream.y_true)}
     scores["narrow"] = rng.normal(2 * stream.y_true, 1 + stream.y_true).round().astype(np.float32)
     scenario = stream.scenario if rule else cs.Scenario(costs)
@@ -70,7 +74,7 @@ def random_state(rng, names, table):
     return state
 
 
-CASES = {name: {"rule": name} for name in RULES} | {
+CASES = {name: {"rule": name} for name in (*RULES, "ward")} | {
     "plain": {},
     "weights": {},
     "per-row costs": {"costs": PER_ROW},

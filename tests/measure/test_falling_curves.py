@@ -1,4 +1,4 @@
-"""Curves whose TP or FP may fall, as an alerting rule's do. Only the alerts never fall."""
+"""Curves whose TP or FP may fall, as an alerting rule's do, and whose alerts may too."""
 
 import math
 from fractions import Fraction
@@ -17,12 +17,12 @@ from costsweep._core.measures.metrics import METRICS
 from reference import Point, upper_hull
 
 
-def wander(rng, steps, positives, negatives, stride):
+def wander(rng, steps, positives, negatives, stride, fall=0):
     """Counts within the classes' totals, which often stay, swap or fall back."""
     points = [(0, 0)]
     for _ in range(steps):
         tp, fp = points[-1]
-        alerts = min(tp + fp + rng.integers(stride + 1), positives + negatives)
+        alerts = np.clip(tp + fp + rng.integers(-fall, stride + 1), 0, positives + negatives)
         tp += rng.integers(-stride, 2 * stride + 1) * (rng.random() < 1.1 - tp / positives)
         tp = np.clip(tp, max(0, alerts - negatives), min(positives, alerts))
         points.append((tp, alerts - tp))
@@ -44,7 +44,9 @@ def test_against_the_oracle(case, seed, steps, kind):
     rng, scenario, positives = np.random.default_rng(seed), case.scenario, case.y_true.sum()
     rows = Rows(case.y_true, scenario.costs)
     resolved = resolve(scenario, rows.totals())
-    tp, fp = wander(rng, steps, positives, rows.size - positives, rng.integers(1, 4))
+    tp, fp = wander(
+        rng, steps, positives, rows.size - positives, rng.integers(1, 4), rng.integers(3)
+    )
     costs = [x * rng.integers(4, size=len(x)) / 2 for x in (tp, fp)] * resolved.has_row_costs
     curve = curve_of(rows, case.y_score, tp.astype(kind), fp.astype(kind), *costs)
 
@@ -84,12 +86,12 @@ def test_against_the_oracle(case, seed, steps, kind):
             assert (best and best.threshold) == (expected and expected.threshold), name
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(6))
 def test_long_curves_under_many_limits(seed):
     """They span many batches, and several levels of a limit map's tree."""
     rng, (y_true, y_score) = np.random.default_rng(seed), simulate(60_000, prevalence=0.3)
     rows, positives = Rows(y_true), y_true.sum()
-    tp, fp = wander(rng, 40_000, positives // 20, 60_000 - positives, 3)
+    tp, fp = wander(rng, 40_000, positives // 20, 60_000 - positives, 3, seed // 2)
     swing = (300 * np.sin(np.arange(len(tp)) / 900) ** 2).astype(int).clip(max=fp)
     tp, fp = tp + swing, fp - swing
     curve = curve_of(rows, y_score, tp, fp)

@@ -66,11 +66,12 @@ ResampledCurves::ResampledCurves(const ScoredRows& model, const RowOrder& order,
     if (model.ruled) {
         totals_of_unit_ = std::make_shared<std::vector<Totals>>(totals_by_unit(model, units));
         may_fall_ = model.ruled->increments.may_fall();
+        alerts_may_fall_ = model.alerts_may_fall();
         // An alert that only moves to another row of its class cancels out.
         const Grouping apart{units.count(), 0, {}};
         if (may_fall_) keep(first_indices(thresholds_.size()), &apart);
     }
-    keep(needed_thresholds(kept), nullptr);
+    keep(needed_thresholds(alerts_may_fall_ ? Thresholds::all : kept), nullptr);
 }
 
 void ResampledCurves::add_class(const ScoredRows& model, const RowOrder& order,
@@ -240,8 +241,11 @@ CurvePointer ResampledCurves::curve_with(const DrawCount* draw_counts,
     const auto points = std::make_shared<TableCurve<Count>>(table, size, storage);
     if constexpr (std::is_floating_point_v<Count>) {
         if (may_fall_) clear_rounding(table, size);
-        if (has_rule())
-            return ruled_curve(points, drawn_totals(*totals_of_unit_, draw_counts), nullptr, 1);
+        if (has_rule()) {
+            const Totals drawn = drawn_totals(*totals_of_unit_, draw_counts);
+            return ruled_curve(points, alerts_may_fall_ ? with_peak_alerts(drawn, points) : drawn,
+                               nullptr, 1);
+        }
     }
     Totals totals = totals_at(table[size - 1]);
     totals.absolute_error_cost = totals.error_cost + total_refunds + total_refunds;

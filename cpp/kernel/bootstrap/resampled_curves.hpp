@@ -71,7 +71,7 @@ private:
     // Each unit's totals. They are kept only under an alerting rule, whose increments do not give
     // them.
     std::shared_ptr<const std::vector<Totals>> totals_of_unit_;
-    bool has_row_costs_, may_fall_ = false;
+    bool has_row_costs_, may_fall_ = false, alerts_may_fall_ = false;
 };
 
 }  // namespace costsweep

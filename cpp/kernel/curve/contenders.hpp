@@ -13,7 +13,7 @@ namespace costsweep {
 // Returns the points that could be the cheapest, with about `spread` others to draw the curve from,
 // and the last point. Stops early once it has more than `most`.
 //
-// Alerts never fall, so a point with no more TP than an earlier one has no fewer FP, and can be
+// A point with no more TP than an earlier one, and no fewer alerts, has no fewer FP. So it can be
 // cheaper only by its per-row costs.
 template <class Count>
 std::vector<Point<double>> contenders(const Curve<Count>& curve, std::size_t spread,
@@ -28,6 +28,7 @@ std::vector<Point<double>> contenders(const Curve<Count>& curve, std::size_t spr
             for (std::size_t i = 1; i <= batch.size; ++i) {
                 const bool may_win =
                     batch.tp[i] > last_contender.tp ||
+                    batch.tp[i] + batch.fp[i] < last_contender.tp + last_contender.fp ||
                     (batch.fn_cost_avoided &&
                      (batch.fn_cost_avoided[i] > last_contender.fn_cost_avoided ||
                       batch.fp_cost_incurred[i] < last_contender.fp_cost_incurred));

@@ -1,5 +1,5 @@
 // The ROC curve as a stream of points, one for each threshold, highest threshold first.
-// Along it the alerts, TP + FP, never fall. Under an alerting rule, TP or FP may.
+// TP and FP rise along it, except under an alerting rule, where either or both may fall.
 #pragma once
 
 #include <algorithm>
@@ -90,6 +90,14 @@ inline constexpr std::size_t kBatchPoints = 512;
 template <class Count>
 struct Batch : CurveColumns<Count> {
     std::size_t size;
+
+    // Returns whether any of the batch's points has fewer alerts than the one before it.
+    bool has_falling_alerts() const {
+        bool falls = false;
+        for (std::size_t i = 1; this->may_fall && i < size; ++i)
+            falls |= this->tp[i + 1] + this->fp[i + 1] < this->tp[i] + this->fp[i];
+        return falls;
+    }
 
     // Returns how many of the batch's points have at least this threshold.
     std::size_t count_reaching(double threshold) const {

@@ -57,7 +57,8 @@ TrainingCurves::TrainingCurves(const DealtRows& rows, const ScoredRows& model, T
     : rows_(rows),
       training_above_(rows.folds->count()),
       has_rule_(model.ruled != nullptr),
-      may_fall_(has_rule_ && model.ruled->increments.may_fall()) {
+      may_fall_(has_rule_ && model.ruled->increments.may_fall()),
+      alerts_may_fall_(model.alerts_may_fall()) {
     const RowOrder order = window ? std::move(window->order.value()) : model.order();
     if (order.size > std::numeric_limits<std::uint32_t>::max())
         throw std::invalid_argument("too many increments to deal into folds");
@@ -147,6 +148,7 @@ CurvePointer TrainingCurves::curve(std::size_t fold) const {
     });
     if (keeps_all_) size = drop_repeats(table, size);
     const auto points = std::make_shared<TableCurve<double>>(table, size, storage);
+    if (alerts_may_fall_) return ruled_curve(points, with_peak_alerts(totals, points), nullptr, 1);
     return has_rule_ ? ruled_curve(points, totals, nullptr, 1) : curve_of(points, totals, 1);
 }
 

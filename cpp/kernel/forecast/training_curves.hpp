@@ -42,7 +42,7 @@ private:
     Terms classes_[2];
     std::vector<Point<double>> training_above_;
     ByClass rows_above_{};
-    bool has_rule_, may_fall_, keeps_all_;
+    bool has_rule_, may_fall_, alerts_may_fall_, keeps_all_;
 };
 
 }  // namespace costsweep

@@ -1,6 +1,7 @@
 // The upper convex hull of ROC points.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <type_traits>
@@ -12,7 +13,7 @@
 
 namespace costsweep {
 
-// A hull's vertices, by falling threshold.
+// A hull's vertices, by rising counts.
 using Hull = std::vector<Point<double>>;
 
 // Returns whether the curve turns clockwise between two steps. Exact for integer counts.
@@ -23,8 +24,8 @@ bool turns_right(Count tp_in, Count fp_in, Count tp_out, Count fp_out) {
 }
 
 // The upper convex hull of ROC points that arrive in order of falling threshold. It runs from the
-// first point of least FP to the last of greatest TP, and drops collinear points, which can only
-// tie.
+// lowest point of least FP to the furthest of greatest TP, and drops collinear points, which can
+// only tie. Of equal points it keeps the first.
 template <class Count>
 class UpperHull {
     using P = Point<Count>;
@@ -32,6 +33,7 @@ class UpperHull {
 public:
     void add(const P& point) {
         if (!vertices_.empty()) {
+            if (alerts_of(point) < alerts_of(vertices_.back())) return insert(point);
             // With no fewer alerts than the last vertex, fewer TP would mean more FP.
             const P& last = vertices_.back();
             if (point.tp < last.tp || (point.tp == last.tp && point.fp <= last.fp)) return;
@@ -61,6 +63,19 @@ public:
     }
 
 private:
+    static Count alerts_of(const P& point) { return point.tp + point.fp; }
+
+    // Adds a point as if it had come before the vertices that have more alerts.
+    COSTSWEEP_OUT_OF_LINE void insert(const P& point) {
+        const auto first_later = std::partition_point(
+            vertices_.begin(), vertices_.end(),
+            [&](const P& vertex) { return alerts_of(vertex) <= alerts_of(point); });
+        const std::vector<P> later(first_later, vertices_.end());
+        vertices_.erase(first_later, vertices_.end());
+        add(point);
+        for (const P& vertex : later) add(vertex);
+    }
+
     template <class IsVertex>
     static void extend(std::vector<P>& hull, const P& point, IsVertex is_vertex) {
         while (hull.size() > 1 && !is_vertex(hull[hull.size() - 2], hull.back(), point)) {

@@ -127,6 +127,10 @@ public:
         return {values, classes_, capacity_, end_scales_};
     }
 
+    Limits with_capacity(double capacity) const {
+        return {values_, classes_, capacity, end_scales_};
+    }
+
     const Classes& classes() const { return classes_; }
     const LimitValues& values() const { return values_; }
     bool is_set(std::size_t i) const { return values_[i] != kLimits[i].unlimited(); }

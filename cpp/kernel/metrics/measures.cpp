@@ -6,6 +6,13 @@
 namespace costsweep {
 namespace {
 
+// Returns a model's feasible region. Models may share a scenario, and differ in their most alerts.
+Polygon region_for(const ConfusionCurve& curve, const ResolvedScenario& scenario) {
+    const auto capacity = curve.totals().capacity;
+    return feasible_region(capacity ? scenario.limits().with_capacity(*capacity)
+                                    : scenario.limits());
+}
+
 // Returns the share of a region that costs at least as much as a scaled hull, averaged over the
 // cost distribution.
 double mean_lesser_share(const Hull& hull, const Polygon& region,
@@ -77,7 +84,7 @@ Evaluation evaluate(const ConfusionCurve& curve, const ResolvedScenario& scenari
     result.retuned_normalized_cost = result.best ? result.best->normalized_cost : kNaN;
     if (!scenario.totals().has_both_classes()) return result;
 
-    result.feasible_region = feasible_region(scenario.limits());
+    result.feasible_region = region_for(curve, scenario);
     result.partial_voros =
         mean_lesser_share(result.feasible_hull, result.feasible_region, scenario);
     const CurvePointer plain = curve.without_rule();
@@ -100,7 +107,7 @@ double best_cost(const ConfusionCurve& curve, const ResolvedScenario& scenario) 
 double partial_voros(const ConfusionCurve& curve, const ResolvedScenario& scenario) {
     if (!scenario.totals().has_both_classes()) return kNaN;
     const Hull hull = scenario.scaled(curve.answer(partial_voros_query(scenario)).feasible_hull);
-    return mean_lesser_share(hull, feasible_region(scenario.limits()), scenario);
+    return mean_lesser_share(hull, region_for(curve, scenario), scenario);
 }
 
 double voros(const ConfusionCurve& curve, const ResolvedScenario& scenario) {

@@ -1,5 +1,6 @@
 #include "kernel/metrics/ruled_curve.hpp"
 
+#include <algorithm>
 #include <mutex>
 #include <stdexcept>
 #include <utility>
@@ -51,6 +52,21 @@ CurvePointer ruled_curve(AnyCurve points, const Totals& totals,
                          std::function<CurvePointer()> without_rule, std::size_t threads) {
     return std::make_shared<RuledCurve>(std::move(points), totals, std::move(without_rule),
                                         threads);
+}
+
+Totals with_peak_alerts(Totals totals, const AnyCurve& points) {
+    double peak = 0;
+    const auto scan = [&](const auto& batch) {
+        for (std::size_t i = 1; i <= batch.size; ++i)
+            peak = std::max(peak, static_cast<double>(batch.tp[i] + batch.fp[i]));
+    };
+    std::visit(
+        [&](const auto& curve) {
+            for (std::size_t i = 0; i < curve->segments(); ++i) curve->walk(i, scan);
+        },
+        points);
+    if (peak > totals.capacity.value() * (1 + kTolerance)) totals.capacity = peak;
+    return totals;
 }
 
 }  // namespace costsweep

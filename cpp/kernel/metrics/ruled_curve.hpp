@@ -12,4 +12,8 @@ namespace costsweep {
 CurvePointer ruled_curve(AnyCurve points, const Totals& totals,
                          std::function<CurvePointer()> without_rule, std::size_t threads);
 
+// Returns the totals with their capacity raised to the most alerts at any of these points. Where
+// alerts can fall as the threshold does, that depends on the model.
+Totals with_peak_alerts(Totals totals, const AnyCurve& points);
+
 }  // namespace costsweep

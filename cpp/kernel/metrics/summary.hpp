@@ -39,9 +39,11 @@ public:
           best(query.objective.value_or(Objective{})),
           query_(query) {}
 
-    // Adds a batch. A point with no more TP than an earlier one has no fewer FP, and so is no
-    // better by any measure of counts. It matters only as the end of a hull, or to per-row costs.
+    // Adds a batch. While alerts rise, a point with no more TP than an earlier one has no fewer FP,
+    // and so is no better by any measure of counts. It matters only as the end of a hull, or to
+    // per-row costs.
     void add(const Batch<Count>& batch) {
+        if (batch.has_falling_alerts()) return add_every_point(batch);
         const IndexList gains = gains_in(batch);
         const Limits& limits = query_.limits;
         if (query_.auc) areas.add_to_auc(batch, gains);
@@ -110,6 +112,16 @@ public:
     BestPoint<Count> best;
 
 private:
+    // Adds a batch whose points may be in any order. Such a curve has no areas.
+    void add_every_point(const Batch<Count>& batch) {
+        const IndexList feasible = IndexList::where(batch.size, [&](std::size_t i) {
+            return !query_.limits.violated(batch.tp[i], batch.fp[i]);
+        });
+        if (query_.hull) extend(hull, batch, every_point(batch));
+        if (query_.feasible_hull) extend(feasible_hull, batch, feasible);
+        if (query_.objective) best.add(batch, feasible);
+    }
+
     // Marks the feasible points. A limit crosses few stretches, and only those are tested in full.
     static std::array<bool, kBatchPoints + 1> feasible_in(const Batch<Count>& batch,
                                                           const Limits& limits) {

@@ -25,8 +25,7 @@ struct Budget {
 // An alerting rule on one set of rows. It refers to their columns and does not own them. The plain
 // rule, under which every row that reaches the threshold is an alert, needs no object.
 //
-// As the threshold falls, the number of alerts must never fall. Scores are f32 or f64, and the
-// methods that take them throw BadValue.
+// Scores are f32 or f64, and the methods that take them throw BadValue.
 class AlertRule {
 public:
     AlertRule(const Targets& targets, std::optional<Budget> budget)
@@ -38,6 +37,10 @@ public:
 
     // Returns whether every alert counts as exactly 1.
     virtual bool has_whole_alerts() const { return !targets_.weights; }
+
+    // Returns whether some episode has rows in several periods. No set of rows is then independent
+    // of the rest, and the number of alerts can fall as the threshold does.
+    virtual bool spans_periods() const { return false; }
 
     // Returns how the alerts change as the threshold falls. If the rows are in episodes, an
     // increment's row stands for its whole episode.

@@ -46,13 +46,20 @@ ScoredRows ScoredRows::frozen_at(double threshold) const {
     return rows;
 }
 
+bool ScoredRows::alerts_may_fall() const {
+    if (!ruled || !ruled->increments.may_fall() || !ruled->rule->budget()) return false;
+    return ruled->rule->spans_periods() || !ruled->rows.empty();
+}
+
 CurvePointer ScoredRows::curve() const {
     if (!ruled) return sort_rows(targets, scores, threads);
     const auto plain = [rows = without_rule()] {
         return place_or_sort_rows(rows.targets, rows.scores, rows.threads);
     };
-    return ruled_curve(ruled->increments.points(ruled->rule->has_whole_alerts(), threads),
-                       ruled->totals, plain, threads);
+    const AnyCurve points = ruled->increments.points(ruled->rule->has_whole_alerts(), threads);
+    const Totals totals =
+        alerts_may_fall() ? with_peak_alerts(ruled->totals, points) : ruled->totals;
+    return ruled_curve(points, totals, plain, threads);
 }
 
 CurvePointer ScoredRows::curve_at(std::vector<double> thresholds) const {
@@ -94,6 +101,7 @@ Targets ScoredRows::counted() const {
 }
 
 std::vector<double> ScoredRows::capacity_by_row() const {
+    if (ruled->rule->spans_periods()) return ruled->increments.served(-kInfinity, targets.size);
     if (!ruled->rows.empty()) return ruled->rule->capacity_by_row(ruled->rows);
     auto all = zeros_with_checks<std::size_t>(targets.size);
     std::iota(all.begin(), all.end(), 0);

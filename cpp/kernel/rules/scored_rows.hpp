@@ -38,6 +38,10 @@ struct ScoredRows {
     // threshold of 1, they give the alerts that these rows give at `threshold`.
     ScoredRows frozen_at(double threshold) const;
 
+    // Returns whether the number of alerts may fall as the threshold does. It can if these rows
+    // share a budget with others, or if episodes span periods.
+    bool alerts_may_fall() const;
+
     CurvePointer curve() const;
     // Returns a curve that is right at these thresholds and at both ends, and perhaps nowhere else.
     CurvePointer curve_at(std::vector<double> thresholds) const;
@@ -52,7 +56,8 @@ struct ScoredRows {
     // Returns the rows with the labels from which the class totals are counted.
     Targets counted() const;
 
-    // Returns AlertRule::capacity_by_row for these rows. Needs a rule.
+    // Returns the alerts that these rows raise if all are candidates, as an amount for each row.
+    // Only the sums over whole sampling units are meaningful. Needs a rule.
     std::vector<double> capacity_by_row() const;
     // Returns the periods in which these rows have any weight. Needs a rule.
     std::vector<std::int64_t> periods() const;

@@ -1,5 +1,4 @@
-// Episodes that an alert silences for a while, perhaps with a budget that is spent in order of
-// arrival.
+// Episodes that an alert silences for a while.
 #pragma once
 
 #include <cstddef>
@@ -14,9 +13,13 @@ namespace costsweep {
 // its episode, so rising scores take time that is quadratic in the episode's length.
 inline constexpr std::size_t kRowsOfAnyEpisode = 20'000;
 
+// An alert that silences a row or more can move at most every other later row.
+inline constexpr std::size_t kMostMoves =
+    kRowsOfAnyEpisode * kRowsOfAnyEpisode / 4 + kRowsOfAnyEpisode;
+
 // Returns the rule under which an alert silences its episode for `snooze`, which is in the times'
-// unit and may be infinite. Under a budget, the rows must have no weights. The rule's `increments`
-// throws std::domain_error, with a message for the user, if an episode is too long.
+// unit and may be infinite. The rule's `increments` throws std::domain_error, with a message for
+// the user, if an episode is too long. Any `budget` must be one that cannot run out.
 std::shared_ptr<EpisodeRule> snoozed_episodes(const Targets& targets, std::optional<Budget> budget,
                                               const Episodes& episodes, double snooze);
 

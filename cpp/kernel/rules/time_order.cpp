@@ -42,6 +42,11 @@ const std::int64_t* first_reaching(const std::int64_t* first, const std::int64_t
     return std::lower_bound(first, first + std::min(step, end - first), least);
 }
 
+std::size_t checked_count(std::size_t rows) {
+    if (rows <= std::numeric_limits<std::uint32_t>::max()) return rows;
+    throw std::invalid_argument("At most 4,294,967,295 rows can be put in order of time.");
+}
+
 }  // namespace
 
 const RunSorter::Entry* RunSorter::sorted(std::size_t size) {
@@ -93,11 +98,8 @@ void TimeOrder::group_rows(const std::int64_t* block_of_row, std::size_t rows) {
 TimeOrder::TimeOrder(const std::int64_t* block_of_row, std::size_t blocks, const Column& times,
                      std::size_t rows)
     : starts_(blocks + 1) {
-    if (rows > std::numeric_limits<std::uint32_t>::max()) {
-        throw std::invalid_argument("At most 4,294,967,295 rows can be put in order of time.");
-    }
     const Column numbers = column_of(block_of_row, Type::i64);
-    if (rises<std::int64_t>(numbers, rows)) {
+    if (rises<std::int64_t>(numbers, checked_count(rows))) {
         if (rows &&
             (block_of_row[0] < 0 || static_cast<std::size_t>(block_of_row[rows - 1]) >= blocks))
             throw BadValue();
@@ -110,6 +112,10 @@ TimeOrder::TimeOrder(const std::int64_t* block_of_row, std::size_t blocks, const
     } else {
         group_rows(block_of_row, rows);
     }
+    with_time_type(times, [&](auto zero) { sort_blocks<decltype(zero)>(times); });
+}
+
+TimeOrder::TimeOrder(const Column& times, std::size_t rows) : starts_{0, checked_count(rows)} {
     with_time_type(times, [&](auto zero) { sort_blocks<decltype(zero)>(times); });
 }
 

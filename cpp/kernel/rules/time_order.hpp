@@ -19,6 +19,13 @@ inline std::uint64_t rising_bits(std::int64_t number) {
     return static_cast<std::uint64_t>(number) ^ std::uint64_t{1} << 63;
 }
 
+// Returns the time from one time to another that is no earlier.
+inline double time_between(double first, double second) { return second - first; }
+inline double time_between(std::int64_t first, std::int64_t second) {
+    return static_cast<double>(static_cast<std::uint64_t>(second) -
+                               static_cast<std::uint64_t>(first));
+}
+
 // Calls visit with a zero of the times' type, which is i64 or f64.
 template <class Visit>
 auto with_time_type(const Column& times, Visit visit) {
@@ -47,6 +54,8 @@ public:
     // Throws BadValue unless each row's block is a number below `blocks`.
     TimeOrder(const std::int64_t* block_of_row, std::size_t blocks, const Column& times,
               std::size_t rows);
+    // Makes all the rows one block.
+    TimeOrder(const Column& times, std::size_t rows);
 
     std::size_t blocks() const { return starts_.size() - 1; }
 

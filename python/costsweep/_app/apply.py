@@ -95,7 +95,8 @@ def _ladder_columns(ladder: cs.Ladder, score: str) -> Wanted:
     """Return the columns that a ladder needs in order to decide."""
     actions, scenario = _offered_actions(ladder), cs.Scenario()
     if limits := next((x["limits"] for x in actions if x["limits"]), None):
-        per = timedelta(**limits["per"]) if isinstance(limits["per"], dict) else limits["per"]
+        parts = limits["per"] if isinstance(limits["per"], list) else [limits["per"]]
+        per = limits["per"] and [timedelta(**x) if isinstance(x, dict) else x for x in parts]
         scenario = cs.Scenario(max_alerts=limits["max_alerts"], per=per, time=limits["time"])
     costs = (x[cost] for x in actions for cost in ("cost_if_negative", "cost_if_positive"))
     return decision_columns(

@@ -43,6 +43,7 @@ _EXAMPLES = {
     ],
     "test": [
         "test march.csv --label fraud --policy policy.json --threshold old=0.5 --report out.html",
+        "test stays.csv --events onsets.csv --event-time onset --window 12h --policy policy.json",
         "test year.csv --label sick --threshold news=5 --fp-cost 1 --fn-cost 9 --by ward",
     ],
     "monitor": [
@@ -105,9 +106,7 @@ def make_parser() -> argparse.ArgumentParser:
     _add_rows(compare, "with one --score, each file is a model")
     _add_models(compare)
     compare.add_argument("--baseline", metavar="NAME", help="take differences from it (the best)")
-    compare.add_argument(
-        "--by", action=_Once, metavar="COL", help="also compare within each of these groups"
-    )
+    _add_by(compare, "also compare within each of these groups")
 
     select = command("select", "choose a model and a threshold, and store them as a policy")
     _add_rows(select, "their rows are pooled")
@@ -153,9 +152,7 @@ def make_parser() -> argparse.ArgumentParser:
         help="a threshold in use, such as news=5. The first is the baseline",
         **several,
     )
-    test.add_argument(
-        "--by", action=_Once, metavar="COL", help="also judge within each of these groups"
-    )
+    _add_by(test, "also judge within each of these groups")
     test.add_argument(
         "--as-observed", action="store_true", help="do not reweight the rows to the prevalence"
     )
@@ -168,9 +165,7 @@ def make_parser() -> argparse.ArgumentParser:
     monitor.add_argument(
         "--audited", action=_Once, metavar="COL", help="true for the rows that apply --audit drew"
     )
-    monitor.add_argument(
-        "--by", action=_Once, metavar="COL", help="also judge each month, or each site"
-    )
+    _add_by(monitor, "also judge each month, or each site")
     _add_report(monitor)
 
     apply = command("apply", "add a policy's decision to each row of a file")
@@ -271,10 +266,25 @@ def _add_rows(parser: argparse.ArgumentParser, several: str, *, weights: bool = 
     parser.add_argument(
         "--unmatched", choices=["negative"], help="--join lists only events, and needs no --label"
     )
+    parser.add_argument(
+        "--events", action=_Once, metavar="FILE", help="each episode's events, in place of --label"
+    )
+    parser.add_argument("--event-time", action=_Once, metavar="COL", help="when each of them began")
+    parser.add_argument(
+        "--window",
+        action=_Once,
+        metavar="LENGTH[:LENGTH]",
+        help="how long before an event an alert is of use, such as 12h, or 12h:1h to need an hour",
+    )
     if weights:
         parser.add_argument(
             "--sample-weight", metavar="COL", help="how many rows each row counts as"
         )
+
+
+def _add_by(parser: argparse.ArgumentParser, meaning: str) -> None:
+    meaning += ". Repeat it to combine columns"
+    parser.add_argument("--by", action="append", default=[], metavar="COL", help=meaning)
 
 
 def _add_models(parser: argparse.ArgumentParser, *, metric: bool = True) -> None:
@@ -328,7 +338,12 @@ def _add_scenario(parser: argparse.ArgumentParser) -> None:
         )
         limits.add_argument(flag_of(name), help=limit.description, **kind)
     for name, keyword in RULE_KEYWORDS.items():
-        limits.add_argument(flag_of(name), action=_Once, metavar=keyword.metavar, help=keyword.help)
+        if keyword.default is True:
+            kind = {"action": "store_const", "const": False, "dest": name}
+            limits.add_argument(flag_of(f"no_{name}"), help=keyword.help, **kind)
+        else:
+            kind = {"action": "append" if name == "per" else _Once, "metavar": keyword.metavar}
+            limits.add_argument(flag_of(name), help=keyword.help, **kind)
     meaning = "the share of positives where the model will run, or a range for the limits"
     limits.add_argument("--prevalence", type=prevalence, metavar="SHARE|LOW:HIGH", help=meaning)
 
@@ -418,6 +433,9 @@ def check_page(given: Namespace) -> None:
 
 def check_join(given: Namespace) -> None:
     """Check that the flags say where the labels are, and how to pair them with the rows."""
+    if (given.events, given.event_time, given.window) != (None, None, None):
+        _check_events(given)
+        return
     if given.unmatched is not None and (given.join is None or not given.on):
         raise UserError("--unmatched is for rows that a join by key leaves. Add --join and --on.")
     if given.label is None and (given.unmatched is None or given.pos_label is not None):
@@ -429,6 +447,17 @@ def check_join(given: Namespace) -> None:
         raise UserError("--join needs the rows in memory. Drop --scheduler, or join them first.")
     elif getattr(given, "test", None) is not None and not given.on:
         raise UserError("With --test, --join needs --on, to tell which labels are the test rows'.")
+
+
+def _check_events(given: Namespace) -> None:
+    if None in (given.events, given.event_time, given.window):
+        raise UserError("--events, --event-time and --window go together. Give all three.")
+    for name in ("label", "pos_label", "join", "on", "unmatched", "onset", "scheduler"):
+        if getattr(given, name, None):
+            raise UserError(
+                f"--events gives the labels and the onsets, from rows in memory. "
+                f"Drop {flag_of(name)}."
+            )
 
 
 def _note(flag: str, reason: str) -> None:

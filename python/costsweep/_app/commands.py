@@ -89,9 +89,9 @@ def compare(given: Namespace) -> Output:
             **stated.keywords(table),
         )
 
-    result, shown, groups = by_group(given, stated.by(table), stated.episodes(table), compute)
+    result, shown, groups = by_group(given, table, stated.first_rows(table), compute)
     if given.report is not None:
-        origin = origin_of(given, given.files, len(table.positive), reader.dropped)
+        origin = origin_of(given, given.files, len(table.positive), reader.dropped, reader)
         rows = table.positive, scores, stated.scenario, stated.keywords(table)
         page = report.of_compared_rows(
             shown,
@@ -100,6 +100,7 @@ def compare(given: Namespace) -> Output:
             groups,
             about(given),
             given.rank,
+            stated.resampling(table),
         )
         write_texts({given.report: page})
     return Output(_json(result.to_dict()) if given.json else str(result))
@@ -167,7 +168,9 @@ def monitor(given: Namespace) -> Output:
     verdict = presentation.verdict_on_monitoring(monitoring, str(origin))
     if given.report is not None:
         headline = presentation.verdict_on_monitoring(shown, str(origin))
-        page = report.of_monitoring(shown, scenario, origin, headline, given.by, about(given))
+        page = report.of_monitoring(
+            shown, scenario, origin, headline, ", ".join(given.by), about(given)
+        )
         write_texts({given.report: page})
     text = (
         "" if given.json else f"{as_text([printable(verdict.sentence)])}\n\n{monitoring.explain()}"
@@ -210,7 +213,7 @@ def _evaluate_in_memory(
     scores, keywords = table.numbers[model], stated.keywords(table)
     if given.report is None:
         return cs.evaluate(table.positive, scores, stated.scenario, **keywords), None, math.nan
-    origin = origin_of(given, given.files, len(scores), reader.dropped)
+    origin = origin_of(given, given.files, len(scores), reader.dropped, reader)
     sample = report.Sample.of(origin, table.positive, scores, stated.scenario, keywords)
     best = (result := sample.sweep.evaluate()).best
     return result, sample, presentation.next_lower(scores, best.threshold) if best else math.nan
@@ -242,7 +245,7 @@ def _check_files(
     check_page(given)
     if hasattr(given, "join"):
         check_join(given)
-        inputs = [*inputs, *filter(None, [given.join])]
+        inputs = [*inputs, *filter(None, [given.join, given.events])]
     if inputs.count("-") > 1:
         raise UserError("Standard input can be read only once. Name a file for the other.")
     refuse_logged_parts(inputs)

@@ -11,13 +11,16 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
+
 import costsweep as cs
 from costsweep._app.arguments import MIN_CASES, number
 from costsweep._app.errors import UserError, flag_of, quoted
+from costsweep._app.files.arrow import arrow, comparable, dense_ranks, ordered_categorical, to_numpy
 from costsweep._app.files.names import short_names
 from costsweep._app.files.options import LARGEST_POLICY, Options
 from costsweep._app.files.reader import Reader
-from costsweep._app.files.table import Role, Table, Wanted
+from costsweep._app.files.table import ONSET, Events, Role, Table, Wanted
 from costsweep._app.report import About, Origin, for_report
 from costsweep._toolkit.presentation import RULE_KEYWORDS
 
@@ -49,12 +52,7 @@ class ScenarioArgs:
         parts["costs"] = _stated_costs(costs, given)
         if given.max_alerts is not None:
             parts["max_alerts"] = self._number_or_name(given.max_alerts)
-        if (
-            given.per is not None
-            and _parse_length(given.per) is not None
-            and not self._is_column(given.per)
-        ):
-            parts["per"] = _parse_length(given.per)
+        parts["per"] = given.per and self._periods(given.per)
         parts["snooze"] = given.snooze and _parse_length(given.snooze)
         if given.snooze and parts["snooze"] is None:
             raise UserError(
@@ -70,14 +68,14 @@ class ScenarioArgs:
                 f"--max-alerts takes a number or, with --per, a column. It was given "
                 f"{quoted(parts['max_alerts'])}."
             )
-        self.scenarios = [cs.Scenario(**x) for x in each]
+        self.scenarios = [self.with_onset(cs.Scenario(**x)) for x in each]
         self.scenario = self.scenarios[0]
 
     def wanted(
         self,
         scores: list[str],
         clusters: str | None = None,
-        by: str | None = None,
+        by: Sequence[str] = (),
         ranking: Sequence[str] = (),
     ) -> Wanted:
         """Return the columns to read, in order to evaluate these scores under the scenario.
@@ -93,7 +91,9 @@ class ScenarioArgs:
                 keys=[*dict.fromkeys([*wanted.keys, *other.keys])],
                 deciding=[*dict.fromkeys([*wanted.deciding, *other.deciding])],
             )
-        keys = [(role, x) for role, x in ((Role.GROUP, by), (Role.ID, clusters)) if x is not None]
+        keys = [(Role.GROUP, x) for x in by] + [(Role.ID, x) for x in [clusters] if x is not None]
+        onsets = {x.onset for x in self.scenarios if x.onset is not None and not given.events}
+        keys += [(Role.ONSET, x) for x in sorted(onsets)]
         others = [*wanted.numbers, *filter(None, [given.sample_weight])]
         classes = {
             (x, outcome in _OUTCOMES_OF_POSITIVES)
@@ -108,6 +108,7 @@ class ScenarioArgs:
             keys=[*wanted.keys, *keys],
             weight=given.sample_weight,
             amounts=self._amounts,
+            events=events_of(given, scenario),
             class_costs=[
                 (x, y) for x, y in classes if (x, not y) not in classes and x not in others
             ],
@@ -116,16 +117,36 @@ class ScenarioArgs:
     def keywords(self, table: Table) -> dict[str, Any]:
         """Return the keywords that the library needs besides labels, scores and the scenario."""
         weight = self._given.sample_weight
-        weights = None if weight is None else table.numbers[weight]
-        return {"sample_weight": weights, "cost_data": cost_data(table)}
+        weights, columns = None if weight is None else table.numbers[weight], cost_data(table)
+        if ONSET in columns:
+            columns[str(self.scenario.onset)] = columns.pop(ONSET)
+        return {"sample_weight": weights, "cost_data": columns}
 
-    def by(self, table: Table) -> Any:
-        """Return the column that ``--by`` names, or None."""
-        return table.keys.get((Role.GROUP, self._given.by))
+    def with_onset(self, scenario: cs.Scenario) -> cs.Scenario:
+        """Return the scenario with the onsets that these rows have, which a stored one may not."""
+        given, onset = self._given, scenario.onset
+        if given.events is not None and scenario.episode is not None:
+            # The events' own column may have the name of one that the rows need.
+            taken = decision_columns(scenario, [], cost_columns(scenario)).names
+            onset = (
+                f"{given.event_time} of the event"
+                if given.event_time in taken
+                else given.event_time
+            )
+        elif onset is not None and given.onset is None and not self._is_column(onset):
+            onset = None
+        return dataclasses.replace(scenario, onset=onset)
 
-    def episodes(self, table: Table) -> Any:
-        """Return the column of episodes, or None."""
-        return table.keys.get((Role.ID, self.scenario.episode))
+    def first_rows(self, table: Table) -> Any:
+        """Return each episode's earliest row, or None if there are no episodes or no groups."""
+        scenario = self.scenario
+        if scenario.episode is None or not self._given.by:
+            return None
+        times = cost_data(table)[str(scenario.time)]
+        if str(getattr(times, "type", "")).endswith("string"):
+            times = times.cast(arrow().timestamp("ns", "UTC"))
+        order = np.argsort(comparable(times), kind="stable")
+        return order[np.unique(table.keys[Role.ID, scenario.episode][order], return_index=True)[1]]
 
     def clusters(self, table: Table) -> Any:
         """Return the column that ``--clusters`` names, or None."""
@@ -136,6 +157,16 @@ class ScenarioArgs:
         given = self._given
         resamples = _RESAMPLES if given.resamples is None or needed else given.resamples
         return {"resamples": resamples, "seed": given.seed or 0, "clusters": self.clusters(table)}
+
+    def _periods(self, texts: Sequence[str]) -> Any:
+        """Read each ``--per`` as a length, or keep it as a column's name."""
+        parts = [
+            x if (length := _parse_length(x)) is None or self._is_column(x) else length
+            for x in dict.fromkeys(texts)
+        ]
+        if sum(not isinstance(x, str) for x in parts) > 1:
+            raise UserError("--per takes any number of columns, but only one length.")
+        return tuple(parts) if len(parts) > 1 else parts[0]
 
     def _is_column(self, text: str) -> bool:
         given = self._given
@@ -202,12 +233,42 @@ def ranking_costs(policy: cs.Policy) -> list[str]:
 
 def decision_columns(scenario: cs.Scenario, scores: Sequence[str], costs: Sequence[str]) -> Wanted:
     """Return the columns that it takes to decide on rows, given the costs that rank them."""
-    time = Role.LOCAL_TIME if isinstance(scenario.per, timedelta) else Role.TIME
-    roles = {Role.PERIOD: scenario.per, Role.ID: scenario.episode, time: scenario.time}
-    keys = [(role, name) for role, name in roles.items() if isinstance(name, str)]
+    per = scenario.per if isinstance(scenario.per, tuple) else [scenario.per]
+    time = Role.LOCAL_TIME if any(isinstance(x, timedelta) for x in per) else Role.TIME
+    roles = [*((Role.PERIOD, x) for x in per), (Role.ID, scenario.episode), (time, scenario.time)]
+    keys = [(role, name) for role, name in roles if isinstance(name, str)]
     budgets = [x for x in [scenario.max_alerts] if isinstance(x, str)]
     wanted = Wanted(None, [*scores, *costs, *budgets], keys, scores=scores)
     return wanted._replace(deciding=wanted.names if keys else ())
+
+
+def events_of(given: Namespace, scenario: cs.Scenario) -> Events | None:
+    """Return how ``--events`` labels the rows, or None without that flag."""
+    if given.events is None:
+        return None
+    if scenario.episode is None or scenario.time is None:
+        raise UserError("--events needs --episode and --time, to find the rows before each event.")
+    lengths = list(map(_parse_length, given.window.split(":")))
+    if None in lengths or len(lengths) > 2:
+        raise UserError(
+            f"--window takes {_LENGTH_FORMS}, or two such as 12h:1h. "
+            f"It was given {quoted(given.window)}."
+        )
+    window = tuple(lengths) if len(lengths) > 1 else lengths[0]
+    return Events(scenario.episode, scenario.time, window, scenario.zone)
+
+
+def groups_of(given: Namespace, table: Table) -> Any:
+    """Return the groups that the columns of ``--by`` make together, or None if there are none."""
+    columns = [table.keys[Role.GROUP, x] for x in dict.fromkeys(given.by)]
+    if len(columns) < 2:
+        return columns[0] if columns else None
+    codes = np.zeros(len(columns[0]), np.int64)
+    for column in columns:
+        codes = dense_ranks(codes * len(column.dictionary) + to_numpy(column.indices))
+    examples = np.unique(codes, return_index=True)[1]
+    names = zip(*(x.take(examples).to_pylist() for x in columns), strict=True)
+    return ordered_categorical(codes, list(map(", ".join, names)))
 
 
 def cost_data(table: Table) -> dict[str, Any]:
@@ -219,7 +280,9 @@ def cost_data(table: Table) -> dict[str, Any]:
     return {name: x for (_, name), x in keys} | table.numbers
 
 
-def origin_of(given: Namespace, files: Sequence[str], rows: int, dropped: int) -> Origin:
+def origin_of(
+    given: Namespace, files: Sequence[str], rows: int, dropped: int, reader: Reader | None = None
+) -> Origin:
     """Describe where the rows came from, for a report or a verdict.
 
     Folders are left out of the names, unless they tell two of the command's files apart.
@@ -228,7 +291,8 @@ def origin_of(given: Namespace, files: Sequence[str], rows: int, dropped: int) -
     names = dict(zip(every, short_names(every), strict=True))
     shown = ["standard input" if file == "-" else names[file] for file in files]
     joined, weight = given.join and Path(given.join).name, getattr(given, "sample_weight", None)
-    return Origin(shown, rows, dropped, given.label, weight, label_file=joined)
+    events = reader.events.sentences[tuple(files)] if reader and reader.events else ()
+    return Origin(shown, rows, dropped, given.label, weight, label_file=joined, events=events)
 
 
 def about(given: Namespace) -> About:
@@ -237,12 +301,13 @@ def about(given: Namespace) -> About:
 
 
 def by_group(
-    given: Namespace, by: Any, episodes: Any, compute: Callable[[Any], _T]
+    given: Namespace, table: Table, first_rows: Any, compute: Callable[[Any], _T]
 ) -> tuple[_T, _T, Any]:
     """Compute a result by group. Also return the one for any report, and that one's groups."""
+    by = groups_of(given, table)
     if given.report is None:
         return (result := compute(by)), result, by
-    return for_report(about(given), by, episodes, compute)
+    return for_report(about(given), by, first_rows, compute)
 
 
 def options_of(given: Namespace, pos_label: str | None) -> Options:
@@ -256,7 +321,7 @@ def reading_flags(given: Namespace) -> list[str]:
     flags = [Path(file).name or file for file in given.files]
     for name in ("label", "sample_weight", *Options._fields):
         value = getattr(given, name)
-        value = Path(value).name if name == "join" and value else value
+        value = Path(value).name if name in ("join", "events") and value else value
         for x in value if isinstance(value, list) else filter(None, [value]):
             flags.append(flag_of(name) if x is True else f"{flag_of(name)}={x}")
     return flags

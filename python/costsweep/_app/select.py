@@ -52,7 +52,7 @@ class Selection:
             wanted = stated.wanted(given.score, given.clusters)
             join = None if None in (given.join, given.test) else Join(reader, wanted)
             table = pooled(reader, given.files, wanted, join)
-            origin = origin_of(given, given.files, len(table.positive), reader.dropped)
+            origin = origin_of(given, given.files, len(table.positive), reader.dropped, reader)
             policy = self._select(table, given.score, given.rank)
             self._model = model = str(policy.model)
             outcome = policy.evaluate(
@@ -65,7 +65,9 @@ class Selection:
                 rows = pooled(reader, [given.test], stated.wanted([model], given.clusters), join)
                 if join is not None:
                     join.check_all_used()
-                self.test = self._test(policy, rows, reader.dropped - origin.dropped)
+                dropped = reader.dropped - origin.dropped
+                tested_on = origin_of(given, [given.test], len(rows.positive), dropped, reader)
+                self.test = self._test(policy, rows, tested_on)
                 self.verdict = self._verdict(policy, self.test)
         self.failed = self.verdict is not None and self.verdict.failed
         self.advice = self._advise_saving()
@@ -84,6 +86,7 @@ class Selection:
         sentences = presentation.describe_outcome(
             (self.test or self._valid).outcome, f"On {where}:", is_new=self.test is not None
         )
+        sentences += (self.test or self._valid).origin.events
         written = "nowhere, since it failed" if self.failed else self._given.output
         parts = [
             *([] if self.verdict is None else [_fill(self.verdict.sentence)]),
@@ -132,12 +135,12 @@ class Selection:
             **stated.keywords(table),
         )
 
-    def _test(self, policy: cs.Policy, table: Table, dropped: int) -> JudgedRows:
+    def _test(self, policy: cs.Policy, table: Table, origin: report.Origin) -> JudgedRows:
         given, scores, seen = self._given, table.numbers[self._model], self._valid.table
         _check_other_rows(seen.positive, seen.numbers[self._model], table.positive, scores)
         check_both_classes(table, self._stated.keywords(table)["sample_weight"])
         outcome = self._evaluate(policy, table, as_observed=given.as_observed)
-        return JudgedRows(table, origin_of(given, [given.test], len(scores), dropped), outcome)
+        return JudgedRows(table, origin, outcome)
 
     def _evaluate(
         self, policy: cs.Policy, table: Table, *, as_observed: bool, needed: bool = False

@@ -29,6 +29,7 @@ from costsweep._app.inputs import (
     cost_columns,
     cost_data,
     decision_columns,
+    events_of,
     options_of,
     origin_of,
     ranking_costs,
@@ -57,6 +58,10 @@ class Test:
             stated = ScenarioArgs(given, reader, [policy.scenario for policy in stored.values()])
             if given.as_observed and stated.scenario.prevalence is None:
                 raise UserError("--as-observed ignores a stated prevalence, and there is none.")
+            stored = {
+                name: dataclasses.replace(x, scenario=stated.with_onset(x.scenario))
+                for name, x in stored.items()
+            }
             fixed = {x: _fixed_threshold(x, stated.scenario) for x in given.threshold}
             self._policies: dict[str | int, cs.Policy] = {**fixed, **stored}
             if len(self._policies) < len(given.threshold) + len(stored):
@@ -68,12 +73,10 @@ class Test:
         self._given, self._stated, self._table = given, stated, table
         self._scenarios = dict.fromkeys(self._policies, stated.scenario)
         self._scenarios.update(zip(stored, stated.scenarios, strict=False))
-        self._origin = origin_of(given, given.files, len(table.positive), reader.dropped)
+        self._origin = origin_of(given, given.files, len(table.positive), reader.dropped, reader)
         check_both_classes(table, stated.keywords(table)["sample_weight"])
         judge = functools.partial(self._judge, as_observed=given.as_observed)
-        self._results, self._shown, _ = by_group(
-            given, stated.by(table), stated.episodes(table), judge
-        )
+        self._results, self._shown, _ = by_group(given, table, stated.first_rows(table), judge)
         self.verdict = self._verdict(list(stored or fixed))
 
     def members(self) -> dict[str, Any]:
@@ -90,10 +93,11 @@ class Test:
         else:
             sentences = presentation.describe_outcome(outcomes[self.verdict.policy])
             parts.append("\n".join(as_text([printable(x)]) for x in sentences))
+        parts += (as_text([x]) for x in self._origin.events)
         for name, outcome in outcomes.items():
             if outcome.groups:
                 heading: list[Block] = [f"The groups under {name!r}:"] if comparison else []
-                parts.append(as_text([*heading, presentation.group_table(outcome)]))
+                parts.append(as_text([*heading, *presentation.group_blocks(outcome)]))
         return "\n\n".join(parts)
 
     def page(self) -> str:
@@ -276,12 +280,16 @@ def monitor_files(
         policy.monitor([], [])  # refuses episodes, before any file is read
     score, costs = score_column(policy, given.score), cost_columns(policy.scenario)
     wanted = decision_columns(policy.scenario, [score], ranking_costs(policy))
-    spare = [x for x in (*costs, given.audited) if x not in (*wanted.names, given.by)]
+    spare = [x for x in (*costs, given.audited) if x not in (*wanted.names, *given.by)]
     wanted = wanted._replace(
         label=given.label,
         numbers=[*wanted.numbers, *costs],
-        keys=[*wanted.keys, *((Role.GROUP, x) for x in (given.by, given.audited) if x is not None)],
+        keys=[
+            *wanted.keys,
+            *((Role.GROUP, x) for x in (*given.by, given.audited) if x is not None),
+        ],
         optional={None, *spare},
+        events=events_of(given, policy.scenario),
     )
     stored = None if policy.pos_label is None or given.label is None else str(policy.pos_label)
     with reading(options_of(given, given.pos_label or stored)) as reader:
@@ -299,7 +307,7 @@ def monitor_files(
             cost_data=cost_data(table),
         )
 
-    monitoring, shown, _ = by_group(given, table.keys.get((Role.GROUP, given.by)), None, compute)
+    monitoring, shown, _ = by_group(given, table, None, compute)
     origin = origin_of(given, given.files, len(table.positive), reader.dropped)
     return monitoring, shown, policy.scenario, origin
 

@@ -11,11 +11,16 @@ from costsweep._toolkit.presentation import LIMITS, METRIC_WORDS
 _FLAGS = {field.name for field in dataclasses.fields(cs.Scenario)[1:]} | {
     *("audited", "baseline", "by", "clusters", "fn_to_fp", "fp_to_fn", "limit_confidence"),
     *("metric", "min_cases", "pos_label", "rank", "resamples", "sample_weight", "seed"),
+    "window",
 }
 _IN_THE_COMMAND = {
     "y_true": "the label column",
     "Policy.monitor": "'costsweep monitor'",
     "CostRange": "range",
+    "carry_over=False": "--no-carry-over",
+    "carry_over": "choice of --no-carry-over",
+    "rows": "the file of scores",
+    "events": "the file of events",
     "per=timedelta(days=1)": "--per 1d",
 }
 _REMEDIES = {

@@ -160,6 +160,12 @@ def from_kernel(text: str) -> Message:
     return Message.of(*itertools.chain(*zip(pieces[::2], [*marked, ""], strict=True)))
 
 
+def renumbered(error: ValueError, rows: Any) -> ValueError:
+    """Turn an error about some of the rows, which are listed, into one about all of them."""
+    parts = getattr(message := message_of(error), "parts", [message])
+    return ValueError(Message.of(*(Row(rows[x]) if isinstance(x, Row) else x for x in parts)))
+
+
 def message_of(error: BaseException) -> str:
     """Return the text of an error or a warning, as a `Message` if it was given one."""
     has_parts = len(error.args) == 1 and isinstance(error.args[0], Message)

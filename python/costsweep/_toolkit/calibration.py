@@ -408,5 +408,5 @@ def _excess_cost(rows: Rows, scores: Array, risks: Risks) -> float:
         by_risk = risks.of(scores, "float64") >= threshold
     else:  # risks fall with the scores, so one threshold on them is one on the scores
         cuts = [math.inf, *risks.least_scores[:-1], -math.inf]
-        by_risk = scores >= np.float64(cuts[sum(risk >= threshold for risk in risks.risks)])
+        by_risk = scores >= np.float64(cuts[sum(risk >= float(threshold) for risk in risks.risks)])
     return saving(by_risk) - saving(scores >= threshold.astype(scores.dtype))

@@ -26,8 +26,13 @@ _ADDED_TO_POLICY: dict[int, dict[str, dict[str, Any]]] = {
         "scenario": {"time": None, "queue": "ranked", "episode": None, "snooze": None},
         "validation": {"scores": None, "cheapest": None, "at_middle": None},
     },
-    4: {"the policy": {"forecast": None}, "validation": {"observed": None, "columns": None}},
+    4: {
+        "the policy": {"forecast": None},
+        "scenario": {"zone": None, "onset": None, "carry_over": True},  # but see _end_episodes
+        "validation": {"observed": None, "columns": None, "local_offsets": False},
+    },
 }
+_ADDED_TO_LADDER: dict[str, Any] = {"local_offsets": False}  # by version 2
 
 
 def upgrade_policy(document: dict[str, Any]) -> dict[str, Any]:
@@ -39,10 +44,32 @@ def upgrade_policy(document: dict[str, Any]) -> dict[str, Any]:
         for name, defaults in added.items() if later > version else ():
             part = document if name == "the policy" else document.get(name)
             if isinstance(part, dict):  # anything else is for the reader to accept or refuse
-                if early := sorted(part.keys() & defaults.keys()):
-                    raise ValueError(f"{name} has the keys {early}")
-                part.update(defaults)
+                _add_keys(part, defaults, name)
+    if version < 4 and isinstance(scenario := document.get("scenario"), dict):
+        _end_episodes(scenario)
     return document
+
+
+def upgrade_ladder(document: dict[str, Any]) -> dict[str, Any]:
+    """Return a ladder's JSON in the latest version. It must hold no key from a later one."""
+    if document["version"] == 1:
+        _add_keys(document, _ADDED_TO_LADDER, "the ladder")
+        for action in offered if isinstance(offered := document.get("offered"), list) else ():
+            if isinstance(action, dict) and isinstance(action.get("limits"), dict):
+                _add_keys(action["limits"], _ADDED_TO_POLICY[4]["scenario"], "scenario")
+    return document
+
+
+def _add_keys(part: dict[str, Any], defaults: dict[str, Any], name: str) -> None:
+    if early := sorted(part.keys() & defaults.keys()):
+        raise ValueError(f"{name} has the keys {early}")
+    part.update(defaults)
+
+
+def _end_episodes(scenario: dict[str, Any]) -> None:
+    """Make each period start episodes afresh, as it did before there was ``carry_over``."""
+    if scenario.get("per") is not None and scenario.get("episode") is not None:
+        scenario["carry_over"] = False
 
 
 def upgrade_boosting_metric(state: dict[str, Any]) -> dict[str, Any]:
@@ -107,7 +134,10 @@ def _public(name: str, **defaults: Any) -> Callable[[], type]:
             state = {
                 key: x.as_dict() if isinstance(x, _OldRecord) else x for key, x in state.items()
             }
-            getattr(self, "__setstate__", vars(self).update)(defaults | state)
+            state = defaults | state
+            if name == "Scenario":
+                _end_episodes(state)
+            getattr(self, "__setstate__", vars(self).update)(state)
 
         return type(name, (current,), {"__slots__": (), "__setstate__": restore})
 
@@ -158,6 +188,7 @@ _LADDER = _public(
     _size=None,
     _scores=None,
     _pos_label=None,
+    _local_offsets=False,
 )
 
 # Each module that a released pickle names, with what it held. A package is listed so that its

@@ -19,6 +19,7 @@ from costsweep._toolkit.comparisons.policies import (
     describe_differences,
     policy_table,
 )
+from costsweep._toolkit.events import describe_uncatchable, describe_window
 from costsweep._toolkit.explorer import explorer_page
 from costsweep._toolkit.forecast import result as forecasts
 from costsweep._toolkit.forecast.result import CASES, Forecast
@@ -36,7 +37,8 @@ from costsweep._toolkit.policies.held_out import (
     describe_counts,
     describe_outcome,
     episode_table,
-    group_table,
+    group_blocks,
+    share_with_interval,
 )
 from costsweep._toolkit.policies.monitoring import describe_monitoring, monitoring_table
 from costsweep._toolkit.policies.verdict import (

@@ -103,6 +103,27 @@ class Dialect:
         instant = f"CASE WHEN TYPEOF({time}) = 'text' THEN JULIANDAY({time}) END"
         return f"{instant}, {time}" if self.name == "sqlite" else time
 
+    def wall_clock(self, time: str, zone: str | None) -> str:
+        """Write a time on a zone's wall clock. One that has no zone is taken to be on it."""
+        if zone is None:
+            return time
+        if self.name == "sqlite" and zone == "UTC":
+            return f"DATETIME({time})"
+        if self.name not in ("duckdb", "postgres"):
+            raise ValueError(
+                Message(
+                    "In {dialect}, the query cannot cut times on the clock of {zone}. Add a column "
+                    "of the periods, and name it as the scenario's `per`.",
+                    dialect=self.name,
+                    zone=zone,
+                )
+            )
+        # Whatever the column's type, its text ends in an offset just if it has a zone.
+        pattern = self.text(".*:[0-9.]+ ?(Z|UTC|[-+][0-9:]+)$")
+        local = f"CAST({time} AS TIMESTAMPTZ) AT TIME ZONE {self.text(zone)}"
+        has_zone = f"CAST({time} AS TEXT) ~ {pattern}"
+        return f"CASE WHEN {has_zone} THEN {local} ELSE CAST({time} AS TIMESTAMP) END"
+
     def period(self, time: str, length: Length) -> str:
         """Write the period that a time falls in, cut as `Times.periods` cuts them."""
         if not isinstance(length, dt.timedelta):

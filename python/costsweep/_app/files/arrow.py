@@ -55,6 +55,10 @@ class TypedSource(Source):
             i: _exact_text(self.arrow_column(i), x) for i, x in fields.items() if _is_altered(x)
         }
 
+    def zone(self, column: int) -> str | None:
+        kinds = self.batches().schema.types
+        return getattr(kinds[column], "tz", None) if column < len(kinds) else None
+
     def categories(self, column: int) -> list[str]:
         kinds = self.batches().schema.types
         if column >= len(kinds) or not getattr(kinds[column], "ordered", False):
@@ -323,6 +327,20 @@ def ordered_categorical(codes: Array, names: Sequence[str]) -> Any:
     return arrow().DictionaryArray.from_arrays(
         _from_integers(codes), arrow().array(names, "string"), ordered=True, safe=False
     )
+
+
+def with_zone(instants: Array, zone: str) -> Any:
+    """Wrap times in UTC as Arrow's times in a zone, which may be an offset such as +01:00."""
+    return _from_integers(instants).cast(
+        arrow().timestamp(np.datetime_data(instants.dtype)[0], zone)
+    )
+
+
+def comparable(key: Any) -> Any:
+    """Return a key column as NumPy's numbers or times, which are equal where the keys are."""
+    if getattr(getattr(key, "type", None), "tz", None):
+        return to_numpy(key.cast("int64"))
+    return without_names(key)
 
 
 def without_names(key: Any) -> Any:

@@ -12,7 +12,7 @@ from costsweep._app.files.arrow import arrow, dictionary_encode, stacked_texts, 
 from costsweep._app.files.names import matches
 from costsweep._app.files.reader import Reader
 from costsweep._app.files.source import Source
-from costsweep._app.files.table import Role, Wanted, stacked
+from costsweep._app.files.table import Role, Table, Wanted, stacked
 
 ROWS_TO_BE_SURE = 30  # fewer could agree, or all differ, by chance
 _FIRST_ROWS, _MOST_COLUMNS = 1000, 5
@@ -117,6 +117,34 @@ def find_clash(
             )
             return Clash(pair.name, finding, pair.is_reordered())
     return None
+
+
+def refuse_near_misses(
+    unpaired: tuple[str, Table], unused: tuple[str, Table], on: Sequence[str]
+) -> None:
+    """Refuse two files' unpaired keys that differ only in case or in leading zeros.
+
+    A program that took ids for numbers will have dropped their zeros.
+    """
+    compute = arrow("compute")
+    ours, theirs = (
+        compute.binary_join_element_wise(
+            *(compute.utf8_lower(compute.utf8_ltrim(x.keys[name], "0")) for name in on), "\0"
+        )
+        for _, x in (unpaired, unused)
+    )
+    twins = np.ma.filled(to_numpy(compute.index_in(ours, theirs, skip_nulls=True)), -1)
+    for row in np.flatnonzero(twins >= 0)[:1]:
+        raise UserError(
+            f"{unpaired[0]} has the key {show_key(unpaired[1], on, row)} and {unused[0]} has "
+            f"{show_key(unused[1], on, twins[row])}, which differ only in leading zeros or in "
+            "case. Write them alike in both files."
+        )
+
+
+def show_key(table: Table, names: Sequence[str], row: Any) -> str:
+    """Quote a row's values in some columns of keys, for a message."""
+    return ", ".join(quoted(table.keys[name][row].as_py() or "") for name in names)
 
 
 class _Pair:

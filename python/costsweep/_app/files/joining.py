@@ -12,7 +12,7 @@ import numpy as np
 
 from costsweep._app.errors import UserError, quoted, warn
 from costsweep._app.files import Array
-from costsweep._app.files.arrow import arrow, dense_ranks, stacked_texts, to_numpy, without_names
+from costsweep._app.files.arrow import comparable, dense_ranks, stacked_texts
 from costsweep._app.files.confidence import check_confidence
 from costsweep._app.files.dropping import (
     FILL_LABELS,
@@ -23,7 +23,8 @@ from costsweep._app.files.dropping import (
     check_dropping,
     tell_dropped,
 )
-from costsweep._app.files.ids import find_clash
+from costsweep._app.files.events import EventFile
+from costsweep._app.files.ids import find_clash, refuse_near_misses, show_key
 from costsweep._app.files.names import folded, short_names
 from costsweep._app.files.reader import Reader
 from costsweep._app.files.repeats import refuse_repeated_files, refuse_repeated_rows
@@ -32,7 +33,7 @@ from costsweep._app.files.staging import PACKED_SUFFIX
 from costsweep._app.files.table import Role, Table, Wanted, stacked
 
 # To compare two files' keys takes neither the order of groups nor a wall clock.
-_COMPARED_AS = {Role.GROUP: Role.PERIOD, Role.LOCAL_TIME: Role.TIME}
+_COMPARED_AS = {Role.GROUP: Role.PERIOD, Role.ONSET: Role.PARTNER, Role.LOCAL_TIME: Role.TIME}
 
 
 class Join:
@@ -65,13 +66,21 @@ class Join:
         self._predicted += keys
         if self._on:
             label_codes, *codes = self._codes([self._labels, *keys], self._on)
-            self._refuse_repeats(self._labels, label_codes, self._file)
+            # An id may have several events, unless the rows need a column of theirs.
+            if not self._lists_events or self._needed(parts, wanted):
+                self._refuse_repeats(self._labels, label_codes, self._file)
         else:
             label_codes, *codes = (np.arange(len(x.positive)) for x in (self._labels, *keys))
         most = max(x.max(initial=0) for x in (label_codes, *codes))
+        self._label_codes, positive = label_codes, self._labels.positive
+        row_of_label = np.where(
+            (real := _row_of_code(np.where(positive, label_codes, -1), most)) >= 0,
+            real,
+            _row_of_code(label_codes, most),
+        )
         tables, rows_of_codes = [], []
         for files, model_parts, model_codes in zip(models, parts, codes, strict=True):
-            partners, shown = _row_of_code(label_codes, most)[model_codes], ", ".join(files)
+            partners, shown = row_of_label[model_codes], ", ".join(files)
             if not self._on:
                 self._check_positions(
                     [source for source, _ in model_parts], len(partners), shown, wanted
@@ -93,7 +102,7 @@ class Join:
         if self._lists_events and (shared != (np.max(rows_of_codes, axis=0) >= 0)).any():
             raise UserError("The models' files have different keys. Give them all the same rows.")
         self._used |= shared[label_codes]
-        self._example = _show_key(keys[0], self._on, 0) if len(codes[0]) else "none"
+        self._example = show_key(keys[0], self._on, 0) if len(codes[0]) else "none"
         order = codes[0][shared[codes[0]]]
         return [x.take(rows[order]) for x, rows in zip(tables, rows_of_codes, strict=True)]
 
@@ -136,6 +145,12 @@ class Join:
         if self._lists_events:  # whose negatives are the predictions with no partner
             loss.rows[0, 0] = loss.weights[0, 0] = max(len(ends) - loss.rows[0, 1], 1)
         return loss._replace(is_of_one_class=self._lists_events)
+
+    @staticmethod
+    def _needed(parts: Sequence[Sequence[tuple[Source, Table]]], wanted: Wanted) -> set[str]:
+        """Return the wanted columns that some file of predictions lacks."""
+        names = {*wanted.numbers, *wanted.key_names}
+        return {x for some in parts for _, y in some for x in names - {*y.numbers, *y.keys}}
 
     def _predictions(self, source: Source, wanted: Wanted) -> Table:
         """Read the wanted columns of a file of predictions, but for those that only labels have."""
@@ -200,11 +215,12 @@ class Join:
         """Mark the rows that have a partner or need none, and check that the rest may go."""
         if not (is_unpaired := partners < 0).any():
             return ~is_unpaired
-        is_unused = np.bincount(partners[~is_unpaired], minlength=len(self._used)) == 0
+        is_unused = ~np.isin(self._label_codes, codes[~is_unpaired])
         finding = self._describe_unpaired(table, is_unpaired, shown, f"in {self._file}")
         if is_unused.any():
-            self._refuse_near_misses(table.take(is_unpaired), self._labels.take(is_unused), shown)
-        finding += f" That file has {_show_key(self._labels, self._on, np.argmax(is_unused))}."
+            unused = self._file, self._labels.take(is_unused)
+            refuse_near_misses((shown, table.take(is_unpaired)), unused, self._on)
+        finding += f" That file has {show_key(self._labels, self._on, np.argmax(is_unused))}."
         if is_unpaired.all():
             raise UserError(f"{finding} Check --on.")
         if self._lists_events or self._is_partial:
@@ -232,37 +248,16 @@ class Join:
         verb = "has" if count == 1 else "have"
         return (
             f"{count:,} of the {len(is_unpaired):,} rows of {file} {verb} no partner {where}, "
-            f"such as {_show_key(table, self._on, np.argmax(is_unpaired))}."
+            f"such as {show_key(table, self._on, np.argmax(is_unpaired))}."
         )
 
     def _refuse_repeats(self, table: Table, codes: Array, file: str) -> None:
         counts = np.bincount(codes + 1)
         if count := int((counts[1:] > 1).sum()):
-            key = _show_key(table, self._on, np.argmax((counts[codes + 1] > 1) & (codes >= 0)))
+            key = show_key(table, self._on, np.argmax((counts[codes + 1] > 1) & (codes >= 0)))
             raise UserError(
                 f"{count:,} {'key is' if count == 1 else 'keys are'} repeated in {file}, such as "
                 f"{key}. Remove the repeats, or add a column to --on."
-            )
-
-    def _refuse_near_misses(self, unpaired: Table, unused: Table, shown: str) -> None:
-        """Refuse unpaired keys that differ only in case or in leading zeros.
-
-        A program that took ids for numbers will have dropped their zeros.
-        """
-        compute = arrow("compute")
-        ours, theirs = (
-            compute.binary_join_element_wise(
-                *(compute.utf8_lower(compute.utf8_ltrim(x.keys[name], "0")) for name in self._on),
-                "\0",
-            )
-            for x in (unpaired, unused)
-        )
-        twins = np.ma.filled(to_numpy(compute.index_in(ours, theirs, skip_nulls=True)), -1)
-        if twins[row := np.argmax(twins >= 0)] >= 0:
-            raise UserError(
-                f"{shown} has the key {_show_key(unpaired, self._on, row)} and {self._file} has "
-                f"{_show_key(unused, self._on, twins[row])}, which differ only in leading zeros "
-                "or in case. Write them alike in both files."
             )
 
     def _check_positions(
@@ -294,7 +289,8 @@ def pooled(reader: Reader, files: Sequence[str], wanted: Wanted, join: Join | No
         parts = [part for some in reader.parts(files, wanted) for part in some]
         refuse_repeated_rows(parts, wanted)
         tables = [table for _, table in parts]
-    dropped = reader.rows_to_drop([table := stacked(tables)], wanted)
+    table = _with_events(reader, stacked(tables), wanted, files)
+    dropped = reader.rows_to_drop([table], wanted)
     complete = _complete(reader, table, wanted, dropped, files)
     for name in wanted.scores:
         check_confidence(table, name, dropped, partial=None in wanted.optional)
@@ -329,6 +325,9 @@ def by_file(reader: Reader, files: Sequence[str], wanted: Wanted) -> tuple[Table
             )
     if sources and len(tables[0].positive) and (clash := find_clash(reader, sources, wanted)):
         raise clash.error(by_key)
+    tables = [_with_events(reader, x, wanted, files) for x in tables]
+    if len({len(x.positive) for x in tables}) > 1:
+        raise _not_the_same_rows("The files differ in their episodes or times", by_key)
     missing = reader.rows_to_drop(tables, wanted)
     first = _complete(reader, tables[0], wanted, missing, files)
     for file, table in zip(files, tables, strict=True):
@@ -370,6 +369,10 @@ def _read_joined(reader: Reader, models: Sequence[Sequence[str]], wanted: Wanted
     return tables
 
 
+def _with_events(reader: Reader, table: Table, wanted: Wanted, files: Sequence[str]) -> Table:
+    return EventFile.of(reader, wanted.events).label(table, files) if wanted.events else table
+
+
 def _complete(
     reader: Reader, table: Table, wanted: Wanted, dropped: Array | None, files: Sequence[str]
 ) -> Table:
@@ -386,7 +389,7 @@ def _shared_columns(reader: Reader, a: Table, b: Table, wanted: Wanted) -> Itera
         if not a.keys[name].equals(b.keys[name]):
             as_role = _COMPARED_AS.get(role, role)
             both = reader.key(name, stacked_texts([a.keys[name], b.keys[name]]), as_role)
-            yield name, *np.split(without_names(both), 2)
+            yield name, *np.split(comparable(both), 2)
 
 
 def _not_the_same_rows(finding: str, by_key: str) -> UserError:
@@ -419,7 +422,3 @@ def _row_of_code(codes: Array, most: int) -> Array:
     rows[codes] = np.arange(len(codes))
     rows[-1] = -1
     return rows
-
-
-def _show_key(table: Table, names: Sequence[str], row: Any) -> str:
-    return ", ".join(quoted(table.keys[name][row].as_py() or "") for name in names)

@@ -20,6 +20,7 @@ from costsweep._app.files.arrow import (
     dictionary_encode,
     ordered_categorical,
     to_numpy,
+    with_zone,
 )
 from costsweep._app.files.names import folded
 from costsweep._app.files.table import Role
@@ -52,23 +53,30 @@ class KeyColumn:
     """A column of keys as Arrow's text, to be read as a column that the library accepts.
 
     ``order`` is the value of ``--dates``, ``place`` says where a text is first found, and
-    ``categories`` are those of an ordered categorical.
+    ``categories`` are those of an ordered categorical. ``zone`` is that of the files' own type.
     """
 
     def __init__(
-        self, texts: Any, order: str | None, place: Callable[[str], str], categories: Sequence[str]
+        self,
+        texts: Any,
+        order: str | None,
+        place: Callable[[str], str],
+        categories: Sequence[str],
+        zone: str | None,
     ) -> None:
-        self._texts, self._place, self._categories = texts, place, categories
+        self._texts, self._place, self._categories, self._zone = texts, place, categories, zone
         self._parser = _TimeParser(order, place)
 
     def read(self, role: Role) -> Any:
         """Return ids as integers, names as an ordered dictionary array, or times.
 
-        Times are numbers, timedelta64 or datetime64 in UTC. For `Role.LOCAL_TIME` they are as
-        `_Moments.local` gives them.
+        Times are numbers, timedelta64 or datetime64, or Arrow's if they have offsets. Only for
+        `Role.LOCAL_TIME` are the offsets themselves sure to be kept.
         """
         if role in (Role.ID, Role.PARTNER):
             return self._ids(in_order=role is Role.ID)
+        if role is Role.ONSET:
+            return self._onsets()
         is_time = role in (Role.TIME, Role.LOCAL_TIME)
         column = self._times(local=role is Role.LOCAL_TIME) if is_time else self._names()
         if self._parser.doubt and is_time:
@@ -155,6 +163,14 @@ class KeyColumn:
             ]
         return meanings
 
+    def _onsets(self) -> Any:
+        """Return times in Arrow, with a null for each blank."""
+        is_filled = to_numpy(self._texts.is_valid())
+        self._texts = self._texts.drop_null()
+        times = self.read(Role.TIME)
+        times = arrow().array(times) if isinstance(times, np.ndarray) else times
+        return times.take(arrow().array(is_filled.cumsum() - 1, mask=~is_filled))
+
     def _times(self, local: bool) -> Any:
         compute, texts = arrow("compute"), self._texts
         first = texts[0].as_py() if len(texts) else "0"
@@ -162,7 +178,11 @@ class KeyColumn:
         if unit or _NUMBER.fullmatch(first.strip().lower()):
             return self._numbers(unit and unit[1])
         if times := self._parser.parse_all(texts):
-            return times.local() if local else times.values
+            if times.zoned_texts is None:
+                return times.values
+            if self._zone or not local:
+                return with_zone(times.values, self._zone or "+00:00")
+            return times.local()
         distinct = compute.unique(texts)
         odd = distinct[np.argmin(self._parser.parse_some(distinct)[1])].as_py()
         raise UserError(
@@ -201,15 +221,15 @@ class _Moments(NamedTuple):
     def local(self) -> Any:
         """Return a column from which the library gets both the wall clock and the time elapsed.
 
-        Under one offset the wall clock alone gives both. Only text can hold several offsets.
+        The times must have offsets. Only text can hold several.
         """
-        if (texts := self.zoned_texts) is None:
-            return self.values
-        compute, rows = arrow("compute"), self.text_of_row
+        compute, texts, rows = arrow("compute"), self.zoned_texts, self.text_of_row
         first = texts[0 if rows is None else rows[0]].as_py()
         clock = _OFFSET.sub("", first)
         if compute.all(compute.ends_with(texts, first.removeprefix(clock))).as_py():
-            return self.values + (np.array(clock, self.values.dtype) - self.values[0])
+            east = (np.array(clock, self.values.dtype) - self.values[0]) // np.timedelta64(1, "m")
+            hours, minutes = divmod(abs(int(east)), 60)
+            return with_zone(self.values, f"{'-' if east < 0 else '+'}{hours:02}:{minutes:02}")
         return texts if rows is None else texts.cast("large_string").take(rows)
 
 

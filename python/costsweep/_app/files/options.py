@@ -24,3 +24,6 @@ class Options(NamedTuple):
     join: str | None = None  # the file of labels
     on: Sequence[str] = ()  # the columns that pair its rows with the others'
     unmatched: str | None = None  # "negative" if that file lists only events
+    events: str | None = None  # the file of events, in place of labels
+    event_time: str | None = None
+    window: str | None = None

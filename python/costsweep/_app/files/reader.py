@@ -44,6 +44,7 @@ _CAUSES = {
 }
 
 _FORMAT_OF_OPTION = {"sheet": "a workbook", "encoding": "text", "no_header": "CSV or a workbook"}
+_MAY_BE_BLANK = Role.GROUP, Role.ONSET, Role.PARTNER
 _MOST_ROWS = 1 << 40  # a gap's number is a multiple of this for its column, plus its row
 
 
@@ -67,6 +68,7 @@ class Reader:
         self._used_options: set[str] = set()
         self.labels = Labels(options.pos_label)
         self.dropped = 0
+        self.events: Any = None  # the file of events, once it is read
         self._opened: dict[str, Source] = {}  # kept until read, since a pipe opens only once
         self._gaps: list[Callable[[int], str]] = []
         self._keys: list[tuple[str, Source, Any]] = []
@@ -171,7 +173,7 @@ class Reader:
         if wanted.weight is not None:
             _refuse_negative(columns, numbers[wanted.weight])
         self._keys += [(name, source, columns.keys[i]) for name, i in keys.items()]
-        needed = {x: keys[x] for role, x in wanted.keys if role not in (Role.GROUP, Role.PARTNER)}
+        needed = {x: keys[x] for role, x in wanted.keys if role not in _MAY_BE_BLANK}
         gaps = {
             name: self.mark_gaps(columns.missing[i], functools.partial(_describe_gap, source, i))
             for name, i in [(None, label), *numbers.items(), *needed.items()]
@@ -246,7 +248,9 @@ class Reader:
 
         ordered = read[:1] * (role is Role.GROUP)
         categories = [x for source, _ in ordered for x in source.categories(source.column(name))]
-        return KeyColumn(texts, self.options.dates, place, categories).read(role)
+        zones = {source.zone(source.column(name)) for source, _ in read}
+        zone = zones.pop() if len(zones) == 1 else None
+        return KeyColumn(texts, self.options.dates, place, categories, zone).read(role)
 
 
 @contextlib.contextmanager

@@ -93,6 +93,10 @@ class Source(abc.ABC):
         """Return a column's categories in order, if it is an ordered categorical."""
         return []
 
+    def zone(self, column: int) -> str | None:
+        """Return the time zone of a column's type, if it has one."""
+        return None
+
     def where(self, row: int, column: int) -> str:
         """Say where a cell is, by its file, row and column."""
         return f"{self.shown}, {self.place(row)}, column {quoted(self.name_of(column))}"

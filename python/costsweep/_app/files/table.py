@@ -19,7 +19,20 @@ class Role(enum.Enum):
     ID = enum.auto()  # of an episode or a cluster
     TIME = enum.auto()  # a moment, of which only the order and the time between two matter
     LOCAL_TIME = enum.auto()  # a moment whose own wall clock is cut into periods
+    ONSET = enum.auto()  # a moment, which may be blank
     PARTNER = enum.auto()  # an id that a join reads
+
+
+class Events(NamedTuple):
+    """How rows get their labels from the file of events."""
+
+    episode: str
+    time: str
+    window: Any
+    zone: str | None
+
+
+ONSET = " onset "  # the column that the events add. No file has it, since names are trimmed
 
 
 class Wanted(NamedTuple):
@@ -35,6 +48,7 @@ class Wanted(NamedTuple):
     deciding: Sequence[str] = ()  # under an alerting rule, a row with these can affect others
     optional: Collection[str | None] = ()  # rows may lack these, and None stands for the label
     only_decides: bool = False  # whether the command has no labels at all, even in another file
+    events: Events | None = None
 
     @property
     def names(self) -> list[str]:

@@ -13,7 +13,7 @@ from costsweep._app.report import pictures, words
 from costsweep._app.report.privacy import About
 from costsweep._app.report.sample import Nearby, Origin, Sample, map_nearby, quietly
 from costsweep._app.wording import InWords
-from costsweep._core.formatting import Block, Grid, as_html, describe_costs
+from costsweep._core.formatting import Block, as_html, describe_costs
 from costsweep._toolkit import presentation
 from costsweep._toolkit.presentation import Verdict
 
@@ -94,7 +94,7 @@ def of_comparison(
     sample: Sample,
     next_lower: float,
     about: About,
-    groups: Grid | None = None,
+    groups: Sequence[Block] = (),
     nearby: Nearby | None = None,
 ) -> str:
     """Write the page on several models. ``sample`` is the best one's."""
@@ -115,8 +115,8 @@ def of_comparison(
     if nearby is not None:
         sections.append(Section("Under other limits", f"From {sample}.", [nearby.sentence()]))
         drawn += pictures.of_limits(nearby.winners, nearby.stated)
-    if groups is not None:
-        blocks: list[Block] = [words.groups(model, marked, sample.scenario.prevalence), groups]
+    if groups:
+        blocks: list[Block] = [words.groups(model, marked, sample.scenario.prevalence), *groups]
         sections.append(Section("The groups", f"From {sample.origin.weighed(None)}.", blocks))
         if len(result.model) > 1:
             blocks = words.models_by_group_tables(result)
@@ -191,6 +191,7 @@ def of_policy(choice: Choice, trial: Trial | None, next_lower: float, about: Abo
         )
         + pictures.of_lead_times(judged, policy.threshold),
         pictured=sample,
+        judged=judged,
         assumptions=words.assumptions(
             sample, None if trial is None else judged, choice.limit_confidence
         ),
@@ -218,8 +219,8 @@ def of_test(
     for name, each in outcomes.items():
         if each.groups:
             heading = "The groups" + f" under \u201c{name}\u201d" * several
-            table = presentation.group_table(each)
-            sections.append(Section(heading, f"{source} {words.SAME_THRESHOLD}", [table]))
+            blocks = presentation.group_blocks(each)
+            sections.append(Section(heading, f"{source} {words.SAME_THRESHOLD}", blocks))
     if several:
         sections += [
             Section(f"\u201c{name}\u201d in words", source, presentation.describe_outcome(each))
@@ -261,9 +262,11 @@ def of_compared_rows(
     by: Any,
     about: About,
     rank: str,
+    resampling: dict[str, Any],
 ) -> str:
     """Write the page on several models, with what it takes the rows themselves to add."""
-    model, point, priorities, groups = str(result.model[0]), result.best[0], scores, None
+    model, point, priorities = str(result.model[0]), result.best[0], scores
+    groups: list[Block] = []
     if rank == "saving":
         priorities = {name: _savings(positive, x, scenario, keywords) for name, x in scores.items()}
     best = priorities[model]
@@ -272,8 +275,9 @@ def of_compared_rows(
         counted = dataclasses.replace(scenario, costs=None, prevalence=None)  # type: ignore[arg-type]
         shared = cs.Policy.at(math.inf if point is None else point.threshold, counted)
         with quietly():
-            outcomes = shared.evaluate(positive, best, by=by, **keywords).groups
-        groups = words.groups_table(result, by, outcomes)
+            outcome = shared.evaluate(positive, best, by=by, **keywords, **resampling)
+        groups = [words.groups_table(result, by, outcome.groups)]
+        groups += presentation.group_blocks(outcome)[1:] * (point is not None)
     lower = math.nan if point is None else presentation.next_lower(best, point.threshold)
     nearby = map_nearby(positive, priorities, sample, result.metric, keywords)
     return of_comparison(result, sample, lower, about, groups, nearby)
@@ -333,13 +337,25 @@ def _as_read(sample: Sample) -> str:
     return f"From {sample.origin.weighed(None)}{', before reweighting' * is_reweighted}."
 
 
-def _page(*, about: About, title: str, terms: Sequence[str], pictured: Sample, **parts: Any) -> str:
-    """Render a page on a model, ending with how well its scores serve as probabilities."""
+def _page(
+    *,
+    about: About,
+    title: str,
+    terms: Sequence[str],
+    pictured: Sample,
+    judged: Sample | None = None,
+    **parts: Any,
+) -> str:
+    """Render a page on a model, ending with how well its scores serve as probabilities.
+
+    ``judged`` are the rows that the sentences are about, if those are not the pictured ones.
+    """
     if (calibration := pictured.calibration) is not None:
         blocks: list[Block] = [words.calibration(calibration), words.calibration_table(calibration)]
         parts["sections"] += [Section("The scores as probabilities", _as_read(pictured), blocks)]
         parts["pictures"] += pictures.of_calibration(calibration)
         terms = [*terms, "brier"]
+    parts["sentences"] = [*parts["sentences"], *(judged or pictured).origin.events]
     if pictured.by_episode:
         terms = ["episodes" if term == "precision" else term for term in terms]
     meanings = [words.MEANINGS[term] for term in dict.fromkeys(terms) if term in words.MEANINGS]

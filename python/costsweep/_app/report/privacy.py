@@ -24,14 +24,14 @@ class About(NamedTuple):
 
 
 def for_report(
-    about: About, by: Any, episodes: Any, compute: Callable[[Any], _T]
+    about: About, by: Any, first_rows: Any, compute: Callable[[Any], _T]
 ) -> tuple[_T, _T, Any]:
     """Compute a result by group, and again for a report if some groups are too small to show.
 
     Return the two results, and the groups of the second. Warnings can name a group and tell of its
     labels, so the report repeats only those of the result that it shows.
     """
-    pooled = by if by is None else _pool_groups(by, episodes, about.min_cases)
+    pooled = by if by is None else _pool_groups(by, first_rows, about.min_cases)
     earlier = len(about.warnings)
     result = compute(by)
     if pooled is by:
@@ -43,16 +43,18 @@ def for_report(
     return result, shown, pooled
 
 
-def _pool_groups(by: Any, episodes: Any, min_cases: int) -> Any:
-    """Join the groups of fewer than ``min_cases`` rows, or episodes, into one.
+def _pool_groups(by: Any, first_rows: Any, min_cases: int) -> Any:
+    """Join the groups of fewer than ``min_cases`` cases into one.
+
+    A case is a row or, given each episode's first row, an episode.
 
     The page also has the totals, from which the rest could be subtracted. So if the small groups
     are too few even together, they join the next smallest.
     """
     names, of_row = by.dictionary.to_pylist(), by.indices.to_numpy()
-    of_case = of_row if episodes is None else of_row[np.unique(episodes, return_index=True)[1]]
+    of_case = of_row if first_rows is None else of_row[first_rows]
     sizes = np.bincount(of_case, minlength=len(names))
-    joined = (sizes > 0) & (sizes < min_cases)
+    joined = (np.bincount(of_row, minlength=len(names)) > 0) & (sizes < min_cases)
     if not (count := int(joined.sum())):
         return by
     name = f"{count} group{'s' * (count > 1)} of under {min_cases:,} cases"

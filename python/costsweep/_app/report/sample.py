@@ -34,6 +34,7 @@ class Origin(NamedTuple):
     weight: str | None = None
     is_pooled: bool = True  # or else each file holds a model's scores for the same rows
     label_file: str | None = None
+    events: Sequence[str] = ()  # sentences on how a file of events gave the labels
 
     @property
     def name(self) -> str:

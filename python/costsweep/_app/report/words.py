@@ -293,17 +293,20 @@ def groups_table(result: cs.Comparison, by: Any, shared: dict[Any, cs.HeldOut]) 
     """Tabulate the best model in each group, at the ``shared`` threshold and the group's own."""
     model, best, parts = result.model[0], result.best[0], result.groups
     by_episode = any(x.episodes for x in shared.values())
-    header = ["Group", "Rows", "Real episodes" if by_episode else "Real cases"]
+    header = ["Group", *(("Episodes", "Real episodes") if by_episode else ("Rows", "Real cases"))]
     header += [] if best is None else ["Flagged", "Recall"]
     rows = []
-    sizes = np.bincount(by.indices.to_numpy())
-    for group, size in zip(parts, sizes[sizes > 0].tolist(), strict=True):
-        cells = [str(group), f"{size:,}", "0", "-", "-"]
-        if group in shared:
-            point = shared[group].point
-            cells[2:] = (
+    counts = np.bincount(by.indices.to_numpy(), minlength=len(by.dictionary)).tolist()
+    sizes = dict(zip(by.dictionary.to_pylist(), counts, strict=True))
+    for group in parts:
+        cells = [str(group), "0" if by_episode else f"{sizes[group]:,}", "0", "-", "-"]
+        if outcome := shared.get(group):
+            point = outcome.point
+            cells[1:] = (
+                format_count(outcome.episodes or sizes[group]),
                 format_count(point.tp + point.fn),
-                *map(format_share, (point.alert_rate, point.recall)),
+                format_share(point.alert_rate),
+                presentation.share_with_interval(point.recall, outcome.recall_interval),
             )
         rows.append([*cells[: len(header)], *_own_threshold(parts[group], model)])
     return Grid([*header, "Own threshold", "Recall at that"], rows)

@@ -1,7 +1,6 @@
 """An alerting rule applied to rows: the columns that it reads, and the alerts that it raises."""
 
 import collections
-import datetime as dt
 import math
 import re
 from collections.abc import Callable
@@ -10,7 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from costsweep import _kernel
-from costsweep._core.engine.groups import Groups, as_groups
+from costsweep._core.engine.groups import (
+    Groups,
+    as_groups,
+    joint_groups,
+    kind_mismatch,
+    match_groups,
+)
 from costsweep._core.input.columns import (
     Alignment,
     Array,
@@ -20,7 +25,7 @@ from costsweep._core.input.columns import (
     column_names,
     pandas_index,
 )
-from costsweep._core.input.times import Times, as_times
+from costsweep._core.input.times import Times, as_times, time_between
 from costsweep._core.messages import Column, Message, Row
 from costsweep._core.spec.alert_rule import AlertRule
 from costsweep._core.spec.costs import look_up_column
@@ -28,6 +33,7 @@ from costsweep._core.spec.costs import look_up_column
 # Fewer rows may each be in a period of their own by chance.
 _ROWS_TO_DOUBT_PERIODS, _NEARLY_ALL = 100, 0.9
 _NAMES_TO_READ = 2000
+_TABLES = "earlier", "cost_data"
 # Shifts and rounded times start at multiples of this many seconds, and none is shorter.
 _GRID_SECONDS = 300
 _MOST_PERIODS_A_MINUTE = 12
@@ -44,19 +50,66 @@ class RuleOnRows(NamedTuple):
     periods: Groups | None
     budgets: Floats  # the alerts that each period may have
     episode_ids: Groups | None  # as the column names them
-    episodes: Groups | None  # the same, with any that spans periods split between them
+    episodes: Groups | None  # the same, but split between periods unless they carry over
     prevalence: float | None = None  # the rows are reweighted to it before the budget is spent
 
     @property
+    def size(self) -> int:
+        """The number of rows."""
+        groups = self.periods or self.episodes
+        assert groups is not None
+        return len(groups.of_row)
+
+    @property
+    def spans_periods(self) -> bool:
+        """Whether some episode has rows in several periods."""
+        if not (self.periods and self.episodes and self.stated.carry_over):
+            return False
+        return self.episodes.first_uneven(self.periods.of_row) is not None
+
+    @property
+    def unit(self) -> str:
+        """What resamples and the forecast's folds take whole: "period" or "episode".
+
+        Where episodes span periods no rows are independent of the rest. Each episode is then taken
+        with the alerts that it got among all the rows.
+        """
+        return "period" if self.periods and not self.spans_periods else "episode"
+
+    @property
     def units(self) -> Groups:
-        """The groups of rows that must stay together: periods if any, and otherwise episodes."""
-        units = self.periods or self.episode_ids
+        """The groups of rows that `unit` names."""
+        units = self.periods if self.unit == "period" else self.episodes
         assert units is not None
         return units
 
+    @property
+    def wholes(self) -> dict[str, Groups]:
+        """The groups that some rows must hold whole if the rule is to be applied to them alone."""
+        episodes = None if self.stated.splits_episodes else self.episodes
+        return {x: y for x, y in (("period", self.periods), ("episode", episodes)) if y}
+
+    @property
+    def has_local_offsets(self) -> bool:
+        """Whether periods are cut on a clock that is never UTC's, and is known only by offsets."""
+        is_cut = self.stated.period_length is not None
+        return bool(is_cut and self.times and not self.times.zone and self.times.is_never_utc)
+
+    def of_first_rows(self, values: Array) -> Array:
+        """Give each row the value that its episode's earliest row has."""
+        assert self.episodes
+        assert self.times
+        episode, ticks = self.episodes.of_row, self.times.ticks
+        starts = self.episodes.one_each(ticks)
+        np.minimum.at(starts, episode, ticks)
+        at_start = np.flatnonzero(ticks == starts[episode])
+        first = np.full(len(starts), len(ticks))
+        np.minimum.at(first, episode[at_start], at_start)
+        return np.asarray(values[first][episode])
+
     def in_row_order(self) -> "RuleOnRows":
         """Return the rule with whole alerts only. Without times, rows arrive in their order."""
-        times = self.times or Times(np.broadcast_to(np.int64(0), len(self.units.of_row)))
+        times = self.times or Times(np.broadcast_to(np.int64(0), self.size))
         return self._replace(times=times, budgets=np.floor(self.budgets))
 
     def in_kernel(self, targets: _kernel.Targets, threads: int) -> _kernel.AlertRule:
@@ -108,47 +161,43 @@ class RuleOnRows(NamedTuple):
                 )
             )
         if len(self.units.names) < 2:
-            shared = repr(self.stated.episode) if self.periods is None else self.stated.period
+            shared = self.stated.period if self.unit == "period" else repr(self.stated.episode)
             fault = f"Every row has the same {shared}, and this needs many."
             raise ValueError(Message.of(fault, " ", advice) if advice else fault)
         return self.whole_units(clusters)
 
     def whole_units(self, clusters: Array | None) -> Array:
-        """Return the user's clusters, which must hold whole periods or episodes, or else those."""
-        if clusters is not None and (row := self.units.first_uneven(clusters)) is not None:
-            raise ValueError(
-                Message(
-                    "The rows of each {unit} belong together, but `clusters` splits them, at "
-                    "{row}. Leave `clusters` out, or pass ones that hold whole {unit}s.",
-                    unit=self.stated.unit,
-                    row=Row(row),
-                )
-            )
-        return self.units.of_row if clusters is None else clusters
+        """Return the user's clusters, which must hold whole periods or episodes, or else those.
 
-    def check_groups(self, groups: Groups, *, retuned: bool) -> None:
-        """Refuse groups whose figures would depend on each other under this rule.
-
-        Groups must hold whole episodes. If their thresholds are ``retuned`` and the queue is in
-        order of arrival, they must hold whole periods, or one could lose alerts to another as its
-        threshold fell.
+        If they hold whole periods that an episode spans, it goes with its first row.
         """
+        if clusters is None:
+            return self.units.of_row
+        if (row := self.units.first_uneven(clusters)) is None:
+            return clusters
+        if self.periods and self.periods.first_uneven(clusters) is None:
+            return self.of_first_rows(clusters)
+        raise ValueError(
+            Message(
+                "The rows of each {unit} belong together, but `clusters` splits them, at "
+                "{row}. Leave `clusters` out, or pass ones that hold whole {unit}s.",
+                unit=self.unit,
+                row=Row(row),
+            )
+        )
+
+    def whole_groups(self, groups: Groups) -> Groups:
+        """Return the groups with each episode wholly in that of its first row."""
         if self.prevalence is not None:
             raise ValueError(
                 "Each group would be reweighted to the prevalence by itself, but the groups share "
                 "one budget. Leave out the prevalence, or the groups."
             )
-        is_shared = retuned and self.stated.queue == "arrival"
-        whole, unit = (self.periods, "period") if is_shared else (self.episodes, "episode")
-        if whole and (row := whole.first_uneven(groups.of_row)) is not None:
-            raise ValueError(
-                Message(
-                    "The groups split the {unit} of {row}, whose rows' alerts depend on each "
-                    "other. Pass groups that hold whole {unit}s.",
-                    unit=unit,
-                    row=Row(row),
-                )
-            )
+        if not self.episodes or self.episodes.first_uneven(groups.of_row) is None:
+            return groups
+        of_row = self.of_first_rows(groups.of_row)
+        moved = len(np.unique(self.episodes.of_row[of_row != groups.of_row]))
+        return groups.regrouped(of_row)._replace(moved_episodes=moved)
 
 
 def read_columns(
@@ -166,30 +215,32 @@ def read_columns(
     """
 
     def read(column: str, convert: Callable[[Any, str], Any]) -> Any:
-        naming = "The budget names" if column in (rule.per, rule.budget) else "The scenario names"
+        naming = (
+            "The budget names"
+            if column in (*rule.period_columns, rule.budget)
+            else "The scenario names"
+        )
         values, name = look_up_column(column, table, naming, table_name), Column(table_name, column)
         converted = convert(values, name)
         check(name, _row_count(converted), pandas_index(values))
         return converted
 
-    times = periods = episode_ids = episodes = None
+    times = episode_ids = episodes = None
     if rule.time is not None:
-        times = read(rule.time, as_times)
-        for name, length in (("per", rule.per), ("snooze", rule.snooze)):
-            if isinstance(length, float | dt.timedelta):
-                times.check_length(length, name, Column(table_name, rule.time))
-    if isinstance(rule.per, str):
-        periods = read(rule.per, as_groups)
-        if table_name == "cost_data" and _are_moments(periods, rule.budget, is_batch=is_batch):
-            raise _periods_are_moments(rule.per, periods)
-    elif times and rule.per is not None:
-        periods = as_groups(times.periods(rule.per), "per")
+        times = _suited_times(rule, read(rule.time, as_times), Column(table_name, rule.time))
+    parts = [read(column, as_groups) for column in rule.period_columns]
+    for column, part in zip(rule.period_columns, parts, strict=True):
+        # With a length beside it, a column may have few rows for each value, as customers do.
+        is_checked = table_name == "cost_data" and rule.period_length is None
+        if is_checked and _are_moments(part, rule.budget, is_batch=is_batch):
+            raise _periods_are_moments(column, part)
+    if times and rule.period_length is not None:
+        parts.append(as_groups(times.periods(rule.period_length), "per"))
+    periods = joint_groups(parts) if parts else None
     if rule.episode is not None:
         episode_ids = episodes = read(rule.episode, as_groups)
-        if periods:
-            episodes = as_groups(
-                periods.of_row * len(episode_ids.names) + episode_ids.of_row, "episode"
-            )
+        if periods and rule.splits_episodes:
+            episodes = _within_periods(episode_ids, periods)
     if periods and isinstance(rule.budget, str):
         budgets = _read_budgets(
             rule, periods, read(rule.budget, as_numbers), Column(table_name, rule.budget)
@@ -199,6 +250,22 @@ def read_columns(
     return RuleOnRows(rule, times, periods, budgets, episode_ids, episodes)
 
 
+def _suited_times(rule: AlertRule, times: Times, name: Column) -> Times:
+    """Return the times in the rule's zone, once they are known to suit its lengths."""
+    # A period of 1 suits even dates that are written as numbers, which then stay numbers.
+    if rule.period_length != 1 or rule.snooze not in (None, 0, math.inf):
+        times = times.suited_to([rule.period_length, rule.snooze], name)
+    for keyword, length in (("per", rule.period_length), ("snooze", rule.snooze)):
+        if length is not None:
+            times.check_length(length, keyword, name)
+    return times.in_zone(rule.zone, name)
+
+
+def _within_periods(episodes: Groups, periods: Groups) -> Groups:
+    """Split each episode between its periods. The parts are named by a number for the pair."""
+    return as_groups(periods.of_row * len(episodes.names) + episodes.of_row, "episode")
+
+
 def raise_alerts(
     scores: Array,
     threshold: float,
@@ -206,10 +273,13 @@ def raise_alerts(
     cost_data: Any = None,
     earlier: Any = None,
     rows: Alignment | None = None,
+    *,
+    needs_local_times: bool = False,
 ) -> Array:
     """Return whether each row is flagged. Alerts are whole, so tied rows never share one.
 
     ``earlier`` is a table of the alerts of earlier batches, which use up budgets and start snoozes.
+    With ``needs_local_times``, times in UTC are refused, as `check_local_times` describes.
     """
     targets = _kernel.Targets(_kernel.Labels(np.broadcast_to(False, len(scores))))
     if rule is None:
@@ -223,13 +293,51 @@ def raise_alerts(
         return _kernel.ScoredRows(targets, scores, None, 1).alerts_at(threshold)
     rows = rows or Alignment("scores", len(scores))
     columns = read_columns(rule, cost_data, rows.add, is_batch=True)
+    if needs_local_times:
+        check_local_times(columns)
     if len(scores) and not _is_empty(earlier):
-        before = read_columns(rule._replace(budget=0), earlier, table_name="earlier")
+        before = _read_earlier(columns, earlier)
         columns, silent = _carry_over(before, columns)
         lowest = np.finfo(scores.dtype).min
         scores = np.where(silent, lowest, scores)
         threshold = max(threshold, math.nextafter(lowest, 0)) if silent.any() else threshold
     return columns.in_row_order().in_kernel(targets, 1).alerts_at(scores, threshold)
+
+
+def check_local_times(rule: RuleOnRows) -> None:
+    """Refuse times in UTC, for a policy that was chosen on local offsets and has no zone."""
+    is_cut = rule.stated.period_length is not None and rule.stated.zone is None
+    if is_cut and rule.size and rule.times and rule.times.is_utc:
+        raise ValueError(
+            Message(
+                "The policy was chosen on local times, but those of {time!r} are in UTC, where the "
+                "periods would start at another hour. Choose it again with the `zone` of those "
+                "local times, such as 'America/New_York', or write these times in it.",
+                time=rule.stated.time,
+            )
+        )
+
+
+def _read_earlier(current: RuleOnRows, earlier: Any) -> RuleOnRows:
+    """Read the columns of earlier alerts, with their periods cut as the current rows' are."""
+    rule, now = current.stated._replace(budget=0), current.times
+    before = read_columns(rule, earlier, table_name="earlier")
+    if rule.zone or rule.period_length is None or not (now and before.times):
+        return before
+    if before.times.clock is None or now.clock is None:
+        return before
+    if now.zone and not (now.is_utc and before.times.is_never_utc):
+        return read_columns(rule._replace(zone=now.zone), earlier, table_name="earlier")
+    if any(a.is_utc and b.is_never_utc for a, b in ((now, before.times), (before.times, now))):
+        raise ValueError(
+            Message(
+                "The times of {time!r} are in UTC in only one of `earlier` and `cost_data`, so "
+                "their periods would start at different hours. Give the scenario a `zone`, or "
+                "write both alike.",
+                time=rule.time,
+            )
+        )
+    return before
 
 
 def _row_count(column: Groups | Times | Array) -> int:
@@ -315,40 +423,38 @@ def _is_empty(table: Any) -> bool:
 
 def _carry_over(before: RuleOnRows, current: RuleOnRows) -> tuple[RuleOnRows, Array]:
     """Return the rule with what earlier alerts leave of its budgets, and the snoozed rows."""
-    rule, silent = current.stated, np.zeros(len(current.units.of_row), np.bool_)
-    unit_of_alert = episode_of_alert = _match_groups(
-        before.units, current.units, rule.per if current.periods else rule.episode
-    )
-    if current.periods:
-        used = np.bincount(unit_of_alert[unit_of_alert >= 0], minlength=len(current.budgets))
-        current = current._replace(budgets=np.maximum(current.budgets - used, 0))
+    rule, silent = current.stated, np.zeros(current.size, np.bool_)
     if before.times and current.times and before.times.kind != current.times.kind:
-        raise _kind_mismatch(rule.time, before.times.kind, current.times.kind)
-    if (
-        not rule.is_ranked
-        and (late := _time_since_alert(before, unit_of_alert, current, current.units) < 0).any()
-    ):
-        raise ValueError(
-            Message(
-                "{row} is older than an earlier alert of its {unit}, which it could have changed. "
-                "Decide on rows in order of time.",
-                row=Row(np.argmax(late)),
-                unit=rule.unit,
-            )
-        )
-    if before.episode_ids and current.episode_ids and current.episodes and current.times:
-        if current.periods:
-            episode_id = _match_groups(before.episode_ids, current.episode_ids, rule.episode)
+        raise kind_mismatch(rule.time, (before.times.kind, current.times.kind), _TABLES)
+    wholes: dict[str, tuple[Array, Groups]] = {}
+    if before.periods and current.periods:
+        period = match_groups(before.periods, current.periods, rule.per, _TABLES)
+        used = np.bincount(period[period >= 0], minlength=len(current.budgets))
+        current = current._replace(budgets=np.maximum(current.budgets - used, 0))
+        wholes["period"] = period, current.periods
+    if before.episode_ids and (episodes := current.episode_ids) and current.times:
+        episode = match_groups(before.episode_ids, episodes, rule.episode, _TABLES)
+        if current.periods and (rule.is_ranked or rule.splits_episodes):
             pairs = np.where(
-                np.minimum(unit_of_alert, episode_id) < 0,
-                -1,
-                unit_of_alert * len(current.episode_ids.names) + episode_id,
+                np.minimum(period, episode) < 0, -1, period * len(episodes.names) + episode
             )
-            episode_of_alert = _match_groups(
-                Groups(pairs.tolist(), np.arange(len(pairs))), current.episodes, None
+            episodes = _within_periods(episodes, current.periods)
+            episode = match_groups(
+                Groups(pairs.tolist(), np.arange(len(pairs))), episodes, None, _TABLES
             )
+        wholes["episode"] = episode, episodes
         snooze = math.inf if rule.is_ranked else current.times.in_ticks(rule.snooze or 0)
-        silent = _time_since_alert(before, episode_of_alert, current, current.episodes) < snooze
+        silent = _time_since_alert(before, episode, current, episodes) < snooze
+    for unit, (of_alert, groups) in () if rule.is_ranked else wholes.items():
+        if (late := _time_since_alert(before, of_alert, current, groups) < 0).any():
+            raise ValueError(
+                Message(
+                    "{row} is older than an earlier alert of its {unit}, which it could have "
+                    "changed. Decide on rows in order of time.",
+                    row=Row(np.argmax(late)),
+                    unit=unit,
+                )
+            )
     return current, silent
 
 
@@ -364,37 +470,8 @@ def _time_since_alert(
     order = np.argsort(before.times.values, kind="stable")
     last = np.full(len(groups.names) + 1, -1)
     np.maximum.at(last, group_of_alert[order], np.arange(len(order)))
-    gaps = current.times.values - before.times.values[order][last[groups.of_row]]
+    alerts = before.times.values[order][last[groups.of_row]]
+    gaps = time_between(alerts, current.times.values, current.stated.snooze or 0.0)
     if gaps.dtype.kind == "m":
         gaps = gaps / np.ones((), current.times.values.dtype.str.replace("M", "m"))
     return np.where(last[groups.of_row] < 0, math.inf, gaps)
-
-
-def _match_groups(before: Groups, current: Groups, column: object) -> Array:
-    """Return, for each earlier row, the number of its group among the current ones, or -1."""
-    kind, names = _comparable(before.names)
-    current_kind, current_names = _comparable(current.names)
-    if names and kind != current_kind:
-        raise _kind_mismatch(column, kind, current_kind)
-    numbers = {name: i for i, name in enumerate(current_names)}
-    return np.array([numbers.get(name, -1) for name in names], np.int64)[before.of_row]
-
-
-def _comparable(names: list[Any]) -> tuple[str, list[Any]]:
-    """Return the kind of the names, and the names in a form that compares across batches."""
-    if names and isinstance(names[0], dt.date | np.datetime64):
-        times = as_times(names, "the periods")
-        return times.kind, times.values.astype("M8[us]").tolist()
-    return "text" if names and isinstance(names[0], str) else "numbers", names
-
-
-def _kind_mismatch(column: object, before: str, now: str) -> ValueError:
-    return ValueError(
-        Message(
-            "The column {column!r} holds {before} in `earlier`, but {now} in `cost_data`, so they "
-            "cannot be matched. Give it one type in both.",
-            column=column,
-            before=before,
-            now=now,
-        )
-    )

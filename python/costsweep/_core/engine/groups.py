@@ -1,5 +1,8 @@
 """Columns that sort rows into groups, such as patients or hospitals."""
 
+import datetime as dt
+import itertools
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,10 +15,13 @@ from costsweep._core.input.columns import (
     as_column,
     as_python_scalar,
     as_series,
+    check_size,
+    column_names,
     is_missing,
     missing_value,
 )
-from costsweep._core.input.times import zoned_times
+from costsweep._core.input.times import as_times, unwrapped, zoned_times
+from costsweep._core.messages import Column, Message, Term
 
 
 class Groups(NamedTuple):
@@ -23,6 +29,7 @@ class Groups(NamedTuple):
 
     names: list[Any]  # in order
     of_row: NDArray[np.int64]  # indices into the names
+    moved_episodes: int = 0  # how many had rows in several groups, and were put in their first's
 
     def one_each(self, values: Array) -> Array:
         """Return the value in one row of each group."""
@@ -35,15 +42,53 @@ class Groups(NamedTuple):
         uneven = self.one_each(values)[self.of_row] != values
         return int(np.argmax(uneven)) if uneven.any() else None
 
+    def regrouped(self, of_row: Array) -> "Groups":
+        """Return the groups with their rows changed, leaving out any that then has none."""
+        is_used = np.bincount(of_row, minlength=len(self.names)) > 0
+        return Groups(list(itertools.compress(self.names, is_used)), (is_used.cumsum() - 1)[of_row])
+
+
+class JointName(tuple[Any, ...]):
+    """The name of a group that several columns make. It is a tuple that prints as a list."""
+
+    __slots__ = ()
+
+    def __str__(self) -> str:
+        return ", ".join(map(str, self))
+
+
+def joint_groups(parts: Sequence[Groups]) -> Groups:
+    """Return a group for each combination of some columns' groups that any row has."""
+    joint, *others = parts
+    if not others:
+        return joint
+    for other in others:
+        joint = _group_by_value(joint.of_row * len(other.names) + other.of_row, "the groups")
+    examples = joint.one_each(np.arange(len(joint.of_row)))
+    names = (map(x.names.__getitem__, x.of_row[examples].tolist()) for x in parts)
+    return Groups(list(map(JointName, zip(*names, strict=True))), joint.of_row)
+
 
 def as_groups(values: Any, name: str) -> Groups:
     """Read a column as groups, in the order of its values or of its ordered categories.
 
-    Groups that are times keep their zone.
+    Groups that are times keep their zone. The columns of a data frame name the groups together.
     """
+    if columns := column_names(values):
+        if len(set(columns)) < len(columns):
+            raise ValueError(f"{name} has a column twice. Pass each once.")
+        parts = [as_groups(values[x], name) for x in columns]
+        for column, part in zip(columns, parts, strict=True):
+            check_size(
+                len(parts[0].of_row),
+                Column(name, column),
+                len(part.of_row),
+                Column(name, columns[0]),
+            )
+        return joint_groups(parts)
     if isinstance(values, str):
         raise TypeError(f"{name} needs one value a row. Pass the column {values!r}, not its name.")
-    series = as_series(values)
+    series = as_series(values := unwrapped(values))
     if zoned := zoned_times(values, name):
         groups = _group_by_value(zoned.values, name)
         return groups._replace(names=series[groups.one_each(np.arange(len(series)))].to_list())
@@ -52,7 +97,7 @@ def as_groups(values: Any, name: str) -> Groups:
     # Only the first row of each category is converted to a value.
     first_rows, category_of_row = _kernel.number_values(codes.view(f"u{codes.itemsize}"))
     examples = as_column(series[first_rows].to_native(), name)
-    names, group_of = _in_category_order(_group_by_value(examples, name, first_rows), series)
+    names, group_of, _ = _in_category_order(_group_by_value(examples, name, first_rows), series)
     return Groups(names, group_of[category_of_row])
 
 
@@ -127,3 +172,38 @@ def _number_values(column: Array, _name: str) -> tuple[list[Any], Array, list[bo
     kind = column.dtype.kind
     names = list(distinct) if kind in "mM" else distinct.tolist()
     return names, of_row, (~np.isfinite(distinct)).tolist() if kind in "fcmM" else []
+
+
+def match_groups(some: Groups, others: Groups, column: object, tables: tuple[str, str]) -> Array:
+    """Return, for each row of one table, the number of its group in another table, or -1."""
+    (kind, names), (other_kind, other_names) = _comparable(some.names), _comparable(others.names)
+    if names and other_names and kind != other_kind:
+        raise kind_mismatch(column, (kind, other_kind), tables)
+    numbers = {name: i for i, name in enumerate(other_names)}
+    return np.array([numbers.get(name, -1) for name in names], np.int64)[some.of_row]
+
+
+def kind_mismatch(column: object, kinds: tuple[str, str], tables: tuple[str, str]) -> ValueError:
+    """Return the error for a column that holds different kinds of value in two tables."""
+    return ValueError(
+        Message(
+            "The column {column!r} holds {kind} in {table}, but {other_kind} in {other_table}, so "
+            "they cannot be matched. Give it one type in both.",
+            column=column,
+            kind=kinds[0],
+            table=Term(tables[0]),
+            other_kind=kinds[1],
+            other_table=Term(tables[1]),
+        )
+    )
+
+
+def _comparable(names: list[Any]) -> tuple[str, list[Any]]:
+    """Return the kind of the names, and the names in a form that compares across batches."""
+    if names and isinstance(names[0], JointName):
+        kinds, parts = zip(*(_comparable(list(x)) for x in zip(*names, strict=True)), strict=True)
+        return " and ".join(kinds), list(zip(*parts, strict=True))
+    if names and isinstance(names[0], dt.date | np.datetime64):
+        times = as_times(names, "the periods")
+        return times.kind, times.values.astype("M8[us]").tolist()
+    return "text" if names and isinstance(names[0], str) else "numbers", names

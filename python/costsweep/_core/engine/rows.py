@@ -239,6 +239,13 @@ class Rows:
         self.aligned.add(name, len(groups.of_row), pandas_index(values))
         return groups
 
+    def read_by(self, by: Any) -> Groups | None:
+        """Read the keyword ``by``. An episode is in the group of its first row."""
+        if by is None:
+            return None
+        groups = self.groups(by, "by")
+        return self.rule.whole_groups(groups) if self.rule else groups
+
     def counts_only(self) -> "Rows":
         """Return the rows without their costs or alerting rule, which are quicker to sort."""
         return self._with(scenario=as_scenario(None), _costs=None, _cost_names={}, rule=None)

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any, TypeAlias, cast, overload
 
 import numpy as np
 
-from costsweep._core.input.times import Length
+from costsweep._core.input.times import Length, Times
 from costsweep._core.messages import Message
 from costsweep._core.scalars import as_share
-from costsweep._core.spec.alert_rule import REFUSALS, RULE_KEYWORDS, AlertRule, read_keywords
+from costsweep._core.spec.alert_rule import REFUSALS, RULE_KEYWORDS, AlertRule, Per, read_keywords
 from costsweep._core.spec.cost_range import CostRange
 from costsweep._core.spec.costs import Costs, cost_names
 
@@ -51,9 +52,10 @@ class Scenario(_KernelCache):
     prevalence : float or (float, float), optional
         The share of positives where the model will run. Each class is reweighted to match. For a
         range, the limits must hold throughout it, and every other figure is taken at its middle.
-    per : str, timedelta or float, optional
+    per : str, timedelta, float or list, optional
         The periods that each get ``max_alerts``: a column of ``cost_data``, such as ``"day"``, or a
-        length into which ``time`` is cut. A length is a number if the times are numbers.
+        length into which ``time`` is cut. A length is a number if the times are numbers. A list
+        of columns, with at most one length, gives each combination a budget.
     time : str, optional
         The column that says when each row arrived.
     queue : {"ranked", "arrival"}
@@ -64,6 +66,15 @@ class Scenario(_KernelCache):
         on a positive row is a true one, and every other alert is false.
     snooze : timedelta or float, optional
         How long an alert silences its episode. ``inf`` allows one alert for each.
+    zone : str, optional
+        The time zone on whose wall clock periods are cut, such as ``"Europe/Berlin"``. Times with
+        another zone or an offset are converted to it, and times with neither are taken to be in it.
+    onset : str, optional
+        The column that says when an episode's event began, and is missing if it had none. Lead time
+        runs to it. `event_labels` makes such a column.
+    carry_over : bool
+        Whether episodes and snoozes go on from one period to the next. If not, an episode is a
+        separate one in each period, so that a card under a daily budget is a card-day.
 
     Examples
     --------
@@ -78,11 +89,14 @@ class Scenario(_KernelCache):
     min_recall: float | None
     max_fpr: float | None
     prevalence: Prevalence | None
-    per: str | Length | None
+    per: Per | None
     time: str | None
     queue: str
     episode: str | None
     snooze: Length | None
+    zone: str | None
+    onset: str | None
+    carry_over: bool
 
     def __init__(
         self,
@@ -94,11 +108,14 @@ class Scenario(_KernelCache):
         min_recall: float | None = None,
         max_fpr: float | None = None,
         prevalence: Prevalence | None = None,
-        per: str | Length | None = None,
+        per: str | Length | Sequence[str | Length] | None = None,
         time: str | None = None,
         queue: str = "ranked",
         episode: str | None = None,
         snooze: Length | None = None,
+        zone: str | None = None,
+        onset: str | None = None,
+        carry_over: bool = True,
     ) -> None:
         if not isinstance(costs, Costs | CostRange | None):
             raise TypeError(f"costs must be a Costs or a CostRange, not {costs!r}.")
@@ -110,7 +127,15 @@ class Scenario(_KernelCache):
         }
         prevalence = _as_prevalence(prevalence)
         rule_keywords = read_keywords(
-            max_alerts, per=per, time=time, queue=queue, episode=episode, snooze=snooze
+            max_alerts,
+            per=per,
+            time=time,
+            queue=queue,
+            episode=episode,
+            snooze=snooze,
+            zone=zone,
+            onset=onset,
+            carry_over=carry_over,
         )
         if prevalence is not None and (episode is not None or queue == "arrival"):
             raise ValueError(
@@ -136,7 +161,8 @@ class Scenario(_KernelCache):
         shown = (
             f"{name}={value!r}".removesuffix(".0")
             for name, value in keywords.items()
-            if value is not None and (name, value) != ("queue", "ranked")
+            if value is not None
+            and (name, value) not in (("queue", "ranked"), ("carry_over", True))
         )
         return f"Scenario({', '.join([repr(self.costs), *shown])})"
 
@@ -180,6 +206,12 @@ def columns_of(scenario: Scenario) -> list[str]:
     """Return the columns of ``cost_data`` that the scenario's costs and alerting rule read."""
     rule_columns = rule.columns if (rule := rule_of(scenario)) else []
     return list(dict.fromkeys(cost_names(scenario.costs) + rule_columns))
+
+
+def with_zone_of(scenario: Scenario, times: Times | None) -> Scenario:
+    """Return the scenario with the named zone of some times, unless it states one."""
+    is_new = times is not None and times.zone is not None and scenario.zone is None
+    return replace(scenario, zone=times.zone) if times and is_new else scenario
 
 
 def without_rule(scenario: ScenarioLike | None) -> Scenario:

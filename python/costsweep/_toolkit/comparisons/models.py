@@ -63,6 +63,7 @@ from costsweep._toolkit.forecast.result import Forecast, describe_forecast
 from costsweep._toolkit.intervals.bootstrap import PairedBootstrap, subtract_baseline
 from costsweep._toolkit.intervals.interval import Interval
 from costsweep._toolkit.intervals.resampling import ByGroup, Resampling, draw_seeds, read_resampling
+from costsweep._toolkit.policies.unequal_groups import describe_moved_episodes
 
 _MODEL_COLUMNS = (
     *("value", "low", "high", "difference", "difference_low", "difference_high"),
@@ -154,6 +155,7 @@ class Comparison(Result):
     forecast: Forecast | None = dataclasses.field(default=None, compare=False)
     _unit: str = "cases"  # what the forecast calls a row
     _groups: Any = ()  # pairs of a name and a Comparison: a _Ranking or, once pickled, a tuple
+    _moved_episodes: int = 0  # how many had rows in several groups
     _has_row_costs: bool = False
     _next_lower: tuple[float, ...] = ()  # the greatest score below each best threshold
     _assumptions: tuple[str, ...] = ()  # sentences to print under the tables
@@ -237,7 +239,7 @@ class Comparison(Result):
             *self._assumptions,
         ]
         if self._groups:
-            blocks.append(_RETUNED)
+            blocks += [_RETUNED, *describe_moved_episodes(self._moved_episodes)]
         for group, part in self._groups:
             blocks += [f"Group {group!r}:", part._ranks_table(), *part._describe_hidden()]
             blocks += part._describe_cheapest()
@@ -377,7 +379,7 @@ def compare(
         refuse_max_alerts(scenario, "A comparison by groups")
     rows = Rows(y_true, scenario, sample_weight, pos_label, cost_data, threads)
     resampling = read_resampling(rows, resamples, confidence, clusters, seed, optional=True)
-    groups = None if by is None else rows.groups(by, "by")
+    groups = rows.read_by(by)
     steps = (len(models) + resampling.resamples) * (1 + len(groups.names if groups else ()))
     settings = _Settings(
         tuple(models),
@@ -408,7 +410,7 @@ def compare(
         settings = settings._replace(baseline=whole.baseline)
         parts = _compare_groups(rows, groups, scored, twins, resampling, settings, advance)
     _warn_of_undefined(parts, whole)
-    return dataclasses.replace(whole, _groups=parts)
+    return dataclasses.replace(whole, _groups=parts, _moved_episodes=groups.moved_episodes)
 
 
 def _with_forecast(whole: Comparison, search: Search, priorities: Any) -> Comparison:
@@ -618,7 +620,7 @@ def _compare_groups(
     advance: Advance,
 ) -> _Ranking:
     """Rank the models within each group, each at its best threshold there."""
-    by_group, count = ByGroup(rows, groups, models, retuned=True), len(groups.names)
+    by_group, count = ByGroup(rows, groups, models), len(groups.names)
     size = math.ceil(_ROWS_A_BATCH * count / rows.size)
     scenario, metric = kernel_scenario(settings.scenario), METRICS[settings.metric]
     batches = run_batches(

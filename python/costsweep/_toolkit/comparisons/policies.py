@@ -36,6 +36,7 @@ from costsweep._core.spec.scenario import (
     as_scenario,
     pooled_alerts,
     replace,
+    rule_of,
     without_rule,
 )
 from costsweep._toolkit.comparisons.models import merge_ties, rounding_error
@@ -278,7 +279,7 @@ def compare_policies(
     coarsest = min(rows.values(), key=lambda x: len(x.rule.units.names) if x.rule else math.inf)
     resampling = read_resampling(coarsest, resamples, confidence, clusters, seed, optional=True)
     _check_whole_units(rows.values(), resampling)
-    groups = None if by is None else plain.groups(by, "by")
+    groups = coarsest.read_by(by)  # all count the same episodes
 
     entries = [
         (named[name]._decide_on(rows[x], scores), rows[x], Conditions(x))
@@ -333,7 +334,8 @@ def _with_own_rule(shared: Scenario, name: str | int, policy: Policy, size: floa
             changes["max_alert_rate"] = min(
                 count / size, 1 if shared.max_alert_rate is None else shared.max_alert_rate
             )
-    for keyword in ("time", "episode", "snooze"):
+        changes["carry_over"] = own.carry_over and shared.carry_over
+    for keyword in ("time", "episode", "snooze", "zone", "onset"):
         if getattr(shared, keyword) is None and getattr(own, keyword) is not None:
             changes[keyword] = getattr(own, keyword)
     scenario = replace(shared, **changes) if changes else shared
@@ -358,16 +360,22 @@ def _check_same_episodes(scenarios: dict[str | int, Scenario]) -> None:
                     name=name,
                 )
             )
-        if scenario.episode is not None and other.per != scenario.per:
+        if _periods_that_split(other) != _periods_that_split(scenario):
             raise ValueError(
                 Message(
-                    "Each period starts an episode afresh, and {first!r} and {name!r} differ in "
-                    "`per`, so their costs cannot be compared. Give both the same `per`, with a "
-                    "budget that is never reached if one is to have none.",
+                    "Periods start episodes afresh under {first!r} or {name!r}, and not alike "
+                    "under both, so their costs cannot be compared. Give both the same "
+                    "`carry_over`, and if it is off, the same `per`.",
                     first=first,
                     name=name,
                 )
             )
+
+
+def _periods_that_split(scenario: Scenario) -> object:
+    """Return what cuts the scenario's episodes into separate ones, or None if nothing does."""
+    rule = rule_of(scenario)
+    return (rule.per, rule.zone) if rule and rule.splits_episodes else None
 
 
 def _check_whole_units(every: Iterable[Rows], resampling: Resampling) -> None:

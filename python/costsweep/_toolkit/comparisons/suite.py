@@ -423,7 +423,7 @@ def _check_folds(
             rows = Rows(fold.y_true, scenario, None, pos_label, fold.cost_data, threads)
             _check_whole_periods(rows, periods)
             resolved = resolve(scenario, rows.totals())
-            entries.append(Entry(fold.place, fold.scores, rows.compact(), resolved))
+            entries.append(Entry(fold.place, dict(fold.scores), rows.compact(), resolved))
     return entries
 
 
@@ -433,17 +433,18 @@ def _check_whole_periods(rows: Rows, seen: dict[Any, tuple[float, float]]) -> No
     ``seen`` has the rows and the positives that each period had in the data set's earlier folds,
     and this adds the new periods to it.
     """
-    if not rows.rule:
-        return
-    names, of_row = rows.rule.units
-    counts = zip(np.bincount(of_row), np.bincount(of_row, rows.positive()), strict=True)
-    for period, in_this_fold in zip(names, counts, strict=True):
-        if seen.setdefault(period, in_this_fold) != in_this_fold:
-            unit, row = rows.rule.stated.unit, np.argmax(of_row == names.index(period))
-            raise ValueError(
-                f"The {unit} of row {row} is split between folds, so each part would start afresh. "
-                f"Keep {unit}s whole, such as with GroupKFold."
-            )
+    for unit, (names, of_row, _) in rows.rule.wholes.items() if rows.rule else ():
+        counts = zip(np.bincount(of_row), np.bincount(of_row, rows.positive()), strict=True)
+        for name, in_this_fold in zip(names, counts, strict=True):
+            if seen.setdefault((unit, name), in_this_fold) != in_this_fold:
+                row = np.argmax(of_row == names.index(name))
+                both = " If no folds can, pass the data set as one, without folds."
+                raise ValueError(
+                    f"The {unit} of row {row} is split between folds, so each part would start "
+                    f"afresh. Keep {unit}s whole, such as with GroupKFold."
+                    + both
+                    * (len(rows.rule.wholes if rows.rule else ()) > 1)
+                )
 
 
 def _score_models(

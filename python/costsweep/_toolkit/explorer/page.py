@@ -159,9 +159,8 @@ def snippet_parts(
         costs = {x: cost for x, cost in costs.items() if cost or x in ("fp", "fn")}
     if rule := rule_of(scenario):
         stated = {"max_alerts": rule.budget} | {x: getattr(rule, x) for x in RULE_KEYWORDS}
-        rule_settings = {
-            x: y for x, y in stated.items() if y is not None and (x, y) != ("queue", "ranked")
-        }
+        defaults = {name: keyword.default for name, keyword in RULE_KEYWORDS.items()}
+        rule_settings = {x: y for x, y in stated.items() if y != defaults.get(x)}
     options = {"rank": rank} if rank == "saving" else {}
     keywords = [f"{name}={x!r}" for name, x in options.items()]
     keywords += ["sample_weight=sample_weight"] * is_weighted
@@ -183,10 +182,16 @@ def snippet_parts(
 
 def _keyword(name: str, value: Any) -> str:
     text = 'float("inf")' if value == math.inf else repr(value).removeprefix("datetime.")
+    if isinstance(value, tuple):
+        text = f"[{', '.join(_keyword('', x)[1:] for x in value)}]"
     return f"{name}={text.removesuffix('.0')}"
 
 
 def _flag(name: str, value: Any) -> str:
+    if value is False:
+        return f"--no-{name.replace('_', '-')}"
+    if isinstance(value, tuple):
+        return " ".join(_flag(name, x) for x in value)
     if isinstance(value, dt.timedelta):
         sizes = {"d": 86_400, "h": 3600, "m": 60, "s": 1}
         unit = next((x for x, size in sizes.items() if value.total_seconds() % size == 0), "s")

@@ -117,9 +117,7 @@ def read_resampling(
         )
     resampling = Resampling(seeds, confidence, None)
     if resamples and rows.rule:
-        resampling = resampling._replace(
-            drawn=rows.rule.stated.unit if codes is None else "cluster"
-        )
+        resampling = resampling._replace(drawn=rows.rule.unit if codes is None else "cluster")
         codes = rows.rule.clusters(codes, _WITHOUT_INTERVALS)
     if (resampling := resampling.of_clusters(codes)).has_too_few:
         resampling.warn_of_too_few("")
@@ -220,11 +218,7 @@ class ByGroup:
     Any alerting rule is applied to all the rows first, so each group keeps the alerts that it got.
     """
 
-    def __init__(
-        self, rows: Rows, groups: Groups, models: Sequence[ScoredRows], *, retuned: bool
-    ) -> None:
-        if rows.rule:
-            rows.rule.check_groups(groups, retuned=retuned)
+    def __init__(self, rows: Rows, groups: Groups, models: Sequence[ScoredRows]) -> None:
         self._names, self._size = groups.names, rows.size
         self._partition = Partition.by_group(groups.of_row, len(groups.names))
         self.rows, self._models = GroupedRows(self._partition, models), len(models)

@@ -23,6 +23,7 @@ from costsweep._core.engine import (
     Rows,
     ScoredRows,
     Totals,
+    check_local_times,
     kernel_scenario,
     limits_of,
     raise_alerts,
@@ -40,7 +41,9 @@ from costsweep._core.threads import Advance
 from costsweep._toolkit.intervals.bootstrap import FrozenOutcome, point_intervals
 from costsweep._toolkit.intervals.resampling import ByGroup, Resampling
 from costsweep._toolkit.policies.actions import RowActions
-from costsweep._toolkit.policies.held_out import PREVALENCE_LIMITS, Episodes, HeldOut
+from costsweep._toolkit.policies.episodes import Episodes
+from costsweep._toolkit.policies.held_out import PREVALENCE_LIMITS, HeldOut
+from costsweep._toolkit.policies.unequal_groups import Tries, UnequalGroups
 from costsweep._toolkit.precision import Priorities
 
 
@@ -65,6 +68,7 @@ class Decisions(NamedTuple):
     actions: RowActions | None = None  # a ladder's, which bring their own costs
     other_thresholds: Sequence[float] = ()  # those that ``details`` asks about
     details: Details = lambda *_: {}
+    needs_local_times: bool = False  # if they were chosen on local offsets, with no zone
 
     @property
     def cut(self) -> float:
@@ -74,7 +78,15 @@ class Decisions(NamedTuple):
     def alerts(self, rule: AlertRule | None, cost_data: Any, earlier: Any = None) -> Array:
         """Return whether each row raises an alert."""
         values = self.priorities.values
-        return raise_alerts(values, self.cut, rule, cost_data, earlier, self.alignment)
+        return raise_alerts(
+            values,
+            self.cut,
+            rule,
+            cost_data,
+            earlier,
+            self.alignment,
+            needs_local_times=self.needs_local_times,
+        )
 
     def priced(self, scenario: Scenario) -> Scenario:
         """Return the scenario with the costs of these rows' alerts."""
@@ -129,7 +141,10 @@ def judge(
             by_group.update(zip(places, found, strict=True))
     return [
         dataclasses.replace(
-            outcome, _groups=tuple(by_group.get(i, {}).items()), _by_action=replay.count_actions()
+            outcome,
+            _groups=tuple(by_group.get(i, {}).items()),
+            _unequal=groups and replay.unequal_groups(groups, resampling.clusters),
+            _by_action=replay.count_actions(),
         )
         for i, (outcome, replay) in enumerate(zip(outcomes, replays, strict=True))
     ]
@@ -151,6 +166,8 @@ class _Replay(NamedTuple):
     def of(cls, decisions: Decisions, rows: Rows, conditions: Conditions) -> _Replay:
         if decisions.actions is not None:
             rows = rows.under(decisions.priced(rows.scenario)).as_predicted()
+        if decisions.needs_local_times and rows.rule:
+            check_local_times(rows.rule)
         totals = rows.totals()  # which also checks the labels, weights and costs
         if conditions.size is None:
             conditions = conditions._replace(size=totals.positives + totals.negatives)
@@ -219,12 +236,37 @@ class _Replay(NamedTuple):
         """Count the negatives and the positives that get each of a ladder's actions."""
         if (actions := self.decisions.actions) is None:
             return None
-        rows, cut = self.rows, self.decisions.cut
-        weights = 1 if rows.weights is None else rows.weights.astype(np.float64)
-        served = (
-            self.model.served_at(cut) if rows.rule else self.model.alerts_at(cut) * 1.0 * weights
-        )
-        return actions.tally(rows.positive(), weights, served)
+        return actions.tally(self.rows.positive(), self._weights(), self._served())
+
+    def unequal_groups(self, groups: Groups, clusters: Array | None) -> UnequalGroups:
+        """Find the groups whose recall or precision is unlike that of the rest."""
+        rule, weights = self.rows.rule, self.rows.weights
+        if clusters is None and rule:
+            clusters = rule.units.of_row
+        if episodes := self.episodes:
+            rows, caught = episodes.row, episodes.weight * (episodes.on_positives > 0)
+            real, alerts = episodes.weight * episodes.is_real, episodes.weight * episodes.alerts
+        else:
+            positive, served = self.rows.positive(), self._served()
+            rows = np.flatnonzero(positive | (served > 0))
+            real = positive[rows] * (1.0 if weights is None else weights[rows].astype(np.float64))
+            caught, alerts = served[rows] * positive[rows], served[rows]
+        trials = {"recall": real}
+        if self.rows.scenario.prevalence is None:  # or each group's precision is reweighted
+            trials["precision"] = alerts
+        are_counts = clusters is None and (weights is None or not (weights % 1).any())
+        units = None if are_counts else rows if clusters is None else clusters[rows]
+        tries = {name: Tries(caught, x, groups.of_row[rows], units) for name, x in trials.items()}
+        return UnequalGroups.find(tries, groups)
+
+    def _weights(self) -> Any:
+        return 1 if self.rows.weights is None else self.rows.weights.astype(np.float64)
+
+    def _served(self) -> Floats:
+        """Return the weight of each row that raises an alert."""
+        if self.rows.rule:
+            return self.model.served_at(self.decisions.cut)
+        return np.asarray(self.model.alerts_at(self.decisions.cut) * 1.0 * self._weights())
 
     def _points(
         self, curve: ConfusionCurve, scenario: ResolvedScenario
@@ -281,7 +323,7 @@ def _outcomes_by_group(
     """Return each replay's outcome in each group, at the cost ratios and limits of all the rows."""
     replays = [replay.for_groups() for replay in replays]
     first = replays[0]
-    episodes = [x.episodes and x.episodes.split(groups) for x in replays]
+    episodes = [x.episodes.split(groups) if x.episodes else None for x in replays]
 
     def judge_group(
         group: int, models: list[ScoredRows], resampling: Resampling, threads: int
@@ -300,7 +342,7 @@ def _outcomes_by_group(
             for x in outcomes
         ]
 
-    by_index = ByGroup(first.rows, groups, [x.model for x in replays], retuned=False).map(
+    by_index = ByGroup(first.rows, groups, [x.model for x in replays]).map(
         judge_group, resampling, first.resolve, threads
     )
     if left_out := [repr(name) for i, name in enumerate(groups.names) if i not in by_index]:

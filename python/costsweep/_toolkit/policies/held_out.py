@@ -7,12 +7,13 @@ import textwrap
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from costsweep._core.engine import LIMITS, Groups, Partition, Rows, ScoredRows
+from costsweep._core.engine import LIMITS
 from costsweep._core.formatting import (
+    Block,
     Grid,
     as_text,
     describe_breach,
@@ -34,7 +35,6 @@ from costsweep._core.formatting import (
 )
 from costsweep._core.input.columns import Array, Floats
 from costsweep._core.input.models import ModelName
-from costsweep._core.input.times import Times, describe_length
 from costsweep._core.measures.point import OperatingPoint
 from costsweep._core.measures.result import Result
 from costsweep._core.spec.alert_rule import AlertRule
@@ -48,7 +48,9 @@ from costsweep._core.spec.scenario import (
 from costsweep._toolkit.forecast.result import CASES, Forecast, describe_agreement
 from costsweep._toolkit.intervals.bootstrap import PointIntervals
 from costsweep._toolkit.intervals.interval import Interval
+from costsweep._toolkit.policies.episodes import Episodes
 from costsweep._toolkit.policies.stored import Validation
+from costsweep._toolkit.policies.unequal_groups import UnequalGroups
 
 IN_MONEY = "That threshold is money, and not a score."
 # The limits that a change in the share of real cases can break.
@@ -56,7 +58,7 @@ PREVALENCE_LIMITS = ("min_precision", "max_alerts", "max_alert_rate")
 
 _OF_POINT = ("tp", "fp", "fn", "tn", "precision", "recall", "alert_rate", "normalized_cost")
 _OF_MONEY = ("cost", "total_cost", "total_saving")
-_OF_EPISODES = ("episodes", "episodes_alerted", "repeats")
+_OF_EPISODES = ("episodes", "episodes_alerted", "repeats", "episode_specificity")
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -86,8 +88,11 @@ class HeldOut(Result):
         With episodes, how many there are, and how many have any alert. ``point.tp`` were caught.
     repeats : int, float or None
         The alerts on positive rows after a catch. They are among ``point.fp``.
+    episode_specificity : float or None
+        The share of the episodes with no event that never raised an alert.
     lead_times : ndarray or None
-        For each catch, the time from it to its episode's last positive row.
+        For each catch, the time from it to the scenario's ``onset``, or without that, to its
+        episode's last positive row.
     groups : dict
         With ``by``, a `HeldOut` for each group, at the same threshold.
     """
@@ -105,6 +110,7 @@ class HeldOut(Result):
     episodes: float | None = None
     episodes_alerted: float | None = None
     repeats: float | None = None
+    episode_specificity: float | None = None
     lead_times: Array | None = None
 
     # What the rows were judged under.
@@ -131,6 +137,7 @@ class HeldOut(Result):
     # The outcome in more detail.
     _episodes: Episodes | None
     _groups: tuple[tuple[Any, HeldOut], ...] = ()
+    _unequal: UnequalGroups | None = None
     _by_action: Floats | None = None  # of a ladder: each action's negatives and positives
     _resampled: dict[str, Floats] | None = None  # the point's members in each resample
     _intervals: PointIntervals | None = None  # those above, and the others that verdicts need
@@ -143,7 +150,7 @@ class HeldOut(Result):
     def explain(self) -> str:
         """Put the outcome in words. Under a ``prevalence``, the rows as they are come first."""
         text = "\n".join(textwrap.fill(part, 88) for part in describe_outcome(self))
-        return f"{text}\n\n{as_text([group_table(self)])}" if self._groups else text
+        return f"{text}\n\n{as_text(group_blocks(self))}" if self._groups else text
 
     def columns(self) -> dict[str, Any]:
         """Return a table with a row for the whole, whose ``group`` is None, and for each group."""
@@ -171,110 +178,6 @@ class HeldOut(Result):
         return prevalence_ends(self._scenario.prevalence) if self._observed else None
 
 
-class Episodes(NamedTuple):
-    """What a threshold does to each episode. Each array has an entry for each."""
-
-    row: Array  # its first row
-    weight: Array
-    alerts: Array
-    on_positives: Array  # the catch, and the repeats after it
-    lead_time: Array  # which has meaning only if it was caught
-    span: Array  # from its first row to its last
-
-    @classmethod
-    def of(cls, rows: Rows, model: ScoredRows, threshold: float) -> Episodes | None:
-        """Replay the model at a threshold. Return None if the rows have no episodes."""
-        if not (rows.rule and rows.rule.episodes and rows.rule.times):
-            return None
-        alerts, on_positives, catch, last_positive, first, last = model.episode_outcomes(
-            threshold
-        ).T
-        times = rows.rule.times.values
-        weight = (
-            np.ones(len(first), np.int64)
-            if rows.weights is None
-            else rows.weights[first].astype(float)
-        )
-        lead_time, span = times[last_positive] - times[catch], times[last] - times[first]
-        return cls(first, weight, alerts, on_positives, lead_time, span).only(weight > 0)
-
-    def only(self, chosen: Array) -> Episodes:
-        """Return the episodes that a mask or some positions choose."""
-        return Episodes(*(column[chosen] for column in self))
-
-    def split(self, groups: Groups) -> list[Episodes]:
-        """Return the episodes of each group, which is that of an episode's first row."""
-        partition = Partition.by_group(groups.of_row[self.row], len(groups.names))
-        return [self.only(places) for places in partition.split(np.arange(len(self.row)))]
-
-    def total(self, of_each: Array | int) -> float:
-        """Sum a value over the episodes, by weight."""
-        return (self.weight * of_each).sum().item()  # type: ignore[no-any-return]
-
-    @property
-    def caught(self) -> Episodes:
-        return self.only(self.on_positives > 0)
-
-    def members(self) -> dict[str, float | Array]:
-        """Return the members of a `HeldOut` that are about episodes."""
-        return {
-            "episodes": self.total(1),
-            "episodes_alerted": self.total(self.alerts > 0),
-            "repeats": self.total(np.maximum(self.on_positives - 1, 0)),
-            "lead_times": self.caught.lead_time,
-        }
-
-    def counts(self, point: OperatingPoint) -> dict[str, str]:
-        """Return the counts of episodes and alerts as text, by their titles."""
-        repeats = self.total(np.maximum(self.on_positives - 1, 0))
-        counts = {
-            "Episodes": self.total(1),
-            "Episodes with an alert": self.total(self.alerts > 0),
-            "Real episodes": point.tp + point.fn,
-            "Real episodes caught": point.tp,
-            "Real episodes missed": point.fn,
-            "Alerts": point.tp + point.fp,
-            "Repeats on real rows": repeats,
-            "Alerts on other rows": max(point.fp - repeats, 0),
-        }
-        return {name: format_count(count) for name, count in counts.items()}
-
-    def describe(self, point: OperatingPoint, time: str | None) -> list[str]:
-        """Describe the catches, the alerts and the lead time. ``time`` names the column."""
-        every, alerted, real, caught, missed, raised, repeats, false = self.counts(point).values()
-        parts = [
-            f"Of {every} episodes, it alerts in {alerted}. Of the {real} real ones, it catches "
-            f"{caught} and misses {missed}."
-        ]
-        if alerts := point.tp + point.fp:
-            useful = format_share(self.total(self.on_positives) / alerts)
-            parts.append(
-                f"It raises {raised} alerts{self._rate(alerts)}. Catches are {caught} of them, "
-                f"repeats on real rows {repeats} and alerts on other rows {false}. So precision is "
-                f"{format_share(point.precision)}, and {useful} of alerts fall on real rows."
-            )
-        if point.tp:
-            parts.append(
-                f"The median lead time, from a catch to the episode's last real row, is "
-                f"{self._median_lead(time)}."
-            )
-        return parts
-
-    def _rate(self, alerts: float) -> str:
-        days = self.total(self.span / np.timedelta64(1, "D")) if self.span.dtype.kind == "m" else 0
-        return (
-            f", or {format_amount(100 * alerts / days)} for each 100 days monitored" if days else ""
-        )
-
-    def _median_lead(self, time: str | None) -> str:
-        caught = self.caught
-        ticks = Times(caught.lead_time).ticks
-        middle = np.quantile(ticks, 0.5, weights=caught.weight, method="inverted_cdf")
-        if caught.lead_time.dtype.kind != "m":
-            return f"{format_amount(middle)} units of {time!r}"
-        return describe_length(caught.lead_time[ticks == middle][0].astype("m8[s]").item())
-
-
 def outcome_columns(outcomes: Sequence[HeldOut]) -> dict[str, Any]:
     """Return a table with a row for each outcome. Members that are None are left out."""
     first, points = outcomes[0], [x.point for x in outcomes]
@@ -292,22 +195,38 @@ def outcome_columns(outcomes: Sequence[HeldOut]) -> dict[str, Any]:
     return columns | {"violated": [", ".join(point.violated) for point in points]}
 
 
-def group_table(outcome: HeldOut) -> Grid:
-    """Return a table of the outcome's groups, to print."""
-    return outcome_grid("group", outcome.groups, sizes=True)
+def group_blocks(outcome: HeldOut) -> list[Block]:
+    """Return a table of the outcome's groups and what sets them apart, to print."""
+    table = outcome_grid("group", outcome.groups, of_groups=True)
+    interval = next((x.recall_interval for x in outcome.groups.values()), None)
+    sentences = outcome._unequal.describe() if outcome._unequal else []
+    if interval is not None:
+        sentences.append(f"Brackets hold {format_percent(interval.confidence)} intervals.")
+    return [table, " ".join(sentences)] if sentences else [table]
+
+
+def share_with_interval(share: float, interval: Interval | None) -> str:
+    """Write a share for a table, with any interval rounded outwards in brackets."""
+    if interval is None or math.isnan(share + interval.low):
+        return format_share(share)
+    low, high = math.floor(100 * interval.low + 1e-9), math.ceil(100 * interval.high - 1e-9)
+    return f"{format_share(share)} ({low} to {high})"
 
 
 def episode_table(outcome: HeldOut) -> Grid | None:
     """Return the counts of episodes and alerts, to print, or None if there are no episodes."""
     episodes = outcome._episodes
-    return episodes and Grid(("", "Count"), list(episodes.counts(outcome.point).items()))
+    if episodes is None:
+        return None
+    figures = episodes.counts(outcome.point) | episodes.rates(outcome.point)
+    return Grid(("", "Figure"), list(figures.items()))
 
 
-def outcome_grid(title: str, outcomes: Mapping[Any, HeldOut], *, sizes: bool = False) -> Grid:
-    """Return a table of outcomes, to print. ``sizes`` adds how many cases each is about."""
+def outcome_grid(title: str, outcomes: Mapping[Any, HeldOut], *, of_groups: bool = False) -> Grid:
+    """Return a table of outcomes, to print. One ``of_groups`` adds their sizes and intervals."""
     points, parts = [x.point for x in outcomes.values()], outcomes.values()
     columns = {title: list(map(str, outcomes))}
-    if sizes:
+    if of_groups:
         cases = [
             x.episodes or p.tp + p.fp + p.fn + p.tn for x, p in zip(parts, points, strict=True)
         ]
@@ -318,8 +237,13 @@ def outcome_grid(title: str, outcomes: Mapping[Any, HeldOut], *, sizes: bool = F
             format_share((p.tp + p.fn) / n) for p, n in zip(points, cases, strict=True)
         ]
     columns["alerts"] = [format_count(p.tp + p.fp) for p in points]
-    columns["precision"] = [format_share(p.precision) for p in points]
-    columns["recall"] = [format_share(p.recall) for p in points]
+    for name in ("precision", "recall"):
+        columns[name] = [
+            share_with_interval(
+                getattr(x.point, name), getattr(x, f"{name}_interval") if of_groups else None
+            )
+            for x in parts
+        ]
     if points[0].cost is None:
         columns["normalized cost"] = [format_value(p.normalized_cost) for p in points]
     else:
@@ -387,7 +311,7 @@ def _describe_agreement(outcome: HeldOut) -> list[str]:
 def describe_counts(outcome: HeldOut) -> list[str]:
     """Describe what is flagged and missed, by episode if there are episodes."""
     if outcome._episodes and (rule := outcome._rule):
-        return [rule.describe_episodes(), *outcome._episodes.describe(outcome.point, rule.time)]
+        return [rule.describe_episodes(), *outcome._episodes.describe(outcome.point)]
     return [describe_alerts(outcome.point)]
 
 

@@ -37,7 +37,7 @@ from costsweep._core.measures.result import Result, with_records, without_record
 from costsweep._core.messages import Column
 from costsweep._core.scalars import is_number
 from costsweep._core.spec.costs import look_up_column
-from costsweep._core.spec.scenario import Scenario, rule_of
+from costsweep._core.spec.scenario import Scenario, rule_of, with_zone_of
 from costsweep._toolkit.calibration import Risks, fit_risks, refuse_leaked_labels
 from costsweep._toolkit.intervals.resampling import read_resampling
 from costsweep._toolkit.policies.actions import (
@@ -80,6 +80,7 @@ class Ladder(Result):
     _size: float | None = None  # of the validation rows
     _scores: tuple[float, ...] | None = None  # their least and greatest
     _pos_label: Any = None
+    _local_offsets: bool = False  # whether periods were cut on a local clock that no zone names
 
     def predict(self, y_score: ArrayLike, *, cost_data: Any = None, earlier: Any = None) -> Any:
         """Return the name of each row's action, or of a single score's.
@@ -270,7 +271,8 @@ class Ladder(Result):
             is_alert = chosen == (-1 if limited is None else limited) if has_limits else chosen > 0
             actions = RowActions(chosen, chosen * ~is_alert, costs)
             priorities, threshold = Priorities(is_alert.astype(np.float32), "float32"), 1.0
-        return Decisions(priorities, threshold, rows, actions), actions
+        decisions = Decisions(priorities, threshold, rows, actions)
+        return decisions._replace(needs_local_times=self._local_offsets), actions
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -441,7 +443,13 @@ def _within_limits(ladder: Ladder, rows: Rows, y_score: Any) -> Ladder:
         raise InfeasibleError(f"No threshold for {name!r} meets {conflict}. Relax a limit.")
     if best.threshold == math.inf:
         warn(f"The ladder never takes {name!r}: within its limits, it saves nothing on these rows.")
-    return dataclasses.replace(ladder, _least_saving=best.threshold)
+    ladder = dataclasses.replace(ladder, _least_saving=best.threshold)
+    if rows.rule is None:
+        return ladder
+    zoned = with_zone_of(limits, rows.rule.times)
+    offered = (dataclasses.replace(x, limits=x.limits and zoned) for x in ladder._offered)
+    is_local = rows.rule.has_local_offsets
+    return dataclasses.replace(ladder, _offered=tuple(offered), _local_offsets=is_local)
 
 
 def _by_score_alone(ladder: Ladder, rows: Rows, scores: Array) -> Ladder:

@@ -242,9 +242,10 @@ class Policy(Result):
         $y_true
         scores : array-like, mapping or data frame
             The model's scores, or several models' by name.
-        by : array-like, optional
+        by : array-like or data frame, optional
             A group for each row, such as its ward or its month. Each is also judged by itself, at
-            the same threshold. A budget for each period is spent before rows are split.
+            the same threshold. A budget for each period is spent before rows are split, and an
+            episode is in the group of its first row.
         as_observed : bool
             Ignore the scenario's ``prevalence``, and judge the rows as they are.
         resamples : int
@@ -264,7 +265,7 @@ class Policy(Result):
         rows = Rows(y_true, applied, sample_weight, pos_label, cost_data, threads)
         rows = rows.as_predicted()
         resampling = read_resampling(rows, resamples, confidence, clusters, seed, optional=True)
-        groups = None if by is None else rows.groups(by, "by")
+        groups = rows.read_by(by)
         size = odds = None
         if self._validation:
             size, odds = self._validation.size, self._validation.odds if self.schedule else None
@@ -329,7 +330,7 @@ class Policy(Result):
         audited : array-like of bool, optional
             The rows that `audit` drew, whether or not they got a label. They must be a random
             sample of the unflagged rows, and so not those that drew complaints.
-        by : array-like, optional
+        by : array-like or data frame, optional
             A group for each row, such as its month or its site. Each is also judged by itself.
         confidence : float
             The least chance that an audit's interval holds the true misses among these rows.
@@ -439,7 +440,8 @@ class Policy(Result):
         others = [step.threshold for step in self.schedule or ()]
         if validation and validation.at_middle is not None:
             others.append(validation.at_middle)
-        return Decisions(priorities, self.threshold, rows, None, others, self._details)
+        is_local = bool(validation and validation.local_offsets)
+        return Decisions(priorities, self.threshold, rows, None, others, self._details, is_local)
 
     def _decide_on(self, rows: Rows, scores: Any) -> Decisions:
         """Find the model's scores, check them against labelled rows, and decide."""

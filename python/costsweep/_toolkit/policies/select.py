@@ -39,7 +39,14 @@ from costsweep._core.messages import Message, Term, join_messages
 from costsweep._core.scalars import as_share
 from costsweep._core.spec.cost_range import CostRange
 from costsweep._core.spec.costs import refuse_array_costs
-from costsweep._core.spec.scenario import Scenario, ScenarioLike, as_scenario, refuse_rule, rule_of
+from costsweep._core.spec.scenario import (
+    Scenario,
+    ScenarioLike,
+    as_scenario,
+    refuse_rule,
+    rule_of,
+    with_zone_of,
+)
 from costsweep._toolkit.calibration import Risks, ranked_by
 from costsweep._toolkit.forecast.cross_fit import Search, forecast_for
 from costsweep._toolkit.intervals.resampling import draw_seeds
@@ -260,7 +267,11 @@ def choose_policy(
     observed = resolved.totals.positives, resolved.totals.negatives
     names = list(search.models) if search else []
     columns = len(names) if len(names) > 1 and names == list(range(len(names))) else None
-    validation = Validation(*totals, binding, tuple(ends), of_cost, of_middle, observed, columns)
+    alerting = search.rows.rule if search else None
+    is_local = bool(alerting and alerting.has_local_offsets)
+    validation = Validation(
+        *totals, binding, tuple(ends), of_cost, of_middle, observed, columns, is_local
+    )
     schedule = None
     if isinstance(scenario.costs, CostRange):
         hull = curve.query(resolved, feasible_hull=True, within_costs=True).feasible_hull
@@ -280,7 +291,7 @@ def choose_policy(
     return Policy(
         model,
         threshold,
-        scenario,
+        with_zone_of(scenario, alerting and alerting.times),
         as_python_scalar(pos_label),
         schedule,
         validation,

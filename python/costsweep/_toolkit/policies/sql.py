@@ -47,6 +47,14 @@ class DecisionQuery:
                 "each alert depends on the whole chain of those before it. Use predict, or "
                 "'costsweep apply', with the earlier alerts."
             )
+        if rule and rule.queue == "arrival" and rule.snooze == math.inf and rule.carry_over:
+            raise ValueError(
+                Message(
+                    "One query cannot carry an episode from period to period, because each "
+                    "period's alerts depend on all the earlier ones. Use predict, or 'costsweep "
+                    "apply'. If each period should start afresh, choose with `carry_over=False`."
+                )
+            )
         if rule and rule.per is None and rule.snooze != math.inf:
             rule = None  # every candidate fires
         self._dialect, self._rule, self._precision = Dialect(dialect), rule, precision
@@ -131,12 +139,16 @@ class DecisionQuery:
         if test := self._is_float32():
             columns["is_float32"] = test
         if rule:
-            keys = {"period": rule.per, "time": rule.time, "episode": rule.episode}
+            keys: dict[str, str | None] = {
+                f"period_{i}": x for i, x in enumerate(rule.period_columns, 1)
+            }
+            keys |= {"time": rule.time, "episode": rule.episode}
             columns |= {role: inputs[x] for role, x in keys.items() if isinstance(x, str)}
             if isinstance(rule.budget, str):
                 columns["budget"] = dialect.cast(inputs[rule.budget])
-            if rule.per is not None and not isinstance(rule.per, str):
-                columns["period"] = dialect.period(columns["time"], rule.per)
+            if rule.period_length is not None:
+                clock = dialect.wall_clock(columns["time"], rule.zone)
+                columns["period"] = dialect.period(clock, rule.period_length)
             if dialect.traits.numbers_rows:
                 columns["position"] = "ROW_NUMBER() OVER ()"
         self._inputs = dict(zip(columns, self._query.step("inputs", columns), strict=True))
@@ -191,7 +203,7 @@ class DecisionQuery:
         order += [inputs["position"]] if "position" in inputs else []
 
         def first(count: str, *within: str) -> str:
-            groups = ", ".join([*(inputs[x] for x in within if x in inputs), alert])
+            groups = ", ".join([*(y for x, y in inputs.items() if x.startswith(within)), alert])
             place = f"ROW_NUMBER() OVER (PARTITION BY {groups} ORDER BY {', '.join(order)})"
             return case([(f"{alert} = 1 AND {place} > {count}", "0")], alert)
 
@@ -231,9 +243,8 @@ def _describe(rule: AlertRule) -> str:
             "the number on its rota" if isinstance(rule.budget, str) else f"{rule.budget // 1:.0f}"
         )
         words += f" Each period serves the {best} that qualify, up to {most}."
-        words += " A time with a zone is cut in that of the session." * (
-            not isinstance(rule.per, str)
-        )
+        if rule.period_length is not None:
+            words += f" A time with a zone is cut in {rule.zone or 'that of the session'}."
     return words
 
 

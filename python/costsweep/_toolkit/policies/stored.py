@@ -25,11 +25,11 @@ from costsweep._core.spec.scenario import Scenario, rule_of
 from costsweep._toolkit.calibration import Risks
 from costsweep._toolkit.forecast.result import Forecast
 from costsweep._toolkit.intervals.interval import Interval
-from costsweep._toolkit.migrations import upgrade_policy
+from costsweep._toolkit.migrations import upgrade_ladder, upgrade_policy
 from costsweep._toolkit.policies.actions import Action, as_actions, named_costs
 from costsweep._toolkit.policies.schedule import Step
 
-_POLICY_VERSION, _LADDER_VERSION = 4, 1
+_POLICY_VERSION, _LADDER_VERSION = 4, 2
 
 # The keys are written out, so that a field that is added to a class cannot change a format unseen.
 _POLICY_KEYS = (
@@ -38,15 +38,24 @@ _POLICY_KEYS = (
 )
 _VALIDATION_KEYS = (
     *("positives", "negatives", "binding", "scores", "cheapest", "at_middle", "observed"),
-    "columns",
+    *("columns", "local_offsets"),
 )
 _FORECAST_INTERVALS = ("cost", "saving", "normalized_cost", "precision", "recall", "alert_rate")
 _INTERVAL_KEYS = ("estimate", "low", "high", "confidence")
-_LADDER_STATE = ("precision", "offered", "risks", "least_saving", "size", "scores", "pos_label")
+_LADDER_STATE = (
+    "precision",
+    "offered",
+    "risks",
+    "least_saving",
+    "size",
+    "scores",
+    "pos_label",
+    "local_offsets",
+)
 _LADDER_KEYS = ("format", "version", "actions", "thresholds", "cost", *_LADDER_STATE)
 _ACTION_KEYS = ("name", "cost_if_negative", "cost_if_positive", "limits")
 _LIMITS = ("min_precision", "max_alerts", "max_alert_rate", "min_recall", "max_fpr")
-_RULE_KEYS = ("per", "time", "queue", "episode", "snooze")
+_RULE_KEYS = ("per", "time", "queue", "episode", "snooze", "zone", "onset", "carry_over")
 _OUTCOMES = ("tp", "fp", "fn", "tn")
 _RANGES = {"fp_to_fn", "fn_to_fp", "weight", "t"}
 _PRECISIONS = ("float16", "float32", "float64", None)
@@ -64,6 +73,7 @@ class Validation(NamedTuple):
     at_middle: float | None  # the threshold for the middle of a range of prevalence alone
     observed: tuple[float, ...] | None  # the positives and the negatives as they were
     columns: int | None  # how many models there were, if they were named by their positions
+    local_offsets: bool  # whether periods were cut on a local clock that no zone names
 
     @property
     def size(self) -> float:
@@ -147,8 +157,7 @@ def _read_interval(stored: Any, name: str) -> Interval:
 
 
 def _read_policy_risks(document: dict[str, Any], scenario: Scenario) -> Risks | None:
-    stored, rank, joined = document["risks"], document["rank"], document["risks_joined"]
-    _require(isinstance(joined, bool), "risks_joined is neither true nor false")
+    stored, rank, joined = document["risks"], document["rank"], _read_flag(document, "risks_joined")
     _require(rank in ("score", "saving"), "rank is neither score nor saving")
     if rank == "score":
         _require(stored is None, "a rank by score has no risks")
@@ -186,7 +195,15 @@ def _read_validation(stored: Any, scenario: Scenario) -> Validation | None:
     columns = stored["columns"]
     _require(columns is None or type(columns) is int, "columns is not a count")
     return Validation(
-        positives, negatives, tuple(binding), ends, cheapest, at_middle, observed, columns
+        positives,
+        negatives,
+        tuple(binding),
+        ends,
+        cheapest,
+        at_middle,
+        observed,
+        columns,
+        _read_flag(stored, "local_offsets"),
     )
 
 
@@ -197,13 +214,14 @@ def _read_schedule(stored: Any, scenario: Scenario, validation: Validation | Non
         )
         return None
     steps = tuple(map(Step._make, _read_rows(stored, 3, "the schedule")))
+    alerts_may_fall = scenario.queue == "arrival" and scenario.episode is not None
     ends = steps[0].least, steps[-1].greatest
     support = ratio_distribution(scenario.costs, validation.odds).support
     _require(
         all(map(math.isclose, ends, support))
         and all(step.least <= step.greatest for step in steps)
         and all(
-            a.greatest == b.least and a.threshold < b.threshold
+            a.greatest == b.least and (a.threshold < b.threshold or alerts_may_fall)
             for a, b in itertools.pairwise(steps)
         ),
         "the schedule does not cover the range of costs in order",
@@ -229,7 +247,7 @@ def read_ladder(text: str | bytes) -> dict[str, Any]:
 
 
 def _read_ladder_fields(stored: dict[str, Any]) -> dict[str, Any]:
-    _check_keys(stored, _LADDER_KEYS, "the ladder")
+    _check_keys(stored := upgrade_ladder(stored), _LADDER_KEYS, "the ladder")
     names, offered = stored["actions"], stored["offered"]
     _require(
         isinstance(names, list) and names and all(isinstance(x, str) for x in names),
@@ -265,6 +283,7 @@ def _read_ladder_fields(stored: dict[str, Any]) -> dict[str, Any]:
         "_size": None if size is None else as_positive(size, "size"),
         "_scores": None if scores is None else _read_rows([scores], 2, "scores")[0],
         "_pos_label": _read_label(stored["pos_label"]),
+        "_local_offsets": _read_flag(stored, "local_offsets"),
     }
 
 
@@ -341,11 +360,7 @@ def write_scenario(scenario: Scenario) -> dict[str, Any]:
         scenario.costs,
         {x.name: getattr(scenario, x.name) for x in dataclasses.fields(scenario)},
     )
-    parts |= {
-        name: {"seconds": x.total_seconds()}
-        for name, x in parts.items()
-        if isinstance(x, timedelta)
-    }
+    parts |= {name: _write_lengths(parts[name]) for name in ("per", "snooze")}
     if isinstance(costs, Costs):
         return {**parts, "costs": by_outcome(costs)}
     form, spread = stated_form(costs)
@@ -360,13 +375,27 @@ def write_scenario(scenario: Scenario) -> dict[str, Any]:
     return {**parts, "costs": {form: spread}}
 
 
+def _write_lengths(value: Any) -> Any:
+    """Write a duration, alone or in a tuple, as its seconds. Other values stay as they are."""
+    if isinstance(value, tuple):
+        return list(map(_write_lengths, value))
+    return {"seconds": value.total_seconds()} if isinstance(value, timedelta) else value
+
+
+def _read_lengths(stored: Any, name: str) -> Any:
+    if isinstance(stored, list):
+        _require(not any(isinstance(x, list) for x in stored), f"{name} has a list in a list")
+        return [_read_lengths(x, name) for x in stored]
+    if not isinstance(stored, dict):
+        return stored
+    _check_keys(stored, ["seconds"], name)
+    return timedelta(seconds=_read_number(stored["seconds"], name))
+
+
 def _read_scenario(stored: Any) -> Scenario:
     _check_keys(stored, ("costs", *_LIMITS, "prevalence", *_RULE_KEYS), "scenario")
     parts: dict[str, Any] = stored | {"costs": _read_costs(stored["costs"])}
-    for name in ("per", "snooze"):
-        if isinstance(stored[name], dict):
-            _check_keys(stored[name], ["seconds"], name)
-            parts[name] = timedelta(seconds=_read_number(stored[name]["seconds"], name))
+    parts |= {name: _read_lengths(stored[name], name) for name in ("per", "snooze")}
     if stored["snooze"] == "Infinity":
         parts["snooze"] = math.inf
     return Scenario(**parts)
@@ -410,6 +439,11 @@ def _read_risks(stored: Any, joined: bool) -> Risks:
     )
     scores, risks = zip(*steps, strict=True)
     return Risks(scores, risks, joined)
+
+
+def _read_flag(stored: dict[str, Any], key: str) -> bool:
+    _require(isinstance(stored[key], bool), f"{key} is neither true nor false")
+    return bool(stored[key])
 
 
 def _read_label(stored: Any) -> Any:

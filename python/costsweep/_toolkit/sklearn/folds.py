@@ -76,15 +76,20 @@ def check_whole_periods(scenario: Scenario, cost_data: Any) -> None:
         )
     if rule is None or all_cost_data is None:
         return
-    fold, whole = (read_columns(rule, x).units for x in (cost_data, all_cost_data))
-    sizes = dict(zip(whole.names, np.bincount(whole.of_row), strict=True))
-    for name, size in zip(fold.names, np.bincount(fold.of_row), strict=True):
-        if size < sizes.get(name, 0):
-            raise ValueError(
-                f"This fold has only {size} of the {sizes[name]} rows of one {rule.unit}, which "
-                f"would start afresh. Keep {rule.unit}s whole, such as with cv=GroupKFold() and "
-                "those as groups."
-            )
+    in_fold, in_all = (read_columns(rule, x).wholes for x in (cost_data, all_cost_data))
+    for (unit, fold), whole in zip(in_fold.items(), in_all.values(), strict=True):
+        sizes = dict(zip(whole.names, np.bincount(whole.of_row), strict=True))
+        for name, size in zip(fold.names, np.bincount(fold.of_row), strict=True):
+            if size < sizes.get(name, 0):
+                both = (
+                    " If no folds can keep both periods and episodes whole, use "
+                    "CostTunedClassifier, which pools the folds first."
+                )
+                raise ValueError(
+                    f"This fold has only {size} of the {sizes[name]} rows of one {unit}, which "
+                    f"would start afresh. Keep {unit}s whole, such as with cv=GroupKFold() and "
+                    "those as groups." + both * (len(in_fold) > 1)
+                )
 
 
 def check_pooled_periods(rows: Rows, pooled: Array) -> None:
@@ -94,7 +99,8 @@ def check_pooled_periods(rows: Rows, pooled: Array) -> None:
     """
     if not rows.rule:
         return
-    of_row, unit = rows.rule.units.of_row, rows.rule.stated.unit
+    unit = rows.rule.stated.unit
+    of_row = rows.rule.wholes[unit].of_row
     times = np.bincount(pooled, minlength=rows.size)
     if (uneven := times != np.isin(of_row, of_row[pooled])).any():
         raise ValueError(
