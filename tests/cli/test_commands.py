@@ -264,7 +264,7 @@ class TestApply:
         (f"select {ROWS} new --output o --as-observed --prevalence 0.1", "both --test and"),
         (f"select {ROWS} new --output o --as-observed --test odd.csv", "both --test and"),
         (f"select {ROWS} new --output o --test odd.csv --test link", "--test takes one"),
-        (f"compare {ROWS} old new --by site --by sick", "--by takes one"),
+        (f"compare {ROWS} old new --clusters site --clusters sick", "--clusters takes one"),
         (
             "test valid.csv --label sick --policy policy.json --clusters site --resamples 0",
             "none with --res",

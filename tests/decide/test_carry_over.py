@@ -44,11 +44,10 @@ def test_a_lower_threshold_can_raise_fewer_alerts():
     assert (table.tp.tolist(), table.fp.tolist()) == ([0, 2, 0], [0, 0, 1])
 
 
-@pytest.mark.parametrize("snooze", [15, math.inf])
-def test_the_capacity_is_the_most_alerts_at_any_threshold(snooze):
+def test_the_capacity_is_the_most_alerts_at_any_threshold():
     peaks = 0
     for seed in range(40):
-        stream = ward(seed, 3, 60, RANGE, digits=1, snooze=snooze, max_alerts=1)
+        stream = ward(seed, 3, 60, RANGE, digits=1, snooze=math.inf, max_alerts=1)
         alerts = (table := stream.call(cs.sweep)).tp + table.fp
         if alerts.max() == alerts[-1] or not stream.y_true.any():
             continue

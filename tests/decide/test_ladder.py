@@ -142,7 +142,9 @@ def test_a_version_1_ladder_opens():
     rows = {"amount": [5, 50, 50, 50, 500], "time": [0, 1, 2, 3, 4]}
     found = ladder.predict([0.1, 0.5, 0.5, 0.5, 0.95], cost_data=rows).tolist()
     assert found == ["approve", "review", "review", "decline", "decline"]
-    assert json.loads(ladder.to_json()) == json.loads(text)
+    expected = json.loads(text) | {"version": 2, "local_offsets": False}
+    expected["offered"][1]["limits"] |= {"zone": None, "onset": None, "carry_over": True}
+    assert json.loads(ladder.to_json()) == expected
 
 
 @pytest.mark.parametrize("value", [None, "x", -1, [], [[1]], {}, True, math.nan])
@@ -163,7 +165,7 @@ def test_a_damaged_ladder_is_refused_or_works(value):
 def test_a_newer_ladder_or_a_policy_is_named():
     text = (STORED / "ladders/version_1.json").read_text()
     with pytest.raises(ValueError, match="Upgrade costsweep"):
-        cs.Ladder.from_json(text.replace('"version": 1', '"version": 2'))
+        cs.Ladder.from_json(text.replace('"version": 1', '"version": 3'))
     with pytest.raises(ValueError, match=r"Read it with Ladder\.from_json"):
         cs.Policy.from_json(text)
     with pytest.raises(ValueError, match=r"Read it with Policy\.from_json"):

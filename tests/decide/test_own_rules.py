@@ -100,7 +100,7 @@ def test_a_scenario_shares_its_costs_and_limits_and_replaces_only_the_rule_that_
     ("rules", "cause"),
     [
         ([EPISODES, {}], "do not count the same episodes"),
-        ([EPISODES, EPISODES | {"max_alerts": 3, "per": "day"}], "starts an episode afresh"),
+        ([EPISODES, EPISODES | {"max_alerts": 3, "per": "day", "carry_over": False}], "afresh"),
         ([{"max_alerts": 3, "per": x, "time": "time"} for x in (10, 15)], "these overlap"),
         ([{"min_recall": 0.1}, {}], "Pass the scenario"),
     ],

@@ -34,14 +34,22 @@ def test_a_version_2_rank_by_saving_under_a_budget_opens():
 
 def as_latest(text):
     stored = json.loads(text)
-    validation = stored["validation"] | {"observed": None, "columns": None}
-    return stored | {"version": 4, "forecast": None, "validation": validation}
+    validation = stored["validation"] | {"observed": None, "columns": None, "local_offsets": False}
+    carry_over = None in (stored["scenario"]["per"], stored["scenario"]["episode"])
+    scenario = stored["scenario"] | {"zone": None, "onset": None, "carry_over": carry_over}
+    return stored | {"version": 4, "forecast": None, "validation": validation, "scenario": scenario}
 
 
 def test_a_version_3_policy_keeps_its_rule():
     text = (STORED / "version_3_stream.json").read_text()
     policy, day = cs.Policy.from_json(text), timedelta(days=1)
-    rule = {"time": "at", "queue": "arrival", "episode": "card", "snooze": day / 4}
+    rule = {
+        "time": "at",
+        "queue": "arrival",
+        "episode": "card",
+        "snooze": day / 4,
+        "carry_over": False,
+    }
     assert policy.scenario == cs.Scenario(cs.Costs(fp=1, fn=9), max_alerts="staff", per=day, **rule)
     hours = np.array([0, 5, 6, 7, 24]) * np.timedelta64(1, "h") + np.datetime64("2024-03-01")
     rows = {"at": hours, "card": list("aaabb"), "staff": [2, 2, 2, 2, 1]}

@@ -35,6 +35,8 @@ HOSTILE = [
     "`:x`",
 ]
 IN_ONE_QUERY = {name: x for name, x in RULES.items() if x.get("snooze", math.inf) == math.inf}
+del IN_ONE_QUERY["once in arrival"]  # which would carry episodes from period to period
+IN_ONE_QUERY["two columns"] = RULES["arrival"] | {"per": ["card", 10]}
 IN_ONE_QUERY["ranked with a snooze of 0"] = RULES["arrival"] | {"episode": "card", "snooze": 0}
 ROLES = ("score", "time", "card", "day", "staff", "amount", "trouble")
 
@@ -63,7 +65,10 @@ def tables(draw):
 
 
 def renamed(rule, names):
-    return {key: names.get(x, x) for key, x in rule.items()}
+    def name(x):
+        return list(map(name, x)) if isinstance(x, list) else names.get(x, x)
+
+    return {key: name(x) for key, x in rule.items()}
 
 
 def new_rows(data, columns, names, needed):
@@ -183,7 +188,7 @@ def test_a_stored_policy_of_version_2_decides_by_its_steps(database):
 
 
 @pytest.mark.parametrize("dialect", DIALECTS)
-@pytest.mark.parametrize("rule", ["rota", "ranked episodes", "once in arrival"])
+@pytest.mark.parametrize("rule", ["rota", "ranked episodes", "once in arrival, afresh"])
 def test_every_dialect_parses_as_one_select_with_one_comment(dialect, rule):
     stream = simulated(rule, costs=PER_ROW)
     with muted():

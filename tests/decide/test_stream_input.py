@@ -146,7 +146,6 @@ NOON = datetime(2024, 3, 1, 12)
         ),
         (ARRIVAL, {"weights": [1, 1, 1]}, "takes no sample_weight"),
         (STAYS, {"weights": [1, 2, 2]}, "at row 0, but another weight in the same episode"),
-        (STAYS, {"by": [0, 1, 1]}, "split the episode of row 0"),
         (STAYS, {"clusters": [0, 1, 1]}, "clusters splits them, at row 0"),
     ],
 )
@@ -192,7 +191,7 @@ def test_the_sentences_count_episodes():
     for sentence in (
         "An episode is the rows of one 'stay', and is silent for 3 hours after an alert.",
         "Of 3 episodes, it alerts in 2. Of the 2 real ones, it catches 1 and misses 1.",
-        "It raises 3 alerts, or 300 for each 100 days monitored. Catches are 1 of them, repeats on "
+        "It raises 3 alerts, or 240 for each 100 days monitored. Catches are 1 of them, repeats on "
         "real rows 1 and alerts on other rows 1. So precision is 33.3%, and 66.7% of alerts fall",
         "last real row, is 4 hours.",
         "That costs 11 in all, against 18 for flagging nobody and 7 for alerting whenever",

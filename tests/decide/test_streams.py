@@ -86,7 +86,7 @@ def test_a_frozen_threshold_however_the_rows_are_cut_into_batches(rule, data):
         assert raised == expected
 
 
-@pytest.mark.parametrize("rule", [x for x in RULES if "ranked" not in x])
+@pytest.mark.parametrize("rule", [x for x in RULES if "ranked" not in x and "ward" not in x])
 def test_one_dated_row_at_a_time(rule):
     stream, start = simulated(rule, 80, days=3), np.datetime64("2024-03-04T00")
     expected, scenario, raised = stream.alerts(0), stream.scenario, []

@@ -64,7 +64,7 @@ def make_objects():
         "stream_policy": cs.select(
             LABELS,
             SCORES,
-            replace(QUEUE, costs=FIXED, episode="card", snooze=2),
+            replace(QUEUE, costs=FIXED, episode="card", snooze=2, carry_over=False),
             cost_data=ARRIVALS,
             **fraud,
         ),

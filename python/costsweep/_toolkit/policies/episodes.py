@@ -184,7 +184,10 @@ class Episodes:
             np.append(0, x.cumsum()) for x in (weights, weights * self.alerts[order])
         )
         share = np.interp(_MOST_ALERTED * episodes[-1], episodes, alerts) / alerts[-1]
-        return f" The most alerted tenth of the alerted episodes get {format_share(share)} of them."
+        return (
+            f" Among the episodes with an alert, the most alerted tenth get {format_share(share)} "
+            "of the alerts."
+        )
 
     def _rate(self, alerts: float) -> str:
         is_dated = self.monitored.dtype.kind == "m"
