@@ -1,8 +1,10 @@
-"""A policy in use: its query on DuckDB, its monitoring, and the explorer's page."""
+"""A policy in use: its query on DuckDB, its stream, its monitoring, and the explorer's page."""
 
+import bisect
 import os
 import shutil
 import statistics
+from collections import Counter
 from datetime import timedelta
 
 import duckdb
@@ -119,3 +121,43 @@ def test_explorer(ratio, report, tmp_path):
             times.append(page.evaluate(MOVE, position))
     report(table, "ms for a move, median", "value", statistics.median(times))
     report(table, "ms for a move, slowest", "value", max(times))
+
+
+RULES = {
+    "by score": ("score", {}),
+    "by saving": ("saving", {}),
+    "by saving, 100 a day": ("saving", {"max_alerts": 100, "per": timedelta(days=1)}),
+    "by score, 100 a day in a named zone, with a snooze": (
+        "score",
+        {"max_alerts": 100, "per": timedelta(days=1), "zone": "Europe/Berlin"}
+        | {"episode": "card", "snooze": timedelta(hours=6)},
+    ),
+}
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_decide(ratio, report, benchmark, rule):
+    """The loop by hand looks up a risk, works out a saving and counts the day's alerts."""
+    (y_true, y_score, amounts), (rank, stated) = main_case(10**5), RULES[rule]
+    times = pd.date_range("2025-01-01", periods=10**5, freq="min", tz="Europe/Berlin")
+    table = pd.DataFrame({"p": y_score, "amount": amounts, "card": np.arange(10**5) % 5000})
+    table["time"] = times if "zone" in stated else times.tz_localize(None)
+    queue = {"time": "time", "queue": "arrival"} if stated else {}
+    scenario = cs.Scenario(PER_ROW.costs, **stated, **queue)
+    policy = cs.select(y_true, table[["p"]], scenario, rank=rank, cost_data=table)
+    rows = [x | {"time": x["time"].to_pydatetime()} for x in table.to_dict("records")]
+    steps, risks = np.linspace(-4, 6, 100).tolist(), np.linspace(0, 1, 101).tolist()
+
+    def by_hand():
+        used = Counter()
+        for row in rows:
+            risk, day = risks[bisect.bisect(steps, row["p"])], row["time"].date()
+            used[day] += risk * row["amount"] - (1 - risk) >= 50 and used[day] < 100
+
+    def decide():
+        live = policy.stream()
+        return [live.decide(row["p"], row) for row in rows]
+
+    assert decide() == policy.predict(table, cost_data=table).tolist()
+    report("Stream.decide, from a dict", rule, "times a loop by hand", ratio(decide, by_hand, 7))
+    report("Stream.decide, from a dict", rule, "µs a row", benchmark.stats.stats.median * 10)

@@ -47,6 +47,8 @@ RULES |= {
     f"{name}, afresh": RULES[name] | {"carry_over": False}
     for name in ("ranked episodes", "once in arrival", "snooze in arrival")
 }
+# In simulated rows, these keep each episode within one period, so a fold can be replayed alone.
+SEPARABLE_RULES = [name for name in RULES if name != "a budget for each ward"]
 every_rule = pytest.mark.parametrize("rule", RULES)
 
 

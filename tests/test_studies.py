@@ -12,6 +12,7 @@ import credit
 import decision_theory
 import drift
 import extreme_costs
+import monitor
 import ranking
 import wrong_measure
 
@@ -82,3 +83,10 @@ def test_drift_breaks_a_confident_limit_more_often_than_one_kept_over_a_range():
     steady, drifting = (drift.outcomes(step, runs=150)[:, 0] for step in drift.STEPS)
     assert steady[1] > 0.9 > 0.8 > drifting[1]
     assert drifting[3] > 0.9
+
+
+@pytest.mark.parametrize("case", monitor.CASES)
+def test_the_monitor_passes_healthy_weeks_and_notices_halved_odds(case):
+    labelled, unlabelled, halved, _ = monitor.shares_off(*monitor.CASES[case], runs=8)
+    assert max(labelled, unlabelled) <= 0.1
+    assert halved >= 0.9

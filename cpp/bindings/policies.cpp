@@ -35,6 +35,20 @@ Dense<double> savings(const RiskSteps& steps, const py::array& scores,
         rows, [&](double* out) { steps.write_savings(column, costs, rows, out); });
 }
 
+Column only(const double& number) { return {reinterpret_cast<const char*>(&number), 0, Type::f64}; }
+
+double risk(const RiskSteps& steps, double score) {
+    double out;
+    steps.write_risks(only(score), 1, &out);
+    return out;
+}
+
+double saving(const RiskSteps& steps, double score, double tp, double fp, double fn, double tn) {
+    double out;
+    steps.write_savings(only(score), {only(tp), only(fp), only(fn), only(tn)}, 1, &out);
+    return out;
+}
+
 py::object labels_with_gaps(const py::array& labels) {
     const auto rows = static_cast<std::size_t>(labels.size());
     const Column column = column_from(labels, rows);
@@ -95,6 +109,8 @@ void bind_policies(py::module_& module) {
         .def(py::init<std::vector<double>, std::vector<double>, bool>(), "least_scores"_a,
              "risks"_a, "joined"_a)
         .def("risks", risks, "scores"_a)
+        .def("risk", risk, "score"_a)
+        .def("saving", saving, "score"_a, "tp"_a, "fp"_a, "fn"_a, "tn"_a)
         .def("savings", savings, "scores"_a, "costs"_a);
 }
 

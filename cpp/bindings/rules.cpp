@@ -7,6 +7,7 @@
 #include "bindings/arrays.hpp"
 #include "kernel/metrics/scenario.hpp"
 #include "kernel/rules/arrival_queue.hpp"
+#include "kernel/rules/live_alerts.hpp"
 #include "kernel/rules/ranked_episodes.hpp"
 #include "kernel/rules/ranked_queue.hpp"
 #include "kernel/rules/scored_rows.hpp"
@@ -127,6 +128,28 @@ py::object cost_ranges(const ScoredRows& rows) {
     return std::move(ranges);
 }
 
+// Decides on some candidates in turn, or with no `places`, records them all as alerts. It keeps the
+// GIL and cannot be interrupted, so the alerts are never left half changed.
+py::array request_each(LiveAlerts& alerts, const py::array& periods, py::handle places,
+                       py::handle episodes, py::handle times) {
+    const auto size = static_cast<std::size_t>(periods.size());
+    const std::int64_t* const period = items_of<std::int64_t>(periods, size);
+    const std::int64_t* const episode = items_of<std::int64_t>(episodes, size);
+    const double* const budget = items_of<double>(places, size);
+    const Column ticks = column_from(times, size);
+    if (!episode || (ticks.type != Type::i64 && ticks.type != Type::f64))
+        throw py::value_error("this needs episodes, and int64 or float64 times");
+    std::vector<std::uint8_t> raised(size, 1);
+    for (std::size_t i = 0; i < size; ++i) {
+        const LiveAlerts::Time time = ticks.type == Type::i64
+                                          ? LiveAlerts::Time(ticks.at<std::int64_t>(i))
+                                          : LiveAlerts::Time(ticks.at<double>(i));
+        if (!budget) alerts.record(period[i], episode[i], time);
+        if (budget) raised[i] = alerts.request(period[i], budget[i], episode[i], time);
+    }
+    return to_array(raised).view("bool");
+}
+
 }  // namespace
 
 void bind_rules(py::module_& module) {
@@ -137,6 +160,11 @@ void bind_rules(py::module_& module) {
              py::keep_alive<1, 5>())
         .def("alerts_at", rule_alerts, "scores"_a, "threshold"_a)
         .def_readonly("totals", &BoundRule::totals);
+
+    py::class_<LiveAlerts>(module, "LiveAlerts", py::is_final())
+        .def(py::init<double>(), "snooze"_a)
+        .def("request", &LiveAlerts::request, "period"_a, "places"_a, "episode"_a, "time"_a)
+        .def("request_each", request_each, "periods"_a, "places"_a, "episodes"_a, "times"_a);
 
     py::class_<ScoredRows>(module, "ScoredRows", py::is_final())
         .def(py::init(&score_rows), "targets"_a, "scores"_a, "rule"_a, "threads"_a,

@@ -40,11 +40,13 @@ from costsweep._toolkit.intervals.bootstrap import bootstrap
 from costsweep._toolkit.intervals.interval import Interval
 from costsweep._toolkit.migrations import register_old_modules as _register_old_modules
 from costsweep._toolkit.policies.actions import Action
+from costsweep._toolkit.policies.choose_ladder import action_ladder
 from costsweep._toolkit.policies.held_out import HeldOut
-from costsweep._toolkit.policies.ladder import Ladder, LadderOutcome, action_ladder
+from costsweep._toolkit.policies.ladder import Ladder, LadderOutcome
 from costsweep._toolkit.policies.monitoring import Monitoring
 from costsweep._toolkit.policies.policy import Policy
 from costsweep._toolkit.policies.select import select
+from costsweep._toolkit.policies.stream import Stream
 from costsweep._toolkit.thresholds import bayes_threshold, binormal_threshold
 
 __version__ = "0.1.0"
@@ -88,6 +90,7 @@ __all__ = [
     "Policy",
     "PolicyComparison",
     "Scenario",
+    "Stream",
     "SuiteComparison",
     "Sweep",
     "UndefinedMetricWarning",

@@ -146,6 +146,21 @@ class AlertRule:
     def totals(self) -> Totals: ...
 
 @final
+class LiveAlerts:
+    """The alerts that a policy in use has raised, which decide whether the next candidate is one.
+
+    Periods and episodes are numbered from 0, and -1 stands for none.
+    """
+
+    def __init__(self, snooze: float) -> None: ...
+    def request(self, period: int, places: float, episode: int, time: float) -> bool:
+        """Return whether a candidate is an alert, and note it if so."""
+    def request_each(
+        self, periods: _Array, places: _Floats | None, episodes: _Array, times: _Array
+    ) -> NDArray[np.bool_]:
+        """Request for each candidate in turn. With no ``places``, note them all as alerts."""
+
+@final
 class ScoredRows:
     """One model's scores, and the alerts that they raise under an alerting rule, if any."""
 
@@ -207,6 +222,8 @@ class RiskSteps:
         self, least_scores: Sequence[float], risks: Sequence[float], joined: bool
     ) -> None: ...
     def risks(self, scores: _Array) -> _Floats: ...
+    def risk(self, score: float) -> float: ...
+    def saving(self, score: float, tp: float, fp: float, fn: float, tn: float) -> float: ...
     def savings(self, scores: _Array, costs: dict[str, _Array]) -> _Floats: ...
 
 def ranked_scores(

@@ -81,10 +81,9 @@ def test_a_ladder_is_applied_in_batches(run, rows):
     assert expected[1500:].tolist() != ladder.predict(rows.p[1500:], cost_data=rows[1500:]).tolist()
     assert set(pd.read_csv("a.csv").action) == {"approve", "'=review", "decline"}
     assert "AS action" in run("sql ladder.json --table t --score p --dialect postgres").out
-    assert "is a ladder" in run("monitor all.csv --label fraud --policy ladder.json").error
-    assert (
-        "is a ladder" in run("apply ladder.json new.csv --score p --audit 1 --output c.csv").error
-    )
+    assert "--score" in run("test all.csv --label fraud --policy ladder.json").error
+    found = run("test all.csv --label fraud --policy ladder.json --score p --json").json
+    assert found["cost"] == pytest.approx(ladder.evaluate(rows.fraud, rows.p, cost_data=rows).cost)
 
 
 @pytest.mark.parametrize("more", ["--min-recall 0.6", f"{QUEUE} --rank saving"])
@@ -129,7 +128,8 @@ def test_the_report_draws_each_group_and_keeps_names_as_text(run, rows):
     assert (page.count("<img"), page.count("<b>")) == (4, 0)
     text = " ".join(html.unescape(re.sub("<.*?>", " ", page)).split())
     for part in (text, " ".join(shown.split())):
-        assert " ".join(expected.explain().split("\n\n")[0].split()) in part
+        for sentence in " ".join(expected.explain().split("\n\n")[0].split()).split(". "):
+            assert sentence in part
         assert "<b>$2" in part
 
 
@@ -141,8 +141,8 @@ def test_flags_that_cannot_apply_are_refused(run, rows):
     assert "column 'audit'" in run(f"{apply} decided.csv --audit 0.1").error
     assert "needs true or false" in run(f"{MONITOR} march.csv --audited week").error
     choose(run, "--time at --episode week --snooze 6h")
-    assert "cannot apply episodes" in run(f"{MONITOR} march.csv").error
-    assert "cannot apply episodes" in run(f"{apply} new.csv --audit 0.1").error
+    assert "Add --unmatched" in run(f"{MONITOR} march.csv --settled-after 0").error
+    assert "Drop it" in run(f"{MONITOR} march.csv --time at").error
     assert "cannot apply a snooze" in run("sql policy.json --table t").error
 
 
@@ -151,3 +151,33 @@ def test_a_range_of_prevalence(run, rows):
     assert choose(run, more).scenario.prevalence == (0.04, 0.12)
     assert "the margin for that range costs" in Path("page.html").read_text("utf-8")
     assert "--prevalence runs from" in run(f"evaluate all.csv {COSTS} --prevalence .2:.1").error
+
+
+def test_a_ladder_is_tested_applied_and_monitored(run, rows):
+    limits = cs.Scenario(max_alerts=8, per=pd.Timedelta(days=1), time="at", queue="arrival")
+    actions = [
+        cs.Action("approve", cost_if_negative=0, cost_if_positive="amount"),
+        cs.Action("=review", cost_if_negative=2, cost_if_positive=2, limits=limits),
+        cs.Action("decline", cost_if_negative=20, cost_if_positive=0),
+    ]
+    first = rows[:1500]
+    ladder = cs.action_ladder(first.fraud, first[["p"]], actions, cost_data=first)
+    Path("ladder.json").write_text(ladder.to_json())
+    choose(run, QUEUE)
+    line = "test all.csv --label fraud --by week --report out.html --policy ladder.json"
+    expected = ladder.evaluate(rows.fraud, rows, cost_data=rows)
+    assert run(f"{line} --json").json["total_cost"] == pytest.approx(expected.total_cost)
+    assert "passed its test" in run(line).out
+    assert "decline" in Path("out.html").read_text()
+    assert "its own costs" in run(f"{line} --fp-cost 1 --fn-cost 2").error
+    both = run(f"{line} policy.json --json").json
+    assert both["held_out"]["ladder"]["point"]["total_cost"] == pytest.approx(expected.total_cost)
+
+    for name, part in (("a", first), ("b", rows[1500:])):
+        part.to_csv("part.csv", index=False)
+        run(f"apply ladder.json part.csv --state s.csv --audit 5% --output {name}.csv")
+    line = "monitor a.csv b.csv --policy ladder.json --label fraud --audited audit --by week"
+    found = run(f"{line} --report out.html --json").json
+    saved = rows.amount[rows.fraud == 1].sum() - expected.total_cost
+    assert (found["total_saving"]["estimate"], found["disagreements"]) == (pytest.approx(saved), 0)
+    assert "logged decisions" in Path("out.html").read_text()

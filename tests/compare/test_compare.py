@@ -229,7 +229,7 @@ def test_many_small_groups_are_each_compared_as_if_alone(scenario, metric):
     ],
 )
 def test_groups_are_numbered_in_order(values):
-    names, of_row = as_groups(values, "by")
+    names, of_row, *_ = as_groups(values, "by")
     np.testing.assert_equal((np.array(names), of_row), np.unique(values, return_inverse=True))
 
 

@@ -11,7 +11,7 @@ import costsweep as cs
 import suite_optimism as optimism
 from costsweep._core.engine import Folds, Rows
 from costsweep._core.measures.metrics import METRICS
-from streams import PER_ROW, RULES, simulated
+from streams import PER_ROW, RULES, SEPARABLE_RULES, simulated
 
 FIXED, RANGE = cs.Costs(fp=1, fn=5), cs.CostRange(fn_to_fp=(1.1, 12))
 PICKING = [name for name, metric in METRICS.items() if metric.picks_thresholds]
@@ -176,7 +176,7 @@ def test_partial_voros(limits, seed):
 
 
 @pytest.mark.parametrize("is_dealt", [False, True])
-@pytest.mark.parametrize("rule", RULES)
+@pytest.mark.parametrize("rule", SEPARABLE_RULES)
 def test_under_an_alerting_rule(rule, is_dealt):
     stream = simulated(rule, 500, RANGE, min_precision=0.3)
     rows, columns = (stream.y_true, stream.y_score), stream.columns
@@ -204,7 +204,7 @@ def test_voros_and_the_h_measure_ignore_limits(seed):
 
 
 @pytest.mark.parametrize("costs", [FIXED, PER_ROW, cs.Costs(tp=8, fp="trouble", fn="amount")])
-@pytest.mark.parametrize("rule", [None, "shared", *RULES])
+@pytest.mark.parametrize("rule", [None, "shared", *SEPARABLE_RULES])
 def test_the_cost_of_dealt_folds(rule, costs):
     y_true, y_score, scenario, columns, *_ = simulated(
         rule if rule in RULES else "once", 700, costs
@@ -220,6 +220,23 @@ def test_the_cost_of_dealt_folds(rule, costs):
     size = sum(x.tp + x.fp + x.fn + x.tn for x in points)
     found = suite_of(y_true, y_score, scenario, columns, None, "best_cost")
     assert found.values[0, 0] == pytest.approx(sum(x.total_cost for x in points) / size)
+
+
+def test_dealt_folds_keep_the_alerts_of_episodes_that_span_periods():
+    stream = simulated("a budget for each ward", 700, FIXED)
+    fold = dealt_folds(stream.y_true, stream.scenario, stream.columns)
+    costs = np.zeros((len(thresholds := stream.thresholds()), 5))
+    for i, threshold in enumerate(thresholds):
+        alerts = stream.alerts(threshold)
+        caught = stream.first_positives(alerts)
+        missed = [
+            y for x, y in stream.first_positives(stream.in_order()).items() if x not in caught
+        ]
+        np.add.at(costs[i], fold[[x for x in alerts if x not in caught.values()]], FIXED.fp)
+        np.add.at(costs[i], fold[missed], FIXED.fn)
+    chosen = np.argmin(costs.sum(axis=1, keepdims=True) - costs, axis=0)
+    found = suite_of(*stream[:4], None, "best_cost")
+    assert found.values[0, 0] == pytest.approx(costs[chosen, range(5)].sum() / 700)
 
 
 @pytest.mark.parametrize("seed", range(200, 212))

@@ -11,11 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import costsweep as cs
-from costsweep._core.engine import Rows, as_groups
 from costsweep._core.errors import muted
-from costsweep._toolkit.intervals.resampling import read_resampling
-from costsweep._toolkit.policies.decisions import Conditions, judge
-from costsweep._toolkit.policies.monitoring import monitor_decisions
 from replay import Stream
 from streams import PER_ROW, RULES, simulated
 
@@ -143,6 +139,7 @@ def test_a_version_1_ladder_opens():
     found = ladder.predict([0.1, 0.5, 0.5, 0.5, 0.95], cost_data=rows).tolist()
     assert found == ["approve", "review", "review", "decline", "decline"]
     expected = json.loads(text) | {"version": 2, "local_offsets": False}
+    expected |= dict.fromkeys(("model", "forecast", "candidate_rate", "observed", "columns"))
     expected["offered"][1]["limits"] |= {"zone": None, "onset": None, "carry_over": True}
     assert json.loads(ladder.to_json()) == expected
 
@@ -216,26 +213,13 @@ def test_a_ladders_decisions_take_groups_intervals_and_monitoring_as_a_policys_d
     actions, new = actions_under(LIMITS.get(limit, {}), loss), simulated("arrival", seed=1)
     ladder, halves = ladder_on(simulated("arrival"), actions), new.columns["day"] % 2
     names = ladder.predict(new.y_score, cost_data=new.columns)
-    decisions, _ = ladder._decide(new.y_score, new.columns)
-    rows = Rows(new.y_true, ladder._limits, cost_data=new.columns)
-    resampling, groups = (
-        read_resampling(rows, 99, 0.95, None, 0, optional=True),
-        as_groups(halves, ""),
-    )
-    (outcome,) = judge([(decisions, rows, Conditions(ladder._limits))], resampling, groups, 1)
+    outcome = ladder.evaluate(*new[:2], cost_data=new.columns, by=halves, resamples=99, seed=0)
     for half, part in outcome.groups.items():
         own = halves == half
-        assert part.point.total_cost == pytest.approx(cost_of(new.take(own), actions, names[own]))
-        assert part.cost_interval.low < part.point.cost < part.cost_interval.high
-    unstated = dict.fromkeys(("audited", "by", "pos_label"))
-    watched = monitor_decisions(
-        decisions,
-        ladder._limits,
-        None,
-        y_true=new.y_true,
-        confidence=0.95,
-        cost_data=new.columns,
-        **unstated,
-    )
+        assert part.total_cost == pytest.approx(cost_of(new.take(own), actions, names[own]))
+        assert part.cost_interval.low < part.cost < part.cost_interval.high
+    watched = ladder.monitor(*new[:2], cost_data=new.columns)
     assert watched.alerts == np.sum(names != "approve" if limit is None else names == "review")
-    assert watched.total_saving.estimate == pytest.approx(outcome.point.total_saving)
+    assert watched.total_saving.estimate == pytest.approx(
+        cost_of(new, actions, np.full(len(names), "approve")) - outcome.total_cost
+    )

@@ -249,14 +249,13 @@ def test_an_audit_that_is_not_random_gives_only_bounds():
         biased = policy.monitor(
             np.where(flagged | near_misses, y_true, np.nan), scores, audited=near_misses
         )
-    with pytest.warns(UserWarning, match="audited at different rates"):
-        uneven = policy.monitor(
-            np.where(flagged | later, y_true, np.nan), scores, audited=later, by=months
-        )
+    labels = np.where(flagged | later, y_true, np.nan)
+    uneven = policy.monitor(labels, scores, audited=later, by=months)
     for misses in (biased.misses, uneven.misses):
         assert misses.low <= np.sum(y_true * ~flagged) <= misses.high
-        assert (math.isnan(misses.estimate), misses.confidence) == (True, 1)
-    assert uneven.groups[1].misses.confidence == 0.95
+        assert math.isnan(misses.estimate)
+    parts = [biased, uneven.groups[0], uneven.groups[1], uneven]
+    assert [x.misses.confidence for x in parts] == [1, 1, 0.95, 0.95]
     for seed in range(200):
         audited = policy.audit(scores, [0.001, 0.05, 0.99][seed % 3], seed=seed)
         policy.monitor(
@@ -267,8 +266,8 @@ def test_an_audit_that_is_not_random_gives_only_bounds():
 def test_bad_arguments_are_refused():
     policy, episodes = cs.Policy.at(1), cs.Policy.at(1, cs.Scenario(time="at", episode="stay"))
     faults = {
-        "cannot apply episodes": lambda: episodes.monitor([1], [1]),
-        "Label some whole episodes": lambda: episodes.audit([1], 0.1),
+        "names the column 'at'": lambda: episodes.monitor([1], [1]),
+        "Pass cost_data": lambda: episodes.audit([1], 0.1),
         "For 2%, write 0.02": lambda: policy.audit([1], 2),
         "rate must be above 0": lambda: policy.audit([1], 0),
         "every single score would get the same draw": lambda: policy.audit(0.5, 0.1, seed=1),

@@ -165,8 +165,8 @@ def test_earlier_alerts():
     assert flagged(now, {"at": [4], "stay": ["a"]}, **STAYS) == [1]
     assert flagged(now, {"at": [9], "day": [0]}, max_alerts=2, per="day", time="at") == [0]
     assert flagged(now, pd.DataFrame(now)[:0], **STAYS) == flagged(now, [], **STAYS) == [0, 1]
-    with pytest.raises(ValueError, match="Row 1 is older than an earlier alert of its episode"):
-        flagged(now, {"at": [7], "stay": ["b"]}, **STAYS)
+    assert flagged(now, {"at": [7], "stay": ["b"]}, **STAYS) == [0]
+    assert flagged(now, {"at": [8], "stay": ["b"]}, **STAYS) == [0, 1]
     with pytest.raises(ValueError, match="holds numbers in earlier, but text in cost_data"):
         flagged(now, {"at": [4], "stay": [1]}, **STAYS)
     with pytest.raises(ValueError, match="earlier has no column 'stay'"):

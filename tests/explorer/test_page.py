@@ -30,7 +30,7 @@ VISIT = """async (address) => {
 def models(size=400, seed=0, costs=COSTS, rule=None):
     rng = np.random.default_rng(seed + 1)
     if rule == "ward":  # whose alerts can fall as the threshold does
-        stream = ward(seed, 3, 300, costs, snooze=math.inf, max_alerts=1)
+        stream = ward(seed, 6, 300, costs, snooze=math.inf, max_alerts=2)
     else:
         stream = simulated(rule or "arrival", size, costs, seed)
     scores = {"rounded": stream.y_score, "smooth": rng.normal(1.5 * stream.y_true)}

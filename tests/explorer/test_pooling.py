@@ -79,6 +79,7 @@ def payments(costs=AMOUNT, rule=None, weights=None, rank="score", twins=False, s
     columns |= {"amount": 2 + rng.lognormal(2, 1, size), "trouble": rng.lognormal(1.5, 0.5, size)}
     columns["often nothing"] = columns["amount"] * (rng.random(size) < 0.4)
     scores = {"a": rng.normal(1.5 * y_true), "b": rng.normal(y_true).astype(np.float32)}
+    columns["ward"] = card % 2
     if twins:
         scores["b"] = scores["a"] + rng.normal(0, 0.1, size)
     if weights:

@@ -13,7 +13,7 @@ from cases import SHAPES
 from costsweep._core.engine import Folds, Rows
 from costsweep._toolkit.forecast import cross_fit
 from costsweep._toolkit.intervals.resampling import draw_seeds
-from streams import RULES
+from streams import RULES, SEPARABLE_RULES
 
 FIXED, PER_ROW = cs.Costs(fp=1, fn=7, tp=0.5), cs.Costs(tp=1, fp="trouble", fn="amount")
 RANGE = cs.CostRange(fn_to_fp=(3, 9))
@@ -155,7 +155,7 @@ def test_metrics_and_criteria(options):
 
 
 @pytest.mark.parametrize("costs", [FIXED, PER_ROW, RANGE], ids=["fixed", "per row", "range"])
-@pytest.mark.parametrize("rule", RULES)
+@pytest.mark.parametrize("rule", SEPARABLE_RULES)
 def test_alerting_rules(rule, costs):
     check(search(cs.Scenario(costs, time="time", **RULES[rule]), models=2))
 

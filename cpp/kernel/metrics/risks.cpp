@@ -120,7 +120,8 @@ void RiskSteps::look_up(const Column& scores, std::size_t begin, std::size_t siz
                         double* risks) const {
     TileOf<double> values;
     read_numbers(scores, begin, size, kAnyNumber, values.data());
-    TileOf<std::size_t> steps{};
+    TileOf<std::size_t> steps;
+    std::fill_n(steps.data(), size, 0);
     const double* const least = least_scores_.data();
     for (std::size_t half = least_scores_.size() / 2; half > 0; half /= 2) {
         COSTSWEEP_UNROLL(4)

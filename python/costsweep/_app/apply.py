@@ -1,33 +1,35 @@
 """The apply command: a policy's or a ladder's decision on each row of a file."""
 
-import json
+import contextlib
 import math
+import warnings
 from argparse import Namespace
 from datetime import timedelta
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 import costsweep as cs
-from costsweep._app.errors import UserError, quoted
+from costsweep._app.errors import UserError, quoted, tell
 from costsweep._app.files import Array
-from costsweep._app.files.arrow import arrow, to_numpy, without_names
-from costsweep._app.files.formats import may_be_empty
+from costsweep._app.files.arrow import comparable, without_names
 from costsweep._app.files.names import matches
 from costsweep._app.files.output import Decisions, Format, replacing, write_decisions
 from costsweep._app.files.reader import Reader, reading
-from costsweep._app.files.repeats import refuse_repeated_alerts, refuse_repeated_files, unmarked
-from costsweep._app.files.source import EmptyFile, Source
+from costsweep._app.files.source import Source
 from costsweep._app.files.table import Role, Table, Wanted, stacked
-from costsweep._app.inputs import (
-    cost_data,
-    decision_columns,
-    options_of,
-    ranking_costs,
-    read_stored,
-    score_column,
-)
+from costsweep._app.inputs import cost_data, options_of
+from costsweep._app.log import Alerts, Log, State
+from costsweep._app.stored import Stored, read_stored
+from costsweep._toolkit import presentation
+
+
+class _Batch(NamedTuple):
+    """The rows to decide on and the earlier alerts, as the library takes them."""
+
+    scores: Array
+    columns: dict[str, Any]
+    earlier: dict[str, Any] | None
 
 
 def apply_stored(given: Namespace, output_format: Format) -> dict[str, Any]:
@@ -36,21 +38,10 @@ def apply_stored(given: Namespace, output_format: Format) -> dict[str, Any]:
     They are the rows written, the rows with each decision, and the rows dropped.
     """
     stored = read_stored(given.policy)
-    score = score_column(stored, given.score)
-    if isinstance(stored, cs.Ladder):
-        wanted, name = _ladder_columns(stored, score), "action"
-    else:
-        wanted, name = decision_columns(stored.scenario, [score], ranking_costs(stored)), "flagged"
-    name = name if given.decision is None else given.decision
-    wanted = wanted._replace(only_decides=True)
-    if given.earlier and not wanted.keys:
-        raise UserError("--earlier carries budgets and snoozes, and this policy has neither.")
-    if given.audit is not None and isinstance(stored, cs.Ladder):
-        raise UserError("--audit is for monitor, which takes a policy, and this is a ladder.")
-    if given.audit is not None and not 0 < given.audit <= 1:
-        raise UserError(f"--audit takes a share above 0, such as 0.02 or 2%, not {given.audit:g}.")
-    if given.seed is not None and given.audit is None:
-        raise UserError("--seed is for the audit's draw. Add --audit, or drop it.")
+    score, decider = stored.score_column(given.score), stored.decider
+    wanted = stored.wanted(score)._replace(only_decides=True)
+    name = stored.decision if given.decision is None else given.decision
+    _check_flags(given, wanted)
     with reading(options_of(given, None)) as reader:
         source = reader.open(given.file, wanted)
         _check_new_columns(source, name, given)
@@ -60,48 +51,111 @@ def apply_stored(given: Namespace, output_format: Format) -> dict[str, Any]:
                 "which holds Python objects. Save it as text, with astype(str), or leave it out."
             )
         table, blank = reader.table(source, wanted)
+        dropped = reader.rows_to_drop([table], wanted)
+        is_decided = np.ones_like(table.positive) if dropped is None else ~dropped
         kept = np.ones_like(table.positive) if blank is None else ~blank
-        if (dropped := reader.rows_to_drop([table], wanted)) is not None:
-            kept[kept.copy()] = ~dropped
-        before = _earlier_alerts(reader, given.earlier, stored, name, wanted, source)
-        table, earlier = _read_together(reader, table, wanted, dropped, before)
-        if not len(table.positive):
-            table, earlier = _with_empty_times(table, stored), None
-        scores, columns = table.numbers[score], cost_data(table)
-        added = {name: stored.predict(scores, cost_data=columns, earlier=earlier)}
+        kept[kept.copy()] = is_decided
+        log = Log(reader, stored, name, wanted, source)
+        state = None if given.state is None else State(given.state, log, table, is_decided)
+        before = state.read(given.earlier) if state else log.read(given.earlier)
+        rows = _Rows(reader, stored, wanted, table, dropped)
+        batch = rows.with_earlier(before)
+        if state:
+            before, decisions = _decide_from_state(given, stored, batch, before)
+        else:
+            decisions = decider.predict(
+                batch.scores, cost_data=batch.columns, earlier=batch.earlier
+            )
+        added, is_alert = {name: decisions}, stored.is_alert(decisions)
         if given.priority is not None:
-            added[given.priority] = _priority(stored, scores, columns)
+            added[given.priority] = _priority(decider, batch)
         if given.audit is not None:
-            assert isinstance(stored, cs.Policy)
-            added["audit"] = _draw_audit(stored, scores, added[name], given.audit, given.seed)
-        with replacing(given.output) as draft:
-            decisions = Decisions.of(kept, added, source.column(score), scores)
-            write_decisions(source, decisions, draft, output_format)
-    if isinstance(stored, cs.Ladder):
-        counts: Any = {"actions": {x: int((added[name] == x).sum()) for x in stored.actions}}
+            added["audit"] = _draw_audit(given, stored, rows, before) & ~is_alert
+        if state and state.is_retry:
+            state.check_retry(is_alert)
+            tell("note", f"{source.shown} was decided before. Its decisions are the same again.")
+        with replacing(given.output) as draft, contextlib.ExitStack() as sooner:
+            columns = Decisions.of(kept, added, source.column(score), batch.scores)
+            write_decisions(source, columns, draft, output_format)
+            # The state goes first, so that no alert is ever acted on without being remembered.
+            if state and not state.is_retry:
+                state.write(before, is_alert, sooner.enter_context(replacing(given.state)))
+                state.check_unchanged()
+    if isinstance(decider, cs.Ladder):
+        counts: Any = {"actions": {x: int((decisions == x).sum()) for x in decider.actions}}
     else:
-        counts = {"flagged": int(added[name].sum())}
+        counts = {"flagged": int(decisions.sum())}
     if given.audit is not None:
         counts["audit"] = int(added["audit"].sum())
-    return {"rows": len(scores), **counts, "dropped": reader.dropped}
+    return {"rows": len(decisions), **counts, "dropped": reader.dropped}
 
 
-def _offered_actions(ladder: cs.Ladder) -> list[dict[str, Any]]:
-    """Return the actions that the ladder chose among, with their costs and limits, as JSON."""
-    return list(json.loads(ladder.to_json())["offered"])
+class _Rows:
+    """The rows to decide on. Their keys stay text until the earlier alerts are known."""
+
+    def __init__(
+        self, reader: Reader, stored: Stored, wanted: Wanted, table: Table, dropped: Array | None
+    ) -> None:
+        self._reader, self._stored, self._wanted = reader, stored, wanted
+        self._numbers = reader.complete(table, wanted._replace(keys=()), dropped).numbers
+        table = table._replace(numbers={}, gaps={})
+        self._texts = table if dropped is None else table.take(~dropped)
+        self.scores = self._numbers[wanted.scores[0]]
+
+    def with_earlier(self, before: Alerts, *, by_name: bool = False) -> _Batch:
+        """Read the keys of the rows and the alerts as one column, so that equal keys stay equal.
+
+        Episodes and periods become numbers, or with ``by_name``, the same text in every batch.
+        """
+        texts, size = (
+            stacked([self._texts, *[before.as_table()] * bool(before.size)]),
+            len(self.scores),
+        )
+        both = self._reader.complete(texts, self._wanted, None)
+        if not len(both.positive):
+            both = _with_empty_times(both, self._stored.scenario)
+        keys = {
+            (role, name): _first_texts(x, texts.keys[name])
+            if by_name and role in (Role.ID, Role.PERIOD)
+            else without_names(x)
+            for (role, name), x in both.keys.items()
+        }
+        own, earlier = (
+            cost_data(both._replace(keys={name: _slice_key(x, rows) for name, x in keys.items()}))
+            for rows in (slice(size), slice(size, None))
+        )
+        if before.is_logged:
+            earlier["flagged"] = np.ones(before.size, np.bool_)
+        return _Batch(self.scores, own | self._numbers, earlier if before.size else None)
 
 
-def _ladder_columns(ladder: cs.Ladder, score: str) -> Wanted:
-    """Return the columns that a ladder needs in order to decide."""
-    actions, scenario = _offered_actions(ladder), cs.Scenario()
-    if limits := next((x["limits"] for x in actions if x["limits"]), None):
-        parts = limits["per"] if isinstance(limits["per"], list) else [limits["per"]]
-        per = limits["per"] and [timedelta(**x) if isinstance(x, dict) else x for x in parts]
-        scenario = cs.Scenario(max_alerts=limits["max_alerts"], per=per, time=limits["time"])
-    costs = (x[cost] for x in actions for cost in ("cost_if_negative", "cost_if_positive"))
-    return decision_columns(
-        scenario, [score], [x for x in dict.fromkeys(costs) if isinstance(x, str)]
-    )
+def _check_flags(given: Namespace, wanted: Wanted) -> None:
+    if (given.earlier or given.state) and not wanted.keys:
+        flag = "--earlier" if given.earlier else "--state"
+        raise UserError(f"{flag} carries budgets and snoozes, and this policy has neither.")
+    if given.audit is not None and not 0 < given.audit <= 1:
+        raise UserError(f"--audit takes a share above 0, such as 0.02 or 2%, not {given.audit:g}.")
+    if given.seed is not None and given.audit is None:
+        raise UserError("--seed is for the audit's draw. Add --audit, or drop it.")
+
+
+def _decide_from_state(
+    given: Namespace, stored: Stored, batch: _Batch, before: Alerts
+) -> tuple[Alerts, Array]:
+    """Return the earlier alerts that still matter, and the batch's decisions."""
+    stream = stored.decider.stream(batch.earlier)
+    before = before.take(presentation.alerts_that_matter(stream))
+    with warnings.catch_warnings(record=True) as caught:
+        decisions = stream.predict(batch.scores, cost_data=batch.columns)
+    if presentation.rows_too_late(stream) == len(decisions) > 0:
+        raise UserError(
+            f"Every row is older than the alerts that {given.state} still holds, so this batch may "
+            "have been decided before. If it was, use that output. If not, pass the outputs of its "
+            "time as --earlier, without --state."
+        )
+    for warning in caught:
+        warnings.warn(warning.message, stacklevel=1)
+    return before, decisions
 
 
 def _check_new_columns(source: Source, decision: str, given: Namespace) -> None:
@@ -120,102 +174,36 @@ def _check_new_columns(source: Source, decision: str, given: Namespace) -> None:
         taken += filter(None, [name])
 
 
-def _priority(stored: cs.Policy | cs.Ladder, scores: Array, columns: dict[str, Any]) -> Any:
+def _priority(decider: cs.Policy | cs.Ladder, batch: _Batch) -> Any:
     """Return the values by which a queue of these rows is sorted."""
-    if isinstance(stored, cs.Policy):
-        return stored.priority(scores, cost_data=columns).astype(np.float64)
+    if isinstance(decider, cs.Policy):
+        return decider.priority(batch.scores, cost_data=batch.columns).astype(np.float64)
     # A ladder has no public counterpart of Policy.priority.
-    savings = stored._priority(scores, columns)  # noqa: SLF001
+    savings = decider._priority(batch.scores, batch.columns)  # noqa: SLF001
     if savings is None:
         raise UserError("--priority orders a limited action's queue, and this ladder has none.")
     return savings
 
 
-def _draw_audit(
-    policy: cs.Policy, scores: Array, flagged: Array, rate: float, seed: int | None
-) -> Any:
-    """Draw the rows that ``policy.audit`` would, without deciding on them again.
-
-    Each row has a random number of its own, so a policy that flags nobody draws the same ones.
-    """
-    if policy.scenario.episode is not None:
-        return policy.audit(scores, rate, seed=seed)  # which refuses, and says why
-    return cs.Policy.at(math.inf).audit(scores, rate, seed=seed) & ~flagged
+def _draw_audit(given: Namespace, stored: Stored, rows: _Rows, before: Alerts) -> Any:
+    """Draw the rows that `Policy.audit` would, and perhaps some alerts too."""
+    if isinstance(stored.decider, cs.Policy) and stored.scenario.episode is not None:
+        scores, columns, earlier = rows.with_earlier(before, by_name=True)
+        options: dict[str, Any] = {"seed": given.seed, "cost_data": columns, "earlier": earlier}
+        return stored.decider.audit(scores, given.audit, **options)
+    # Each row has a random number of its own, so a policy that flags nobody draws the same ones.
+    return cs.Policy.at(math.inf).audit(rows.scores, given.audit, seed=given.seed)
 
 
-def _earlier_alerts(
-    reader: Reader,
-    files: list[str],
-    stored: cs.Policy | cs.Ladder,
-    name: str,
-    wanted: Wanted,
-    batch: Source,
-) -> Table | None:
-    """Read the keys of the alerts in the ``--earlier`` files, whose decisions are in ``name``."""
-    if isinstance(stored, cs.Ladder):
-        alert_columns = Wanted(None, [], [*wanted.keys, (Role.ID, name)], deciding=[name])
-    else:
-        alert_columns = Wanted(name, [], wanted.keys, deciding=[name])
-    refuse_repeated_files(files)
-    try:
-        parts = [x for some in reader.parts(files, alert_columns) for x in some] if files else []
-    except EmptyFile as error:
-        if not all(may_be_empty(x) or Path(x).is_dir() for x in files):
-            raise UserError(
-                f"{error} Without its alerts, their places and snoozes would be given again. Get a "
-                "new copy or, if there were no earlier rows, leave it out."
-            ) from None
-        return None
-    if not parts:
-        return None
-    table = stacked([x for _, x in parts])
-    reader.rows_to_drop([table], alert_columns)
-    keys = {x: unmarked(texts) for x, texts in table.keys.items()}
-    alerts = table.positive
-    if isinstance(stored, cs.Ladder):
-        alerts = _had_limited_action(stored, keys.pop(name))
-    masks = np.split(alerts, np.cumsum([len(x.positive) for _, x in parts])[:-1])
-    logs = [(source, mask) for (source, _), mask in zip(parts, masks, strict=True)]
-    refuse_repeated_alerts(reader, logs, batch, wanted)
-    return Table(alerts, {}, keys, {}).take(alerts)
+def _first_texts(key: Any, texts: Any) -> Array:
+    """Name each row's key by the text of the first row that has it."""
+    _, firsts, of_row = np.unique(comparable(key), return_index=True, return_inverse=True)
+    return np.array([x.strip() for x in texts.take(firsts).to_pylist()], object)[of_row]
 
 
-def _had_limited_action(ladder: cs.Ladder, actions: Any) -> Any:
-    """Mark the rows whose earlier decision was the ladder's limited action."""
-    names = [x.strip() for x in ladder.actions]
-    if others := set(actions.fill_null("").unique().to_pylist()) - set(names):
-        raise UserError(
-            f"--earlier has the action {quoted(min(others))}, which this ladder does not take. "
-            "Pass what apply wrote with the same ladder."
-        )
-    limited = (x["name"] for x in _offered_actions(ladder) if x["limits"])
-    name = next((x for x in limited if x in ladder.actions), ladder.actions[0])
-    return to_numpy(arrow("compute").equal(actions, name.strip()))
-
-
-def _read_together(
-    reader: Reader, table: Table, wanted: Wanted, dropped: Any, before: Table | None
-) -> tuple[Table, Any]:
-    """Return the completed table, and the earlier alerts' columns for ``earlier=``.
-
-    The keys of both are read as one column, so that equal keys get equal numbers.
-    """
-    if before is None:
-        return reader.complete(table, wanted, dropped), None
-    batch = reader.complete(table, wanted._replace(keys=()), dropped)
-    texts = (table if dropped is None else table.take(~dropped))._replace(numbers={}, gaps={})
-    both, size = reader.complete(stacked([texts, before]), wanted, None), len(batch.positive)
-    keys = {name: without_names(key) for name, key in both.keys.items()}
-    batch_keys, earlier_keys = (
-        {name: _slice_key(key, rows) for name, key in keys.items()}
-        for rows in (slice(size), slice(size, None))
-    )
-    return batch._replace(keys=batch_keys), cost_data(both._replace(keys=earlier_keys))
-
-
-def _with_empty_times(table: Table, stored: cs.Policy | cs.Ladder) -> Table:
+def _with_empty_times(table: Table, scenario: cs.Scenario) -> Table:
     """Give a table with no rows the kind of times that the policy needs, since none shows it."""
-    has_length = isinstance(stored, cs.Policy) and isinstance(stored.scenario.snooze, timedelta)
+    has_length = isinstance(scenario.snooze, timedelta) or scenario.zone is not None
     roles = {Role.LOCAL_TIME, Role.TIME} if has_length else {Role.LOCAL_TIME}
     times = {key: np.empty(0, "M8[us]") for key in table.keys if key[0] in roles}
     return table._replace(keys=table.keys | times)

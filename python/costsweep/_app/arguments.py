@@ -49,10 +49,13 @@ _EXAMPLES = {
     "monitor": [
         "monitor march.csv --policy policy.json --label fraud --audited audit --by week",
         "monitor decided.csv --policy policy.json --join checked.csv --on id --label fraud",
+        "monitor decided.csv --policy policy.json --join chargebacks.csv --on id \\\n"
+        "      --unmatched negative --settled-after 60d",
     ],
     "apply": [
         "apply policy.json today.csv --output decided.csv",
         "apply policy.json today.csv --audit 2% --priority saving --output decided.csv",
+        "apply policy.json this_hour.csv --state alerts.csv --output decided.csv",
         "apply policy.json noon.csv --earlier decided_morning.csv --output decided_noon.csv",
     ],
     "sql": ["sql policy.json --table payments --dialect postgres"],
@@ -145,7 +148,12 @@ def make_parser() -> argparse.ArgumentParser:
     test = command("test", "judge stored policies and fixed thresholds on new rows")
     _add_rows(test, "their rows are pooled")
     several: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
-    test.add_argument("--policy", metavar="POLICY.json", help="as select wrote it", **several)
+    test.add_argument(
+        "--policy", metavar="POLICY.json", help="as select wrote it, or a ladder", **several
+    )
+    test.add_argument(
+        "--score", dest="model", action=_Once, metavar="COL", help="the scores (the policy's model)"
+    )
     test.add_argument(
         "--threshold",
         metavar="COL=VALUE",
@@ -160,7 +168,26 @@ def make_parser() -> argparse.ArgumentParser:
     monitor = command("monitor", "watch a policy in use, when only some rows have labels")
     _add_rows(monitor, "their rows are pooled", weights=False)
     monitor.add_argument(
-        "--policy", required=True, action=_Once, metavar="POLICY.json", help="as select wrote it"
+        "--policy",
+        required=True,
+        action=_Once,
+        metavar="POLICY.json",
+        help="as select wrote it, or a ladder",
+    )
+    monitor.add_argument(
+        "--decision", action=_Once, metavar="COL", help="the logged decisions (flagged, or action)"
+    )
+    monitor.add_argument(
+        "--settled-after",
+        action=_Once,
+        metavar="LENGTH",
+        help="with --unmatched: how long an event can take to be reported, such as 60d, or 0",
+    )
+    monitor.add_argument(
+        "--time",
+        action=_Once,
+        metavar="COL",
+        help="the times that give each row's age (the policy's)",
     )
     monitor.add_argument(
         "--audited", action=_Once, metavar="COL", help="true for the rows that apply --audit drew"
@@ -199,6 +226,12 @@ def make_parser() -> argparse.ArgumentParser:
         help="an earlier output, whose alerts have used places and started snoozes",
         action="append",
         default=[],
+    )
+    apply.add_argument(
+        "--state",
+        action=_Once,
+        metavar="FILE",
+        help="keeps the alerts that still matter from run to run, in place of --earlier",
     )
 
     for each in (evaluate, compare, select, test):

@@ -23,14 +23,15 @@ from costsweep._app.inputs import (
     ScenarioArgs,
     about,
     by_group,
+    first_rows,
     options_of,
     origin_of,
-    read_stored,
     reading_flags,
-    score_column,
 )
+from costsweep._app.monitor import monitor_files
 from costsweep._app.select import Selection, check_scenario_on_dask, select_on_scheduler
-from costsweep._app.testing import Test, monitor_files
+from costsweep._app.stored import read_stored
+from costsweep._app.testing import Test
 from costsweep._core.formatting import as_text, printable
 from costsweep._toolkit import presentation
 
@@ -89,7 +90,8 @@ def compare(given: Namespace) -> Output:
             **stated.keywords(table),
         )
 
-    result, shown, groups = by_group(given, table, stated.first_rows(table), compute)
+    firsts = first_rows(given, stated.scenario, table)
+    result, shown, groups = by_group(given, table, firsts, compute)
     if given.report is not None:
         origin = origin_of(given, given.files, len(table.positive), reader.dropped, reader)
         rows = table.positive, scores, stated.scenario, stated.keywords(table)
@@ -172,9 +174,8 @@ def monitor(given: Namespace) -> Output:
             shown, scenario, origin, headline, ", ".join(given.by), about(given)
         )
         write_texts({given.report: page})
-    text = (
-        "" if given.json else f"{as_text([printable(verdict.sentence)])}\n\n{monitoring.explain()}"
-    )
+    parts = [as_text([printable(verdict.sentence)]), presentation.monitoring_text(monitoring)]
+    text = "\n\n".join([*parts, *(as_text([x]) for x in origin.events)])
     return _judged(given, verdict, monitoring.to_dict() if given.json else {}, text)
 
 
@@ -183,24 +184,24 @@ def apply(given: Namespace) -> Output:
     form = format_of(given.output)
     if given.file != "-" and Path(given.file).is_dir():
         raise UserError(f"{given.file} is a folder, and apply takes one file.")
-    _check_files(given, [given.output], [given.file, *given.earlier], [given.policy])
+    _check_files(given, [given.output, given.state], [given.file, *given.earlier], [given.policy])
     counts = apply_stored(given, form)
     if given.json:
         return Output(_json(counts))
     done = f"Flagged {counts.get('flagged', 0):,} of {counts['rows']:,} rows"
-    if "audit" in counts:
-        done += f", drew {counts['audit']:,} of the others to audit"
     if "actions" in counts:
         each = ", ".join(f"{name!r} for {x:,}" for name, x in counts["actions"].items())
         done = f"Chose {each} of {counts['rows']:,} rows"
+    if "audit" in counts:
+        done += f", drew {counts['audit']:,} of the others to audit"
     return Output(f"{done}, and wrote them all to {printable(given.output)}.")
 
 
 def sql(given: Namespace) -> Output:
     """Write the query that makes a stored policy's or ladder's decisions."""
     stored = read_stored(given.policy)
-    score = score_column(stored, given.score)
-    return Output(stored.to_sql(given.table, score=score, dialect=given.dialect))
+    score = stored.score_column(given.score)
+    return Output(stored.decider.to_sql(given.table, score=score, dialect=given.dialect))
 
 
 def _evaluate_in_memory(

@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import json
 import math
 import re
 from argparse import Namespace
@@ -18,7 +17,7 @@ from costsweep._app.arguments import MIN_CASES, number
 from costsweep._app.errors import UserError, flag_of, quoted
 from costsweep._app.files.arrow import arrow, comparable, dense_ranks, ordered_categorical, to_numpy
 from costsweep._app.files.names import short_names
-from costsweep._app.files.options import LARGEST_POLICY, Options
+from costsweep._app.files.options import Options
 from costsweep._app.files.reader import Reader
 from costsweep._app.files.table import ONSET, Events, Role, Table, Wanted
 from costsweep._app.report import About, Origin, for_report
@@ -30,7 +29,7 @@ _OUTCOMES, _OUTCOMES_OF_POSITIVES = ("tp", "fp", "fn", "tn"), ("tp", "fn")
 _SCENARIO_KEYWORDS = [x.name for x in dataclasses.fields(cs.Scenario) if x.name != "costs"]
 _RESAMPLES = 1000
 _SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
-_LENGTH_FORMS = "a length such as 30m, 6h, 1d or 1w, a number in the unit of --time"
+LENGTH_FORMS = "a length such as 30m, 6h, 1d or 1w, a number in the unit of --time"
 
 
 class ScenarioArgs:
@@ -53,10 +52,10 @@ class ScenarioArgs:
         if given.max_alerts is not None:
             parts["max_alerts"] = self._number_or_name(given.max_alerts)
         parts["per"] = given.per and self._periods(given.per)
-        parts["snooze"] = given.snooze and _parse_length(given.snooze)
+        parts["snooze"] = given.snooze and parse_length(given.snooze)
         if given.snooze and parts["snooze"] is None:
             raise UserError(
-                f"--snooze takes {_LENGTH_FORMS}, or inf. It was given {quoted(given.snooze)}."
+                f"--snooze takes {LENGTH_FORMS}, or inf. It was given {quoted(given.snooze)}."
             )
         parts = {name: x for name, x in parts.items() if x is not None}
         each = [vars(scenario) | parts for scenario in stored] or [parts]
@@ -77,20 +76,18 @@ class ScenarioArgs:
         clusters: str | None = None,
         by: Sequence[str] = (),
         ranking: Sequence[str] = (),
+        ladders: Sequence[Wanted] = (),
     ) -> Wanted:
         """Return the columns to read, in order to evaluate these scores under the scenario.
 
-        ``ranking`` names the costs that a rank by saving needs in every row.
+        ``ranking`` names the costs that a rank by saving needs in every row, and ``ladders``
+        has the columns of any ladders.
         """
         given, scenario, costs = self._given, self.scenario, cost_columns(self.scenario)
         ranking = costs if getattr(given, "rank", None) == "saving" else ranking
         wanted, *for_other_rules = (decision_columns(x, scores, ranking) for x in self.scenarios)
-        for other in for_other_rules:
-            wanted = wanted._replace(
-                numbers=[*dict.fromkeys([*wanted.numbers, *other.numbers])],
-                keys=[*dict.fromkeys([*wanted.keys, *other.keys])],
-                deciding=[*dict.fromkeys([*wanted.deciding, *other.deciding])],
-            )
+        for other in (*for_other_rules, *ladders):
+            wanted = wanted.plus(other)
         keys = [(Role.GROUP, x) for x in by] + [(Role.ID, x) for x in [clusters] if x is not None]
         onsets = {x.onset for x in self.scenarios if x.onset is not None and not given.events}
         keys += [(Role.ONSET, x) for x in sorted(onsets)]
@@ -137,17 +134,6 @@ class ScenarioArgs:
             onset = None
         return dataclasses.replace(scenario, onset=onset)
 
-    def first_rows(self, table: Table) -> Any:
-        """Return each episode's earliest row, or None if there are no episodes or no groups."""
-        scenario = self.scenario
-        if scenario.episode is None or not self._given.by:
-            return None
-        times = cost_data(table)[str(scenario.time)]
-        if str(getattr(times, "type", "")).endswith("string"):
-            times = times.cast(arrow().timestamp("ns", "UTC"))
-        order = np.argsort(comparable(times), kind="stable")
-        return order[np.unique(table.keys[Role.ID, scenario.episode][order], return_index=True)[1]]
-
     def clusters(self, table: Table) -> Any:
         """Return the column that ``--clusters`` names, or None."""
         return table.keys.get((Role.ID, self._given.clusters))
@@ -161,7 +147,7 @@ class ScenarioArgs:
     def _periods(self, texts: Sequence[str]) -> Any:
         """Read each ``--per`` as a length, or keep it as a column's name."""
         parts = [
-            x if (length := _parse_length(x)) is None or self._is_column(x) else length
+            x if (length := parse_length(x)) is None or self._is_column(x) else length
             for x in dict.fromkeys(texts)
         ]
         if sum(not isinstance(x, str) for x in parts) > 1:
@@ -184,38 +170,6 @@ class ScenarioArgs:
                 if math.isfinite(value := number(text)) or text == self._given.max_alerts:
                     return value
         return text
-
-
-def read_stored(name: str) -> cs.Policy | cs.Ladder:
-    """Read a policy or a ladder from its file."""
-    with open(name, "rb") as file:
-        text = file.read(LARGEST_POLICY + 1)
-    if len(text) > LARGEST_POLICY:
-        raise UserError(
-            f"{name} is beyond the limit of {LARGEST_POLICY >> 20} MiB for a policy. Check that it "
-            "is the file that select wrote."
-        )
-    try:
-        return _from_json(text)
-    except ValueError as error:
-        raise UserError(f"{name}: {error}") from None
-
-
-def read_policy(name: str) -> cs.Policy:
-    """Read a policy from its file, and refuse a ladder."""
-    if isinstance(stored := read_stored(name), cs.Ladder):
-        raise UserError(
-            f"{name} is a ladder, which only apply and sql take. Test it with Ladder.evaluate."
-        )
-    return stored
-
-
-def score_column(stored: cs.Policy | cs.Ladder, given: str | None) -> str:
-    """Return the column of scores: that of ``--score``, or else the policy's model."""
-    if given is None and getattr(stored, "model", None) is None:
-        kind = type(stored).__name__.lower()
-        raise UserError(f"The {kind} does not name its model. Name the column, with --score.")
-    return str(getattr(stored, "model", None)) if given is None else given
 
 
 def cost_columns(scenario: cs.Scenario) -> list[str]:
@@ -248,14 +202,32 @@ def events_of(given: Namespace, scenario: cs.Scenario) -> Events | None:
         return None
     if scenario.episode is None or scenario.time is None:
         raise UserError("--events needs --episode and --time, to find the rows before each event.")
-    lengths = list(map(_parse_length, given.window.split(":")))
+    lengths = list(map(parse_length, given.window.split(":")))
     if None in lengths or len(lengths) > 2:
         raise UserError(
-            f"--window takes {_LENGTH_FORMS}, or two such as 12h:1h. "
+            f"--window takes {LENGTH_FORMS}, or two such as 12h:1h. "
             f"It was given {quoted(given.window)}."
         )
     window = tuple(lengths) if len(lengths) > 1 else lengths[0]
     return Events(scenario.episode, scenario.time, window, scenario.zone)
+
+
+def moments_of(table: Table, name: str) -> Any:
+    """Return a completed table's column of times as NumPy's numbers, durations or times in UTC."""
+    times: Any = table.keys.get((Role.TIME, name), table.keys.get((Role.LOCAL_TIME, name)))
+    if isinstance(times, np.ndarray):
+        return times
+    if str(times.type).endswith("string"):
+        times = times.cast(arrow().timestamp("ns", "UTC"))
+    return comparable(times).view(f"M8[{times.type.unit}]")
+
+
+def first_rows(given: Namespace, scenario: cs.Scenario, table: Table) -> Any:
+    """Return each episode's earliest row, or None if there are no episodes or no groups."""
+    if scenario.episode is None or not given.by:
+        return None
+    order = np.argsort(moments_of(table, str(scenario.time)), kind="stable")
+    return order[np.unique(table.keys[Role.ID, scenario.episode][order], return_index=True)[1]]
 
 
 def groups_of(given: Namespace, table: Table) -> Any:
@@ -335,25 +307,7 @@ def _check_shared(name: str, each: Sequence[dict[str, Any]]) -> None:
         raise UserError(f"The policies differ in their {name}. To judge them alike, give {flag}.")
 
 
-def _from_json(text: bytes) -> cs.Policy | cs.Ladder:
-    """Read a policy or a ladder. The format is looked up second, so a policy is parsed once."""
-    try:
-        return cs.Policy.from_json(text)
-    except ValueError:
-        if _stored_format(text) != "costsweep-ladder":
-            raise
-    return cs.Ladder.from_json(text)
-
-
-def _stored_format(text: bytes) -> object:
-    try:
-        document = json.loads(text)
-    except (ValueError, RecursionError):
-        return None
-    return document.get("format") if isinstance(document, dict) else None
-
-
-def _parse_length(text: str) -> timedelta | float | None:
+def parse_length(text: str) -> timedelta | float | None:
     """Parse a length such as 6h, or a plain number. Return None for any other text."""
     if match := re.fullmatch(rf"(\d*\.?\d+) ?({'|'.join(_SECONDS)})", text.strip(), re.IGNORECASE):
         # 1M is refused, since it would be a month to pandas.

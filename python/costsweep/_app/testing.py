@@ -1,4 +1,4 @@
-"""The test and monitor commands, which judge frozen policies on new rows."""
+"""The test command, which judges frozen policies and ladders on new rows."""
 
 import contextlib
 import dataclasses
@@ -15,27 +15,22 @@ import numpy as np
 import costsweep as cs
 from costsweep._app import report
 from costsweep._app.arguments import number
-from costsweep._app.errors import UserError, quoted, tell
+from costsweep._app.errors import UserError, quoted
 from costsweep._app.files.columns import meaning
 from costsweep._app.files.joining import pooled
-from costsweep._app.files.keys import BLANK_NAME
 from costsweep._app.files.names import short_names
 from costsweep._app.files.reader import reading
-from costsweep._app.files.table import Role, Table
+from costsweep._app.files.table import Table
 from costsweep._app.inputs import (
     ScenarioArgs,
     about,
     by_group,
-    cost_columns,
-    cost_data,
-    decision_columns,
-    events_of,
+    first_rows,
     options_of,
     origin_of,
     ranking_costs,
-    read_policy,
-    score_column,
 )
+from costsweep._app.stored import Stored, read_stored
 from costsweep._core.formatting import Block, as_text, listing, printable
 from costsweep._toolkit import presentation
 
@@ -45,6 +40,7 @@ class _Results(NamedTuple):
 
     outcomes: dict[str | int, cs.HeldOut]
     comparison: cs.PolicyComparison | None
+    of_ladder: cs.LadderOutcome | None = None  # if a ladder is tested alone
 
 
 class Test:
@@ -53,9 +49,13 @@ class Test:
     def __init__(self, given: Namespace) -> None:
         if not (given.policy or given.threshold):
             raise UserError("Say what to test, with --policy or --threshold.")
-        stored = _stored_policies(given.policy)
-        with reading(options_of(given, _positive_label(given, stored))) as reader:
+        every = _stored_policies(given.policy, given.model)
+        stored = {x: y.decider for x, y in every.items() if isinstance(y.decider, cs.Policy)}
+        ladders = {x: y for x, y in every.items() if x not in stored}
+        with reading(options_of(given, _positive_label(given, every))) as reader:
             stated = ScenarioArgs(given, reader, [policy.scenario for policy in stored.values()])
+            if not (stored or given.threshold) and stated.scenario != cs.Scenario():
+                raise UserError("A ladder has its own costs and limits. Drop the flags for those.")
             if given.as_observed and stated.scenario.prevalence is None:
                 raise UserError("--as-observed ignores a stated prevalence, and there is none.")
             stored = {
@@ -63,33 +63,40 @@ class Test:
                 for name, x in stored.items()
             }
             fixed = {x: _fixed_threshold(x, stated.scenario) for x in given.threshold}
-            self._policies: dict[str | int, cs.Policy] = {**fixed, **stored}
-            if len(self._policies) < len(given.threshold) + len(stored):
+            self._policies: dict[str | int, cs.Policy | cs.Ladder] = {
+                **fixed,
+                **{name: stored.get(name, x.decider) for name, x in every.items()},
+            }
+            if len(self._policies) < len(given.threshold) + len(every):
                 raise UserError("--threshold states a threshold twice. Give each once.")
             columns = [str(policy.model) for policy in self._policies.values()]
             costs = [name for x in stored.values() for name in ranking_costs(x)]
-            wanted = stated.wanted(columns, given.clusters, given.by, costs)
+            of_ladders = [x.wanted(x.score_column(None)) for x in ladders.values()]
+            wanted = stated.wanted(columns, given.clusters, given.by, costs, of_ladders)
             table = pooled(reader, given.files, wanted)
         self._given, self._stated, self._table = given, stated, table
-        self._scenarios = dict.fromkeys(self._policies, stated.scenario)
+        self._scenarios = dict.fromkeys([*fixed, *stored], stated.scenario)
         self._scenarios.update(zip(stored, stated.scenarios, strict=False))
         self._origin = origin_of(given, given.files, len(table.positive), reader.dropped, reader)
         check_both_classes(table, stated.keywords(table)["sample_weight"])
         judge = functools.partial(self._judge, as_observed=given.as_observed)
-        self._results, self._shown, _ = by_group(given, table, stated.first_rows(table), judge)
-        self.verdict = self._verdict(list(stored or fixed))
+        firsts = first_rows(given, stated.scenario, table)
+        self._results, self._shown, _ = by_group(given, table, firsts, judge)
+        self.verdict = self._verdict(list(every or fixed))
 
     def members(self) -> dict[str, Any]:
         """Return the result as strict JSON values."""
-        outcomes, comparison = self._results
-        return (comparison or outcomes[self.verdict.policy]).to_dict()
+        outcomes, comparison, of_ladder = self._results
+        return (comparison or of_ladder or outcomes[self.verdict.policy]).to_dict()
 
     def text(self) -> str:
         """Write the result for the terminal, with the verdict first."""
-        outcomes, comparison = self._results
+        outcomes, comparison, of_ladder = self._results
         parts = [as_text([printable(self.verdict.sentence)])]
         if comparison:
             parts.append(str(comparison))
+        elif of_ladder:
+            return f"{parts[0]}\n\n{of_ladder}"
         else:
             sentences = presentation.describe_outcome(outcomes[self.verdict.policy])
             parts.append("\n".join(as_text([printable(x)]) for x in sentences))
@@ -103,7 +110,11 @@ class Test:
     def page(self) -> str:
         """Write the report."""
         name, table = self.verdict.policy, self._table
-        policy, scenario = self._policies[name], self._scenarios[name]
+        outcomes, comparison, _ = self._shown
+        if isinstance(policy := self._policies[name], cs.Ladder):
+            parts = policy, self._origin, self.verdict, about(self._given)
+            return report.of_ladder_test(outcomes, comparison, *parts)
+        scenario = self._scenarios[name]
         if self._given.as_observed:
             scenario = dataclasses.replace(scenario, prevalence=None)
         with report.quietly():
@@ -111,7 +122,7 @@ class Test:
             sample = report.Sample.of_policy(
                 policy, self._origin, *rows, self._stated.keywords(table)
             )
-            return report.of_test(*self._shown, sample, self.verdict, about(self._given))
+            return report.of_test(outcomes, comparison, sample, self.verdict, about(self._given))
 
     def _verdict(self, candidates: list[str | int]) -> presentation.Verdict:
         def judge(as_observed: bool, needs_intervals: bool) -> dict[str | int, cs.HeldOut]:
@@ -129,13 +140,13 @@ class Test:
         sentence = f"This is no test of {whose}: the rows of {rows} chose it, and so flatter it."
         return verdict._replace(grade=presentation.Grade.TOO_CLOSE, sentence=sentence)
 
-    def _was_chosen_on_these_rows(self, policy: cs.Policy) -> bool:
+    def _was_chosen_on_these_rows(self, policy: cs.Policy | cs.Ladder) -> bool:
         """Tell by the classes' sizes and the scores' ends, unless those are round numbers."""
         if (chosen_on := _validation_of(policy)) is None or not chosen_on["scores"]:
             return False
         positive, scores = self._table.positive, self._table.numbers[str(policy.model)]
         weights = self._stated.keywords(self._table)["sample_weight"]
-        sizes = chosen_on["observed"] or [chosen_on["positives"], chosen_on["negatives"]]
+        sizes = chosen_on["observed"] or [chosen_on.get(x, -1) for x in ("positives", "negatives")]
         return (
             np.allclose([scores.min(), scores.max()], chosen_on["scores"], rtol=1e-7, atol=0)
             and np.allclose(np.bincount(~positive, weights, 2), sizes, rtol=1e-9, atol=0)
@@ -149,9 +160,22 @@ class Test:
         options |= stated.resampling(table, needed=needed) | stated.keywords(table)
         (name, first), *others = self._policies.items()
         scenario, policies = stated.scenario, self._policies
-        if not others and scenario == first.scenario and self._given.max_alerts is None:
+        if not self._scenarios:  # since they are all ladders
+            del options["as_observed"]
+            if others:
+                found = cs.compare_policies(table.positive, scores, policies, **options)
+                return _Results(found.held_out, found)
+            outcome = first.evaluate(table.positive, scores, **options)
+            assert isinstance(outcome, cs.LadderOutcome)
+            return _Results({name: presentation.held_out_of(outcome)}, None, outcome)
+        if (
+            isinstance(first, cs.Policy)
+            and not others
+            and scenario == first.scenario
+            and self._given.max_alerts is None
+        ):
             return _Results({name: first.evaluate(table.positive, scores, **options)}, None)
-        if not others:
+        if isinstance(first, cs.Policy) and not others:
             scenario = self._keeping_share(first, scenario, options["sample_weight"])
         elif len(set(self._scenarios.values())) > 1:
             scenario, policies = self._with_own_rules()
@@ -167,11 +191,12 @@ class Test:
         count *= size / (chosen_on["positives"] + chosen_on["negatives"])
         return dataclasses.replace(scenario, max_alerts=count)
 
-    def _with_own_rules(self) -> tuple[cs.Scenario, dict[str | int, cs.Policy]]:
+    def _with_own_rules(self) -> tuple[cs.Scenario, dict[str | int, cs.Policy | cs.Ladder]]:
         """Return the shared costs and limits, and the policies with any flags in their rules."""
-        policies, count = {}, None
-        for name, policy in self._policies.items():
-            scenario = self._scenarios[name]
+        policies, count = dict(self._policies), None
+        for name, scenario in self._scenarios.items():
+            policy = policies[name]
+            assert isinstance(policy, cs.Policy)
             rule = {x: getattr(scenario, x) for x in ("max_alerts", *presentation.RULE_KEYWORDS)}
             own = dataclasses.replace(policy.scenario, **rule)
             forecast = policy.forecast if own == policy.scenario else None
@@ -221,25 +246,27 @@ def check_both_classes(table: Table, weights: Any) -> None:
         )
 
 
-def _validation_of(policy: cs.Policy) -> Any:
+def _validation_of(policy: cs.Policy | cs.Ladder) -> Any:
     """Return what the stored format holds of the rows that a policy was chosen on."""
-    return json.loads(policy.to_json())["validation"]
+    document = json.loads(policy.to_json())
+    return document["validation"] if isinstance(policy, cs.Policy) else document
 
 
-def _stored_policies(files: list[str]) -> dict[str | int, cs.Policy]:
-    """Read the policies, each under its file's name."""
+def _stored_policies(files: list[str], score: str | None) -> dict[str | int, Stored]:
+    """Read the policies, each under its file's name. ``score`` is the value of ``--score``."""
     if len(set(map(os.path.realpath, files))) < len(files):
         raise UserError("--policy names a file twice. Name each once.")
     stems = [Path(file).stem for file in files]
     names = stems if len(set(stems)) == len(files) else short_names(files)
-    policies: dict[str | int, cs.Policy] = {}
-    for name, file in zip(names, files, strict=True):
-        policies[name] = policy = read_policy(file)
-        if policy.model is None:
-            raise UserError(
-                f"{file} does not name its model, so it has no column. Choose it from scores by "
-                f"name."
-            )
+    policies: dict[str | int, Stored] = dict(zip(names, map(read_stored, files), strict=True))
+    unnamed = [name for name, x in policies.items() if x.decider.model is None]
+    if score is None and unnamed:
+        file = files[names.index(str(unnamed[0]))]
+        raise UserError(f"{file} does not name its model. Name the column, with --score.")
+    if score is not None and not unnamed and len(files) != 1:
+        raise UserError("--score is for one policy, or for those that name no model. Drop it.")
+    for name in (unnamed or names) if score is not None else ():
+        policies[name] = Stored.of(dataclasses.replace(policies[name].decider, model=score))
     return policies
 
 
@@ -256,7 +283,7 @@ def _fixed_threshold(text: str, scenario: cs.Scenario) -> cs.Policy:
     )
 
 
-def _positive_label(given: Namespace, policies: dict[str | int, cs.Policy]) -> str | None:
+def _positive_label(given: Namespace, policies: dict[str | int, Stored]) -> str | None:
     labels = [str(x.pos_label) for x in policies.values() if x.pos_label is not None]
     if given.pos_label is not None or not labels:
         return given.pos_label  # type: ignore[no-any-return]
@@ -266,61 +293,3 @@ def _positive_label(given: Namespace, policies: dict[str | int, cs.Policy]) -> s
     ):
         raise UserError("The policies differ in their positive label. Give --pos-label.")
     return labels[0]
-
-
-_MARKS = {1: True, "t": True, "y": True, 0: False, "f": False, "n": False, BLANK_NAME: False}
-
-
-def monitor_files(
-    given: Namespace,
-) -> tuple[cs.Monitoring, cs.Monitoring, cs.Scenario, report.Origin]:
-    """Return the stored policy's monitoring, that for any report, its scenario and the origin."""
-    policy = read_policy(given.policy)
-    if policy.scenario.episode is not None:
-        policy.monitor([], [])  # refuses episodes, before any file is read
-    score, costs = score_column(policy, given.score), cost_columns(policy.scenario)
-    wanted = decision_columns(policy.scenario, [score], ranking_costs(policy))
-    spare = [x for x in (*costs, given.audited) if x not in (*wanted.names, *given.by)]
-    wanted = wanted._replace(
-        label=given.label,
-        numbers=[*wanted.numbers, *costs],
-        keys=[
-            *wanted.keys,
-            *((Role.GROUP, x) for x in (*given.by, given.audited) if x is not None),
-        ],
-        optional={None, *spare},
-        events=events_of(given, policy.scenario),
-    )
-    stored = None if policy.pos_label is None or given.label is None else str(policy.pos_label)
-    with reading(options_of(given, given.pos_label or stored)) as reader:
-        if given.audited is None and reader.has_column("audit", given.files[0], wanted.names):
-            tell("note", "The column 'audit' is not used. To estimate the misses, pass --audited.")
-        table = pooled(reader, given.files, wanted)
-
-    def compute(by: Any) -> cs.Monitoring:
-        return policy.monitor(
-            np.where(table.gaps.get(None, 0), np.nan, table.positive),
-            table.numbers[score],
-            audited=None if given.audited is None else _audited(table, given.audited),
-            by=by,
-            pos_label=1,
-            cost_data=cost_data(table),
-        )
-
-    monitoring, shown, _ = by_group(given, table, None, compute)
-    origin = origin_of(given, given.files, len(table.positive), reader.dropped)
-    return monitoring, shown, policy.scenario, origin
-
-
-def _audited(table: Table, name: str) -> Any:
-    """Read the column that marks the audited rows as booleans. A blank is false."""
-    column = table.keys[Role.GROUP, name]
-    names = column.dictionary.to_pylist()
-    marks = {x: _MARKS.get(meaning(x)) for x in names}
-    if others := [x for x, mark in marks.items() if mark is None]:
-        raise UserError(
-            f"The column {quoted(name)} holds {quoted(others[0])}, but --audited needs true "
-            "or false, as 'apply --audit' writes them."
-        )
-    is_marked = np.array([marks[x] for x in names])[column.indices.to_numpy()]
-    return is_marked & (table.gaps.get(name, 0) == 0)

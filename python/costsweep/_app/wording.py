@@ -11,7 +11,7 @@ from costsweep._toolkit.presentation import LIMITS, METRIC_WORDS
 _FLAGS = {field.name for field in dataclasses.fields(cs.Scenario)[1:]} | {
     *("audited", "baseline", "by", "clusters", "fn_to_fp", "fp_to_fn", "limit_confidence"),
     *("metric", "min_cases", "pos_label", "rank", "resamples", "sample_weight", "seed"),
-    "window",
+    *("as_observed", "earlier", "window"),
 }
 _IN_THE_COMMAND = {
     "y_true": "the label column",
@@ -19,14 +19,12 @@ _IN_THE_COMMAND = {
     "CostRange": "range",
     "carry_over=False": "--no-carry-over",
     "carry_over": "choice of --no-carry-over",
+    "cost_data": "the rows",
     "rows": "the file of scores",
     "events": "the file of events",
     "per=timedelta(days=1)": "--per 1d",
 }
 _REMEDIES = {
-    "label whole episodes": (
-        "Label some whole episodes at random, and pass them to 'costsweep test'."
-    ),
     "length of time": "a length of time, such as 6h or 1d",
     "narrow the range": "Narrow it.",
     "other kinds of seed": "",

@@ -78,7 +78,8 @@ def format_share(share: float) -> str:
 def format_percent(share: float, digits: int = 4) -> str:
     """Format a share as a percentage to ``digits`` digits, or more if it would read as 100%."""
     enough = (n for n in range(digits, 12) if f"{100 * share:.{n}g}" != "100")
-    return f"{100 * share:.{next(enough, digits)}g}%"
+    rounded = float(f"{100 * share:.{next(enough, digits)}g}")
+    return f"{rounded:.12g}%"
 
 
 def format_percent_inside(least: float, share: float, greatest: float) -> list[str]:

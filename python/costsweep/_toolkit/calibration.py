@@ -98,7 +98,7 @@ class Risks(NamedTuple):
 
     def of(self, scores: Array, precision: str) -> Floats:
         """Return the risk of each score. They must be finite, and rounded to this precision."""
-        return self._steps(precision).risks(scores)
+        return self.in_kernel(precision).risks(scores)
 
     def savings(
         self, scores: Array, precision: str, costs: Costs, cost_data: Any, rows: Alignment
@@ -107,7 +107,7 @@ class Risks(NamedTuple):
         columns = aligned_costs(costs, cost_data, rows)
         by_outcome = {x: column.values for x, column in columns.items()}
         try:
-            return self._steps(precision).savings(scores, by_outcome)
+            return self.in_kernel(precision).savings(scores, by_outcome)
         except ValueError:
             for name, values, _ in columns.values():
                 check_finite(values, name)
@@ -118,7 +118,8 @@ class Risks(NamedTuple):
         most = float(np.finfo(precision).max) if self.joined else np.inf
         return [rounded_threshold(min(max(x, -most), most), precision) for x in self.least_scores]
 
-    def _steps(self, precision: str) -> RiskSteps:
+    def in_kernel(self, precision: str) -> RiskSteps:
+        """Return the kernel's form, for scores that are rounded to this precision."""
         return RiskSteps(self.knots(precision), self.risks, self.joined)
 
 

@@ -29,10 +29,16 @@ _ADDED_TO_POLICY: dict[int, dict[str, dict[str, Any]]] = {
     4: {
         "the policy": {"forecast": None},
         "scenario": {"zone": None, "onset": None, "carry_over": True},  # but see _end_episodes
-        "validation": {"observed": None, "columns": None, "local_offsets": False},
+        "validation": {
+            "observed": None,
+            "columns": None,
+            "local_offsets": False,
+            "candidate_rate": None,
+        },
     },
 }
-_ADDED_TO_LADDER: dict[str, Any] = {"local_offsets": False}  # by version 2
+# Version 2 of the ladder's format added these.
+_ADDED_TO_LADDER = {"model": None, "forecast": None, **_ADDED_TO_POLICY[4]["validation"]}
 
 
 def upgrade_policy(document: dict[str, Any]) -> dict[str, Any]:
@@ -189,6 +195,11 @@ _LADDER = _public(
     _scores=None,
     _pos_label=None,
     _local_offsets=False,
+    _candidate_rate=None,
+    _observed=None,
+    _columns=None,
+    model=None,
+    forecast=None,
 )
 
 # Each module that a released pickle names, with what it held. A package is listed so that its

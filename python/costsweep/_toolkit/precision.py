@@ -22,6 +22,8 @@ from costsweep._core.input.columns import (
 from costsweep._core.messages import Message
 
 PRECISIONS = ("float16", "float32", "float64")
+_PRECISION_OF_TYPE = dict.fromkeys((float, int, np.float64), "float64") | {np.float32: "float32"}
+_LARGE = 2**53  # float64 holds every whole number up to here
 _ROWS_TO_SAMPLE = 10_000
 # It takes more than a few scores far outside the validation scores, and this share of the batch,
 # to show another scale. Probabilities cannot drift out of [0, 1], so for them the share is small.
@@ -63,6 +65,19 @@ def as_priorities(
         return Priorities(scores, "float64")
     precision = min(chosen_in, precision, key=PRECISIONS.index)
     return Priorities(_rounded_scores(scores, precision), precision)
+
+
+def as_priority(score: Any, chosen_in: str | None) -> tuple[float, str] | None:
+    """Do quickly for one score what `as_priorities` does, and return it with its precision.
+
+    Return None if the score is of an unusual type or size, or the policy may need a warning.
+    """
+    precision = _PRECISION_OF_TYPE.get(type(score))
+    if precision is None or chosen_in is None or not abs(score) < _LARGE:
+        return None
+    if precision <= chosen_in:  # the names sort as the precisions do
+        return float(score), precision
+    return (float(np.float32(score)), "float32") if chosen_in == "float32" else None
 
 
 def scale_of(scores: Any, name: str) -> Scale:

@@ -40,7 +40,13 @@ from costsweep._toolkit.policies.held_out import (
     group_blocks,
     share_with_interval,
 )
-from costsweep._toolkit.policies.monitoring import describe_monitoring, monitoring_table
+from costsweep._toolkit.policies.ladder import Ladder, LadderOutcome, action_table
+from costsweep._toolkit.policies.monitoring import (
+    describe_monitoring,
+    monitoring_table,
+    monitoring_text,
+)
+from costsweep._toolkit.policies.stream import alerts_that_matter, rows_too_late
 from costsweep._toolkit.policies.verdict import (
     Grade,
     Tested,
@@ -76,6 +82,16 @@ def describe_forecast(forecast: Forecast | None, scenario: Scenario) -> list[str
     unit = "rows" if scenario.episode else "cases"
     cost = forecasts.describe_forecast(forecast, "the policy", unit)
     return [" ".join([cost, *forecasts.describe_forecast_alerts(forecast, unit)])]
+
+
+def held_out_of(outcome: LadderOutcome) -> HeldOut:
+    """Return a ladder's outcome as a policy's, in which the limited action is an alert."""
+    return outcome._held_out
+
+
+def actions_taken(ladder: Ladder, outcome: HeldOut) -> Block:
+    """Return a table of who gets each of a ladder's actions."""
+    return action_table(ladder._outcome_of(outcome))
 
 
 def next_lower_in(outcome: HeldOut) -> float:

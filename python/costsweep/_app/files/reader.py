@@ -12,7 +12,7 @@ import numpy as np
 
 from costsweep._app.errors import UserError, flag_of, quoted, tell
 from costsweep._app.files import Array
-from costsweep._app.files.arrow import arrow
+from costsweep._app.files.arrow import InMemory, arrow
 from costsweep._app.files.columns import Columns, Labels
 from costsweep._app.files.confidence import may_be_confidence, predicted_classes
 from costsweep._app.files.dropping import (
@@ -31,7 +31,7 @@ from costsweep._app.files.formats import expand, may_be_empty, open_source, pass
 from costsweep._app.files.keys import KeyColumn
 from costsweep._app.files.names import example_part, matches
 from costsweep._app.files.options import Options
-from costsweep._app.files.source import EmptyFile, Source
+from costsweep._app.files.source import EmptyFile, Request, Source
 from costsweep._app.files.sql import connect
 from costsweep._app.files.table import Role, Table, Wanted, any_of
 from costsweep._core.progress import progress
@@ -73,12 +73,15 @@ class Reader:
         self._gaps: list[Callable[[int], str]] = []
         self._keys: list[tuple[str, Source, Any]] = []
 
-    def has_column(self, name: str, file: str, beside: Sequence[str]) -> bool:
+    def has_column(
+        self, name: str, file: str, beside: Sequence[str], *, joined: bool = True
+    ) -> bool:
         """Return whether a file, a folder's first file or the file of labels has a column.
 
-        ``beside`` are other names that help to find the header.
+        ``beside`` are other names that help to find the header. Unless ``joined``, the file of
+        labels does not count.
         """
-        files = [expand(x)[0] for x in (file, self.options.join) if x is not None]
+        files = [expand(x)[0] for x in (file, joined and self.options.join) if x]
         for each in files:
             with contextlib.suppress(EmptyFile):
                 self._opened[each] = self.open(each, Wanted(None, [name, *beside]))
@@ -93,6 +96,15 @@ class Reader:
         _check_amounts(wanted, source.names, source.shown)
         self._used_options.update(source.format_options)
         return source
+
+    def open_own(self, file: str, names: Sequence[str]) -> Source:
+        """Open a file that only costsweep writes, to which the user's flags do not apply."""
+        return open_source(self.database, self._scratch, file, names, Options())
+
+    def in_memory(self, columns: dict[str, Any], shown: str) -> Source:
+        """Make a source of some Arrow columns, so that they can be written like any file's."""
+        request = Request(self.database, self._scratch, shown, (), Options())
+        return InMemory(arrow().table(columns), request)
 
     def sources(self, names: Sequence[str], wanted: Wanted) -> Iterator[tuple[int, Source]]:
         """Yield each file, after the index of the name that stands for it.

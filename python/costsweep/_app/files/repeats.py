@@ -121,7 +121,7 @@ def refuse_repeated_alerts(
         if np.isin(rows[i][masks[i]], rows[j]).any() and _are_the_same(rows[i], rows[j], has_id):
             raise UserError(
                 f"{sources[i].shown} has alerts on rows that are also in {sources[j].shown}, so "
-                "they would count twice. Give --earlier each earlier alert once, and none of the "
+                "they would count twice. Give each earlier alert once, and none of them among the "
                 "rows that are to be decided. If they are different rows, add a column of ids."
             )
 

@@ -63,6 +63,14 @@ class Wanted(NamedTuple):
     def key_names(self) -> list[str]:
         return [name for _, name in self.keys]
 
+    def plus(self, other: "Wanted") -> "Wanted":
+        """Add the columns that another policy needs in order to decide."""
+        return self._replace(
+            numbers=[*dict.fromkeys([*self.numbers, *other.numbers])],
+            keys=[*dict.fromkeys([*self.keys, *other.keys])],
+            deciding=[*dict.fromkeys([*self.deciding, *other.deciding])],
+        )
+
     def only(self, names: Collection[str], label: bool) -> "Wanted":
         """Return the part that one of two joined files is to give."""
         return self._replace(

@@ -6,6 +6,7 @@ from costsweep._app.report.pages import (
     of_compared_rows,
     of_comparison,
     of_evaluation,
+    of_ladder_test,
     of_monitoring,
     of_policy,
     of_test,

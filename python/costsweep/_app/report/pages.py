@@ -25,7 +25,7 @@ _MONITORING_MEANINGS = (
 )
 _MONITORING_ASSUMPTIONS = (
     "The files hold every case that the policy saw, whether or not it was flagged.",
-    "Audited cases were drawn at random from the unflagged ones, all with the same chance.",
+    "Audited cases are a random sample of the unflagged ones in each group.",
     "A label that is given is right, and will not change.",
 )
 
@@ -209,23 +209,8 @@ def of_test(
 
     ``sample`` is that of the policy that the verdict is about.
     """
-    outcome, several, source = outcomes[verdict.policy], comparison is not None, f"From {sample}."
-    sentences, sections = presentation.describe_outcome(outcome), []
-    if comparison is not None:
-        sentences = presentation.describe_differences(comparison)
-        table = presentation.policy_table(comparison)
-        blocks: list[Block] = [table, *presentation.describe_conditions(comparison)]
-        sections.append(Section("The policies", source, blocks))
-    for name, each in outcomes.items():
-        if each.groups:
-            heading = "The groups" + f" under \u201c{name}\u201d" * several
-            blocks = presentation.group_blocks(each)
-            sections.append(Section(heading, f"{source} {words.SAME_THRESHOLD}", blocks))
-    if several:
-        sections += [
-            Section(f"\u201c{name}\u201d in words", source, presentation.describe_outcome(each))
-            for name, each in outcomes.items()
-        ]
+    outcome, several = outcomes[verdict.policy], comparison is not None
+    sentences, sections = _tested(outcomes, comparison, verdict, f"From {sample}.")
     threshold, lower = outcome.point.threshold, presentation.next_lower_in(outcome)
     whose = f" under \u201c{verdict.policy}\u201d" * several
     return _page(
@@ -249,6 +234,38 @@ def of_test(
         + pictures.of_lead_times(sample, threshold),
         pictured=sample,
         assumptions=words.assumptions(sample),
+    )
+
+
+def of_ladder_test(
+    outcomes: dict[str | int, cs.HeldOut],
+    comparison: cs.PolicyComparison | None,
+    ladder: cs.Ladder,
+    origin: Origin,
+    verdict: Verdict,
+    about: About,
+) -> str:
+    """Write the page on a test whose verdict is about a ladder, which has no one threshold."""
+    source = f"From {origin.weighed(None)}."
+    sentences, sections = _tested(outcomes, comparison, verdict, source)
+    table = presentation.actions_taken(ladder, outcomes[verdict.policy])
+    return _render(
+        about,
+        "Which policy costs least?" if comparison else "How does the ladder do?",
+        heading="The test failed" if verdict.failed else "The result",
+        failed=verdict.failed,
+        headline=verdict.sentence,
+        sentences=sentences,
+        sections=[
+            *sections,
+            Section(f"The actions of \u201c{verdict.policy}\u201d", source, [table]),
+        ],
+        meanings=[words.MEANINGS["precision"]],
+        assumptions=[
+            "Each action costs what the ladder was chosen with.",
+            "Future cases resemble these.",
+            *_describe_dropped(origin),
+        ],
     )
 
 
@@ -296,24 +313,54 @@ def of_monitoring(
     sections = [Section("The figures", source, [table({"all": monitoring})])]
     if monitoring.groups:
         sections.append(Section(f"By \u201c{by}\u201d", source, [table(monitoring.groups)]))
-    dropped = f"Rows left out for a missing or unreadable value: {origin.dropped:,}."
     return _render(
         about,
         "How is the policy doing?",
         heading="The result",
         failed=verdict.failed,
         headline=verdict.sentence,
-        sentences=presentation.describe_monitoring(monitoring),
+        sentences=[*presentation.describe_monitoring(monitoring), *origin.events],
         sections=sections,
         meanings=[_MONITORING_MEANINGS],
-        pictures=pictures.of_groups(monitoring, by) if by else [],
+        pictures=pictures.of_groups(monitoring, by, scenario.per is not None) if by else [],
         pictured=origin,
         assumptions=[
-            *[describe_costs(scenario.costs)] * bool(monitoring.total_saving),
+            *[describe_costs(scenario.costs)] * isinstance(scenario.costs, cs.Costs),
             *_MONITORING_ASSUMPTIONS,
-            *[dropped] * bool(origin.dropped),
+            *_describe_dropped(origin),
         ],
     )
+
+
+def _describe_dropped(origin: Origin) -> list[str]:
+    sentence = f"Rows left out for a missing or unreadable value: {origin.dropped:,}."
+    return [sentence] * bool(origin.dropped)
+
+
+def _tested(
+    outcomes: dict[str | int, cs.HeldOut],
+    comparison: cs.PolicyComparison | None,
+    verdict: Verdict,
+    source: str,
+) -> tuple[list[str], list[Section]]:
+    """Return the opening sentences and the sections that every test's page has."""
+    sentences, sections = presentation.describe_outcome(outcomes[verdict.policy]), []
+    if comparison is not None:
+        sentences = presentation.describe_differences(comparison)
+        table = presentation.policy_table(comparison)
+        blocks: list[Block] = [table, *presentation.describe_conditions(comparison)]
+        sections.append(Section("The policies", source, blocks))
+    for name, each in outcomes.items():
+        if each.groups:
+            heading = "The groups" + f" under \u201c{name}\u201d" * (comparison is not None)
+            blocks = presentation.group_blocks(each)
+            sections.append(Section(heading, f"{source} {words.SAME_THRESHOLD}", blocks))
+    if comparison is not None:
+        sections += [
+            Section(f"\u201c{name}\u201d in words", source, presentation.describe_outcome(each))
+            for name, each in outcomes.items()
+        ]
+    return sentences, sections
 
 
 def _savings(

@@ -80,12 +80,13 @@ def of_models(result: cs.Comparison) -> list[Picture]:
     return _pictures({draw.__name__: functools.partial(draw, result) for draw in kinds}, "")
 
 
-def of_groups(monitoring: cs.Monitoring, by: str) -> list[Picture]:
+def of_groups(monitoring: cs.Monitoring, by: str, has_budget: bool) -> list[Picture]:
     """Draw each measure of a policy in use, from group to group."""
     drawn = (
         (_draw(functools.partial(presentation.draw_groups, monitoring, measure, by)), words)
         for measure, words in presentation.MEASURES.items()
-        if measure != "total_saving" or monitoring.total_saving
+        if (measure != "total_saving" or monitoring.total_saving)
+        and (measure != "candidate_rate" or has_budget)
     )
     return [Picture(x, f"{words}, for each \u201c{by}\u201d.") for x, words in drawn if x]
 

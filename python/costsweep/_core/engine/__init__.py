@@ -5,9 +5,11 @@ the curve answers queries under that resolved scenario. `_kernel.pyi` describes 
 """
 
 from costsweep import _kernel
-from costsweep._core.engine.alerts import RuleOnRows, check_local_times, raise_alerts, read_columns
+from costsweep._core.engine.alerts import RuleOnRows, check_local_times, read_columns
 from costsweep._core.engine.groups import Groups, as_groups, match_groups
+from costsweep._core.engine.log import raise_alerts
 from costsweep._core.engine.rows import Goal, Rows, check_weight, curve_under
+from costsweep._core.engine.running import RunningRule
 from costsweep._core.engine.scenario import (
     kernel_scenario,
     limits_of,

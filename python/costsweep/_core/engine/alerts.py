@@ -1,4 +1,4 @@
-"""An alerting rule applied to rows: the columns that it reads, and the alerts that it raises."""
+"""An alerting rule applied to rows: the columns that it reads, and what they keep together."""
 
 import collections
 import math
@@ -13,19 +13,15 @@ from costsweep._core.engine.groups import (
     Groups,
     as_groups,
     joint_groups,
-    kind_mismatch,
-    match_groups,
 )
 from costsweep._core.input.columns import (
-    Alignment,
     Array,
     Floats,
     as_numbers,
     check_finite,
-    column_names,
     pandas_index,
 )
-from costsweep._core.input.times import Times, as_times, time_between
+from costsweep._core.input.times import Times, as_times
 from costsweep._core.messages import Column, Message, Row
 from costsweep._core.spec.alert_rule import AlertRule
 from costsweep._core.spec.costs import look_up_column
@@ -33,7 +29,6 @@ from costsweep._core.spec.costs import look_up_column
 # Fewer rows may each be in a period of their own by chance.
 _ROWS_TO_DOUBT_PERIODS, _NEARLY_ALL = 100, 0.9
 _NAMES_TO_READ = 2000
-_TABLES = "earlier", "cost_data"
 # Shifts and rounded times start at multiples of this many seconds, and none is shorter.
 _GRID_SECONDS = 300
 _MOST_PERIODS_A_MINUTE = 12
@@ -227,7 +222,8 @@ def read_columns(
 
     times = episode_ids = episodes = None
     if rule.time is not None:
-        times = _suited_times(rule, read(rule.time, as_times), Column(table_name, rule.time))
+        name = Column(table_name, rule.time)
+        times = _suited_times(rule, read(rule.time, as_times), name, is_batch=is_batch)
     parts = [read(column, as_groups) for column in rule.period_columns]
     for column, part in zip(rule.period_columns, parts, strict=True):
         # With a length beside it, a column may have few rows for each value, as customers do.
@@ -240,7 +236,8 @@ def read_columns(
     if rule.episode is not None:
         episode_ids = episodes = read(rule.episode, as_groups)
         if periods and rule.splits_episodes:
-            episodes = _within_periods(episode_ids, periods)
+            pairs = periods.of_row * len(episode_ids.names) + episode_ids.of_row
+            episodes = as_groups(pairs, "episode")
     if periods and isinstance(rule.budget, str):
         budgets = _read_budgets(
             rule, periods, read(rule.budget, as_numbers), Column(table_name, rule.budget)
@@ -250,58 +247,17 @@ def read_columns(
     return RuleOnRows(rule, times, periods, budgets, episode_ids, episodes)
 
 
-def _suited_times(rule: AlertRule, times: Times, name: Column) -> Times:
+def _suited_times(rule: AlertRule, times: Times, name: Column, *, is_batch: bool) -> Times:
     """Return the times in the rule's zone, once they are known to suit its lengths."""
-    # A period of 1 suits even dates that are written as numbers, which then stay numbers.
-    if rule.period_length != 1 or rule.snooze not in (None, 0, math.inf):
+    # Dates that are written as numbers stay numbers for a period of 1, which suits them, and in a
+    # batch that takes no length along them, since a few rows cannot show that they are dates.
+    unread = (1, None) if is_batch else (1,)
+    if rule.period_length not in unread or rule.snooze not in (None, 0, math.inf):
         times = times.suited_to([rule.period_length, rule.snooze], name)
     for keyword, length in (("per", rule.period_length), ("snooze", rule.snooze)):
         if length is not None:
             times.check_length(length, keyword, name)
     return times.in_zone(rule.zone, name)
-
-
-def _within_periods(episodes: Groups, periods: Groups) -> Groups:
-    """Split each episode between its periods. The parts are named by a number for the pair."""
-    return as_groups(periods.of_row * len(episodes.names) + episodes.of_row, "episode")
-
-
-def raise_alerts(
-    scores: Array,
-    threshold: float,
-    rule: AlertRule | None = None,
-    cost_data: Any = None,
-    earlier: Any = None,
-    rows: Alignment | None = None,
-    *,
-    needs_local_times: bool = False,
-) -> Array:
-    """Return whether each row is flagged. Alerts are whole, so tied rows never share one.
-
-    ``earlier`` is a table of the alerts of earlier batches, which use up budgets and start snoozes.
-    With ``needs_local_times``, times in UTC are refused, as `check_local_times` describes.
-    """
-    targets = _kernel.Targets(_kernel.Labels(np.broadcast_to(False, len(scores))))
-    if rule is None:
-        if earlier is not None:
-            raise ValueError(
-                Message(
-                    "`earlier` carries budgets and snoozes from batch to batch, and this scenario "
-                    "has neither. Leave it out."
-                )
-            )
-        return _kernel.ScoredRows(targets, scores, None, 1).alerts_at(threshold)
-    rows = rows or Alignment("scores", len(scores))
-    columns = read_columns(rule, cost_data, rows.add, is_batch=True)
-    if needs_local_times:
-        check_local_times(columns)
-    if len(scores) and not _is_empty(earlier):
-        before = _read_earlier(columns, earlier)
-        columns, silent = _carry_over(before, columns)
-        lowest = np.finfo(scores.dtype).min
-        scores = np.where(silent, lowest, scores)
-        threshold = max(threshold, math.nextafter(lowest, 0)) if silent.any() else threshold
-    return columns.in_row_order().in_kernel(targets, 1).alerts_at(scores, threshold)
 
 
 def check_local_times(rule: RuleOnRows) -> None:
@@ -316,28 +272,6 @@ def check_local_times(rule: RuleOnRows) -> None:
                 time=rule.stated.time,
             )
         )
-
-
-def _read_earlier(current: RuleOnRows, earlier: Any) -> RuleOnRows:
-    """Read the columns of earlier alerts, with their periods cut as the current rows' are."""
-    rule, now = current.stated._replace(budget=0), current.times
-    before = read_columns(rule, earlier, table_name="earlier")
-    if rule.zone or rule.period_length is None or not (now and before.times):
-        return before
-    if before.times.clock is None or now.clock is None:
-        return before
-    if now.zone and not (now.is_utc and before.times.is_never_utc):
-        return read_columns(rule._replace(zone=now.zone), earlier, table_name="earlier")
-    if any(a.is_utc and b.is_never_utc for a, b in ((now, before.times), (before.times, now))):
-        raise ValueError(
-            Message(
-                "The times of {time!r} are in UTC in only one of `earlier` and `cost_data`, so "
-                "their periods would start at different hours. Give the scenario a `zone`, or "
-                "write both alike.",
-                time=rule.time,
-            )
-        )
-    return before
 
 
 def _row_count(column: Groups | Times | Array) -> int:
@@ -413,65 +347,3 @@ def _periods_are_moments(per: str, periods: Groups) -> ValueError:
             rows=len(periods.of_row),
         )
     )
-
-
-def _is_empty(table: Any) -> bool:
-    if (names := column_names(table)) is None:
-        return table is None or (isinstance(table, list | tuple) and not table)
-    return not names or not len(table[names[0]])
-
-
-def _carry_over(before: RuleOnRows, current: RuleOnRows) -> tuple[RuleOnRows, Array]:
-    """Return the rule with what earlier alerts leave of its budgets, and the snoozed rows."""
-    rule, silent = current.stated, np.zeros(current.size, np.bool_)
-    if before.times and current.times and before.times.kind != current.times.kind:
-        raise kind_mismatch(rule.time, (before.times.kind, current.times.kind), _TABLES)
-    wholes: dict[str, tuple[Array, Groups]] = {}
-    if before.periods and current.periods:
-        period = match_groups(before.periods, current.periods, rule.per, _TABLES)
-        used = np.bincount(period[period >= 0], minlength=len(current.budgets))
-        current = current._replace(budgets=np.maximum(current.budgets - used, 0))
-        wholes["period"] = period, current.periods
-    if before.episode_ids and (episodes := current.episode_ids) and current.times:
-        episode = match_groups(before.episode_ids, episodes, rule.episode, _TABLES)
-        if current.periods and (rule.is_ranked or rule.splits_episodes):
-            pairs = np.where(
-                np.minimum(period, episode) < 0, -1, period * len(episodes.names) + episode
-            )
-            episodes = _within_periods(episodes, current.periods)
-            episode = match_groups(
-                Groups(pairs.tolist(), np.arange(len(pairs))), episodes, None, _TABLES
-            )
-        wholes["episode"] = episode, episodes
-        snooze = math.inf if rule.is_ranked else current.times.in_ticks(rule.snooze or 0)
-        silent = _time_since_alert(before, episode, current, episodes) < snooze
-    for unit, (of_alert, groups) in () if rule.is_ranked else wholes.items():
-        if (late := _time_since_alert(before, of_alert, current, groups) < 0).any():
-            raise ValueError(
-                Message(
-                    "{row} is older than an earlier alert of its {unit}, which it could have "
-                    "changed. Decide on rows in order of time.",
-                    row=Row(np.argmax(late)),
-                    unit=unit,
-                )
-            )
-    return current, silent
-
-
-def _time_since_alert(
-    before: RuleOnRows, group_of_alert: Array, current: RuleOnRows, groups: Groups
-) -> Array:
-    """Return, for each row, the time since its group's last earlier alert, in the row's ticks.
-
-    It is infinite if the group had none.
-    """
-    assert before.times
-    assert current.times
-    order = np.argsort(before.times.values, kind="stable")
-    last = np.full(len(groups.names) + 1, -1)
-    np.maximum.at(last, group_of_alert[order], np.arange(len(order)))
-    alerts = before.times.values[order][last[groups.of_row]]
-    gaps = time_between(alerts, current.times.values, current.stated.snooze or 0.0)
-    if gaps.dtype.kind == "m":
-        gaps = gaps / np.ones((), current.times.values.dtype.str.replace("M", "m"))
-    return np.where(last[groups.of_row] < 0, math.inf, gaps)

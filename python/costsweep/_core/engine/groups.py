@@ -176,7 +176,7 @@ def _number_values(column: Array, _name: str) -> tuple[list[Any], Array, list[bo
 
 def match_groups(some: Groups, others: Groups, column: object, tables: tuple[str, str]) -> Array:
     """Return, for each row of one table, the number of its group in another table, or -1."""
-    (kind, names), (other_kind, other_names) = _comparable(some.names), _comparable(others.names)
+    (kind, names), (other_kind, other_names) = comparable(some.names), comparable(others.names)
     if names and other_names and kind != other_kind:
         raise kind_mismatch(column, (kind, other_kind), tables)
     numbers = {name: i for i, name in enumerate(other_names)}
@@ -198,10 +198,10 @@ def kind_mismatch(column: object, kinds: tuple[str, str], tables: tuple[str, str
     )
 
 
-def _comparable(names: list[Any]) -> tuple[str, list[Any]]:
+def comparable(names: list[Any]) -> tuple[str, list[Any]]:
     """Return the kind of the names, and the names in a form that compares across batches."""
     if names and isinstance(names[0], JointName):
-        kinds, parts = zip(*(_comparable(list(x)) for x in zip(*names, strict=True)), strict=True)
+        kinds, parts = zip(*(comparable(list(x)) for x in zip(*names, strict=True)), strict=True)
         return " and ".join(kinds), list(zip(*parts, strict=True))
     if names and isinstance(names[0], dt.date | np.datetime64):
         times = as_times(names, "the periods")

@@ -101,6 +101,13 @@ class Rows:
         rows._read_rule()
         return rows
 
+    def with_costs(self, scenario: Scenario) -> "Rows":
+        """Return the rows under a scenario that differs only in its costs."""
+        rows = copy.copy(self)
+        rows.scenario = scenario
+        rows._read_costs()
+        return rows._with()
+
     def with_rule(self, rule: RuleOnRows | None) -> "Rows":
         """Return the same rows under another alerting rule, or under none."""
         return self._with(rule=rule)

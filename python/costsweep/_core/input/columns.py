@@ -94,6 +94,13 @@ def as_series(values: Any) -> Any:
     return narwhals.from_native(values, series_only=True)
 
 
+def take_rows(values: Any, rows: Array, name: str) -> Any:
+    """Return some rows of a column, by their positions. A data frame library's keeps its type."""
+    if (series := as_series(values)) is not None:
+        return series[rows].to_native()
+    return as_column(values, name)[rows]
+
+
 def as_text_series(values: Any) -> Any:
     """Wrap a column of text or categories as a narwhals series, or return None for other input."""
     if (column := as_series(values)) is None:

@@ -5,7 +5,7 @@ import datetime as dt
 import itertools
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -21,7 +21,7 @@ from costsweep._core.input.columns import (
     is_missing,
     missing_value,
 )
-from costsweep._core.input.zones import from_wall_clock, to_wall_clock, zone_name
+from costsweep._core.input.zones import from_wall_clock, offset_at, to_wall_clock, zone_name
 from costsweep._core.messages import Message, Remedy, Row, as_term, renumbered
 from costsweep._core.scalars import as_float, is_number
 
@@ -34,6 +34,8 @@ _LONGEST_OFFSET = len("+01:00")
 _FRACTION = re.compile(r"(?<=:\d\d)[.,](\d+)")
 _YEARS_IN_NANOSECONDS = np.datetime64("1678"), np.datetime64("2262")
 _YEARS_IN_DIGITS = range(1900, 2100)
+_FIRST_DAY, _MICROSECOND = dt.date(1970, 1, 1).toordinal(), dt.timedelta(microseconds=1)
+_SECOND, _MOST_TICKS = 10**9, 9 * 10**18  # nanoseconds, and nearly the most that int64 holds
 
 
 class Times(NamedTuple):
@@ -156,12 +158,17 @@ class Times(NamedTuple):
 
     def periods(self, length: Length) -> Array:
         """Return each row's period as a number. Dates are cut on their clock, from a Monday."""
-        clock, size = Times(self.on_clock).ticks, self.in_ticks(length)
+        return np.asarray(self.cutter(length)(Times(self.on_clock).ticks))
+
+    def cutter(self, length: Length) -> Callable[[Any], Any]:
+        """Return a function from the ticks on the wall clock, one or many, to their periods."""
+        size, start = self.in_ticks(length), 0
         if self.values.dtype.kind == "M" and FIRST_MONDAY % length:  # type: ignore[operator]
-            clock = clock - int(self.in_ticks(FIRST_MONDAY))
-        if clock.dtype.kind == "i" and size % 1 == 0 and size < 2**63:
-            return clock // int(size)
-        return np.asarray(np.floor(clock / size) + 0.0)
+            start = int(self.in_ticks(FIRST_MONDAY))
+        if self.ticks.dtype.kind == "i" and size % 1 == 0 and size < 2**63:
+            whole = int(size)
+            return lambda clock: (clock - start if start else clock) // whole
+        return lambda clock: np.floor((clock - start) / size) + 0.0
 
 
 def as_times(values: Any, name: str) -> Times:
@@ -388,6 +395,40 @@ def _as_time(value: Any, name: str, row: int) -> tuple[Any, int]:
                 row=Row(row),
             )
         ) from None
+
+
+def as_moment(value: Any, zone: str | None) -> tuple[str, float, float] | None:
+    """Read one time quickly, as its `Times.kind`, its instant, and its reading on the wall clock.
+
+    Dates are in nanoseconds. Return None if the value is of an unusual type, or needs an error.
+    """
+    kind, extra = type(value), 0
+    if kind is int or (isinstance(value, np.signedinteger) and kind is not np.timedelta64):
+        return ("numbers", int(value), int(value)) if abs(int(value)) < _MOST_TICKS else None
+    if isinstance(value, float):
+        return ("numbers", float(value), float(value)) if math.isfinite(value) else None
+    if kind is str or kind is np.datetime64:
+        try:
+            value, extra = _as_time(value, "", 0)
+        except ValueError:
+            return None
+        value = value.item() if kind is np.datetime64 else value
+    if not isinstance(value, dt.datetime) or value != value:
+        return None
+    # This reads only the fields that pandas' times share with Python's, since its own are slow.
+    days = dt.date.toordinal(value) - _FIRST_DAY
+    seconds = days * 86_400 + value.hour * 3600 + value.minute * 60 + value.second
+    clock = seconds * _SECOND + value.microsecond * 1000 + getattr(value, "nanosecond", extra)
+    if abs(clock) > _MOST_TICKS:
+        return None
+    if (offset := value.utcoffset()) is not None:
+        instant = clock - offset // _MICROSECOND * 1000
+        clock = clock if zone is None else instant + offset_at(instant // _SECOND, zone) * _SECOND
+        return "dates with a zone", instant, clock
+    if zone is None:
+        return "dates", clock, clock
+    before, after = offset_at(seconds - 86_400, zone), offset_at(seconds + 86_400, zone)
+    return ("dates with a zone", clock - before * _SECOND, clock) if before == after else None
 
 
 def times_at(values: Any, rows: Array, name: str) -> tuple[Times, Array]:

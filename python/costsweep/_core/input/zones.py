@@ -53,6 +53,12 @@ def from_wall_clock(clock: Array, zone: str) -> Array:
     return np.asarray(clock - before)
 
 
+def offset_at(second: int, zone: str) -> int:
+    """Return a zone's offset at one time in UTC. Both are in seconds."""
+    before, change, after = _offsets_on(second // _DAY, zone)
+    return before if second < change else after
+
+
 @functools.lru_cache(maxsize=64)
 def _is_known(name: str) -> bool:
     try:
@@ -72,13 +78,13 @@ def _offsets(instants: Array, zone: str) -> Array:
         distinct, of_row = np.arange(days.min(), days.max() + 1), days - days.min()
     else:
         distinct, of_row = np.unique(days, return_inverse=True)
-    before, change, after = np.array([offsets_on(day, zone) for day in distinct.tolist()]).T
+    before, change, after = np.array([_offsets_on(day, zone) for day in distinct.tolist()]).T
     offsets: Array = np.where(seconds < change[of_row], before[of_row], after[of_row])
     return offsets.view("m8[s]")
 
 
 @functools.lru_cache(maxsize=1 << 14)
-def offsets_on(day: int, zone: str) -> tuple[int, int, int]:
+def _offsets_on(day: int, zone: str) -> tuple[int, int, int]:
     """Return the offset at a day's start in UTC, the time at which it changes, and the next one.
 
     All are in seconds, and the day is counted from 1970.

@@ -8,7 +8,7 @@ import numpy as np
 
 from costsweep._core.input.times import Length, as_length, describe_length, in_seconds
 from costsweep._core.input.zones import as_zone
-from costsweep._core.messages import Message, Remedy
+from costsweep._core.messages import Message
 from costsweep._core.scalars import as_positive, check_choice
 
 # A column, a length of time, or several columns with perhaps a length after them.
@@ -63,13 +63,6 @@ REFUSALS: dict[str, tuple[str, str]] = {
     "boosting metrics": (
         "A booster tells its metric nothing of times or episodes",
         "Call a costsweep.Evaluator of the one validation set from a metric of your own.",
-    ),
-    "An audit": (
-        "An audit draws rows, and whether an episode was missed takes all its rows' labels",
-        Remedy(
-            "label whole episodes",
-            "Label some whole episodes at random, and pass those to evaluate or 'costsweep test'.",
-        ),
     ),
     "diagnose": ("diagnose weighs rows, whatever the scores", "Pass the costs alone, for rows."),
 }

@@ -30,6 +30,7 @@ from costsweep._core.input.columns import Floats
 from costsweep._core.input.models import as_model_name
 from costsweep._core.measures.result import Result
 from costsweep._core.messages import Message
+from costsweep._core.spec.costs import Costs
 from costsweep._core.spec.scenario import (
     Scenario,
     ScenarioLike,
@@ -49,6 +50,7 @@ from costsweep._toolkit.policies.held_out import (
     outcome_columns,
     outcome_grid,
 )
+from costsweep._toolkit.policies.ladder import Ladder
 from costsweep._toolkit.policies.policy import Policy
 
 
@@ -170,7 +172,14 @@ def describe_differences(comparison: PolicyComparison) -> list[str]:
 
 def describe_conditions(comparison: PolicyComparison) -> list[str]:
     """Describe the costs, limits, alerting rules and prevalence that the policies were held to."""
-    outcome = comparison.held_out[comparison.baseline]
+    ladders = [
+        f"{name!r} has its own costs and limits. {x._actions}"
+        for name, x in comparison.held_out.items()
+        if x._actions
+    ]
+    if not (policies := {name: x for name, x in comparison.held_out.items() if not x._actions}):
+        return ladders
+    outcome = policies.get(comparison.baseline) or next(iter(policies.values()))
     point, scenario = outcome.point, outcome._scenario
     if outcome._assumed_odds is None:
         odds = (point.fp + point.tn) / (point.tp + point.fn or math.nan)
@@ -179,7 +188,7 @@ def describe_conditions(comparison: PolicyComparison) -> list[str]:
         shared = describe_no_costs(outcome._assumed_odds, chosen=False)
     if limits := describe_limits(outcome._limits):
         shared += f" Every policy is held to {limits}."
-    rules = {name: x._rule for name, x in comparison.held_out.items()}
+    rules = {name: x._rule for name, x in policies.items()}
     if len(set(rules.values())) == 1:
         sentences = [shared, *([outcome._rule.describe(None)] if outcome._rule else [])]
     else:
@@ -191,7 +200,7 @@ def describe_conditions(comparison: PolicyComparison) -> list[str]:
         seen = outcome._observed[0]
         real = (seen.tp + seen.fn) / (seen.tp + seen.fp + seen.fn + seen.tn)
         sentences.append(describe_reweighting(real, scenario.prevalence))
-    return sentences
+    return sentences + ladders
 
 
 def _points(gap: float, low: float, high: float) -> str:
@@ -208,7 +217,7 @@ def _points(gap: float, low: float, high: float) -> str:
 def compare_policies(
     y_true: ArrayLike,
     scores: Any,
-    policies: Mapping[Any, Policy],
+    policies: Mapping[Any, Policy | Ladder],
     *,
     scenario: ScenarioLike | None = None,
     baseline: str | int | None = None,
@@ -235,13 +244,14 @@ def compare_policies(
     scores : array-like, mapping or data frame
         Each policy finds its own column by its ``model``.
     policies : mapping
-        From a name to a `Policy`. `Policy.at` states a threshold that is already in use.
+        From a name to a `Policy`. `Policy.at` states a threshold that is already in use. A `Ladder`
+        may be among them, and keeps its own actions' costs and limits.
     scenario : Scenario, Costs or CostRange, optional
         The costs and limits to judge them under, if they do not all have the same. A budget or a
         snooze in it replaces every policy's own.
     baseline : str or int, optional
         The policy that differences are taken from. By default it is the first.
-    by : array-like, optional
+    by : array-like or data frame, optional
         A group for each row. Each policy's `HeldOut` then has ``groups``, as in `Policy.evaluate`.
     as_observed : bool
         Ignore the scenario's ``prevalence``, and judge the rows as they are.
@@ -262,7 +272,14 @@ def compare_policies(
     """
     named = _named_policies(policies)
     names = list(named)
-    shared = _shared_scenario(named) if scenario is None else as_scenario(scenario)
+    plain_policies = {name: x for name, x in named.items() if isinstance(x, Policy)}
+    shared = _shared_scenario(plain_policies) if scenario is None else as_scenario(scenario)
+    if len(plain_policies) < len(named):
+        _check_suits_ladders(
+            shared if plain_policies else scenario,
+            as_observed=as_observed,
+            has_policies=bool(plain_policies),
+        )
     pos_label = _shared_label(named) if pos_label is None else pos_label
     if baseline is not None and (np.ndim(baseline) or baseline not in names):
         raise ValueError(f"baseline is {baseline!r}, but must be one of the policies {names}.")
@@ -270,7 +287,10 @@ def compare_policies(
     totals = plain.totals()
     check_both_classes(totals.positives, totals.negatives, "between policies")
     size = totals.positives + totals.negatives
-    scenarios = {name: _with_own_rule(shared, name, x, size) for name, x in named.items()}
+    scenarios = {
+        name: x._limits if isinstance(x, Ladder) else _with_own_rule(shared, name, x, size)
+        for name, x in named.items()
+    }
     _check_same_episodes(scenarios)
     rows = {
         x: plain.under(replace(x, prevalence=None) if as_observed else x).as_predicted()
@@ -300,12 +320,33 @@ def compare_policies(
     return PolicyComparison(names[base], resampling.confidence, ranked, tuple(ranked), *columns)
 
 
-def _named_policies(policies: Any) -> dict[str | int, Policy]:
+def _check_suits_ladders(shared: Any, *, as_observed: bool, has_policies: bool) -> None:
+    """Refuse a scenario that cannot apply, or that makes a policy's cost unlike a ladder's."""
+    if not has_policies:
+        if shared is not None:
+            raise ValueError(
+                Message("Each ladder has its own costs and limits. Leave `scenario` out.")
+            )
+    elif not isinstance(shared.costs, Costs):
+        raise ValueError(
+            "A ladder's cost is money, and a range of costs has no currency. State the policies' "
+            "costs in the ladder's currency."
+        )
+    elif shared.prevalence is not None and not as_observed:
+        raise ValueError(
+            Message(
+                "A ladder takes the rows as they are, and not at a `prevalence`. Pass "
+                "`as_observed`."
+            )
+        )
+
+
+def _named_policies(policies: Any) -> dict[str | int, Policy | Ladder]:
     if not isinstance(policies, Mapping) or not all(
-        isinstance(x, Policy) for x in policies.values()
+        isinstance(x, Policy | Ladder) for x in policies.values()
     ):
         raise TypeError(
-            "policies must map each name to a Policy, such as "
+            "policies must map each name to a Policy or a Ladder, such as "
             "{'today': Policy.at(0.5, scenario), 'proposed': policy}."
         )
     if not policies:
@@ -315,6 +356,8 @@ def _named_policies(policies: Any) -> dict[str | int, Policy]:
 
 def _shared_scenario(policies: dict[str | int, Policy]) -> Scenario:
     """Return the costs and limits that all the policies have, without their alerting rules."""
+    if not policies:
+        return Scenario()
     (first, shared), *others = ((name, without_rule(x.scenario)) for name, x in policies.items())
     for name, scenario in others:
         if scenario != shared:
@@ -391,9 +434,13 @@ def _check_whole_units(every: Iterable[Rows], resampling: Resampling) -> None:
             )
 
 
-def _shared_label(policies: dict[str | int, Policy]) -> Any:
+def _shared_label(policies: dict[str | int, Policy | Ladder]) -> Any:
     # A policy that was chosen without one took 1 for positive. One that was set by hand took none.
-    stated = [x.pos_label for x in policies.values() if x.pos_label is not None or x._validation]
+    stated = [
+        x._pos_label if isinstance(x, Ladder) else x.pos_label
+        for x in policies.values()
+        if isinstance(x, Ladder) or x.pos_label is not None or x._validation
+    ]
     if len({1 if label is None else label for label in stated}) > 1:
         raise ValueError(f"The policies have the positive labels {stated}. Pass pos_label.")
     return next(iter(stated), None)

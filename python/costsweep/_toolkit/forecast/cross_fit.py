@@ -16,6 +16,7 @@ from costsweep._core.engine import (
     Rival,
     Rows,
     ScoredRows,
+    Totals,
 )
 from costsweep._core.input.columns import Array, Floats, as_scores
 from costsweep._core.input.models import ModelName, argument_name
@@ -65,7 +66,7 @@ def forecast_for(
     rows, clusters = search.rows, search.clusters
     if rows.rule:
         clusters = rows.rule.whole_units(clusters)
-    deals = _count_deals(search, scenario)
+    deals = count_deals(len(search.models), rows.size, scenario.totals)
     if not (folds := Folds(rows.targets, clusters, deals, search.seed)):
         return None
     winner = rows.scored(as_scores(priorities, "scores"))
@@ -91,12 +92,12 @@ def forecast_for(
     )
 
 
-def _count_deals(search: Search, scenario: ResolvedScenario) -> int:
+def count_deals(models: int, rows: int, totals: Totals) -> int:
     """Return how often to deal. With more rows a threshold gets steadier, but a winner may not."""
-    if len(search.models) > 1:
+    if models > 1:
         return _MOST_DEALS
-    negatives, positives = scenario.totals.negatives, scenario.totals.positives
-    rarer = search.rows.size * min(negatives, positives) / (negatives + positives)
+    negatives, positives = totals.negatives, totals.positives
+    rarer = rows * min(negatives, positives) / (negatives + positives)
     return math.ceil(min(_RARER_ROWS_TO_DEAL / rarer, _MOST_DEALS))
 
 

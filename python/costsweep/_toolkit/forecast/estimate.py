@@ -55,18 +55,19 @@ class Population(NamedTuple):
     prevalence: float | None
     is_clustered: bool
     fail_together: bool  # whether all a cluster's rows could be decided wrongly at once
+    has_actions: bool = False  # whether rows incur costs without an alert too, as in a ladder
 
 
 def estimate_forecast(
     own: Moments, folds: FoldOutcomes, population: Population, models: int, confidence: float
 ) -> Forecast:
     """Make the forecast for a policy, given its outcome on all the rows."""
-    flags_nobody = not own.sums[:, FLAGGED_WEIGHT].any()
+    flags_nobody = not own.sums[:, _FLAGGED].any()
     expected = own.sums if flags_nobody else _less_optimism(own.sums, folds)
     pooled = Moments(folds.held.sum(axis=0), folds.products.sum(axis=0))
     stacked = np.array([expected, own.sums, pooled.sums])
     with np.errstate(divide="ignore", invalid="ignore"):  # the precision of no alerts
-        stepped = _figures(stacked[:, None] + _STEPS, population.prevalence)
+        stepped = _figures(stacked[:, None] + _STEPS, population)
     values, slopes = stepped.real[:, :, 0], np.nan_to_num(stepped.imag / _STEP)
     variances = _variances(slopes[:, 1], own.products)
     if not flags_nobody:
@@ -108,9 +109,9 @@ def _less_optimism(own: Floats, folds: FoldOutcomes) -> Floats:
     return expected
 
 
-def _figures(sums: Array, prevalence: float | None) -> Array:
+def _figures(sums: Array, population: Population) -> Array:
     """Return each of the forecast's members, along a new first axis. The sums may be complex."""
-    weights = sums[..., WEIGHT, None]
+    weights, prevalence = sums[..., WEIGHT, None], population.prevalence
     if prevalence is None:
         scaled = sums / weights.sum(axis=-2, keepdims=True)
     else:
@@ -120,6 +121,8 @@ def _figures(sums: Array, prevalence: float | None) -> Array:
     positives, tp, fn_costs, avoided, tp_base = by_class[POSITIVE]
     cost, recall = tn_base + tp_base + incurred + (fn_costs - avoided), tp / positives
     normalized = (fp_costs * (fp / negatives) + fn_costs * (1 - recall)) / (fp_costs + fn_costs)
+    if population.has_actions:
+        normalized = (incurred + (fn_costs - avoided)) / (fp_costs + fn_costs)
     return np.array([cost, avoided - incurred, normalized, tp / (tp + fp), recall, tp + fp])
 
 

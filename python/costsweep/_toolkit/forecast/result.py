@@ -34,7 +34,7 @@ MEMBERS = {
 }
 IN_MONEY = ("cost", "saving")
 # A figure is off its forecast only by more than chance, and by more than this share of it.
-_LEAST_GAP_IN_COST, _LEAST_GAP_IN_OTHERS = 1e-9, 0.25
+LEAST_GAP, _LEAST_GAP_IN_COST = 0.25, 1e-9
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -146,7 +146,7 @@ def describe_agreement(
         f"the {MEMBERS[x]} is {format_share(getattr(point, x))} against "
         f"{format_share(getattr(forecast, x).estimate)}"
         for x in ("alert_rate", "precision", "recall")
-        if is_off(x, _LEAST_GAP_IN_OTHERS)
+        if is_off(x, LEAST_GAP)
     ]
     return f"{sentence} Other figures are far from it: {listing(moved)}." if moved else sentence
 

@@ -25,6 +25,7 @@ _UNITS = {"days": "D", "hours": "h", "minutes": "m", "seconds": "s"}
 
 MEASURES = {
     "alert_rate": "Share of cases flagged",
+    "candidate_rate": "Share of cases that reach the threshold",
     "precision": "Share of alerts that are real",
     "recall": "Share of real cases found",
     "total_saving": "Saved, against flagging nobody",
@@ -114,12 +115,14 @@ def lead_times(held_out: HeldOut, *, ax: Axes | None = None) -> Axes:
 
 
 def draw_groups(monitoring: Monitoring, measure: str, by: str, *, ax: Axes | None = None) -> Axes:
-    """Plot one of `MEASURES` for each monitored group, with its range and any limit on it.
+    """Plot one of `MEASURES` for each monitored group, with its range, its forecast and any limit.
 
     ``by`` labels the axis of the groups.
     """
-    if measure == "alert_rate":
-        rates = [x.alerts / x._cases for x in monitoring.groups.values()]
+    parts = list(monitoring.groups.values())
+    if measure in ("alert_rate", "candidate_rate"):
+        counts = (x.alerts if measure == "alert_rate" else x._tally.use.candidates for x in parts)
+        rates = [count / x._cases for count, x in zip(counts, parts, strict=True)]
         value = low = high = np.array(rates)
     else:
         columns = monitoring.columns()
@@ -128,13 +131,14 @@ def draw_groups(monitoring: Monitoring, measure: str, by: str, *, ax: Axes | Non
         value = np.where((value == 1) & (low < 1), np.nan, value)
     ax = style.axes(ax, str(label_of(by)), MEASURES[measure])
     places, colour = np.arange(len(value)), style.MODELS[0]
+    _draw_forecast(ax, parts, measure)
     if np.any(high > low):
         width = min(8, 150 / len(places))
         ax.vlines(places, low, high, colour, lw=width, alpha=0.35, label="Range")
     if not np.isnan(value).all():
         kind = "Estimate" if np.any((high > low) & ~np.isnan(value)) else "Exact"
         ax.plot(places, value, "o", color=colour, ms=min(5, 1 + 150 / len(places)), label=kind)
-    shares = [x for name, x in monitoring._limits.items() if LIMITS[name].measure == measure]
+    shares = [x for name, x in monitoring._terms.limits.items() if LIMITS[name].measure == measure]
     if shares:
         ax.axhline(min(shares), color=style.INK, linestyle="--", lw=1, label="Limit")
     ticks = places[:: -(-len(places) // _MOST_TICKS)]
@@ -146,3 +150,30 @@ def draw_groups(monitoring: Monitoring, measure: str, by: str, *, ax: Axes | Non
         "{x:,.10g}" if measure == "total_saving" else lambda x, _: f"{100 * x:.4g}%"
     )
     return finish(ax)
+
+
+def _draw_forecast(ax: Axes, parts: list[Monitoring], measure: str) -> None:
+    """Draw each group's forecast, and the band within which a figure agrees with it."""
+    figure = measure.removeprefix("total_")
+    bands = [
+        (i, x._bands[figure], x._cases if figure == "saving" else 1)
+        for i, x in enumerate(parts)
+        if figure in x._bands
+    ]
+    if not bands:
+        return
+    places = np.array([i for i, _, _ in bands])
+    low, forecast, high = np.array([np.multiply(band[:3], size) for _, band, size in bands]).T
+    ax.bar(
+        places,
+        high - low,
+        1,
+        low,
+        color=style.RULED_OUT,
+        alpha=0.4,
+        lw=0,
+        zorder=0,
+        label="As forecast",
+    )
+    ax.hlines(forecast, places - 0.5, places + 0.5, style.INK, lw=1)
+    ax.use_sticky_edges = False

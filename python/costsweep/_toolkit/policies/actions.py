@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from costsweep._core.engine import Groups
 from costsweep._core.formatting import states_no_costs
 from costsweep._core.input.columns import (
     Alignment,
@@ -148,6 +149,18 @@ class RowActions(NamedTuple):
     on_alert: Array
     fallback: Array
     costs: ActionCosts
+    mildest: ActionCosts  # of the mildest action that was offered, which savings are set against
+    words: str  # a sentence that says what the actions are, and which is an alert
+
+    def against_mildest(self) -> "RowActions":
+        """Return the same alerts, with the mildest action as every row's fallback."""
+        (negative, positive), size = self.costs.of(self.on_alert), len(self.on_alert)
+        costs = ActionCosts(
+            [*self.mildest.if_negative, negative], [*self.mildest.if_positive, positive]
+        )
+        return self._replace(
+            on_alert=np.ones(size, np.intp), fallback=np.zeros(size, np.intp), costs=costs
+        )
 
     def taken(self, alerts: Array) -> Array:
         """Return each row's action."""
@@ -158,12 +171,17 @@ class RowActions(NamedTuple):
         (fp, tp), (tn, fn) = self.costs.of(self.on_alert), self.costs.of(self.fallback)
         return Costs(tp=tp, fp=fp, fn=fn, tn=tn)
 
-    def tally(self, positive: Array, weights: Floats | int, served: Floats) -> Floats:
-        """Count the negatives and the positives that get each action, as a row for each action.
+    def tally(
+        self, positive: Array, weights: Floats | int, served: Floats, groups: Groups | None = None
+    ) -> Floats:
+        """Count the negatives and the positives that get each action, by group and by action.
 
         ``served`` is how much of each row's weight raises an alert.
         """
         size = 2 * len(self.costs.if_negative)
-        counts = np.bincount(2 * self.fallback + positive, weights - served, size)
-        counts += np.bincount(2 * self.on_alert + positive, served, size)
-        return counts.reshape(-1, 2).astype(np.float64)
+        cells, count = (
+            (positive + size * groups.of_row, len(groups.names)) if groups else (positive, 1)
+        )
+        counts = np.bincount(2 * self.fallback + cells, weights - served, size * count)
+        counts += np.bincount(2 * self.on_alert + cells, served, size * count)
+        return counts.reshape(count, -1, 2).astype(np.float64)

@@ -30,7 +30,7 @@ from costsweep._core.engine import (
 )
 from costsweep._core.errors import UndefinedMetricWarning, warn
 from costsweep._core.formatting import short_listing, states_no_costs
-from costsweep._core.input.columns import Alignment, Array, Floats
+from costsweep._core.input.columns import Alignment, Array, Floats, as_scores
 from costsweep._core.measures.point import OperatingPoint, make_point
 from costsweep._core.progress import progress
 from costsweep._core.spec.alert_rule import AlertRule
@@ -38,7 +38,11 @@ from costsweep._core.spec.cost_range import CostRange
 from costsweep._core.spec.costs import look_up_column
 from costsweep._core.spec.scenario import Scenario, replace
 from costsweep._core.threads import Advance
-from costsweep._toolkit.intervals.bootstrap import FrozenOutcome, point_intervals
+from costsweep._toolkit.intervals.bootstrap import (
+    FrozenOutcome,
+    difference_interval,
+    point_intervals,
+)
 from costsweep._toolkit.intervals.resampling import ByGroup, Resampling
 from costsweep._toolkit.policies.actions import RowActions
 from costsweep._toolkit.policies.episodes import Episodes
@@ -75,8 +79,10 @@ class Decisions(NamedTuple):
         """The threshold in the precision of the priorities."""
         return self.priorities.rounded(self.threshold)
 
-    def alerts(self, rule: AlertRule | None, cost_data: Any, earlier: Any = None) -> Array:
-        """Return whether each row raises an alert."""
+    def alerts(
+        self, rule: AlertRule | None, cost_data: Any, earlier: Any = None, action: str | None = None
+    ) -> Array:
+        """Return whether each row raises an alert. ``action`` marks a ladder's alerts in a log."""
         values = self.priorities.values
         return raise_alerts(
             values,
@@ -85,6 +91,7 @@ class Decisions(NamedTuple):
             cost_data,
             earlier,
             self.alignment,
+            action=action,
             needs_local_times=self.needs_local_times,
         )
 
@@ -114,6 +121,18 @@ def single_row(
     return {name: x if np.ndim(x) else np.atleast_1d(x) for name, x in cells.items()}
 
 
+def candidate_rate(
+    rows: Rows, priorities: Any, threshold: float, scenario: ResolvedScenario
+) -> float:
+    """Return the share of the rows that reach a threshold, at any stated prevalence."""
+    curve = rows.scored(as_scores(priorities, "scores")).without_rule().curve_at([threshold])
+    point, totals = curve.at(threshold), curve.totals
+    if rows.scenario.prevalence is None:
+        return (point.tp + point.fp) / (totals.positives + totals.negatives)
+    share = scenario.positives / scenario.size
+    return share * point.tp / totals.positives + (1 - share) * point.fp / totals.negatives
+
+
 def judge(
     entries: Sequence[tuple[Decisions, Rows, Conditions]],
     resampling: Resampling,
@@ -126,9 +145,12 @@ def judge(
     scenario as it applies, with no prevalence if they are taken as observed.
     """
     replays = [_Replay.of(*entry) for entry in entries]
+    # A ladder's saving is set against its mildest action, which is judged beside it.
+    ladders = [i for i, x in enumerate(replays) if x.decisions.actions]
+    replays += [_Replay.of(*_only_mildest(*entries[i])) for i in ladders]
     # The kernel splits into groups only the models that share their rows and their rule.
     alike: dict[int, list[int]] = {}
-    for i, replay in enumerate(replays if groups else ()):
+    for i, replay in enumerate(replays[: len(entries)] if groups else ()):
         alike.setdefault(id(replay.rows), []).append(i)
     parts = 1 + len(alike) * len(groups.names if groups else ())
     by_group: dict[int, dict[Any, HeldOut]] = {}
@@ -139,15 +161,43 @@ def judge(
             chosen = [replays[i] for i in places]
             found = _outcomes_by_group(chosen, groups, resampling, threads, advance)
             by_group.update(zip(places, found, strict=True))
+    for i, mildest in zip(ladders, outcomes[len(entries) :], strict=True):
+        outcomes[i] = replays[i].with_actions(_with_saving(outcomes[i], mildest, resampling))
+        if groups:
+            by_group[i] = replays[i].with_actions_by_group(by_group[i], groups)
     return [
         dataclasses.replace(
-            outcome,
+            outcomes[i],
             _groups=tuple(by_group.get(i, {}).items()),
-            _unequal=groups and replay.unequal_groups(groups, resampling.clusters),
-            _by_action=replay.count_actions(),
+            _unequal=groups and replays[i].unequal_groups(groups, resampling.clusters),
         )
-        for i, (outcome, replay) in enumerate(zip(outcomes, replays, strict=True))
+        for i in range(len(entries))
     ]
+
+
+def _only_mildest(
+    decisions: Decisions, rows: Rows, conditions: Conditions
+) -> tuple[Decisions, Rows, Conditions]:
+    """Return a ladder's entry with the mildest action in every row."""
+    assert decisions.actions
+    actions = decisions.actions.against_mildest()
+    return decisions._replace(threshold=math.inf, actions=actions), rows, conditions
+
+
+def _with_saving(outcome: HeldOut, mildest: HeldOut, resampling: Resampling) -> HeldOut:
+    """Set a ladder's saving against the outcome of its mildest action, and not its fallbacks."""
+    own, base, intervals = outcome.point, mildest.point, outcome._intervals
+    assert own.total_cost is not None
+    assert base.total_cost is not None
+    saving = base.total_cost - own.total_cost
+    if intervals and outcome._resampled and mildest._resampled:
+        mean = saving / (own.tp + own.fp + own.fn + own.tn)
+        pair = mildest._resampled, outcome._resampled
+        intervals = intervals._replace(
+            saving=difference_interval("cost", mean, *pair, resampling, same=False)
+        )
+    point = dataclasses.replace(own, total_saving=saving)
+    return dataclasses.replace(outcome, point=point, _nobody=base, _intervals=intervals)
 
 
 class _Replay(NamedTuple):
@@ -232,11 +282,35 @@ class _Replay(NamedTuple):
         )
         return outcome, resolved
 
-    def count_actions(self) -> Floats | None:
-        """Count the negatives and the positives that get each of a ladder's actions."""
-        if (actions := self.decisions.actions) is None:
-            return None
-        return actions.tally(self.rows.positive(), self._weights(), self._served())
+    def with_actions(self, outcome: HeldOut) -> HeldOut:
+        """Add to a ladder's outcome how many negatives and positives get each action."""
+        actions = self.decisions.actions
+        assert actions is not None
+        (counts,) = actions.tally(self.rows.positive(), self._weights(), self._served())
+        return dataclasses.replace(outcome, _by_action=counts, _actions=actions.words)
+
+    def with_actions_by_group(
+        self, outcomes: dict[Any, HeldOut], groups: Groups
+    ) -> dict[Any, HeldOut]:
+        """Add the same to each group's outcome, and set its saving against the mildest action."""
+        actions, positive = self.decisions.actions, self.rows.positive()
+        assert actions is not None
+        counts = actions.tally(positive, self._weights(), self._served(), groups)
+        mildest = np.where(positive, *actions.mildest.if_positive, *actions.mildest.if_negative)
+        totals = np.bincount(groups.of_row, mildest * self._weights(), len(groups.names)).tolist()
+        changed = {}
+        for name, by_action, total in zip(groups.names, counts, totals, strict=True):
+            if (outcome := outcomes.get(name)) is not None:
+                changed[name] = dataclasses.replace(
+                    outcome,
+                    point=dataclasses.replace(
+                        outcome.point, total_saving=total - outcome.point.total_cost
+                    ),
+                    _nobody=dataclasses.replace(outcome._nobody, total_cost=total),
+                    _by_action=by_action,
+                    _actions=actions.words,
+                )
+        return changed
 
     def unequal_groups(self, groups: Groups, clusters: Array | None) -> UnequalGroups:
         """Find the groups whose recall or precision is unlike that of the rest."""

@@ -132,6 +132,7 @@ class HeldOut(Result):
     _binding: tuple[str, ...] | None = None  # None unless it was chosen under these conditions
     _validation: Validation | None = None
     _forecast: Forecast | None = None  # likewise
+    _chosen_on: tuple[float, ...] | None = None  # the positives and the negatives that chose it
     _next_lower: float  # the greatest priority below its threshold
 
     # The outcome in more detail.
@@ -139,6 +140,7 @@ class HeldOut(Result):
     _groups: tuple[tuple[Any, HeldOut], ...] = ()
     _unequal: UnequalGroups | None = None
     _by_action: Floats | None = None  # of a ladder: each action's negatives and positives
+    _actions: str | None = None  # of a ladder: a sentence on its actions
     _resampled: dict[str, Floats] | None = None  # the point's members in each resample
     _intervals: PointIntervals | None = None  # those above, and the others that verdicts need
     _resampled_unit: str | None = None  # what a resample takes whole, under an alerting rule
@@ -292,19 +294,19 @@ def describe_outcome(
         *_describe_cost_of_range(outcome),
         *_describe_drift(outcome),
         *_describe_intervals(outcome),
-        *(_describe_agreement(outcome) if is_new else ()),
+        *(describe_held_to_forecast(outcome) if is_new else ()),
     ]
 
 
-def _describe_agreement(outcome: HeldOut) -> list[str]:
+def describe_held_to_forecast(outcome: HeldOut) -> list[str]:
     """Say whether the outcome agrees with the forecast, if it is judged as that was made."""
-    forecast, validation = outcome._forecast, outcome._validation
+    forecast, counts = outcome._forecast, outcome._chosen_on
     is_unweighed = outcome._scenario.prevalence is not None and not outcome._observed
     seen = outcome._observed[0] if outcome._observed else outcome.point
     rarer = min(seen.tp + seen.fn, seen.fp + seen.tn)
-    if not (forecast and validation and validation.observed and rarer) or is_unweighed:
+    if not (forecast and counts and rarer) or is_unweighed:
         return []
-    noise, unit = min(validation.observed) / rarer, "rows" if outcome._episodes else "cases"
+    noise, unit = min(counts) / rarer, "rows" if outcome._episodes else "cases"
     return [describe_agreement(forecast, outcome.point, outcome._intervals, noise, unit)]
 
 
@@ -420,6 +422,8 @@ def _describe_saving(point: OperatingPoint) -> str:
 
 def _describe_threshold(outcome: HeldOut) -> str:
     point = outcome.point
+    if outcome._actions is not None:
+        return outcome._actions
     if point.threshold == math.inf:
         return "The policy flags nobody."
     noun = "its expected saving" if outcome._rank == "saving" else "its score"

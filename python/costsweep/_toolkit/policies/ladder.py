@@ -1,58 +1,63 @@
-"""A choice between more than two actions: finding it, applying it and judging it."""
+"""A frozen choice between more than two actions: applying it, judging it and storing it."""
 
 from __future__ import annotations
 
-import dataclasses
-import itertools
+import bisect
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from costsweep._core import papers
 from costsweep._core.docstrings import documented
-from costsweep._core.engine import (
-    TOLERANCE,
-    Criterion,
-    Rows,
-    raise_alerts,
-    resolve,
+from costsweep._core.engine import Rows, as_groups, raise_alerts
+from costsweep._core.engine.log import ACTION
+from costsweep._core.formatting import (
+    Block,
+    Grid,
+    as_html,
+    as_text,
+    format_amount,
+    format_count,
+    format_percent,
+    listing,
 )
-from costsweep._core.errors import InfeasibleError, check_both_classes, muted, warn
-from costsweep._core.formatting import Block, Grid, as_html, as_text, format_amount, format_count
-from costsweep._core.input.columns import (
-    Alignment,
-    Array,
-    Floats,
-    as_costs,
-    as_python_scalar,
-    as_scores,
-    pandas_index,
-)
-from costsweep._core.measures.evaluation import describe_conflict, hull_edges
+from costsweep._core.input.columns import Alignment, Array, Floats, pandas_index
+from costsweep._core.input.models import ModelName, scores_of
 from costsweep._core.measures.result import Result, with_records, without_records
-from costsweep._core.messages import Column
+from costsweep._core.messages import Column, Message, Row
 from costsweep._core.scalars import is_number
-from costsweep._core.spec.costs import look_up_column
-from costsweep._core.spec.scenario import Scenario, rule_of, with_zone_of
-from costsweep._toolkit.calibration import Risks, fit_risks, refuse_leaked_labels
+from costsweep._core.spec.costs import Costs, aligned_costs
+from costsweep._core.spec.scenario import Scenario, pooled_alerts, rule_of
+from costsweep._toolkit.calibration import Risks
+from costsweep._toolkit.forecast.result import Forecast
+from costsweep._toolkit.intervals.interval import Interval
 from costsweep._toolkit.intervals.resampling import read_resampling
-from costsweep._toolkit.policies.actions import (
-    Action,
-    ActionCosts,
-    RowActions,
-    as_actions,
-    named_costs,
-)
+from costsweep._toolkit.policies.actions import Action, ActionCosts, RowActions, named_costs
 from costsweep._toolkit.policies.decisions import Conditions, Decisions, judge, single_row
-from costsweep._toolkit.policies.held_out import describe_breaches
-from costsweep._toolkit.policies.select import check_room_for_a_row
+from costsweep._toolkit.policies.held_out import (
+    HeldOut,
+    describe_breaches,
+    describe_held_to_forecast,
+    group_blocks,
+)
+from costsweep._toolkit.policies.monitoring import Monitoring, monitor_decisions
+from costsweep._toolkit.policies.off_forecast import Expected
 from costsweep._toolkit.policies.sql import DecisionQuery
 from costsweep._toolkit.policies.stored import read_ladder, write_ladder
-from costsweep._toolkit.precision import Priorities, as_priorities, refuse_if_rescaled, scale_of
+from costsweep._toolkit.policies.stream import Decider, RowChoice, Stream, costs_in_row
+from costsweep._toolkit.policies.tallies import Done, Labelled, logged_column
+from costsweep._toolkit.precision import (
+    PRECISIONS,
+    Priorities,
+    as_priorities,
+    as_priority,
+    refuse_if_rescaled,
+    rounded_threshold,
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -67,7 +72,12 @@ class Ladder(Result):
         The least score for each of them. The first is ``-inf``. None if the score alone does not
         decide, as under per-row costs or a budget for each period.
     cost : float
-        The mean cost of a row.
+        The mean cost of a row, on the rows that chose it.
+    model : str, int or None
+        The model's name. None if its scores came without one.
+    forecast : Forecast or None
+        What it will do on new rows, allowing for how it was chosen. Its saving is against the
+        mildest action, and an alert is the limited action, or without one, any but the mildest.
     """
 
     actions: tuple[str, ...]
@@ -77,41 +87,75 @@ class Ladder(Result):
     _offered: tuple[Action, ...] = ()  # mildest first
     _risks: Risks | None = None  # in place of thresholds
     _least_saving: float = math.inf  # over a row's fallback, for the limited action
-    _size: float | None = None  # of the validation rows
+    _size: float | None = None  # the weight of the validation rows
     _scores: tuple[float, ...] | None = None  # their least and greatest
     _pos_label: Any = None
     _local_offsets: bool = False  # whether periods were cut on a local clock that no zone names
+    _candidate_rate: float | None = None  # under a budget: the share that reached the least saving
+    _observed: tuple[float, ...] | None = None  # the validation rows' positives and negatives
+    _columns: int | None = None  # how many models there were, if they were named by position
+    model: ModelName = None
+    forecast: Forecast | None = field(default=None, compare=False)
 
-    def predict(self, y_score: ArrayLike, *, cost_data: Any = None, earlier: Any = None) -> Any:
+    def predict(self, y_score: Any, *, cost_data: Any = None, earlier: Any = None) -> Any:
         """Return the name of each row's action, or of a single score's.
 
         Parameters
         ----------
-        y_score : array-like
-            Scores from the same model.
+        y_score : array-like, mapping or data frame
+            The model's scores, or several models' by name.
         cost_data : mapping or data frame, optional
             The columns that the costs and the limits name.
         earlier : mapping or data frame, optional
-            Under a budget, the rows that have had the limited action, as in `Policy.predict`.
+            Under a budget, the log so far, with the decisions as a column ``action``. Without that
+            column, every row must have had the limited action.
 
         Returns
         -------
         ndarray or str
             A name for each score.
         """
-        rule = rule_of(self._limits)
+        rule, y_score = rule_of(self._limits), self._own_scores(y_score)
         if is_number(y_score):
             row = single_row(rule, named_costs(self._offered), cost_data, earlier)
             return str(self.predict(np.atleast_1d(y_score), cost_data=row, earlier=earlier)[0])
         decisions, actions = self._decide(y_score, cost_data)
-        return np.array(self.actions)[actions.taken(decisions.alerts(rule, cost_data, earlier))]
+        alerts = decisions.alerts(rule, cost_data, earlier, self._limited_action)
+        return np.array(self.actions)[actions.taken(alerts)]
+
+    def stream(self, earlier: Any = None) -> Stream:
+        """Start deciding on rows as they come, with any budget kept in memory.
+
+        Parameters
+        ----------
+        earlier : mapping or data frame, optional
+            The log so far, as for `predict`, or an earlier stream's ``alerts``.
+
+        Returns
+        -------
+        Stream
+            Its ``decide`` takes one row, and its ``predict`` a batch.
+        """
+        names = np.array(self.actions)
+
+        def on_batch(y_score: Any, cost_data: Any) -> tuple[Decisions, Callable[[Array], Array]]:
+            decisions, actions = self._decide(self._own_scores(y_score), cost_data)
+            return decisions, lambda alerts: names[actions.taken(alerts)]
+
+        reads = rule_of(self._limits), named_costs(self._offered), self._limited_action
+        return Stream(Decider(*reads, self._local_offsets, on_batch, self._row_decider()), earlier)
 
     @documented()
     def evaluate(
         self,
         y_true: ArrayLike,
-        y_score: ArrayLike,
+        y_score: Any,
         *,
+        by: ArrayLike | None = None,
+        resamples: int = 0,
+        confidence: float = 0.95,
+        clusters: ArrayLike | None = None,
+        seed: int | np.random.Generator | None = None,
         sample_weight: ArrayLike | None = None,
         pos_label: Any = None,
         cost_data: Any = None,
@@ -124,9 +168,13 @@ class Ladder(Result):
         Parameters
         ----------
         $y_true
-        y_score : array-like
-            Scores from the same model.
-        $sample_weight
+        y_score : array-like, mapping or data frame
+            The model's scores, or several models' by name.
+        by : array-like or data frame, optional
+            A group for each row. Each is also judged by itself, after any budget is spent.
+        resamples : int
+            Such as 1000, for an interval for the cost.
+        $confidence $clusters $seed $interval_weight
         pos_label : str, number or bool, optional
             The positive label. By default it is the ladder's.
         $cost_data $threads
@@ -136,37 +184,93 @@ class Ladder(Result):
         LadderOutcome
             The cost, and who gets each action.
         """
-        if not self._offered:
-            raise ValueError(
-                "This ladder was stored without its actions' costs, so it can only predict. "
-                "Call action_ladder again."
-            )
         pos_label = self._pos_label if pos_label is None else pos_label
         rows = Rows(y_true, self._limits, sample_weight, pos_label, cost_data, threads)
         rows.totals()  # checks the labels and the weights
-        rows.check_scores(y_score, "y_score")
-        decisions, _ = self._decide(y_score, cost_data)
-        resampling = read_resampling(rows, 0, 0.95, None, 0, optional=True)
-        conditions = Conditions(self._limits, self._size)
-        (outcome,) = judge([(decisions, rows, conditions)], resampling, None, threads)
-        point, counts = outcome.point, outcome._by_action
-        assert point.total_cost is not None
-        assert counts is not None
-        negatives, positives = counts.T.astype(np.int64 if rows.weights is None else np.float64)
-        limited = self.actions[self._limited or 0]
-        breaches = tuple(f"{limited!r} breaks {x}." for x in describe_breaches(outcome))
-        costs = point.total_cost, float(point.total_cost / counts.sum())
-        return LadderOutcome(*costs, self.actions, positives, negatives, point.violated, breaches)
+        resampling = read_resampling(rows, resamples, confidence, clusters, seed, optional=True)
+        entry = self._decide_on(rows, y_score), rows, Conditions(self._limits, self._size)
+        (outcome,) = judge([entry], resampling, rows.read_by(by), threads)
+        return self._outcome_of(outcome)
 
     @documented()
-    def to_sql(self, table: str | tuple[str, ...], *, score: str, dialect: str = "duckdb") -> str:
+    def monitor(
+        self,
+        y_true: ArrayLike,
+        y_score: Any,
+        *,
+        action: ArrayLike | None = None,
+        audited: ArrayLike | None = None,
+        by: ArrayLike | None = None,
+        confidence: float = 0.95,
+        pos_label: Any = None,
+        cost_data: Any = None,
+    ) -> Monitoring:
+        """Find what can be told of a ladder in use, as `Policy.monitor` does for a policy.
+
+        An alert is the limited action, or without one, any but the mildest. The saving is against
+        the mildest action, so it is only bounded if the rows that got another lack labels.
+
+        Parameters
+        ----------
+        y_true : array-like
+            The labels. None, NaN, a null, a masked value and empty text are no label.
+        y_score : array-like, mapping or data frame
+            The model's scores, or several models' by name.
+        action : array-like, optional
+            The name of the action that each row really got. By default it is the column ``action``
+            of ``y_score`` or ``cost_data``. With no such column, the ladder decides again.
+        audited : array-like of bool, optional
+            A random sample of the rows that raised no alert.
+        by : array-like or data frame, optional
+            A group for each row, such as its week. Each is also judged by itself.
+        confidence : float
+            The least chance that an audit's interval holds the true misses among these rows.
+        pos_label : str, number or bool, optional
+            The positive label. By default it is the ladder's.
+        $cost_data
+
+        Returns
+        -------
+        Monitoring
+            The figures and their bounds. Its ``explain()`` puts them in words.
+        """
+        self._check_has_costs()
+        action = logged_column(action, ACTION, y_score, cost_data)
+        decisions, actions = self._decide(
+            self._own_scores(y_score), cost_data, checks_scale=action is None
+        )
+        offered, rows = [x.name for x in self._offered], decisions.alignment
+        alerts = decisions.alerts(rule_of(self._limits), cost_data)
+        own = np.array([offered.index(x) for x in self.actions])[actions.taken(alerts)]
+        taken = own if action is None else _read_actions(action, offered, rows)
+        limited = self._limited_action
+        alerts = (
+            taken == offered.index(limited) if limited else taken > offered.index(self.actions[0])
+        )
+        costs = ActionCosts.read(self._offered, cost_data, rows)
+        (fp, tp), (tn, fn) = costs.of(taken), costs.of(np.zeros_like(taken))
+        by_outcome = aligned_costs(Costs(tp=tp, fp=fp, fn=fn, tn=tn), None, rows)
+        done = Done(
+            alerts, None if action is None else taken != own, taken > 0, by_outcome, actions.words
+        )
+        expected = Expected.of(self.forecast, self._size, self._candidate_rate)
+        pos_label = self._pos_label if pos_label is None else pos_label
+        labelled = Labelled(y_true, pos_label, audited, by, cost_data)
+        return monitor_decisions(
+            decisions, done, self._limits, self._size, expected, labelled, confidence
+        )
+
+    @documented()
+    def to_sql(
+        self, table: str | tuple[str, ...], *, score: str | None = None, dialect: str = "duckdb"
+    ) -> str:
         """Write a query that makes `predict`'s decisions. It needs the ``sql`` extra.
 
         Parameters
         ----------
         $table
-        score : str
-            The column of scores.
+        score : str, optional
+            The column of scores. By default it is the model's name.
         $dialect
 
         Returns
@@ -174,7 +278,9 @@ class Ladder(Result):
         str
             One ``SELECT`` of the table's columns and ``action``.
         """
-        rule = rule_of(self._limits)
+        if score is None and self.model is None:
+            raise ValueError("The ladder does not name its model. Name the column, with score=.")
+        score, rule = str(self.model) if score is None else score, rule_of(self._limits)
         query = DecisionQuery(
             table, score, named_costs(self._offered), rule, self._precision, dialect
         )
@@ -211,7 +317,8 @@ class Ladder(Result):
             least = f" from a saving of {self._least_saving:.6g} (money, not a score)"
             notes[self._limited] = least if self._least_saving < math.inf else " never"
         steps = (f"{name!r}{note}" for name, note in zip(self.actions, notes, strict=True))
-        return f"<Ladder: {', '.join(steps)}; cost {self.cost:.6g}>"
+        model = "" if self.model is None else f" on {self.model!r}"
+        return f"<Ladder{model}: {', '.join(steps)}; cost {self.cost:.6g}>"
 
     def __getstate__(self) -> dict[str, Any]:
         return without_records(vars(self))
@@ -239,24 +346,117 @@ class Ladder(Result):
         """The limits of any offered action, in which an alert is that action."""
         return next((x.limits for x in self._offered if x.limits), Scenario())
 
+    @property
+    def _limited_action(self) -> str | None:
+        """The name of the offered action that has limits, if one does."""
+        return next((x.name for x in self._offered if x.limits), None)
+
+    def _own_scores(self, y_score: Any) -> Any:
+        return scores_of(self.model, y_score, self._columns)
+
+    def _check_has_costs(self) -> None:
+        if not self._offered:
+            raise ValueError(
+                "This ladder was stored without its actions' costs, so it can only predict. "
+                "Call action_ladder again."
+            )
+
+    def _decide_on(self, rows: Rows, y_score: Any) -> Decisions:
+        """Find the model's scores, check them against labelled rows, and decide."""
+        self._check_has_costs()
+        rows.check_scores(column := self._own_scores(y_score), name_of_scores(self.model))
+        return self._decide(column, rows.cost_data)[0]._replace(details=self._details)
+
+    def _details(self, conditions: Conditions, _point_at: object) -> dict[str, Any]:
+        """Return the members of a `HeldOut` that depend on how the ladder was chosen."""
+        members: dict[str, Any] = {"_model": self.model}
+        is_as_chosen = pooled_alerts(self._limits) is None or conditions.size == self._size
+        if is_as_chosen:
+            members |= {"_forecast": self.forecast, "_chosen_on": self._observed}
+        return members
+
+    def _outcome_of(self, outcome: HeldOut) -> LadderOutcome:
+        point, counts = outcome.point, outcome._by_action
+        assert point.total_cost is not None
+        assert counts is not None
+        negatives, positives = counts.T.astype(np.float64 if outcome._is_weighted else np.int64)
+        return LadderOutcome(
+            point.total_cost,
+            float(point.total_cost / counts.sum()),
+            self.actions,
+            positives,
+            negatives,
+            point.violated,
+            outcome.cost_interval,
+            outcome,
+            self._limited_action,
+            tuple((name, self._outcome_of(x)) for name, x in outcome.groups.items()),
+        )
+
+    def _row_decider(self) -> Callable[[Any, Any], RowChoice | None]:
+        """Return a function that does for one plain row what `_decide` does for many."""
+        names, limited, chosen_in = self.actions, self._limited, self._precision
+        steps = [] if self.thresholds is None else self.thresholds[1:].tolist()
+        cuts = {x: [rounded_threshold(step, x) for step in steps] for x in PRECISIONS}
+        risks = {x: self._risks.in_kernel(x) for x in PRECISIONS} if self._risks else None
+        stated = [
+            x for action in self._taken for x in (action.cost_if_negative, action.cost_if_positive)
+        ]
+
+        def decide(score: Any, row: Any) -> RowChoice | None:
+            if (read := as_priority(score, chosen_in)) is None:
+                return None
+            if risks is None:
+                return False, None, names[bisect.bisect_right(cuts[read[1]], read[0])]
+            if (costs := costs_in_row(stated, row)) is None:
+                return None
+            risk = risks[read[1]].risk(read[0])
+            expected = [
+                risk * costs[i + 1] + (1 - risk) * costs[i] for i in range(0, len(costs), 2)
+            ]
+            if limited is None:
+                return False, None, names[expected.index(min(expected))]
+            own, expected[limited] = expected[limited], math.inf
+            least = min(expected)
+            return least - own >= self._least_saving, names[limited], names[expected.index(least)]
+
+        return decide
+
+    def _describe_actions(self) -> str:
+        if not self._offered:
+            return ""
+        limited, mildest = self._limited_action, self._offered[0].name
+        alert = repr(limited) if limited else f"any action but {self.actions[0]!r}"
+        return (
+            f"The ladder chooses among {listing(list(map(repr, self.actions)))}. A case counts as "
+            f"flagged if it gets {alert}, and flagging nobody stands for {mildest!r} in every case."
+        )
+
     def _decides_by(self) -> object:
         by_risk = self._risks, self._offered, self._least_saving
         return self._precision or "float64", by_risk if self._risks else None
 
-    def _decide(self, y_score: Any, cost_data: Any) -> tuple[Decisions, RowActions]:
+    def _decide(
+        self, y_score: Any, cost_data: Any, *, checks_scale: bool = True
+    ) -> tuple[Decisions, RowActions]:
         """Reduce each row's choice of action to whether it raises an alert.
 
         An alert is the limited action. If no action has limits, it is any but the mildest.
         """
         steps = [] if self.thresholds is None else self.thresholds[1:].tolist()
-        scores = as_priorities(y_score, "y_score", self._precision, steps)
-        rows = Alignment("y_score", size := len(scores.values), pandas_index(y_score))
-        if self._scores:
+        scores = as_priorities(y_score, name := name_of_scores(self.model), self._precision, steps)
+        rows = Alignment(name, size := len(scores.values), pandas_index(y_score))
+        if self._scores and checks_scale:
             refuse_if_rescaled(scores.values, self._scores, "ladder")
         costs, limited, savings = (
             ActionCosts.read(self._taken, cost_data, rows),
             self._limited,
             None,
+        )
+        others = (
+            costs,
+            ActionCosts.read(self._offered[:1], cost_data, rows),
+            self._describe_actions(),
         )
         if self._risks is None:
             reached = (raise_alerts(scores.values, scores.rounded(x)) for x in steps)
@@ -264,12 +464,12 @@ class Ladder(Result):
         else:
             chosen, savings = costs.cheapest(self._risks.of(*scores), limited)
         if savings is not None:
-            actions = RowActions(np.full(size, limited), chosen, costs)
+            actions = RowActions(np.full(size, limited), chosen, *others)
             priorities, threshold = Priorities(savings, "float64"), self._least_saving
         else:
             has_limits = any(x.limits for x in self._offered)
             is_alert = chosen == (-1 if limited is None else limited) if has_limits else chosen > 0
-            actions = RowActions(chosen, chosen * ~is_alert, costs)
+            actions = RowActions(chosen, chosen * ~is_alert, *others)
             priorities, threshold = Priorities(is_alert.astype(np.float32), "float32"), 1.0
         decisions = Decisions(priorities, threshold, rows, actions)
         return decisions._replace(needs_local_times=self._local_offsets), actions
@@ -289,6 +489,10 @@ class LadderOutcome(Result):
         How many rows of that class get each action.
     violated : tuple of str
         The names of the limits that the limited action breaks.
+    cost_interval : Interval or None
+        For the mean cost. None without ``resamples``.
+    groups : dict
+        With ``by``, a `LadderOutcome` for each group.
     """
 
     total_cost: float
@@ -297,12 +501,27 @@ class LadderOutcome(Result):
     positives: Array
     negatives: Array
     violated: tuple[str, ...]
-    _breaches: tuple[str, ...]
+    cost_interval: Interval | None
+    _held_out: HeldOut  # the same outcome, in which the limited action is an alert
+    _limited_action: str | None
+    _groups: tuple[tuple[Any, LadderOutcome], ...]
+
+    @cached_property
+    def groups(self) -> dict[Any, LadderOutcome]:
+        return dict(self._groups)
 
     def columns(self) -> dict[str, Any]:
-        """Return a table with a row for each action."""
-        counts = {"positives": np.array(self.positives), "negatives": np.array(self.negatives)}
-        return {"action": list(self.action), **counts}
+        """Return a table with a row for each action, and with ``by``, for each in each group.
+
+        The ``group`` of all the rows together is None.
+        """
+        names, parts = zip((None, self), *self._groups, strict=True)
+        table = {"group": [x for x in names for _ in self.action]} if self._groups else {}
+        counts = {
+            x: np.concatenate([getattr(part, x) for part in parts])
+            for x in ("positives", "negatives")
+        }
+        return table | {"action": list(self.action) * len(parts), **counts}
 
     def __repr__(self) -> str:
         return as_text(self._blocks())
@@ -310,158 +529,47 @@ class LadderOutcome(Result):
     def _repr_html_(self) -> str:
         return as_html(self._blocks())
 
+    def _members(self) -> dict[str, Any]:
+        return {**super()._members(), "groups": self.groups}
+
     def _blocks(self) -> list[Block]:
-        each = zip(self.action, self.positives.tolist(), self.negatives.tolist(), strict=True)
-        rows = [[name, *map(format_count, (x + y, x, y))] for name, x, y in each]
-        costs = f"{format_amount(self.total_cost)} in all, or {format_amount(self.cost)} a case"
-        return [
-            Grid(("action", "cases", "real", "others"), rows),
-            " ".join([f"That costs {costs}.", *self._breaches]),
-        ]
+        outcome = self._held_out
+        total, mean = format_amount(self.total_cost), format_amount(self.cost)
+        text = f"That costs {total} in all, or {mean} a case"
+        if interval := self.cost_interval:
+            ends = f"{format_amount(interval.low)} to {format_amount(interval.high)}"
+            text += f" ({format_percent(interval.confidence)} interval: {ends})"
+        breaches = (f"{self._limited_action!r} breaks {x}." for x in describe_breaches(outcome))
+        sentences = " ".join([f"{text}.", *breaches, *describe_held_to_forecast(outcome)])
+        groups = [str(outcome._actions), *group_blocks(outcome)] if self._groups else []
+        return [action_table(self), sentences, *groups]
 
 
-@documented(papers.ROC_HULL, papers.CENTRED_ISOTONIC)
-def action_ladder(
-    y_true: ArrayLike,
-    y_score: ArrayLike,
-    actions: Iterable[Action],
-    *,
-    sample_weight: ArrayLike | None = None,
-    pos_label: Any = None,
-    cost_data: Any = None,
-    threads: int | None = None,
-) -> Ladder:
-    """Find the cheapest way to choose between several actions, which grow stronger with the score.
-
-    An action is the stronger the lower its ``cost_if_positive - cost_if_negative``. A tie goes to
-    the milder one.
-
-    With per-row costs or limits, the scores are calibrated on these rows, and each row gets the
-    action of least expected cost. A limited action goes to the rows where it saves most over that.
-
-    Parameters
-    ----------
-    $y_true $y_score
-    actions : iterable of Action
-        What can be done about a case, in any order.
-    $sample_weight $pos_label $cost_data $threads
-
-    Returns
-    -------
-    Ladder
-        The actions worth taking, ready to test, store and apply.
-
-    Raises
-    ------
-    InfeasibleError
-        If no threshold meets the limits.
-    ValueError
-        If the rows cannot support a choice, as in `select`.
-
-    Examples
-    --------
-    >>> actions = [
-    ...     Action("home", cost_if_negative=0, cost_if_positive=20),
-    ...     Action("test", cost_if_negative=2, cost_if_positive=7),
-    ...     Action("treat", cost_if_negative=8, cost_if_positive=5),
-    ... ]
-    >>> action_ladder([0, 0, 1, 0, 1], [0.1, 0.2, 0.4, 0.6, 0.9], actions)
-    <Ladder: 'home', 'test' from 0.4, 'treat' from 0.9; cost 2.8>
-    """
-    stated, rows = (
-        as_actions(actions),
-        Rows(y_true, None, sample_weight, pos_label, cost_data, threads),
-    )
-    totals = rows.totals()
-    check_both_classes(totals.positives, totals.negatives, "a ladder")
-    named = {Column("cost_data", x): look_up_column(x, cost_data) for x in named_costs(stated)}
-    columns: dict[str, Array] = {name: as_costs(x, name) for name, x in named.items()}
-    refuse_leaked_labels(columns, rows.positive(), "The ladder")
-    costs = ActionCosts.read(stated, cost_data, rows.aligned)
-    strengths = [
-        np.average(x - y, weights=rows.weights if np.ndim(x - y) else None)
-        for x, y in zip(*costs, strict=True)
-    ]
-    offered = tuple(stated[i] for i in np.argsort(strengths, kind="stable"))
-    state: dict[str, Any] = {"_offered": offered, "_pos_label": as_python_scalar(pos_label)}
-    if not (named_costs(offered) or any(x.limits for x in offered)):
-        steps = _on_the_hull(rows, y_score, offered)
-        precision, *ends = scale_of(y_score, "y_score")
-        return Ladder(*steps, precision, _scores=tuple(ends), **state)
-
-    risks = fit_risks(rows, y_score, "y_score", Scenario())
-    precision, *ends = scale_of(y_score, "y_score")
-    state |= {"_risks": risks, "_size": totals.positives + totals.negatives, "_scores": tuple(ends)}
-    ladder = Ladder(tuple(x.name for x in offered), None, math.nan, precision, **state)
-    if ladder._limited is not None:
-        ladder = _within_limits(ladder, rows, y_score)
-    with muted():
-        if not (named_costs(offered) or rule_of(ladder._limits)):
-            ladder = _by_score_alone(ladder, rows, as_scores(y_score, "y_score"))
-        options = {"sample_weight": sample_weight, "cost_data": cost_data, "threads": threads}
-        return dataclasses.replace(ladder, cost=ladder.evaluate(y_true, y_score, **options).cost)
+def action_table(outcome: LadderOutcome) -> Grid:
+    """Return a table of who gets each action, to print."""
+    each = zip(outcome.action, outcome.positives.tolist(), outcome.negatives.tolist(), strict=True)
+    rows = [[name, *map(format_count, (x + y, x, y))] for name, x, y in each]
+    return Grid(("action", "cases", "real", "others"), rows)
 
 
-def _on_the_hull(
-    rows: Rows, y_score: Any, ladder: tuple[Action, ...]
-) -> tuple[tuple[str, ...], Array, float]:
-    """Give each edge of the ROC hull its cheapest action, for constant costs and no limits.
-
-    Return the actions that are used, the least score for each, and the mean cost.
-    """
-    curve = rows.lazy_curve(y_score)
-    scenario = resolve(Scenario(), curve.totals)
-    edges = hull_edges(curve, scenario)
-    least_scores = edges.thresholds[::-1]
-    shares = np.column_stack([edges.fp[::-1], edges.tp[::-1]]) / scenario.size
-    action_costs = np.array([(a.cost_if_negative, a.cost_if_positive) for a in ladder]).T
-    costs = shares @ action_costs  # of each action on each edge of the hull
-    # The tolerance is on the gaps between actions, which a cost common to all does not widen.
-    tolerance = TOLERANCE * shares @ np.ptp(action_costs, axis=1)
-    extra = shares @ (action_costs - action_costs.min(axis=1, keepdims=True))
-    chosen = np.argmax(extra <= (extra.min(axis=1) + tolerance)[:, None], axis=1)
-    chosen = np.maximum.accumulate(chosen)
-
-    used, first_edges = np.unique(chosen, return_index=True)
-    thresholds = np.concatenate([[-np.inf], least_scores[first_edges[1:]]])
-    cost = float(costs[np.arange(len(chosen)), chosen].sum())
-    return tuple(ladder[i].name for i in used), thresholds, cost
+def name_of_scores(model: ModelName) -> str:
+    """Return the name that errors give to a model's scores."""
+    return "y_score" if model is None else Column("y_score", model)
 
 
-def _within_limits(ladder: Ladder, rows: Rows, y_score: Any) -> Ladder:
-    """Find the least saving over a row's fallback at which it should get the limited action."""
-    limits, name = ladder._limits, ladder.actions[ladder._limited or 0]
-    with muted():
-        decisions, _ = ladder._decide(y_score, rows.cost_data)
-    rows = rows.under(decisions.priced(limits)).with_whole_budgets()
-    scenario = decisions.in_kernel(rows.scenario)
-    curve = rows.lazy_curve(decisions.priorities.values, goal=(scenario, Criterion.COST))
-    resolved = scenario.resolve(curve.totals)
-    check_room_for_a_row(limits, resolved, rows.size)
-    if (best := curve.best_point(resolved, Criterion.COST)) is None:
-        conflict = describe_conflict(curve, resolved, rule_of(limits))
-        raise InfeasibleError(f"No threshold for {name!r} meets {conflict}. Relax a limit.")
-    if best.threshold == math.inf:
-        warn(f"The ladder never takes {name!r}: within its limits, it saves nothing on these rows.")
-    ladder = dataclasses.replace(ladder, _least_saving=best.threshold)
-    if rows.rule is None:
-        return ladder
-    zoned = with_zone_of(limits, rows.rule.times)
-    offered = (dataclasses.replace(x, limits=x.limits and zoned) for x in ladder._offered)
-    is_local = rows.rule.has_local_offsets
-    return dataclasses.replace(ladder, _offered=tuple(offered), _local_offsets=is_local)
-
-
-def _by_score_alone(ladder: Ladder, rows: Rows, scores: Array) -> Ladder:
-    """Replace the risks by thresholds, as constant costs allow unless rounding mixes actions."""
-    scores = scores if rows.weights is None else scores[rows.weights > 0]
-    decisions, actions = ladder._decide(scores, None)
-    chosen = actions.taken(decisions.alerts(None, None))
-    by_action = {name: scores[chosen == i] for i, name in enumerate(ladder.actions)}
-    ranges = {name: x for name, x in by_action.items() if len(x)}
-    if any(a.max() >= b.min() for a, b in itertools.pairwise(ranges.values())):
-        return ladder
-    thresholds = np.array([-np.inf, *(x.min() for x in list(ranges.values())[1:])], np.float64)
-    return dataclasses.replace(
-        ladder, actions=tuple(ranges), thresholds=thresholds, _risks=None, _least_saving=math.inf
-    )
+def _read_actions(values: Any, offered: list[str], rows: Alignment) -> Array:
+    """Return the place of each logged action among the offered ones."""
+    logged = as_groups(values, "action")
+    rows.add("action", len(logged.of_row), pandas_index(values))
+    for i, name in enumerate(logged.names):
+        if name not in offered:
+            raise ValueError(
+                Message(
+                    "`action` has {name!r} at {row}, which is not one of the ladder's actions "
+                    "{offered}. Pass the log of this ladder.",
+                    name=name,
+                    row=Row(np.argmax(logged.of_row == i)),
+                    offered=offered,
+                )
+            )
+    return np.asarray(np.array([offered.index(x) for x in logged.names], np.intp)[logged.of_row])

@@ -11,7 +11,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from costsweep._core.docstrings import documented
-from costsweep._core.engine import LIMITS, TOLERANCE, Rows, ratio_distribution
+from costsweep._core.engine import LIMITS, TOLERANCE, Rows, ratio_distribution, read_columns
+from costsweep._core.engine.labels import read_marks
+from costsweep._core.engine.log import FLAGGED, read_earlier
 from costsweep._core.input.columns import Alignment, as_python_scalar, pandas_index
 from costsweep._core.input.labels import positive_label
 from costsweep._core.input.models import ModelName, argument_name, as_model_name, scores_of
@@ -19,26 +21,42 @@ from costsweep._core.measures.point import OperatingPoint
 from costsweep._core.measures.result import Result, to_json_value, with_records, without_records
 from costsweep._core.scalars import as_float, is_number
 from costsweep._core.spec.cost_range import CostRange
-from costsweep._core.spec.costs import Costs, cost_names, fixed_costs, refuse_array_costs
+from costsweep._core.spec.costs import (
+    Costs,
+    aligned_costs,
+    cost_names,
+    fixed_costs,
+    refuse_array_costs,
+)
 from costsweep._core.spec.scenario import (
     Scenario,
     ScenarioLike,
     as_scenario,
     pooled_alerts,
-    refuse_rule,
     replace,
     rule_of,
 )
 from costsweep._toolkit.calibration import Risks
 from costsweep._toolkit.forecast.result import Forecast
 from costsweep._toolkit.intervals.resampling import read_resampling
+from costsweep._toolkit.policies.audit import draw_audit, draw_episodes
 from costsweep._toolkit.policies.decisions import Conditions, Decisions, judge, single_row
 from costsweep._toolkit.policies.held_out import HeldOut
-from costsweep._toolkit.policies.monitoring import Monitoring, draw_audit, monitor_decisions
+from costsweep._toolkit.policies.monitoring import Monitoring, monitor_decisions
+from costsweep._toolkit.policies.off_forecast import Expected
 from costsweep._toolkit.policies.schedule import Step, mean_normalized_cost, threshold_at
 from costsweep._toolkit.policies.sql import DecisionQuery
 from costsweep._toolkit.policies.stored import Validation, read_policy, write_policy, write_scenario
-from costsweep._toolkit.precision import Priorities, as_priorities, refuse_if_rescaled
+from costsweep._toolkit.policies.stream import Decider, RowChoice, Stream, costs_in_row
+from costsweep._toolkit.policies.tallies import Done, Labelled, logged_column
+from costsweep._toolkit.precision import (
+    PRECISIONS,
+    Priorities,
+    as_priorities,
+    as_priority,
+    refuse_if_rescaled,
+    rounded_threshold,
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -133,8 +151,8 @@ class Policy(Result):
     def predict(self, scores: Any, *, cost_data: Any = None, earlier: Any = None) -> Any:
         """Decide whether to flag each row, or a single score.
 
-        Under a budget or a snooze, pass the alerts so far as ``earlier``, or every call starts
-        afresh. Of rows that tie for a period's last places, the earlier ones get them.
+        Under a budget or a snooze, pass the log so far as ``earlier``, or use `stream`. Otherwise
+        every call starts afresh. Of rows that tie for a period's last places, the earlier get them.
 
         Parameters
         ----------
@@ -143,8 +161,9 @@ class Policy(Result):
         cost_data : mapping or data frame, optional
             The columns that the alerting rule names and, if the rank is by saving, the costs.
         earlier : mapping or data frame, optional
-            The alerts already raised, with the rule's times, periods and episodes. They have used
-            places and started snoozes. A single score under a rule needs it, but it may be empty.
+            The log so far, with the rule's times, periods and episodes, and the decisions as a
+            column ``flagged``. Without that column, every row must be an alert. A single score
+            under a rule needs it, but it may be empty.
 
         Returns
         -------
@@ -157,6 +176,33 @@ class Policy(Result):
             return bool(self.predict(np.atleast_1d(column), cost_data=row, earlier=earlier)[0])
         decisions = self._decide(column, cost_data)
         return decisions.alerts(rule_of(self.scenario), cost_data, earlier)
+
+    def stream(self, earlier: Any = None) -> Stream:
+        """Start deciding on rows as they come, with the budget and the snoozes kept in memory.
+
+        Parameters
+        ----------
+        earlier : mapping or data frame, optional
+            The log so far, as for `predict`, or an earlier stream's ``alerts``.
+
+        Returns
+        -------
+        Stream
+            Its ``decide`` takes one row, and its ``predict`` a batch.
+
+        Examples
+        --------
+        >>> live = Policy.at(0.5, Scenario(max_alerts=1, per="day")).stream()
+        >>> [live.decide(0.9, {"day": day}) for day in (1, 1, 2)]
+        [True, False, True]
+        """
+
+        def on_batch(scores: Any, cost_data: Any) -> tuple[Decisions, Callable[[Any], Any]]:
+            return self._decide(self._own_scores(scores), cost_data), np.asarray
+
+        is_local = bool(self._validation and self._validation.local_offsets)
+        rule, on_row = rule_of(self.scenario), self._row_decider()
+        return Stream(Decider(rule, self._ranking_costs, None, is_local, on_batch, on_row), earlier)
 
     def priority(self, scores: Any, *, cost_data: Any = None) -> Any:
         """Return what is compared with ``threshold``: each row's score, or its expected saving.
@@ -283,7 +329,9 @@ class Policy(Result):
     ) -> Any:
         """Draw the unflagged rows to label, so that `monitor` can estimate the misses.
 
-        Each has the same chance, so batches that were drawn at one rate can be pooled.
+        Each has the same chance, so batches that were drawn at one rate can be pooled. With
+        episodes, it draws whole episodes that have raised no alert. Their names and the seed decide
+        which, so an episode that spans batches is drawn in all or none if the seed stays the same.
 
         Parameters
         ----------
@@ -292,7 +340,8 @@ class Policy(Result):
         rate : float
             The chance that an unflagged row is drawn, such as 0.02.
         seed : int or Generator, optional
-            To repeat a draw. One number draws the same positions, so give each batch its own.
+            To repeat a draw. Without episodes, one number draws the same positions, so give each
+            batch its own.
         cost_data, earlier : mapping or data frame, optional
             As for `predict`.
 
@@ -301,8 +350,18 @@ class Policy(Result):
         ndarray or bool
             True for the rows to label, none of which is flagged.
         """
-        refuse_rule(self.scenario, "An audit", only_with="episode")
-        return draw_audit(self.predict(scores, cost_data=cost_data, earlier=earlier), rate, seed)
+        flagged, rule = (
+            self.predict(scores, cost_data=cost_data, earlier=earlier),
+            rule_of(self.scenario),
+        )
+        if rule is None or rule.episode is None:
+            return draw_audit(flagged, rate, seed)
+        if is_single := isinstance(flagged, bool):
+            cost_data = single_row(rule, [], cost_data, earlier)
+        batch = read_columns(rule, cost_data, is_batch=True)
+        before = read_earlier(rule, earlier, None, batch)
+        drawn = draw_episodes(np.atleast_1d(flagged), rate, seed, batch, before)
+        return bool(drawn[0]) if is_single else drawn
 
     @documented()
     def monitor(
@@ -310,6 +369,7 @@ class Policy(Result):
         y_true: ArrayLike,
         scores: Any,
         *,
+        flagged: ArrayLike | None = None,
         audited: ArrayLike | None = None,
         by: ArrayLike | None = None,
         confidence: float = 0.95,
@@ -318,8 +378,9 @@ class Policy(Result):
     ) -> Monitoring:
         """Find what can be told of a policy in use, from rows of which only some have labels.
 
-        It decides on all the rows first, so pass them all. They are taken as they are, whatever
-        the scenario's ``prevalence``. A pooled ``max_alerts`` applies as in `evaluate`.
+        It judges what was really done, and compares that with the forecast. Pass all the rows. They
+        are taken as they are, whatever the scenario's ``prevalence``. A pooled ``max_alerts``
+        applies as in `evaluate`.
 
         Parameters
         ----------
@@ -327,6 +388,9 @@ class Policy(Result):
             The labels. None, NaN, a null, a masked value and empty text are no label.
         scores : array-like, mapping or data frame
             The model's scores, or several models' by name.
+        flagged : array-like of bool, optional
+            The logged decisions. By default they are the column ``flagged`` of ``scores`` or
+            ``cost_data``. With no such column, the policy decides again.
         audited : array-like of bool, optional
             The rows that `audit` drew, whether or not they got a label. They must be a random
             sample of the unflagged rows, and so not those that drew complaints.
@@ -343,18 +407,27 @@ class Policy(Result):
         Monitoring
             The figures and their bounds. Its ``explain()`` puts them in words.
         """
-        refuse_rule(self.scenario, "An audit", only_with="episode")
-        return monitor_decisions(
-            self._decide(self._own_scores(scores), cost_data),
-            self.scenario,
-            self._validation.size if self._validation else None,
-            y_true=y_true,
-            audited=audited,
-            by=by,
-            confidence=confidence,
-            pos_label=self.pos_label if pos_label is None else pos_label,
-            cost_data=cost_data,
+        flagged, scenario = logged_column(flagged, FLAGGED, scores, cost_data), self.scenario
+        # With a log, scores on another scale are trouble to report, and no reason to stop.
+        decisions = self._decide(self._own_scores(scores), cost_data, checks_scale=flagged is None)
+        alerts = own = decisions.alerts(rule_of(scenario), cost_data)
+        rows, validation = decisions.alignment, self._validation
+        if flagged is not None:
+            alerts = np.ascontiguousarray(read_marks(flagged, FLAGGED))
+            rows.add(FLAGGED, len(alerts), pandas_index(flagged))
+        costs = (
+            aligned_costs(scenario.costs, cost_data, rows)
+            if isinstance(scenario.costs, Costs)
+            else {}
         )
+        done = Done(alerts, None if flagged is None else alerts != own, alerts, costs)
+        size = validation.size if validation else None
+        expected = Expected.of(
+            self.forecast, size, validation.candidate_rate if validation else None
+        )
+        pos_label = self.pos_label if pos_label is None else pos_label
+        labelled = Labelled(y_true, pos_label, audited, by, cost_data)
+        return monitor_decisions(decisions, done, scenario, size, expected, labelled, confidence)
 
     @documented()
     def to_sql(
@@ -426,11 +499,11 @@ class Policy(Result):
     def _own_scores(self, scores: Any) -> Any:
         return scores_of(self.model, scores, self._validation and self._validation.columns)
 
-    def _decide(self, column: Any, cost_data: Any) -> Decisions:
+    def _decide(self, column: Any, cost_data: Any, *, checks_scale: bool = True) -> Decisions:
         """Turn the model's scores into priorities, to compare with the threshold."""
         name, validation = argument_name(self.model), self._validation
         priorities = as_priorities(column, name, self._precision, [self.threshold])
-        if validation and validation.scores and self.threshold < math.inf:
+        if checks_scale and validation and validation.scores and self.threshold < math.inf:
             refuse_if_rescaled(priorities.values, validation.scores)
         rows = Alignment(name, len(priorities.values), pandas_index(column))
         if self._risks is not None:
@@ -442,6 +515,24 @@ class Policy(Result):
             others.append(validation.at_middle)
         is_local = bool(validation and validation.local_offsets)
         return Decisions(priorities, self.threshold, rows, None, others, self._details, is_local)
+
+    def _row_decider(self) -> Callable[[Any, Any], RowChoice | None]:
+        """Return a function that does for one plain row what `_decide` does for many."""
+        chosen_in, threshold, risks = self._precision, self.threshold, self._risks
+        cuts = {x: rounded_threshold(threshold, x) for x in PRECISIONS}
+        steps = {x: risks.in_kernel(x) for x in PRECISIONS} if risks else None
+        stated = [getattr(self.scenario.costs, x, 0.0) for x in ("tp", "fp", "fn", "tn")]
+
+        def decide(score: Any, row: Any) -> RowChoice | None:
+            if (read := as_priority(score, chosen_in)) is None:
+                return None
+            if steps is None:
+                return read[0] >= cuts[read[1]], True, False
+            if (costs := costs_in_row(stated, row)) is None:
+                return None
+            return steps[read[1]].saving(read[0], *costs) >= threshold, True, False
+
+        return decide
 
     def _decide_on(self, rows: Rows, scores: Any) -> Decisions:
         """Find the model's scores, check them against labelled rows, and decide."""
@@ -456,7 +547,7 @@ class Policy(Result):
         members: dict[str, Any] = {"_model": self.model, "_rank": self.rank}
         if (validation := self._validation) is None:
             return members
-        members["_validation"] = validation
+        members["_validation"], members["_chosen_on"] = validation, validation.observed
         if self._was_chosen_under(conditions, validation):
             members["_binding"], members["_forecast"] = validation.binding, self.forecast
             if validation.at_middle is not None:

@@ -50,6 +50,7 @@ from costsweep._core.spec.scenario import (
 from costsweep._toolkit.calibration import Risks, ranked_by
 from costsweep._toolkit.forecast.cross_fit import Search, forecast_for
 from costsweep._toolkit.intervals.resampling import draw_seeds
+from costsweep._toolkit.policies.decisions import candidate_rate
 from costsweep._toolkit.policies.policy import Policy
 from costsweep._toolkit.policies.schedule import make_schedule
 from costsweep._toolkit.policies.stored import Validation
@@ -132,7 +133,7 @@ def select(
     criterion = as_criterion(rule)
     rows = Rows(y_true, scenario, sample_weight, pos_label, cost_data, threads).with_whole_budgets()
     models = by_model(scores)
-    codes, fold_seed = _read_clusters(clusters, rows), draw_seeds(seed, 1).item()
+    codes, fold_seed = read_clusters(clusters, rows), draw_seeds(seed, 1).item()
     confidence = _read_limit_confidence(limit_confidence, codes, rows, len(models))
     if rank == "saving" and confidence is not None:
         raise ValueError(
@@ -269,8 +270,11 @@ def choose_policy(
     columns = len(names) if len(names) > 1 and names == list(range(len(names))) else None
     alerting = search.rows.rule if search else None
     is_local = bool(alerting and alerting.has_local_offsets)
+    rate = None
+    if search and scenario.per is not None:
+        rate = candidate_rate(search.rows, leader.scores, threshold, resolved)
     validation = Validation(
-        *totals, binding, tuple(ends), of_cost, of_middle, observed, columns, is_local
+        *totals, binding, tuple(ends), of_cost, of_middle, observed, columns, is_local, rate
     )
     schedule = None
     if isinstance(scenario.costs, CostRange):
@@ -411,7 +415,7 @@ class LimitConfidence(NamedTuple):
         return Message("`limit_confidence=`{level:g}", level=self.level)
 
 
-def _read_clusters(clusters: Any, rows: Rows) -> Array | None:
+def read_clusters(clusters: Any, rows: Rows) -> Array | None:
     """Return the number of each row's cluster, if there are clusters."""
     if clusters is None:
         return None

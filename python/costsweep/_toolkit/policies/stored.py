@@ -38,21 +38,24 @@ _POLICY_KEYS = (
 )
 _VALIDATION_KEYS = (
     *("positives", "negatives", "binding", "scores", "cheapest", "at_middle", "observed"),
-    *("columns", "local_offsets"),
+    *("columns", "local_offsets", "candidate_rate"),
 )
 _FORECAST_INTERVALS = ("cost", "saving", "normalized_cost", "precision", "recall", "alert_rate")
 _INTERVAL_KEYS = ("estimate", "low", "high", "confidence")
 _LADDER_STATE = (
-    "precision",
-    "offered",
-    "risks",
-    "least_saving",
-    "size",
-    "scores",
-    "pos_label",
-    "local_offsets",
+    *("precision", "offered", "risks", "least_saving", "size", "scores", "pos_label"),
+    *("local_offsets", "candidate_rate", "observed", "columns"),
 )
-_LADDER_KEYS = ("format", "version", "actions", "thresholds", "cost", *_LADDER_STATE)
+_LADDER_KEYS = (
+    "format",
+    "version",
+    "actions",
+    "thresholds",
+    "cost",
+    "model",
+    "forecast",
+    *_LADDER_STATE,
+)
 _ACTION_KEYS = ("name", "cost_if_negative", "cost_if_positive", "limits")
 _LIMITS = ("min_precision", "max_alerts", "max_alert_rate", "min_recall", "max_fpr")
 _RULE_KEYS = ("per", "time", "queue", "episode", "snooze", "zone", "onset", "carry_over")
@@ -74,6 +77,7 @@ class Validation(NamedTuple):
     observed: tuple[float, ...] | None  # the positives and the negatives as they were
     columns: int | None  # how many models there were, if they were named by their positions
     local_offsets: bool  # whether periods were cut on a local clock that no zone names
+    candidate_rate: float | None  # under a budget: the share of the rows that reached the threshold
 
     @property
     def size(self) -> float:
@@ -109,13 +113,11 @@ def read_policy(text: str | bytes) -> dict[str, Any]:
 
 def _read_policy_fields(document: dict[str, Any]) -> dict[str, Any]:
     _check_keys(document := upgrade_policy(document), _POLICY_KEYS, "the policy")
-    model, scenario = document["model"], _read_scenario(document["scenario"])
-    _require(type(model) in (str, int, type(None)), "model is not a name")
+    scenario = _read_scenario(document["scenario"])
     validation = _read_validation(document["validation"], scenario)
-    if validation and validation.columns is not None:
-        _require(model in range(validation.columns), "model is not one of the columns")
+    _require(validation or document["forecast"] is None, "a threshold set by hand has no forecast")
     return {
-        "model": model,
+        "model": _read_model(document["model"], validation.columns if validation else None),
         "threshold": _read_number(document["threshold"], "threshold"),
         "scenario": scenario,
         "pos_label": _read_label(document["pos_label"]),
@@ -124,21 +126,38 @@ def _read_policy_fields(document: dict[str, Any]) -> dict[str, Any]:
         "_risks": _read_policy_risks(document, scenario),
         "_precision": _read_precision(document["precision"]),
         "_validation": validation,
-        "forecast": _read_forecast(document["forecast"], scenario, validation),
+        "forecast": _read_forecast(document["forecast"], isinstance(scenario.costs, Costs)),
     }
 
 
-def _read_forecast(
-    stored: Any, scenario: Scenario, validation: Validation | None
-) -> Forecast | None:
+def _read_model(model: Any, columns: Any) -> Any:
+    _require(type(model) in (str, int, type(None)), "model is not a name")
+    _require(columns is None or type(columns) is int, "columns is not a count")
+    _require(columns is None or model in range(columns), "model is not one of the columns")
+    return model
+
+
+def _read_rate(stored: dict[str, Any]) -> float | None:
+    rate = stored["candidate_rate"]
+    return None if rate is None else as_share(rate, "candidate_rate")
+
+
+def _read_observed(stored: dict[str, Any]) -> tuple[float, ...] | None:
+    if stored["observed"] is None:
+        return None
+    (observed,) = _read_rows([stored["observed"]], 2, "observed")
+    _require(min(observed) >= 0 and 0 < sum(observed) < math.inf, "observed is not two counts")
+    return observed
+
+
+def _read_forecast(stored: Any, has_currency: bool) -> Forecast | None:
     if stored is None:
         return None
-    _require(validation, "a threshold set by hand has no forecast")
     _check_keys(stored, (*_FORECAST_INTERVALS, "models"), "forecast")
     _require(type(stored["models"]) is int and stored["models"] > 0, "models is not a count")
     members: dict[str, Any] = {}
     for name in _FORECAST_INTERVALS:
-        if name in ("cost", "saving") and not isinstance(scenario.costs, Costs):
+        if name in ("cost", "saving") and not has_currency:
             _require(stored[name] is None, f"a range of costs has no forecast of the {name}")
             members[name] = None
         else:
@@ -181,19 +200,11 @@ def _read_validation(stored: Any, scenario: Scenario) -> Validation | None:
         isinstance(binding, list) and set(binding) <= set(limits_of(scenario)),
         "binding is not a list of the scenario's limits",
     )
-    ends, observed = (
-        None if stored[x] is None else _read_rows([stored[x]], 2, x)[0]
-        for x in ("scores", "observed")
-    )
-    _require(
-        observed is None or (min(observed) >= 0 and 0 < sum(observed) < math.inf),
-        "observed is not two counts",
-    )
+    ends = None if stored["scores"] is None else _read_rows([stored["scores"]], 2, "scores")[0]
     cheapest, at_middle = (
         None if stored[x] is None else _read_number(stored[x], x) for x in ("cheapest", "at_middle")
     )
-    columns = stored["columns"]
-    _require(columns is None or type(columns) is int, "columns is not a count")
+    observed, columns = _read_observed(stored), stored["columns"]
     return Validation(
         positives,
         negatives,
@@ -204,6 +215,7 @@ def _read_validation(stored: Any, scenario: Scenario) -> Validation | None:
         observed,
         columns,
         _read_flag(stored, "local_offsets"),
+        _read_rate(stored),
     )
 
 
@@ -284,6 +296,11 @@ def _read_ladder_fields(stored: dict[str, Any]) -> dict[str, Any]:
         "_scores": None if scores is None else _read_rows([scores], 2, "scores")[0],
         "_pos_label": _read_label(stored["pos_label"]),
         "_local_offsets": _read_flag(stored, "local_offsets"),
+        "_candidate_rate": _read_rate(stored),
+        "_observed": _read_observed(stored),
+        "_columns": stored["columns"],
+        "model": _read_model(stored["model"], stored["columns"]),
+        "forecast": _read_forecast(stored["forecast"], has_currency=True),
     }
 
 

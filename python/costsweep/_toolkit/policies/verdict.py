@@ -20,7 +20,14 @@ from costsweep._toolkit.policies.held_out import (
     describe_no_threshold,
     limit_as_share,
 )
-from costsweep._toolkit.policies.monitoring import Monitoring, best_case, estimate_of
+from costsweep._toolkit.policies.monitoring import (
+    Monitoring,
+    best_case,
+    describe_against_forecast,
+    estimate_of,
+    is_off_forecast,
+    saving_margin,
+)
 
 _Z = NormalDist().inv_cdf(0.975)
 # Weights that are not counts say nothing of chance, so with them this relative gap stands for it.
@@ -126,16 +133,26 @@ def verdict_on_several(
 
 
 def verdict_on_monitoring(monitoring: Monitoring, rows: str) -> Verdict:
-    """Check a policy in use. It fails only on what the labels show, and chance does not explain.
+    """Check a policy in use against its forecast and its limits. ``rows`` names the rows.
 
-    ``rows`` names them.
+    It fails only on what the labels show, and chance does not explain. Being off its forecast is no
+    failure, but it is no pass either.
     """
+    grade, on_limits, _ = _verdict_on_limits(monitoring, rows)
+    on_forecast = describe_against_forecast(monitoring)
+    if grade is Grade.FAILED or monitoring._terms.expected is None:
+        return Verdict(grade, f"{on_limits} {on_forecast}")
+    grade = Grade.TOO_CLOSE if is_off_forecast(monitoring) else grade
+    return Verdict(grade, f"{on_forecast} {on_limits}")
+
+
+def _verdict_on_limits(monitoring: Monitoring, rows: str) -> Verdict:
     failed = _failed_limits(monitoring)
     faults = [f"broke its limit on {describe_broken(failed)}"] * bool(failed)
     narrowly = tuple(x for x in monitoring.violated if x not in failed)
     doubts = [f"broke its limit on {describe_broken(narrowly)}"] * bool(narrowly)
     if (saving := monitoring.total_saving) and saving.high < 0:
-        is_sure = saving.high + monitoring._saving_margin < 0
+        is_sure = saving.high + saving_margin(monitoring) < 0
         (faults if is_sure else doubts).append("cost more than flagging nobody")
     broken = [str(name) for name, x in monitoring.groups.items() if _failed_limits(x)]
     in_groups = f" A limit broke in {short_listing(broken, 5)}." if broken else ""
@@ -147,7 +164,8 @@ def verdict_on_monitoring(monitoring: Monitoring, rows: str) -> Verdict:
     if untold := tuple(x for x in monitoring.undecided if not _is_kept(monitoring, x)):
         doubt = f"the labels cannot tell if the policy kept its limit on {describe_broken(untold)}"
         return Verdict(Grade.TOO_CLOSE, f"On {rows}, it is too close to call: {doubt}.{in_groups}")
-    kept = f"kept its limits{' overall' * bool(broken)}" if monitoring._limits else "had no limits"
+    has_limits = monitoring._terms.limits or monitoring._terms.scenario.per is not None
+    kept = f"kept its limits{' overall' * bool(broken)}" if has_limits else "had no limits"
     kept += ", by the audit's estimate" * bool(monitoring.undecided)
     return Verdict(Grade.PASSED, f"On {rows}, the policy {kept}.{in_groups}")
 
@@ -242,17 +260,22 @@ def _describe_shift(outcome: HeldOut) -> str:
 
 def _failed_limits(monitoring: Monitoring) -> tuple[str, ...]:
     """Return the broken limits that chance does not explain, even at the most hopeful labels."""
-    z, failed = NormalDist().inv_cdf((1 + monitoring._confidence) / 2), []
+    z, failed = NormalDist().inv_cdf((1 + monitoring._terms.confidence) / 2), []
     for name in monitoring.violated:
+        if (
+            name not in monitoring._terms.limits
+        ):  # an overspent budget, which is no matter of chance
+            failed.append(name)
+            continue
         share, among = best_case(monitoring, name)
-        if _differs(share, monitoring._limits[name], among, z):
+        if _differs(share, monitoring._terms.limits[name], among, z):
             failed.append(name)
     return tuple(failed)
 
 
 def _is_kept(monitoring: Monitoring, name: str) -> bool:
     """Tell whether an audit's estimate is on the right side of a limit."""
-    estimate, bound = estimate_of(monitoring, name), monitoring._limits[name]
+    estimate, bound = estimate_of(monitoring, name), monitoring._terms.limits[name]
     return estimate >= bound if LIMITS[name].is_minimum else estimate <= bound
 
 
