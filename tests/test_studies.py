@@ -87,6 +87,6 @@ def test_drift_breaks_a_confident_limit_more_often_than_one_kept_over_a_range():
 
 @pytest.mark.parametrize("case", monitor.CASES)
 def test_the_monitor_passes_healthy_weeks_and_notices_halved_odds(case):
-    labelled, unlabelled, halved, _ = monitor.shares_off(*monitor.CASES[case], runs=8)
+    labelled, unlabelled, halved, _ = monitor.shares_off(*monitor.CASES[case], 0.05, runs=15)
     assert max(labelled, unlabelled) <= 0.1
     assert halved >= 0.9

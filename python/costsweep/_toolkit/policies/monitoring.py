@@ -238,11 +238,8 @@ def _uses(
         return [whole, *np.bincount(groups.of_row[rows], values, len(groups.names)).tolist()]
 
     sizes = [len(labels), *(np.bincount(groups.of_row).tolist() if groups else ())]
-    reached, acted, none = (
-        np.flatnonzero(candidates),
-        np.flatnonzero(done.acted),
-        np.empty(0, np.intp),
-    )
+    acted, none = np.flatnonzero(done.acted), np.empty(0, np.intp)
+    reached = acted if candidates is done.acted else np.flatnonzero(candidates)
     clump, overspent, savings, best = 1.0, total(none), np.zeros(len(acted)), 0.0
     if rule and rule.episodes and len(reached):
         of_episode = np.bincount(rule.episodes.of_row[reached])
@@ -254,14 +251,13 @@ def _uses(
         cells = period[rows] * len(sizes) + (groups.of_row[rows] if groups else 0)
         overspent = [int(is_over.sum()), *total(rows[np.unique(cells, return_index=True)[1]])[1:]]
     if done.costs:
-        tp, fp, fn, tn = (
-            np.broadcast_to(done.costs[x].values, len(labels))[acted]
-            for x in ("tp", "fp", "fn", "tn")
-        )
+        stated = (done.costs[x].values for x in ("tp", "fp", "fn", "tn"))
+        tp, fp, fn, tn = (x[acted] if x.ndim else x for x in stated)
         gain, loss = np.nan_to_num(fn - tp * 1.0), np.nan_to_num(tn - fp * 1.0)
         # A row with no label adds nothing, since the bounds already count it both ways.
-        savings = np.select([labels[acted] == NEGATIVE, labels[acted] == POSITIVE], [loss, gain])
-        best = float(gain.max(initial=0))
+        known = labels[acted]
+        savings = (known == POSITIVE) * gain + (known == NEGATIVE) * loss
+        best = float(gain.max(initial=0)) if len(acted) else 0.0
     disagreements = total(none if done.disagrees is None else np.flatnonzero(done.disagrees))
     each = zip(
         sizes,
