@@ -92,8 +92,8 @@ def test_weights_that_the_estimator_refuses_still_set_the_threshold(wrap):
 
 
 def test_another_error_is_not_taken_for_a_refusal_of_weights():
-    with pytest.raises(ValueError, match="'C' parameter"):
-        tuned(GridSearchCV(LogisticRegression(C=-1), {})).fit(X, Y, sample_weight=WEIGHTS)
+    with pytest.raises(ValueError, match="'tol' parameter"):
+        tuned(GridSearchCV(LogisticRegression(tol=-1), {})).fit(X, Y, sample_weight=WEIGHTS)
 
 
 @pytest.mark.parametrize("pos_label", [0, 1])

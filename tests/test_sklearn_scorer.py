@@ -63,11 +63,11 @@ def test_a_weighted_search_with_two_scorers_picks_the_better_model(make):
     scoring = {"other": "neg_log_loss", "cost": make(COSTS, pos_label="fraud")}
     rows = np.arange(300)
     search = GridSearchCV(
-        LogisticRegression(), {"C": [1e-6, 1]}, scoring=scoring, refit="cost", cv=[(rows, rows)]
+        LogisticRegression(), {"tol": [1e6, 1e-4]}, scoring=scoring, refit="cost", cv=[(rows, rows)]
     )
     search.fit(X, WORDS, sample_weight=weights)
     best = cs.best_point(Y, search.predict_proba(X)[:, 0], COSTS, sample_weight=weights)
-    assert (search.best_params_, search.best_score_) == ({"C": 1}, -best.cost)
+    assert (search.best_params_, search.best_score_) == ({"tol": 1e-4}, -best.cost)
 
 
 @pytest.mark.parametrize("metric", [None, "cost", "best_weighted_accuracy", "weighted_accuracy"])

@@ -30,7 +30,7 @@ jobs:
           python-version: "3.13"
       - run: python -m pip install "cibuildwheel>=4.4,<5"
       - run: python -m cibuildwheel --output-dir wheelhouse
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: wheels-${{ matrix.system }}
           path: wheelhouse/*.whl
@@ -42,7 +42,7 @@ jobs:
         with:
           persist-credentials: false
       - run: pipx run build --sdist
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: sdist
           path: dist/*.tar.gz

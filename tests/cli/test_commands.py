@@ -222,7 +222,7 @@ class TestApply:
     def test_windows_1252_in_a_column_that_is_only_copied(self, run):
         Path("in.csv").write_bytes(("p,t\n" + "1,a\n" * 30_000 + "0,é\n").encode("cp1252"))
         run("apply policy.json in.csv --output o.csv")
-        assert Path("o.csv").read_text("utf-8").endswith("1,a,true\n0,é,false\n")
+        assert Path("o.csv").read_text("cp1252").endswith("1,a,true\n0,é,false\n")
 
     def test_a_failure_leaves_the_old_output(self, run):
         Path("in.csv").write_text("p\n1\n\nx\n")

@@ -18,7 +18,7 @@ import scipy.io
 
 import costsweep as cs
 from cli.files import saved, zipped
-from costsweep._app import inputs
+from costsweep._app import stored
 
 EVALUATE = "evaluate f --label y --score s --json"
 ROWS = pd.DataFrame({"y": [0, 1, 0, 1], "s": [0.1, 0.4, 0.5, 0.8]})
@@ -132,5 +132,5 @@ def test_a_policy_beyond_the_limit_is_not_called_damaged(run, monkeypatch):
     ROWS.to_csv("f")
     line = "apply p.json f --score s --output o.csv --json"
     assert run(line).json["flagged"] == 2
-    monkeypatch.setattr(inputs, "LARGEST_POLICY", 1 << 20)
+    monkeypatch.setattr(stored, "LARGEST_POLICY", 1 << 20)
     assert "limit of 1 MiB" in run(line).error

@@ -171,7 +171,7 @@ def test_the_same_answer(evaluate, form):
     flags = FLAGS.replace("risk", "RISK") if "like names" in form else FLAGS
     found = evaluate(FORMS[form], flags)
     assert found.json == EXPECTED
-    assert "read as Windows-1252" in found.err if form == "windows-1252" else not found.err
+    assert "is not UTF-8, and was read as" in found.err if form == "windows-1252" else not found.err
 
 
 @pytest.mark.parametrize("form", ["clean", "gzip", "utf-16", "parquet", "xlsx", "json lines"])
@@ -260,7 +260,7 @@ SHORT = "--label y --score s"
         ("y,s,t\n1,1,a\n,,b\n", "line 3, column 'y': no value"),
         ("y,s\n1,0x10\n", "'0x10' is not"),
         ("y,s\n1,1 2\n", "'1 2' is not"),
-        ("y,s\n1,\x1b[2J\n", r"'\\x1b\[2J' is not"),
+        ("y,s\n1,\x1b[2J\n" + "0,0.5\n" * 50, r"'\\x1b\[2J' is not"),
         ("y,s\n1,9007199254740993\n", "line 2.*more digits than float64"),
         ("y,s\n1,1\n0,2\n1,3\n0,4\n2,5\n", "line 6, column 'y': '2' is a third label"),
         ("y,s\n1,1\n2,2\n", "holds '1' and '2'.*--pos-label"),
@@ -278,8 +278,7 @@ SHORT = "--label y --score s"
         ("y;s\n1;0,5\n0;0.4\n", "line 3.*different decimal marks.*--decimal"),
         ("y,s\n1,12.5%\n0,30\n", "line 3.*lacks the %"),
         ("y,s\n1,$5\n0,€3\n", r"line 3.*not in \$"),
-        ("y,s\n1,0.5\n".encode("utf-16-le"), "--encoding"),
-        (b"y,s\n\x81\x8d,1\n", "--encoding"),
+        (b"y,s\n\x01\x02\x00\x03,1\n", "--encoding"),
         (gzip.compress(b"y,s\n1,0.5\n")[:-4], "damaged or incomplete gzip"),
         (parquet()[:-20], "cannot be read as Parquet"),
         (parquet(y=LABELS, s=[1, 2, None, 4, 5, 6, 7]), "f, row 3, column 's': no value"),
@@ -294,7 +293,7 @@ SHORT = "--label y --score s"
         (xlsx(a=[["y", "s"], [1, 1]], b=[["y", "s"], [0, 1]]), "sheets 'a', 'b'.*--sheet"),
         (xlsx(a=[["y", "s"]])[:-30], "damaged or incomplete zip or xlsx"),
         (b"\xd0\xcf\x11\xe0", "xls file"),
-        (b"\x00\x01\x02", "no format that costsweep knows. Save it as CSV or Parquet.$"),
+        (b"\x00\x01\x02", "no format that costsweep knows. Save it as CSV or Parquet"),
         (b"\x89PNG\r\n\x1a\n\0\0\x81", "no format that costsweep knows"),
         (bz2.compress(b"y,s\n1,0.5\n")[:-4], "incomplete bzip2"),
         (lzma.compress(b"y,s\n1,0.5\n")[:-4], "incomplete xz"),
@@ -489,7 +488,9 @@ def test_accents_come_through_apply_wherever_they_fall(run, encoding, shift):
     texts = ["x" * shift + "Éabcd£", "😀" * (encoding != "cp1252") + "."]
     Path("f").write_bytes(f"s,t\n1,{texts[0]}\n0,{texts[1]}".encode(encoding))
     Path("p.json").write_text(cs.Policy.at(1, model="s").to_json())
-    run("apply p.json f --output o.parquet")
+    if encoding == "cp1252":
+        assert "is a guess" in run("apply p.json f --output o.parquet").err
+    run("apply p.json f --output o.parquet" + " --encoding cp1252" * (encoding == "cp1252"))
     assert pq.read_table("o.parquet")["t"].to_pylist() == texts
 
 

@@ -35,6 +35,7 @@ def test_a_version_2_rank_by_saving_under_a_budget_opens():
 def as_latest(text):
     stored = json.loads(text)
     validation = stored["validation"] | {"observed": None, "columns": None, "local_offsets": False}
+    validation |= {"candidate_rate": None, "nested": []}
     carry_over = None in (stored["scenario"]["per"], stored["scenario"]["episode"])
     scenario = stored["scenario"] | {"zone": None, "onset": None, "carry_over": carry_over}
     return stored | {"version": 4, "forecast": None, "validation": validation, "scenario": scenario}

@@ -42,7 +42,7 @@ def _run(given: Namespace) -> int:
     given.warnings = []  # a report repeats them, since its reader never sees the terminal
 
     def show(message: Warning | str, category: type[Warning], *_: object, **__: object) -> None:
-        tell("warning", InFlags().of(message))
+        tell("warning", InFlags(vars(given)).of(message))
         if issubclass(category, UserWarning):
             given.warnings.append(message)
 
@@ -62,16 +62,16 @@ def _run(given: Namespace) -> int:
             raise
         return _INTERRUPTED
     except (UserError, ValueError, ImportError, OSError, MemoryError) as error:
-        tell("error", _describe(error))
+        tell("error", _describe(error, given))
         return _USER_ERROR
     return _FAILED_TEST if output.failed else 0
 
 
-def _describe(error: Exception) -> str:
+def _describe(error: Exception, given: Namespace) -> str:
     if isinstance(error, MemoryError):
         return (
             "The rows do not fit in memory. On Parquet, evaluate and select take --scheduler local."
         )
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
-    return InFlags().of(error) if isinstance(error, ValueError) else str(error)
+    return InFlags(vars(given)).of(error) if isinstance(error, ValueError) else str(error)

@@ -205,6 +205,12 @@ def make_parser() -> argparse.ArgumentParser:
     sql.add_argument(
         "--dialect", default="duckdb", metavar="NAME", help=f"{', '.join(DIALECT_NAMES)} (duckdb)"
     )
+    sql.add_argument(
+        "--names",
+        metavar="COL=NAME",
+        help="the table's exact name for a column that the query reads or adds",
+        **several,
+    )
     apply.add_argument("file", metavar="FILE", help=_FILES)
     apply.add_argument(
         "--output", required=True, metavar="FILE", help=".csv, .tsv, .jsonl or .parquet"
@@ -405,7 +411,7 @@ def _add_reading(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument("--dates", choices=("dmy", "mdy"), help="day or month first, if in doubt")
     group.add_argument(
-        "--encoding", type=encoding, metavar="NAME", help="if not UTF-8, UTF-16 or Windows-1252"
+        "--encoding", type=encoding, metavar="NAME", help="such as cp1252 or gbk (detected)"
     )
     group.add_argument(
         "--no-header", action="store_true", help="the columns are named 1, 2, 3 and so on"

@@ -13,7 +13,7 @@ from costsweep._app import report
 from costsweep._app.apply import apply_stored
 from costsweep._app.arguments import check_join, check_page, check_resampling, check_select
 from costsweep._app.demo import run_demo
-from costsweep._app.errors import UserError, tell
+from costsweep._app.errors import UserError, quoted, tell
 from costsweep._app.files.formats import expand, refuse_logged_parts
 from costsweep._app.files.joining import by_column, by_file, find_model, pooled
 from costsweep._app.files.on_dask import on_scheduler
@@ -66,8 +66,10 @@ def evaluate(given: Namespace) -> Output:
 def compare(given: Namespace) -> Output:
     """Rank several models on the same rows."""
     check_resampling(given)
-    _check_files(given, [given.report], given.files)
     is_pooled = len(given.score) > 1 or len(given.files) == 1
+    if pairs_files := bool(given.on) and not (given.join or is_pooled or given.unmatched):
+        given.join = next((x for x in given.files if x != "-"), None)
+    _check_files(given, [given.report], given.files)
     with reading(options_of(given, given.pos_label)) as reader:
         stated = ScenarioArgs(given, reader)
         wanted = stated.wanted(given.score, given.clusters, given.by)
@@ -75,7 +77,7 @@ def compare(given: Namespace) -> Output:
             table = pooled(reader, given.files, wanted)
             scores = by_column(table.numbers, given.score)
         else:
-            table, scores = by_file(reader, given.files, wanted)
+            table, scores = by_file(reader, given.files, wanted, checks_labels=pairs_files)
 
     def compute(by: Any) -> cs.Comparison:
         return cs.compare(
@@ -201,7 +203,10 @@ def sql(given: Namespace) -> Output:
     """Write the query that makes a stored policy's or ladder's decisions."""
     stored = read_stored(given.policy)
     score = stored.score_column(given.score)
-    return Output(stored.decider.to_sql(given.table, score=score, dialect=given.dialect))
+    if odd := [x for x in given.names if "=" not in x]:
+        raise UserError(f"--names takes pairs such as amount=AMOUNT_EUR, not {quoted(odd[0])}.")
+    options = {"dialect": given.dialect, "names": dict(x.split("=", 1) for x in given.names)}
+    return Output(stored.decider.to_sql(given.table, score=score, **options))
 
 
 def _evaluate_in_memory(

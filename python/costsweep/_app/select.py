@@ -71,7 +71,8 @@ class Selection:
                 self.verdict = self._verdict(policy, self.test)
         self.failed = self.verdict is not None and self.verdict.failed
         self.advice = self._advise_saving()
-        self.policy = dataclasses.replace(policy, pos_label=reader.labels.pos_label())
+        policy = dataclasses.replace(policy, pos_label=reader.labels.pos_label())
+        self.policy = presentation.with_nested(policy, reader.nested)
         self._next_lower = max(
             presentation.next_lower_in(x.outcome) for x in (self._valid, self.test) if x
         )

@@ -71,8 +71,12 @@ table : str or tuple of str
     plain names separate its schema. A tuple gives the parts as they are.""",
     "dialect": """
 dialect : str
-    ``duckdb``, ``postgres`` or ``sqlite``, on which the queries are tested; or ``bigquery``,
-    ``databricks``, ``mysql``, ``redshift``, ``snowflake``, ``spark``, ``trino`` or ``tsql``.""",
+    ``duckdb``, ``postgres``, ``sqlite``, ``mysql``, ``spark`` or ``trino``, on which the queries
+    are tested; or ``bigquery``, ``databricks``, ``redshift``, ``snowflake`` or ``tsql``.""",
+    "names": """
+names : mapping, optional
+    The table's exact name for any column that the query reads or adds, such as
+    ``{"amount": "Amount EUR", "flagged": "flagged_now"}``.""",
     "sweep": """
 sweep : Sweep
     A model's thresholds, from `costsweep.sweep`.""",

@@ -14,6 +14,7 @@ import types
 from collections.abc import Callable
 from typing import Any
 
+_ADDED_TO_BOTH = {"observed": None, "columns": None, "local_offsets": False, "candidate_rate": None}
 # What each version of the policy's format added to each object in it, with the values that make an
 # earlier policy decide as it did. Pickled scenarios and policies gained the same fields.
 _ADDED_TO_POLICY: dict[int, dict[str, dict[str, Any]]] = {
@@ -29,16 +30,11 @@ _ADDED_TO_POLICY: dict[int, dict[str, dict[str, Any]]] = {
     4: {
         "the policy": {"forecast": None},
         "scenario": {"zone": None, "onset": None, "carry_over": True},  # but see _end_episodes
-        "validation": {
-            "observed": None,
-            "columns": None,
-            "local_offsets": False,
-            "candidate_rate": None,
-        },
+        "validation": {**_ADDED_TO_BOTH, "nested": []},
     },
 }
 # Version 2 of the ladder's format added these.
-_ADDED_TO_LADDER = {"model": None, "forecast": None, **_ADDED_TO_POLICY[4]["validation"]}
+_ADDED_TO_LADDER = {"model": None, "forecast": None, **_ADDED_TO_BOTH}
 
 
 def upgrade_policy(document: dict[str, Any]) -> dict[str, Any]:

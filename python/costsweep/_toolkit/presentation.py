@@ -6,6 +6,7 @@ of them chooses a threshold or measures a model.
 """
 
 import dataclasses
+from collections.abc import Collection
 from typing import Any
 
 from costsweep._core.engine import LIMITS, next_lower
@@ -46,6 +47,7 @@ from costsweep._toolkit.policies.monitoring import (
     monitoring_table,
     monitoring_text,
 )
+from costsweep._toolkit.policies.policy import Policy
 from costsweep._toolkit.policies.stream import alerts_that_matter, rows_too_late
 from costsweep._toolkit.policies.verdict import (
     Grade,
@@ -57,7 +59,7 @@ from costsweep._toolkit.policies.verdict import (
     verdict_on_monitoring,
     verdict_on_several,
 )
-from costsweep._toolkit.sql_text import DIALECTS
+from costsweep._toolkit.sql.dialects import DIALECTS
 
 # The names that a front end offers, with their words.
 DIALECT_NAMES = tuple(DIALECTS)
@@ -82,6 +84,13 @@ def describe_forecast(forecast: Forecast | None, scenario: Scenario) -> list[str
     unit = "rows" if scenario.episode else "cases"
     cost = forecasts.describe_forecast(forecast, "the policy", unit)
     return [" ".join([cost, *forecasts.describe_forecast_alerts(forecast, unit)])]
+
+
+def with_nested(policy: Policy, names: Collection[str]) -> Policy:
+    """Record which of a chosen policy's columns were parts of nested ones, for its query."""
+    assert policy._validation
+    validation = policy._validation._replace(nested=tuple(sorted(names)))
+    return dataclasses.replace(policy, _validation=validation)
 
 
 def held_out_of(outcome: LadderOutcome) -> HeldOut:

@@ -163,7 +163,10 @@ class Columns:
 
     def _label_codes(self, column: int, quick: Array, spellings: list[str]) -> _CodedColumn:
         """Return the quick pass's labels or, if it did not know them all, read them again."""
-        if not np.ma.is_masked(quick) and np.ma.getdata(quick).max(initial=0) < len(spellings):
+        is_known = not np.ma.is_masked(quick) and np.ma.getdata(quick).max(initial=0) < len(
+            spellings
+        )
+        if is_known and "None" not in spellings:
             return _CodedColumn(np.ma.getdata(quick), spellings)
         text = f"CASE WHEN NOT {is_missing('raw')} THEN {trimmed('raw')} END"
         cells = self._cells()
@@ -172,6 +175,10 @@ class Columns:
             f"FROM (SELECT DISTINCT c{column} AS raw FROM {cells})"
         )
         texts = self._array("SELECT coalesce(text, '') FROM texts").tolist()
+        # Python writes None for no label. Beside one other word, such as Sepsis, it is a class.
+        others = {meaning(x) for x in texts if x not in ("", "None")}
+        if len(others) != 1 or not isinstance(next(iter(others)), str):
+            texts = ["" if x == "None" else x for x in texts]
         codes = self._array(
             f"SELECT texts.rowid FROM {cells} JOIN texts ON c{column} IS NOT DISTINCT FROM raw "
             "ORDER BY cells.rowid"

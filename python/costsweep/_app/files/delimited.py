@@ -70,7 +70,7 @@ class Delimited(Source):
         self.names, self.separator = layout.names, layout.separator
         check_titles(layout, request.wanted, self.shown)
         self._skip, self._is_tidy = layout.header_end, False
-        self._is_parallel = True
+        self._is_parallel, self._escape = True, '"'
         # DuckDB skips records, not lines, so a stray quote above the rows would swallow some.
         if self._skip > 1 or lines[0].count('"') % 2 or not lines[0].strip():
             self._path, self._skip = without_lines(path, self._scratch, self._skip), 0
@@ -82,7 +82,7 @@ class Delimited(Source):
         return (
             f"read_csv({file_literal(self._path)}, auto_detect = false, "
             f"header = false, skip = {self._skip}, "
-            f"delim = {literal(self.separator)}, quote = '\"', escape = '\"', "
+            f"delim = {literal(self.separator)}, quote = '\"', escape = '{self._escape}', "
             f"columns = {{{columns}}}, strict_mode = true, compression = 'none', "
             f"max_line_size = {LONGEST_LINE}, hive_partitioning = false, "
             f"parallel = {self._is_parallel})"
@@ -110,45 +110,51 @@ class Delimited(Source):
             return f"line {self.layout.header_end + reader.line_num}"
 
     def recover(self) -> None:
-        """Retry first with tidied lines, and then on one thread."""
+        """Retry with tidied lines, and then on one thread and perhaps with Spark's escapes."""
         if not self._is_tidy:
-            self._path = tidied(self._path, self._scratch, squeeze=self.separator == " ")
+            self._path = tidied(
+                self._path, self.shown, self._scratch, squeeze=self.separator == " "
+            )
         elif self._is_parallel:
             # With line breaks in quotes, a thread that starts in mid-file may not find a row. One
             # thread would, but it overlooks an open quote, so the file is checked first.
-            self._find_fault()
+            if fault := self._find_fault():
+                self._escape = "\\"
+                if self._find_fault():
+                    raise fault
             self._is_parallel = False
         else:
             super().recover()
         self._is_tidy = True
 
-    def _find_fault(self) -> None:
-        """Raise an error for the first line that is ragged, too long or has an open quote."""
+    def _find_fault(self) -> UserError | None:
+        """Return an error for the first line that is ragged, too long or has an open quote."""
         width, line = len(self.names), self.layout.header_end + 1
         with self._records(strict=True) as reader:
             try:
                 for row in reader:
                     place = f"{self.shown}, line {line}"
                     if row and (len(row) < width or any(row[width:])):
-                        raise UserError(
+                        return UserError(
                             f"{place} has {len(row)} field{'s' * (len(row) > 1)}, but the header "
                             f"has {width}. Mend or remove the line, and quote any text or number "
                             f"that holds {self.separator!r}."
                         )
                     if len(self.separator.join(row).encode()) >= LONGEST_LINE:
-                        raise line_too_long(place)
+                        return line_too_long(place)
                     line = self.layout.header_end + reader.line_num + 1
             except csv.Error as error:
                 place = f"{self.shown}, line {line}"
                 if "limit" in str(error) and self.layout.header_end + reader.line_num == line:
-                    raise line_too_long(place) from None
-                raise UserError(f"{place} has a quote that is not closed. Mend the line.") from None
+                    return line_too_long(place)
+                return UserError(f"{place} has a quote that is not closed. Mend the line.")
+        return None
 
     @contextlib.contextmanager
     def _records(self, strict: bool = False) -> Iterator[Any]:
         with self._path.open(encoding="utf-8-sig") as file:
             lines = itertools.islice(file, self._skip, None)
-            yield _read_records(lines, self.separator, strict)
+            yield _read_records(lines, self.separator, strict, self._escape)
 
 
 def find_header(rows: list[list[str]], wanted: Iterable[str]) -> Layout:
@@ -268,7 +274,8 @@ def _settle_width(layout: Layout, first_row: str, file: str, decimal: str | None
 
 
 def _read_records(
-    lines: Iterable[str], separator: str, strict: bool = False
+    lines: Iterable[str], separator: str, strict: bool = False, escape: str = '"'
 ) -> Iterator[list[str]]:
     csv.field_size_limit(LONGEST_LINE)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+    escapes: dict[str, Any] = {} if escape == '"' else {"escapechar": escape, "doublequote": False}
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict, **escapes)

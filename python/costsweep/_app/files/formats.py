@@ -5,15 +5,23 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from costsweep._app.errors import UserError
+from costsweep._app.errors import UserError, tell
 from costsweep._app.files.arrow import ARFF, FEATHER, Parquet, open_arff, open_feather, open_npz
 from costsweep._app.files.delimited import Delimited
 from costsweep._app.files.json_files import JSON, open_json
 from costsweep._app.files.options import Options
 from costsweep._app.files.source import Request, Source
-from costsweep._app.files.staging import PACKED_SUFFIX, PARQUET, decoded, stage, start_of
+from costsweep._app.files.staging import (
+    PACKED_SUFFIX,
+    PARQUET,
+    decoded,
+    encoding_of,
+    stage,
+    start_of,
+)
 from costsweep._app.files.workbook import open_workbook
 
+_READ_IN_PLACE = "ascii", "utf-8", "utf-8-sig"
 _SAVE = "Save its table as Parquet or CSV."
 _UNSUPPORTED_BY_START = {
     rb"\xd0\xcf\x11\xe0": "an xls file, or has a password. Save it as plain xlsx or CSV.",
@@ -109,12 +117,23 @@ def _open(path: Path, parts: list[str], request: Request) -> Source:
     if start.startswith(FEATHER):
         return open_feather(path, request)
     _refuse_unsupported_file(start, request.shown)
-    path = decoded(path, request.shown, request.scratch, request.options.encoding)
+    encoding = request.options.encoding or encoding_of(path, request.shown)
+    if encoding not in _READ_IN_PLACE or request.options.encoding:
+        path = decoded(path, request.shown, request.scratch, encoding)
     with path.open(encoding="utf-8-sig") as file:
         text = file.read(1 << 16)
-    if JSON.match(text):
-        return open_json(path, request)
-    return (open_arff if ARFF.match(text) else Delimited)(path, request)
+    opener = open_json if JSON.match(text) else open_arff if ARFF.match(text) else Delimited
+    source: Source = opener(path, request)
+    source.is_guessed = not (request.options.encoding or encoding.startswith(("ascii", "utf")))
+    if encoding not in _READ_IN_PLACE and (source.is_guessed or request.options.encoding):
+        source.encoding = encoding
+    if source.is_guessed:
+        tell(
+            "note",
+            f"{request.shown} is not UTF-8, and was read as {encoding}. If its letters come out "
+            "wrong, save it as UTF-8 or give --encoding.",
+        )
+    return source
 
 
 def _visible_files(folder: str) -> list[Path]:

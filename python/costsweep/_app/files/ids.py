@@ -35,9 +35,9 @@ class Clash(NamedTuple):
     finding: str
     is_reordered: bool  # and otherwise the files have different ids
 
-    def error(self, flags: str = "") -> UserError:
-        """Return the refusal. ``flags`` are any that ``--on`` needs beside it."""
-        by_key = f"{flags}--on {quoted(self.column)}"
+    def error(self) -> UserError:
+        """Return the refusal."""
+        by_key = f"--on {quoted(self.column)}"
         advice = (
             f"Pair them by it, with {by_key}, adding columns if it takes more to identify a row."
             if self.is_reordered

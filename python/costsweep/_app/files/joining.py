@@ -3,7 +3,6 @@
 import functools
 import os
 import re
-import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -65,7 +64,7 @@ class Join:
         ]
         self._predicted += keys
         if self._on:
-            label_codes, *codes = self._codes([self._labels, *keys], self._on)
+            label_codes, *codes = _codes(self._reader, [self._labels, *keys], self._on)
             # An id may have several events, unless the rows need a column of theirs.
             if not self._lists_events or self._needed(parts, wanted):
                 self._refuse_repeats(self._labels, label_codes, self._file)
@@ -135,7 +134,9 @@ class Join:
         another month, whose share of positives may differ. A stretch of one class is not.
         """
         positive, unused = self._labels.positive, ~self._used
-        codes, *predicted = self._codes([self._labels, *self._predicted], self._on, Role.ID)
+        codes, *predicted = _codes(
+            self._reader, [self._labels, *self._predicted], self._on, Role.ID
+        )
         ends = np.concatenate(predicted)
         is_among = np.ones_like(positive)
         for stretch in ((codes >= 0) & (codes < ends[ends >= 0].min()), codes > ends.max()):
@@ -174,17 +175,6 @@ class Join:
 
     def _keys(self, table: Table) -> dict[str, Any]:
         return {name: table.keys[name] for name in self._on}
-
-    def _codes(
-        self, tables: Sequence[Table], names: Sequence[str], role: Role = Role.PARTNER
-    ) -> list[Array]:
-        """Return numbers for each table's rows that are equal where the keys are. Blank is -1."""
-        columns = (stacked_texts([x.keys[name] for x in tables]) for name in names)
-        codes, *others = map(self._reader.key, names, columns, [role] * len(names))
-        for other in others:
-            pairs = dense_ranks(codes * (other.max() + 1) + other)
-            codes = np.where(np.minimum(codes, other) < 0, -1, pairs)
-        return np.split(codes, np.cumsum([len(x.positive) for x in tables])[:-1])
 
     def _paired(self, predictions: Table, partners: Array, wanted: Wanted) -> Table:
         """Add to each row its partner's label, and the columns that only its partner has."""
@@ -304,30 +294,34 @@ def by_column(numbers: dict[str, Array], scores: Sequence[str]) -> dict[str, Arr
     return {name: numbers[name] for name in scores}
 
 
-def by_file(reader: Reader, files: Sequence[str], wanted: Wanted) -> tuple[Table, dict[str, Array]]:
+def by_file(
+    reader: Reader, files: Sequence[str], wanted: Wanted, *, checks_labels: bool = False
+) -> tuple[Table, dict[str, Array]]:
     """Return a table and each model's scores, where each model has a file of the same rows.
 
-    The first wanted number is the score, and all else must be the same in every file.
+    The first wanted number is the score, and all else must be the same in every file. With
+    ``checks_labels``, that includes any labels that a file has beside the joined ones.
     """
     names = _model_names(files)
-    by_key, sources = "", []
+    sources = []
     if reader.options.join is None:
         parts = reader.parts(files, wanted)
         tables = [stacked([Table.empty(wanted), *(x for _, x in some)]) for some in parts]
         sources = [(file, [x for x, _ in some]) for file, some in zip(files, parts, strict=True)]
-        by_key = f"--join {shlex.quote(next(x for x in files if x != '-'))} "
     else:
         tables = _read_joined(reader, [[file] for file in files], wanted)
+        if checks_labels:
+            _check_own_labels(reader, files, wanted)
     for file, table in zip(files, tables, strict=True):
         if (size := len(table.positive)) != len(tables[0].positive):
             raise _not_the_same_rows(
-                f"{file} has {size:,} rows but {files[0]} has {len(tables[0].positive):,}", by_key
+                f"{file} has {size:,} rows but {files[0]} has {len(tables[0].positive):,}"
             )
     if sources and len(tables[0].positive) and (clash := find_clash(reader, sources, wanted)):
-        raise clash.error(by_key)
+        raise clash.error()
     tables = [_with_events(reader, x, wanted, files) for x in tables]
     if len({len(x.positive) for x in tables}) > 1:
-        raise _not_the_same_rows("The files differ in their episodes or times", by_key)
+        raise _not_the_same_rows("The files differ in their episodes or times")
     missing = reader.rows_to_drop(tables, wanted)
     first = _complete(reader, tables[0], wanted, missing, files)
     for file, table in zip(files, tables, strict=True):
@@ -341,7 +335,6 @@ def by_file(reader: Reader, files: Sequence[str], wanted: Wanted) -> tuple[Table
                 raise _not_the_same_rows(
                     f"{file} and {files[0]} differ in the column {quoted(name)}, at row "
                     f"{row + 1:,} of the data",
-                    by_key,
                 )
     return first, {
         name: x.numbers[wanted.numbers[0]] for name, x in zip(names, tables, strict=True)
@@ -369,6 +362,36 @@ def _read_joined(reader: Reader, models: Sequence[Sequence[str]], wanted: Wanted
     return tables
 
 
+def _check_own_labels(reader: Reader, files: Sequence[str], wanted: Wanted) -> None:
+    """Refuse files whose own labels differ for the same key."""
+    on, label = reader.options.on, str(wanted.label)
+    labelled = [x for x in files if x != "-" and reader.has_column(label, x, on, joined=False)]
+    columns = Wanted(label, [], [(Role.PARTNER, x) for x in on])
+    tables = [stacked([x for _, x in some]) for some in reader.parts(labelled, columns)]
+    codes = _codes(reader, tables, on)
+    for file, table, own in zip(labelled, tables, codes, strict=True):
+        _, ours, theirs = np.intersect1d(codes[0], own, return_indices=True)
+        differ = (tables[0].positive[ours] != table.positive[theirs]) & (own[theirs] >= 0)
+        if differ.any():
+            key = show_key(table, on, int(theirs[np.argmax(differ)]))
+            raise UserError(
+                f"{file} and {labelled[0]} differ in the column {quoted(label)}, at {key}. Mend "
+                "it, or name the file with the right labels as --join."
+            )
+
+
+def _codes(
+    reader: Reader, tables: Sequence[Table], names: Sequence[str], role: Role = Role.PARTNER
+) -> list[Array]:
+    """Return numbers for each table's rows that are equal where the keys are. Blank is -1."""
+    columns = (stacked_texts([x.keys[name] for x in tables]) for name in names)
+    codes, *others = map(reader.key, names, columns, [role] * len(names))
+    for other in others:
+        pairs = dense_ranks(codes * (other.max() + 1) + other)
+        codes = np.where(np.minimum(codes, other) < 0, -1, pairs)
+    return np.split(codes, np.cumsum([len(x.positive) for x in tables])[:-1])
+
+
 def _with_events(reader: Reader, table: Table, wanted: Wanted, files: Sequence[str]) -> Table:
     return EventFile.of(reader, wanted.events).label(table, files) if wanted.events else table
 
@@ -392,11 +415,10 @@ def _shared_columns(reader: Reader, a: Table, b: Table, wanted: Wanted) -> Itera
             yield name, *np.split(comparable(both), 2)
 
 
-def _not_the_same_rows(finding: str, by_key: str) -> UserError:
-    advice = f" To pair them by a column of ids, add {by_key}--on COL." * bool(by_key)
+def _not_the_same_rows(finding: str) -> UserError:
     return UserError(
         f"{finding}. With one --score each file is a model, so all need the same rows in the same "
-        f"order.{advice}"
+        "order, unless --on COL pairs them by a column of ids."
     )
 
 

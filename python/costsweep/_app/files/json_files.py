@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from costsweep._app.errors import UserError, line_too_long
-from costsweep._app.files.names import matches
+from costsweep._app.files.names import listed, matches
 from costsweep._app.files.numbers import LONG_DECIMAL
 from costsweep._app.files.options import LONGEST_LINE
 from costsweep._app.files.source import EmptyFile, Request, Source
@@ -88,7 +88,7 @@ class JsonSource(Source):
 
 def open_json(path: Path, request: Request) -> JsonSource:
     """Open JSON in any of the layouts that hold a table."""
-    path = tidied(path, request.scratch)
+    path = tidied(path, request.shown, request.scratch)
     with path.open(encoding="utf-8") as file:
         is_array = file.read(1 << 16).lstrip().startswith("[")
     array = None if is_array else _as_array(path, request)
@@ -146,6 +146,12 @@ def _document_rows(document: dict[str, Any], request: Request) -> list[Any] | No
     if isinstance(data, list) and all(isinstance(row, dict) for row in data):
         return data
     members = list(document.values())
+    if lists := _lists_of_rows(document, request):
+        if len(lists) > 1:
+            raise UserError(
+                f"{request.shown} has rows in the lists {listed(lists)}. Save each as a file."
+            )
+        return list(document[lists[0]])
     if members and all(isinstance(x, list) for x in members):
         return [dict(zip(document, row, strict=True)) for row in zip(*members, strict=True)]
     if not members or not all(isinstance(x, dict) for x in members):
@@ -154,6 +160,18 @@ def _document_rows(document: dict[str, Any], request: Request) -> list[Any] | No
         return _indexed(members, list(document))
     index = list(dict.fromkeys(key for column in members for key in column))
     return _indexed([{name: x.get(key) for name, x in document.items()} for key in index], index)
+
+
+def _lists_of_rows(document: dict[str, Any], request: Request) -> list[str]:
+    """Return the keys of the lists whose objects have a wanted column, unless the keys do."""
+    if any(matches(name, list(document)) for name in request.sought):
+        return []
+    firsts = {key: x[0] for key, x in document.items() if isinstance(x, list) and x}
+    return [
+        key
+        for key, row in firsts.items()
+        if isinstance(row, dict) and any(matches(name, list(row)) for name in request.sought)
+    ]
 
 
 def _indexed(rows: list[dict[str, Any]], index: list[Any] | None) -> list[dict[str, Any]]:

@@ -4,6 +4,7 @@ import contextlib
 import datetime as dt
 import functools
 import re
+import zoneinfo
 from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -25,7 +26,8 @@ from costsweep._app.files.arrow import (
 from costsweep._app.files.names import folded
 from costsweep._app.files.table import Role
 
-_DAY_AND_CLOCK = r"^\s*(?P<day>.*?)(?:,?[ T_]+(?P<clock>\d\d?:\d\d.*?))?\s*$"
+_DAY_AND_CLOCK = r"^\s*(?P<day>.*?)(?:(?:,?[ T_]+|:)(?P<clock>\d\d?(?::\d\d|\.\d\d\.).*?))?\s*$"
+_WITH_NAMED_ZONE = r"^(?P<time>.*\d[:.]\d\d.*?)[ \[](?P<zone>[A-Z][A-Za-z]+/[\w/+-]+)\]?\s*$"
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 # A year of two digits is the last of three, except with dashes, where it may as well be the first.
 _DAY = re.compile(
@@ -254,13 +256,19 @@ class _TimeParser:
     def parse_some(self, texts: Any) -> tuple[_Moments | None, Any]:
         """Parse those of the texts that are times, and return a mask of them too."""
         compute = arrow("compute")
-        parts = compute.extract_regex(texts, f"(?s){_DAY_AND_CLOCK}")
+        named = compute.extract_regex(texts, _WITH_NAMED_ZONE).flatten()
+        parts = compute.extract_regex(compute.coalesce(named[0], texts), f"(?s){_DAY_AND_CLOCK}")
         (days, of_day), (clocks, of_clock) = map(dictionary_encode, parts.flatten())
         iso_days = self._days(days.to_pylist(), lambda i: texts[np.argmax(of_day == i)].as_py())
         halves = (iso_days, of_day), (list(map(_iso_clock, clocks.to_pylist())), of_clock)
         iso = compute.binary_join_element_wise(
             *(arrow().array(x, "string").take(rows) for x, rows in halves), " "
         )
+        for zone in compute.unique(named[1]).drop_null().to_pylist():
+            is_in_zone = compute.equal(named[1], zone).fill_null(False)
+            iso = compute.if_else(
+                is_in_zone, self._in_zone(compute.if_else(is_in_zone, iso, None), zone), iso
+            )
         is_time = to_numpy(iso.is_valid())
         if not is_time.any() or (moments := _from_iso(iso.drop_null())):
             return (moments if is_time.any() else None), is_time
@@ -270,6 +278,23 @@ class _TimeParser:
             f"{self._place(other)}: {quoted(other)} has no time zone, but {quoted(zoned)} has. "
             "Give every time a zone, or none."
         )
+
+    def _in_zone(self, iso: Any, zone: str) -> Any:
+        """Give ISO times the offsets that they have in a named zone."""
+        compute = arrow("compute")
+        if zone not in zoneinfo.available_timezones():
+            return arrow().nulls(len(iso), "string")
+        # An offset may stand beside the name, and then says it all.
+        has_offset = compute.match_substring_regex(iso, r":.*[Z+-]")
+        try:
+            clocks = compute.if_else(has_offset, None, iso).cast(arrow().timestamp("ns"))
+            offsets = compute.strftime(compute.assume_timezone(clocks, zone), "%z")
+        except arrow().ArrowInvalid as error:
+            raise UserError(
+                f"A time in {zone} is skipped or repeated as the clocks change. Write the times "
+                f"with their offsets. {str(error).splitlines()[0]}"
+            ) from None
+        return compute.binary_join_element_wise(iso, offsets.fill_null(""), "")
 
     def _days(self, days: Sequence[str], example: Callable[[int], str]) -> list[str | None]:
         """Rewrite dates as ISO 8601, in the one order of day and month that suits them all.
@@ -321,6 +346,7 @@ def _iso_day(text: str, formats: Sequence[str]) -> str | None:
 
 def _iso_clock(text: str) -> str | None:
     """Rewrite a time of day as ISO 8601, or return None. Empty text is midnight."""
+    text = re.sub(r"^(\d\d?)\.(\d\d)\.", r"\1:\2:", text)  # as Oracle writes it
     if not (match := _CLOCK.fullmatch(text.upper() or "0:00")):
         return None
     hour, minute, second, fraction, half, utc, offset = match.groups("")

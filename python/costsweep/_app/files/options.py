@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 LONGEST_LINE = 2_000_000  # bytes
+DETECTED_BYTES = 1 << 24  # at the start of a file, from which its encoding is detected
 LARGEST_POLICY = 1 << 28  # bytes, enough for two million steps
 # An archive may unpack to so many bytes, or so many times its size, whichever is more.
 UNPACKED_BYTES, UNPACKED_RATIO = 1 << 30, 200

@@ -1,6 +1,7 @@
 """Writing files, whole or not at all, and a copy of a table with its decisions."""
 
 import contextlib
+import gzip
 import json
 import os
 import re
@@ -9,17 +10,18 @@ import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from costsweep._app.errors import UserError
+from costsweep._app.errors import UserError, quoted
 from costsweep._app.files import Array
 from costsweep._app.files.arrow import TypedSource, arrow, register
 from costsweep._app.files.json_files import JsonSource
 from costsweep._app.files.names import folded
 from costsweep._app.files.source import Source
 from costsweep._app.files.sql import identifier, is_file_error, literal
+from costsweep._app.files.staging import recode
 
 _KINDS = {
     ".csv": "csv",
@@ -119,7 +121,32 @@ def format_of(name: str) -> Format:
 def write_decisions(
     source: Source, decisions: Decisions, path: Path, output_format: Format
 ) -> None:
-    """Write the source's kept rows, with the new columns after its own."""
+    """Write the source's kept rows, with the new columns after its own.
+
+    CSV is written in the encoding that was read, so that its text survives even a wrong guess.
+    """
+    if source.encoding != "utf-8" and output_format.kind in ("csv", "tsv"):
+        _write_in_utf8(
+            source, decisions, plain := path.with_name("plain"), Format(output_format.kind, False)
+        )
+        opener: Any = gzip.open if output_format.gzipped else open
+        try:
+            recode(plain, "utf-8", opener(path, "wt", encoding=source.encoding, newline=""))
+        except UnicodeEncodeError as error:
+            raise UserError(
+                f"{quoted(error.object[error.start : error.end])} cannot be written in "
+                f"{source.encoding}, as {source.shown} is. Save that file as UTF-8."
+            ) from None
+    elif source.is_guessed:
+        raise UserError(
+            f"The encoding of {source.shown} is a guess, and a wrong one would garble its text in "
+            f"this format. Confirm it with --encoding {source.encoding}, or write CSV."
+        )
+    else:
+        _write_in_utf8(source, decisions, path, output_format)
+
+
+def _write_in_utf8(source: Source, decisions: Decisions, path: Path, output_format: Format) -> None:
     if output_format.kind == "parquet" and isinstance(source, TypedSource) and source.suits_arrow():
         _copy_batches(source, decisions, path)
         return

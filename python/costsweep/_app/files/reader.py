@@ -45,6 +45,7 @@ _CAUSES = {
 
 _FORMAT_OF_OPTION = {"sheet": "a workbook", "encoding": "text", "no_header": "CSV or a workbook"}
 _MAY_BE_BLANK = Role.GROUP, Role.ONSET, Role.PARTNER
+_FIRST_ROWS = 100
 _MOST_ROWS = 1 << 40  # a gap's number is a multiple of this for its column, plus its row
 
 
@@ -68,6 +69,7 @@ class Reader:
         self._used_options: set[str] = set()
         self.labels = Labels(options.pos_label)
         self.dropped = 0
+        self.nested: set[str] = set()  # the columns that were parts of others
         self.events: Any = None  # the file of events, once it is read
         self._opened: dict[str, Source] = {}  # kept until read, since a pipe opens only once
         self._gaps: list[Callable[[int], str]] = []
@@ -93,7 +95,7 @@ class Reader:
         source = self._opened.pop(file, None) or open_source(
             self.database, self._scratch, file, names, self.options
         )
-        _check_amounts(wanted, source.names, source.shown)
+        _check_amounts(wanted, source, self.options.no_header)
         self._used_options.update(source.format_options)
         return source
 
@@ -184,6 +186,7 @@ class Reader:
             positive = self.labels.positives(columns.labels, name, lambda x: source.where(x, label))
         if wanted.weight is not None:
             _refuse_negative(columns, numbers[wanted.weight])
+        self.nested |= set(filter(source.is_nested, [*numbers, *keys]))
         self._keys += [(name, source, columns.keys[i]) for name, i in keys.items()]
         needed = {x: keys[x] for role, x in wanted.keys if role not in _MAY_BE_BLANK}
         gaps = {
@@ -324,14 +327,20 @@ def _advice(name: str, cell: str) -> str:
     return next(causes, "Mend it.")
 
 
-def _check_amounts(wanted: Wanted, names: Sequence[str], file: str) -> None:
-    """Refuse a cost that was taken for a number, if a column has it as a name."""
+def _check_amounts(wanted: Wanted, source: Source, has_no_header: bool) -> None:
+    """Refuse a cost that was taken for a number, if it names a column that could hold costs."""
     for amount in wanted.amounts:
-        if matches(amount, names):
-            raise UserError(
-                f"The cost {amount} could be a number or the column of {file} with that name. "
-                "Rename the column, or write the number another way, such as with more zeros."
-            )
+        if not (columns := matches(amount, source.names)):
+            continue
+        if has_no_header:  # so that every small number names a column
+            texts = source.first_texts(_FIRST_ROWS)[columns[0]]
+            if amount in wanted.names or not any(re.match(r"\W*\d", x) for x in texts):
+                continue
+        raise UserError(
+            f"The cost {amount} could be a number or the column of {source.shown} with that name. "
+            "Give the column another name in a header, or write the number another way, such as "
+            "with more zeros."
+        )
 
 
 def _refuse_negative(columns: Columns, column: int) -> None:

@@ -50,6 +50,8 @@ class Source(abc.ABC):
     """
 
     separator = ","  # for a CSV copy of it
+    encoding = "utf-8"  # likewise
+    is_guessed = False  # whether that encoding may be wrong
     format_options: tuple[str, ...] = ()  # those that it uses, of the options for some formats only
 
     def __init__(self, request: Request) -> None:
@@ -161,6 +163,10 @@ class Source(abc.ABC):
                 self._derived.append(self._derive(name))
                 return len(self.names) + len(self._derived) - 1
         return find_column(name, self.names, self.shown, list(self._partitions))
+
+    def is_nested(self, name: str) -> bool:
+        """Return whether a column that has been read is a part of another."""
+        return self.column(name) >= len(self.names) and not matches(name, list(self._partitions))
 
     def read(self, query: Callable[[str], str], fetch: Callable[[Any], _T]) -> _T:
         """Run a query and fetch its result, recovering from faults in the file where possible.

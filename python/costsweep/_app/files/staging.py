@@ -1,11 +1,11 @@
 """Any input as a plain file that DuckDB can read: unpacked, and in UTF-8."""
 
 import bz2
+import codecs
 import contextlib
 import errno
 import gzip
 import lzma
-import math
 import re
 import shutil
 import sys
@@ -14,13 +14,16 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
-import numpy as np
-
-from costsweep._app.errors import UserError, import_extra, line_too_long, tell
+from costsweep._app.errors import UserError, import_extra, line_too_long
 from costsweep._app.files.names import listed
-from costsweep._app.files.options import LONGEST_LINE, UNPACKED_BYTES, UNPACKED_RATIO
+from costsweep._app.files.options import (
+    DETECTED_BYTES,
+    LONGEST_LINE,
+    UNPACKED_BYTES,
+    UNPACKED_RATIO,
+)
 
 PARQUET, ZIP = b"PAR1", b"PK\x03\x04"
 PACKED_SUFFIX = r"\.(gz|bz2|xz|zst|zstd|zip)$"
@@ -39,7 +42,8 @@ _OPENERS: dict[bytes, tuple[str, Callable[[Path], Any]]] = {
     ),
 }
 
-_ENCODINGS = ["utf_32", "utf_16", "utf_8", "cp1252"]  # a file is read as the first that fits it
+# These spell other letters in plain ASCII, so that an id such as +AGE- could pass for them.
+_ESCAPED = "utf-7", "hz"
 
 
 def stage(name: str, shown: str, scratch: Path) -> tuple[Path, list[str]]:
@@ -69,35 +73,29 @@ def stage(name: str, shown: str, scratch: Path) -> tuple[Path, list[str]]:
     return path, []
 
 
-def decoded(path: Path, shown: str, scratch: Path, stated: str | None) -> Path:
-    """Return the path of the file's text in UTF-8, which is a copy unless it already was.
+def encoding_of(path: Path, shown: str) -> str:
+    """Detect the encoding of a file of text from its start."""
+    detect, start = import_extra("chardet").detect, start_of(path, DETECTED_BYTES + 4)
+    found = detect(start, max_bytes=DETECTED_BYTES, exclude_encodings=_ESCAPED)["encoding"]
+    if found is None:
+        raise _not_text(shown, None)
+    return codecs.lookup(found).name
 
-    Text that is found to be UTF-16 or UTF-32 is read as such, whatever encoding is ``stated``.
-    """
-    detected = _encoding_of(path)
-    encoding = detected if detected in _ENCODINGS[:2] else stated or detected
-    if encoding is None or (encoding == detected == "utf_8" and b"\0" in start_of(path, 16)):
-        raise _not_text(path, shown, "UTF-8 or Windows-1252")
-    if encoding == "utf_8":
-        return path
+
+def decoded(path: Path, shown: str, scratch: Path, encoding: str) -> Path:
+    """Copy a file's text in UTF-8."""
     copy = scratch_file(scratch)
-    try:
-        with (
-            path.open(encoding=encoding, newline="") as text,
-            copy.open("w", encoding="utf-8", newline="") as out,
-        ):
-            shutil.copyfileobj(text, out, _BLOCK)
-    except UnicodeError:
-        raise _not_text(path, shown, encoding) from None
+    with _decoding(shown, encoding):
+        recode(path, encoding, copy.open("w", encoding="utf-8", newline=""))
     if b"\0" in start_of(copy, 16):
-        raise _not_text(path, shown, encoding)
-    if encoding == "cp1252" and not stated:
-        tell(
-            "note",
-            f"{shown} is not all UTF-8, and was read as Windows-1252. If its accents come out "
-            "wrong, save it as UTF-8 or give --encoding.",
-        )
+        raise _not_text(shown, encoding)
     return copy
+
+
+def recode(path: Path, encoding: str, output: IO[str]) -> None:
+    """Copy a file's text to an open file of text, and close that."""
+    with output, path.open(encoding=encoding, newline="") as text:
+        shutil.copyfileobj(text, output, _BLOCK)
 
 
 @contextlib.contextmanager
@@ -154,13 +152,14 @@ def without_lines(path: Path, scratch: Path, count: int) -> Path:
     return copy
 
 
-def tidied(path: Path, scratch: Path, *, squeeze: bool = False) -> Path:
+def tidied(path: Path, shown: str, scratch: Path, *, squeeze: bool = False) -> Path:
     """Copy a file with one kind of line end, and the same line numbers.
 
     Lines of spaces become empty and, with ``squeeze``, each run of spaces becomes one.
     """
     copy = scratch_file(scratch)
     with (
+        _decoding(shown, "UTF-8"),
         path.open(encoding="utf-8-sig") as text,
         copy.open("w", encoding="utf-8", newline="") as out,
     ):
@@ -219,36 +218,18 @@ def _check_size(size: int, most: int, shown: str) -> None:
         )
 
 
-def _encoding_of(path: Path) -> str | None:
-    with path.open("rb") as file:
-        telling = b"".join(map(_beyond_ascii, iter(lambda: file.read(1 << 18), b"")))
-    matches = import_extra("charset_normalizer").from_bytes(
-        telling, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
-    )
-    return min((x.encoding for x in matches), key=_ENCODINGS.index, default=None)
+@contextlib.contextmanager
+def _decoding(shown: str, encoding: str) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeError:
+        raise _not_text(shown, encoding) from None
 
 
-def _beyond_ascii(block: bytes) -> bytes:
-    """Return the bytes of a block that show its encoding, so that a large file need not be held.
-
-    ASCII shows nothing. What is kept is each word of four bytes that holds anything else, so that
-    UTF-32 stays whole, and the next word, which would show a broken character.
-    """
-    if block.isascii():
-        return b""
-    words = np.frombuffer(block + bytes(-len(block) % 4), np.uint32)
-    kept = words & 0x80808080 != 0
-    kept[1:] |= kept[:-1]
-    return bytes(words.take(np.flatnonzero(kept)).data)
-
-
-def _not_text(path: Path, shown: str, encoding: str) -> UserError:
-    start = start_of(path, 1024)
-    if wide := re.match(rb"([^\0]\0){3}|(\0[^\0]){3}", start):
-        order = "le" if wide[1] else "be"
-        return UserError(f"{shown} looks like UTF-16. If so, pass --encoding utf-16-{order}.")
-    if re.search(rb"[\0-\x08]", start):
+def _not_text(shown: str, encoding: str | None) -> UserError:
+    if encoding is None:
         return UserError(
-            f"{shown} is in no format that costsweep knows. Save it as CSV or Parquet."
+            f"{shown} is in no format that costsweep knows. Save it as CSV or Parquet or, if it is "
+            "text, name its --encoding."
         )
     return UserError(f"{shown} is not text in {encoding}. Name its encoding with --encoding.")

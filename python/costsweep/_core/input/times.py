@@ -141,18 +141,20 @@ class Times(NamedTuple):
             and length not in (0, math.inf)
             and len(self.values)
         ):
-            as_duration = Remedy("length of time", "a length of time")
+            remedy = Remedy("length of time", "Give it as a length of time.")
+            if self.kind == "numbers":
+                remedy = Remedy("length as a number", "Give it as a number in the same unit.")
             raise ValueError(
                 Message(
                     "{column} holds {kind}, such as {first} at {row}, but {name} is {length}. "
-                    "Give it as {wanted}.",
+                    "{remedy}",
                     column=as_term(column),
                     kind=self.kind,
                     first=self.values[0],
                     row=Row(0),
                     name=as_term(name),
                     length=describe_length(length),
-                    wanted="a number in the same unit" if self.kind == "numbers" else as_duration,
+                    remedy=remedy,
                 )
             )
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import bisect
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -46,7 +46,7 @@ from costsweep._toolkit.policies.held_out import (
 )
 from costsweep._toolkit.policies.monitoring import Monitoring, monitor_decisions
 from costsweep._toolkit.policies.off_forecast import Expected
-from costsweep._toolkit.policies.sql import DecisionQuery
+from costsweep._toolkit.policies.sql import DecisionQuery, Needs, Target
 from costsweep._toolkit.policies.stored import read_ladder, write_ladder
 from costsweep._toolkit.policies.stream import Decider, RowChoice, Stream, costs_in_row
 from costsweep._toolkit.policies.tallies import Done, Labelled, logged_column
@@ -262,7 +262,12 @@ class Ladder(Result):
 
     @documented()
     def to_sql(
-        self, table: str | tuple[str, ...], *, score: str | None = None, dialect: str = "duckdb"
+        self,
+        table: str | tuple[str, ...],
+        *,
+        score: str | None = None,
+        dialect: str = "duckdb",
+        names: Mapping[str, str] | None = None,
     ) -> str:
         """Write a query that makes `predict`'s decisions. It needs the ``sql`` extra.
 
@@ -271,7 +276,7 @@ class Ladder(Result):
         $table
         score : str, optional
             The column of scores. By default it is the model's name.
-        $dialect
+        $dialect $names
 
         Returns
         -------
@@ -281,9 +286,10 @@ class Ladder(Result):
         if score is None and self.model is None:
             raise ValueError("The ladder does not name its model. Name the column, with score=.")
         score, rule = str(self.model) if score is None else score, rule_of(self._limits)
-        query = DecisionQuery(
-            table, score, named_costs(self._offered), rule, self._precision, dialect
+        needs = Needs(
+            ACTION, named_costs(self._offered), rule, self._precision, self._local_offsets
         )
+        query = DecisionQuery(Target(table, score, names, dialect), needs)
         if self.thresholds is not None:
             return query.of_steps(self.actions, self.thresholds.tolist())
         assert self._risks

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -45,7 +45,7 @@ from costsweep._toolkit.policies.held_out import HeldOut
 from costsweep._toolkit.policies.monitoring import Monitoring, monitor_decisions
 from costsweep._toolkit.policies.off_forecast import Expected
 from costsweep._toolkit.policies.schedule import Step, mean_normalized_cost, threshold_at
-from costsweep._toolkit.policies.sql import DecisionQuery
+from costsweep._toolkit.policies.sql import DecisionQuery, Needs, Target
 from costsweep._toolkit.policies.stored import Validation, read_policy, write_policy, write_scenario
 from costsweep._toolkit.policies.stream import Decider, RowChoice, Stream, costs_in_row
 from costsweep._toolkit.policies.tallies import Done, Labelled, logged_column
@@ -431,7 +431,12 @@ class Policy(Result):
 
     @documented()
     def to_sql(
-        self, table: str | tuple[str, ...], *, score: str | None = None, dialect: str = "duckdb"
+        self,
+        table: str | tuple[str, ...],
+        *,
+        score: str | None = None,
+        dialect: str = "duckdb",
+        names: Mapping[str, str] | None = None,
     ) -> str:
         """Write a query that makes `predict`'s decisions. It needs the ``sql`` extra.
 
@@ -440,7 +445,7 @@ class Policy(Result):
         $table
         score : str, optional
             The column of scores. By default it is the model's name.
-        $dialect
+        $dialect $names
 
         Returns
         -------
@@ -450,7 +455,10 @@ class Policy(Result):
         if score is None and self.model is None:
             raise ValueError("The policy does not name its model. Name the column, with score=.")
         score, rule = str(self.model) if score is None else score, rule_of(self.scenario)
-        query = DecisionQuery(table, score, self._ranking_costs, rule, self._precision, dialect)
+        seen = self._validation
+        chosen_on = (seen.local_offsets, seen.nested) if seen else (False, ())
+        needs = Needs(FLAGGED, self._ranking_costs, rule, self._precision, *chosen_on)
+        query = DecisionQuery(Target(table, score, names, dialect), needs)
         return query.of_policy(self.threshold, self._risks, self.scenario.costs)
 
     def to_dict(self) -> dict[str, Any]:

@@ -38,7 +38,7 @@ _POLICY_KEYS = (
 )
 _VALIDATION_KEYS = (
     *("positives", "negatives", "binding", "scores", "cheapest", "at_middle", "observed"),
-    *("columns", "local_offsets", "candidate_rate"),
+    *("columns", "local_offsets", "candidate_rate", "nested"),
 )
 _FORECAST_INTERVALS = ("cost", "saving", "normalized_cost", "precision", "recall", "alert_rate")
 _INTERVAL_KEYS = ("estimate", "low", "high", "confidence")
@@ -78,6 +78,7 @@ class Validation(NamedTuple):
     columns: int | None  # how many models there were, if they were named by their positions
     local_offsets: bool  # whether periods were cut on a local clock that no zone names
     candidate_rate: float | None  # under a budget: the share of the rows that reached the threshold
+    nested: tuple[str, ...] = ()  # the columns that the command read from within others
 
     @property
     def size(self) -> float:
@@ -205,6 +206,9 @@ def _read_validation(stored: Any, scenario: Scenario) -> Validation | None:
         None if stored[x] is None else _read_number(stored[x], x) for x in ("cheapest", "at_middle")
     )
     observed, columns = _read_observed(stored), stored["columns"]
+    nested = stored["nested"]
+    is_names = isinstance(nested, list) and all(isinstance(x, str) for x in nested)
+    _require(is_names, "nested is not a list of names")
     return Validation(
         positives,
         negatives,
@@ -216,6 +220,7 @@ def _read_validation(stored: Any, scenario: Scenario) -> Validation | None:
         columns,
         _read_flag(stored, "local_offsets"),
         _read_rate(stored),
+        tuple(nested),
     )
 
 
