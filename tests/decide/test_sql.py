@@ -43,9 +43,7 @@ IN_ONE_QUERY["ranked with a snooze of 0"] = RULES["arrival"] | {"episode": "card
 ROLES = ("score", "time", "card", "day", "staff", "amount", "trouble")
 
 
-@pytest.fixture(
-    params=[pytest.param(x, marks=pytest.mark.xdist_group(x)) for x in ENGINES], scope="module"
-)
+@pytest.fixture(params=ENGINES, scope="module")
 def database(request):
     with connected(request.param) as own:
         yield own

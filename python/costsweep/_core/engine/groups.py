@@ -124,8 +124,14 @@ def _in_category_order(groups: Groups, series: Any) -> Groups:
     """Reorder the groups as the column's categories are, if it is an ordered categorical."""
     if series is None or not import_lazily("narwhals").is_ordered_categorical(series):
         return groups
-    series = import_lazily("narwhals.stable.v1").from_native(series.to_native(), series_only=True)
-    places = {x: i for i, x in enumerate(series.cat.get_categories().to_list())}
+    if series.implementation.is_polars():
+        categories = series.dtype.categories  # which only an Enum has in order
+    else:
+        series = import_lazily("narwhals.stable.v1").from_native(
+            series.to_native(), series_only=True
+        )
+        categories = series.cat.get_categories().to_list()
+    places = {x: i for i, x in enumerate(categories)}
     order = sorted(range(len(groups.names)), key=lambda i: places.get(groups.names[i], 0))
     return Groups([groups.names[i] for i in order], np.argsort(order)[groups.of_row])
 
