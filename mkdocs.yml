@@ -60,7 +60,10 @@ nav:
       - gallery.md
       - command.md
       - files.md
+      - glossary.md
       - Integrations: integrations.md
+      - training.md
+      - recipes.md
       - dask.md
   - API:
       - api/index.md

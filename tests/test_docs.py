@@ -2,7 +2,11 @@
 
 import doctest
 import inspect
+import os
 import re
+import subprocess
+import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -12,6 +16,7 @@ from public_modules import MODULES
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
+TRAINING = ROOT / "docs/training.md"
 PUBLIC = {prefix + x: getattr(m, x) for prefix, m in MODULES.items() for x in m.__all__}
 EXAMPLE = re.compile(r"^```pycon\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
@@ -30,7 +35,7 @@ def assert_passes(test):
 
 @pytest.mark.parametrize(
     "page",
-    [page for page in PAGES if EXAMPLE.search(page.read_text("utf-8"))],
+    [x for x in PAGES if EXAMPLE.search(x.read_text("utf-8")) and x != TRAINING],
     ids=lambda page: page.name,
 )
 def test_page(page, tmp_path, monkeypatch):
@@ -39,6 +44,31 @@ def test_page(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     source = "\n".join(EXAMPLE.findall(page.read_text("utf-8")))
     assert_passes(doctest.DocTestParser().get_doctest(source, {}, page.name, str(page), 0))
+
+
+def test_the_recipes_for_training_libraries(tmp_path):
+    """They run in a process of their own, since these libraries change global settings."""
+    libraries = ("catboost", "flaml", "lightning", "mlflow", "pyspark", "transformers")
+    if lacking := [x for x in libraries if not find_spec(x)]:
+        pytest.skip(f"{lacking[0]} is not installed. It is in the group 'recipes' or 'engines'")
+    examples = tmp_path / "examples.txt"
+    examples.write_text("\n".join(EXAMPLE.findall(TRAINING.read_text("utf-8"))), "utf-8")
+    settings = {"HF_HUB_OFFLINE": "1", "MLFLOW_DISABLE_TELEMETRY": "true"}
+    settings |= {
+        "MLFLOW_TRACKING_URI": (tmp_path / "runs").as_uri(),
+        "MLFLOW_ALLOW_FILE_STORE": "true",
+    }
+    settings |= {"SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": sys.executable}
+    command = [sys.executable, "-m", "doctest", "-o", "ELLIPSIS", examples]
+    done = subprocess.run(
+        command,
+        cwd=tmp_path,
+        env=os.environ | settings,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert done.returncode == 0, done.stdout
 
 
 @pytest.mark.parametrize("name", PUBLIC)

@@ -10,6 +10,7 @@ from costsweep._core.measures.metrics import Evaluator
 from costsweep._core.measures.other_measures import (
     empc_score,
     empcs_score,
+    equal_error_rate,
     h_measure_score,
     net_benefit,
 )
@@ -108,6 +109,7 @@ __all__ = [
     "diagnose",
     "empc_score",
     "empcs_score",
+    "equal_error_rate",
     "evaluate",
     "event_labels",
     "explore",

@@ -273,3 +273,31 @@ def test_only_the_first_view_has_the_forecast(visit):
     assert float(first[2].replace(",", "")) == pytest.approx(total, abs=0.5)
     page.evaluate(VISIT, "fn_to_fp=3")
     assert "forecast to cost" not in words(page)
+
+
+def test_half_and_double_the_budget_and_the_snooze_are_exact(visit):
+    stream = ward(0, beds=60, max_alerts=9)
+    at = np.datetime64("2025-01-01T00") + stream.columns["time"]
+    hour, columns = timedelta(hours=1), stream.columns | {"time": at}
+    scenario = replace(stream.scenario, per=24 * hour, snooze=6 * hour)
+    scores, options = {"model": stream.y_score}, {"cost_data": columns}
+    page, answers = visit(cs.explore(stream.y_true, scores, scenario, **options)), set()
+    for key, changed in {
+        "half_budget": {"max_alerts": 4},
+        "double_budget": {"max_alerts": 18},
+        "half_snooze": {"snooze": 3 * hour},
+        "double_snooze": {"snooze": 12 * hour},
+        "stated": {},
+    }.items():
+        page.select_option("#rule", key)
+        stated = replace(scenario, **changed)
+        best = assert_answer(answer(page), stream.y_true, scores, stated, **options)
+        outcome = cs.Policy.at(best.threshold, stated).evaluate(*stream[:2], **options)
+        lead = np.quantile(outcome.lead_times / np.timedelta64(1, "h"), 0.5, method="inverted_cdf")
+        assert f"There are {(best.tp + best.fp) / 5:.3g} alerts a day" in words(page)
+        assert f"The median lead time is {lead:g} hour" in words(page)
+        assert f"max_alerts={stated.max_alerts:g}," in page.inner_text("#call")
+        assert ("is forecast to cost" in words(page)) == (key == "stated")
+        assert (f"rule={key}" in page.url) == (key != "stated")
+        answers.add((best.threshold, best.tp, best.fp))
+    assert len(answers) > 3

@@ -107,14 +107,25 @@ VARIANTS = {
 def data_of(explorer):
     text = re.search(r'<script type="application/json" id="data">(.*?)</script>', explorer._page)
     data = json.loads(text[1])
-    data["models"] = {
-        model["name"]: {
-            name: np.frombuffer(base64.b64decode(x), kind.lower()).astype(float)
-            for name, (kind, x) in model["columns"].items()
+    for view in (data, *data["variants"].values()):
+        view["models"] = {
+            model["name"]: {
+                name: np.frombuffer(base64.b64decode(x), kind.lower()).astype(float)
+                for name, (kind, x) in model["columns"].items()
+            }
+            for model in view["models"]
         }
-        for model in data["models"]
-    }
     return data
+
+
+def curves_of(rows, data):
+    """Every model's columns under every budget and snooze, with the rows under that rule."""
+    yield from ((rows, *x) for x in data["models"].items())
+    for key, view in data["variants"].items():
+        factor, keyword = 0.5 if "half" in key else 2, "max_alerts" if "budget" in key else "snooze"
+        value = getattr(rows.scenario, keyword) * factor
+        scenario = replace(rows.scenario, **{keyword: value // 1 if "budget" in key else value})
+        yield from ((rows._replace(scenario=scenario), *x) for x in view["models"].items())
 
 
 def values_read(rows, data):
@@ -127,7 +138,7 @@ def values_read(rows, data):
     ]
     for name, total, values in zip(SUMS, totals, own, strict=False):
         if len(np.unique(values)) > 2:
-            sums = np.concatenate([[total], *(x[name] for x in data["models"].values())])
+            sums = np.concatenate([[total], *(x[name] for *_, x in curves_of(rows, data))])
             differences = np.abs(sums[:, None] - sums).round(8)
             found += np.isin(values[values > 0].round(8), differences).sum()
     return found
@@ -136,8 +147,8 @@ def values_read(rows, data):
 def smallest_difference(rows, data):
     """The fewest cases in which two sums differ, if they do. It checks each point on the way."""
     points = [rows.shares("a")(None)]
-    for model, columns in data["models"].items():
-        replayed = np.array([*map(rows.shares(model), columns["thresholds"])])
+    for under, model, columns in curves_of(rows, data):
+        replayed = np.array([*map(under.shares(model), columns["thresholds"])])
         for name, sums in zip(SUMS, replayed.sum(axis=2).T, strict=True):
             assert columns.get(name, sums) == pytest.approx(sums, rel=1e-12, abs=1e-9)
         points.extend(replayed)

@@ -13,6 +13,7 @@ from costsweep._app.commands import COMMANDS
 from costsweep._app.errors import UserError, tell
 from costsweep._app.signals import stopping_signals
 from costsweep._app.wording import InFlags
+from costsweep._core.nouns import naming
 
 _FAILED_TEST, _USER_ERROR, _SIGNALLED, _INTERRUPTED, _BROKEN_PIPE = 1, 2, 128, 130, 141
 
@@ -47,7 +48,8 @@ def _run(given: Namespace) -> int:
             given.warnings.append(message)
 
     try:
-        with warnings.catch_warnings():
+        names = (getattr(given, x, None) or None for x in ("case_name", "positive_name"))
+        with warnings.catch_warnings(), naming(*names):
             warnings.simplefilter("default", UserWarning)
             warnings.showwarning = show
             output = COMMANDS[given.command](given)

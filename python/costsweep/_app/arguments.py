@@ -141,7 +141,7 @@ def make_parser() -> argparse.ArgumentParser:
     _add_models(explore, metric=False)
     explore.add_argument("--output", required=True, metavar="OUT.html", help="the page to write")
     explore.add_argument("--title", metavar="TEXT", help="its title")
-    _add_min_cases(explore)
+    _add_page_flags(explore)
     _add_scenario(explore)
     _add_reading(explore)
 
@@ -349,12 +349,16 @@ def _add_models(parser: argparse.ArgumentParser, *, metric: bool = True) -> None
 def _add_report(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--report", metavar="OUT.html", help="also write a page for a manager")
     parser.add_argument("--title", metavar="TEXT", help="that page's title")
-    _add_min_cases(parser)
+    _add_page_flags(parser)
 
 
-def _add_min_cases(parser: argparse.ArgumentParser) -> None:
+def _add_page_flags(parser: argparse.ArgumentParser) -> None:
     meaning = f"the page pools groups, and rows' own costs, to at least so many cases ({MIN_CASES})"
     parser.add_argument("--min-cases", type=int, metavar="N", help=meaning)
+    meaning = "what to call a case, or an episode, such as payment, stay or child/children"
+    parser.add_argument("--case-name", action=_Once, metavar="WORD", help=meaning)
+    meaning = "what to call the positive class, such as fraud or sepsis"
+    parser.add_argument("--positive-name", action=_Once, metavar="WORD", help=meaning)
 
 
 def _add_scenario(parser: argparse.ArgumentParser) -> None:

@@ -168,12 +168,19 @@ def test(given: Namespace) -> Output:
 def monitor(given: Namespace) -> Output:
     """Say what some labels show of a policy in use."""
     _check_files(given, [given.report], given.files, [given.policy])
-    monitoring, shown, scenario, origin = monitor_files(given)
+    monitoring, shown, stored, origin, days = monitor_files(given)
     verdict = presentation.verdict_on_monitoring(monitoring, str(origin))
     if given.report is not None:
         headline = presentation.verdict_on_monitoring(shown, str(origin))
         page = report.of_monitoring(
-            shown, scenario, origin, headline, ", ".join(given.by), about(given)
+            shown,
+            stored.scenario,
+            stored.decider.forecast,
+            origin,
+            days,
+            headline,
+            ", ".join(given.by),
+            about(given),
         )
         write_texts({given.report: page})
     parts = [as_text([printable(verdict.sentence)]), presentation.monitoring_text(monitoring)]

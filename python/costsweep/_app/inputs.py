@@ -21,6 +21,7 @@ from costsweep._app.files.options import Options
 from costsweep._app.files.reader import Reader
 from costsweep._app.files.table import ONSET, Events, Role, Table, Wanted
 from costsweep._app.report import About, Origin, for_report
+from costsweep._core.nouns import name_episodes
 from costsweep._toolkit.presentation import RULE_KEYWORDS
 
 _T = TypeVar("_T")
@@ -69,6 +70,8 @@ class ScenarioArgs:
             )
         self.scenarios = [self.with_onset(cs.Scenario(**x)) for x in each]
         self.scenario = self.scenarios[0]
+        if self.scenario.episode is not None:
+            name_episodes()
 
     def wanted(
         self,

@@ -28,6 +28,8 @@ from costsweep._app.inputs import (
 )
 from costsweep._app.log import read_actions, read_marks
 from costsweep._app.stored import Stored, read_stored
+from costsweep._core.nouns import NOUNS, name_episodes
+from costsweep._toolkit import presentation
 
 
 class Monitored(NamedTuple):
@@ -35,8 +37,9 @@ class Monitored(NamedTuple):
 
     monitoring: cs.Monitoring
     shown: cs.Monitoring  # with any small groups pooled
-    scenario: cs.Scenario
+    stored: Stored
     origin: report.Origin
+    days: float | None
 
 
 class _Settling(NamedTuple):
@@ -50,6 +53,8 @@ class _Settling(NamedTuple):
 def monitor_files(given: Namespace) -> Monitored:
     """Read the files, and judge the stored policy or ladder on them."""
     stored = read_stored(given.policy)
+    if stored.scenario.episode is not None:
+        name_episodes()
     score, settling = stored.score_column(given.score), _settling_of(given, stored.scenario)
     label = None if stored.pos_label is None or given.label is None else str(stored.pos_label)
     with reading(options_of(given, given.pos_label or label)) as reader:
@@ -70,8 +75,8 @@ def monitor_files(given: Namespace) -> Monitored:
         is_open = _is_recent(table, settling) & ~table.positive & ~stored.is_alert(done)
         labels[is_open] = np.nan
         notes.append(
-            f"{int(is_open.sum()):,} unflagged cases with no event are less than {settling.text} "
-            "older than the latest one, so they count as having no label yet."
+            f"{int(is_open.sum()):,} unflagged {NOUNS.cases} with no event are less than "
+            f"{settling.text} older than the latest one, so they count as having no label yet."
         )
     audited = None if given.audited is None else read_marks(table, given.audited, "--audited")
     options: dict[str, Any] = {"audited": audited, "pos_label": 1, stored.decision: logged}
@@ -83,7 +88,9 @@ def monitor_files(given: Namespace) -> Monitored:
     monitoring, shown, _ = by_group(given, table, firsts, compute)
     origin = origin_of(given, given.files, len(labels), reader.dropped, reader)
     origin = origin._replace(events=[*origin.events, *notes])
-    return Monitored(monitoring, shown, stored.scenario, origin)
+    return Monitored(
+        monitoring, shown, stored, origin, presentation.days_in(stored.scenario, columns)
+    )
 
 
 def _columns(given: Namespace, stored: Stored, score: str, settling: _Settling | None) -> Wanted:

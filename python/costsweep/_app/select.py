@@ -25,6 +25,7 @@ from costsweep._core.formatting import (
     format_threshold,
     printable,
 )
+from costsweep._core.nouns import NOUNS
 from costsweep._toolkit import presentation
 
 _WORTH_SAYING = 0.02  # of a policy's saving
@@ -116,7 +117,8 @@ class Selection:
                 )
             if self.test is not None and self.verdict is not None:
                 sample = self._sample(self.test, self._test_scenario())
-                trial = report.Trial(sample, self.test.outcome, self.verdict)
+                resampling = stated.resampling(self.test.table)
+                trial = report.Trial(sample, self.test.outcome, self.verdict, resampling)
             sample, outcome = self._sample(self._valid, stated.scenario), self._valid.outcome
             margin = given.limit_confidence
             choice = report.Choice(self.policy, sample, outcome, rivals, margin, self.advice)
@@ -178,10 +180,10 @@ class Selection:
             return None
         where = judged.origin.name if self.test else "the rows that it was chosen on"
         return (
-            f"Ranking cases by their expected saving would save {format_amount(gain)} more on "
-            f"{where}: {format_amount(other.total_saving)} against "
-            f"{format_amount(own.total_saving)}. If the costs are known when each case is decided, "
-            "select again with --rank saving."
+            f"Ranking {NOUNS.cases} by their expected saving would save {format_amount(gain)} "
+            f"more on {where}: {format_amount(other.total_saving)} against "
+            f"{format_amount(own.total_saving)}. If the costs are known when each {NOUNS.case} is "
+            "decided, select again with --rank saving."
         )
 
     def _test_scenario(self) -> cs.Scenario:

@@ -25,6 +25,7 @@ from costsweep._app.inputs import (
     ScenarioArgs,
     about,
     by_group,
+    cost_data,
     first_rows,
     options_of,
     origin_of,
@@ -109,20 +110,28 @@ class Test:
 
     def page(self) -> str:
         """Write the report."""
-        name, table = self.verdict.policy, self._table
-        outcomes, comparison, _ = self._shown
-        if isinstance(policy := self._policies[name], cs.Ladder):
-            parts = policy, self._origin, self.verdict, about(self._given)
-            return report.of_ladder_test(outcomes, comparison, *parts)
-        scenario = self._scenarios[name]
+        (outcomes, comparison, _), table = self._shown, self._table
+        # The page has room for the policy that the verdict is about, and the baseline.
+        names = dict.fromkeys([next(iter(self._policies)), self.verdict.policy])
+        with report.quietly():
+            samples = {x: self._sample(x) for x in names if x in self._scenarios}
+            parts = self.verdict, self._stated.resampling(table), about(self._given)
+            ladder = self._policies[self.verdict.policy]
+            tested = report.Tested(outcomes, comparison, samples, self._origin, self._days())
+            return report.of_test(tested, ladder if isinstance(ladder, cs.Ladder) else None, *parts)
+
+    def _sample(self, name: str | int) -> report.Sample:
+        policy, scenario, table = self._policies[name], self._scenarios[name], self._table
+        assert isinstance(policy, cs.Policy)
         if self._given.as_observed:
             scenario = dataclasses.replace(scenario, prevalence=None)
-        with report.quietly():
-            rows = table.positive, table.numbers[str(policy.model)], scenario
-            sample = report.Sample.of_policy(
-                policy, self._origin, *rows, self._stated.keywords(table)
-            )
-            return report.of_test(outcomes, comparison, sample, self.verdict, about(self._given))
+        rows = table.positive, table.numbers[str(policy.model)], scenario
+        return report.Sample.of_policy(policy, self._origin, *rows, self._stated.keywords(table))
+
+    def _days(self) -> float | None:
+        scenario = Stored.of(self._policies[self.verdict.policy]).scenario
+        scenario = self._scenarios.get(self.verdict.policy, scenario)
+        return presentation.days_in(scenario, cost_data(self._table))
 
     def _verdict(self, candidates: list[str | int]) -> presentation.Verdict:
         def judge(as_observed: bool, needs_intervals: bool) -> dict[str | int, cs.HeldOut]:

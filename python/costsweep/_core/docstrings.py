@@ -33,7 +33,7 @@ scenario : Scenario, Costs or CostRange, optional
 metric : str, optional
     What a model is judged by: ``partial_voros`` (the default under a `CostRange`), ``best_cost``
     (the default under `Costs`), ``best_weighted_accuracy``, ``best_recall``, ``voros``,
-    ``partial_auc``, ``auc``, ``average_precision`` or ``h_measure``.""",
+    ``partial_auc``, ``auc``, ``average_precision``, ``h_measure`` or ``eer``.""",
     "rank": """
 rank : {"score", "saving"}
     With ``"saving"``, each model's scores are calibrated on these rows, and rows are ranked by

@@ -10,6 +10,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from costsweep._core.engine import LIMITS
+from costsweep._core.nouns import NOUNS
 from costsweep._core.spec.cost_range import CostRange, stated_form
 from costsweep._core.spec.costs import Costs, by_outcome
 from costsweep._core.spec.scenario import (
@@ -161,7 +162,7 @@ def describe_limit(name: str, share: float, digits: int = 4) -> str:
     """Describe a limit on a share, as in "at most 5% of cases flagged"."""
     limit = LIMITS[name]
     bound = "at least" if limit.is_minimum else "at most"
-    return f"{bound} {format_percent(share, digits)} {limit.share_words}"
+    return f"{bound} {format_percent(share, digits)} {NOUNS.fill(limit.share_words)}"
 
 
 def describe_limits(limits: dict[str, float]) -> str:
@@ -211,7 +212,7 @@ def describe_no_costs(odds: float, *, chosen: bool = True) -> str:
     return (
         f"No costs were stated, so the {what} assumes that a miss costs "
         f"{format_amount(odds)} times as much as a false alarm, which is the number of other "
-        "cases for each real one."
+        f"{NOUNS.cases} for each real one."
     )
 
 
@@ -229,8 +230,8 @@ def describe_range(ends: tuple[float, float]) -> str:
 def describe_reweighting(observed: float, prevalence: Prevalence) -> str:
     """Say that rows with the ``observed`` prevalence were reweighted to the stated one."""
     return (
-        f"The rows, of which {format_percent(observed)} are real cases, were reweighted to the "
-        f"stated {describe_prevalence(prevalence)}."
+        f"The rows, of which {format_percent(observed)} are {NOUNS.real_cases}, were reweighted "
+        f"to the stated {describe_prevalence(prevalence)}."
     )
 
 

@@ -26,6 +26,7 @@ from costsweep._core.input.times import (
 from costsweep._core.input.zones import as_zone
 from costsweep._core.measures.result import Result
 from costsweep._core.messages import Column, Message
+from costsweep._core.nouns import NOUNS
 from costsweep._core.spec.costs import look_up_column
 
 
@@ -161,13 +162,16 @@ def describe_window(labels: EventLabels) -> str:
     span = f"in the {describe_length(longest).removeprefix('1 ' * (not unit))}{unit}"
     if in_seconds(least):
         span = f"from {describe_length(longest)} to {describe_length(least)}{unit}"
-    return f"A row is real {span} before its episode's first event, and later rows are left out."
+    return (
+        f"A row is positive {span} before its {NOUNS.episode}'s first event, and later rows are "
+        "left out."
+    )
 
 
 def describe_uncatchable(labels: EventLabels) -> str:
     """Say how many events no row could catch."""
     text = (
-        f"Of the {labels.events:,} episodes with an event, {labels.uncatchable:,} "
+        f"Of the {labels.events:,} {NOUNS.episodes} with an event, {labels.uncatchable:,} "
         f"{'has' if labels.uncatchable == 1 else 'have'} no row in the window before it. No policy "
         "could catch those, and the recall leaves them out."
     )

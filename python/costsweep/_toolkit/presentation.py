@@ -11,7 +11,9 @@ from typing import Any
 
 from costsweep._core.engine import LIMITS, next_lower
 from costsweep._core.formatting import Block, format_threshold
+from costsweep._core.input.times import as_times, days_covered
 from costsweep._core.measures.metrics import METRICS
+from costsweep._core.nouns import NOUNS
 from costsweep._core.spec.alert_rule import RULE_KEYWORDS
 from costsweep._core.spec.scenario import Scenario, rule_of
 from costsweep._toolkit.comparisons.models import Comparison
@@ -24,6 +26,7 @@ from costsweep._toolkit.events import describe_uncatchable, describe_window
 from costsweep._toolkit.explorer import explorer_page
 from costsweep._toolkit.forecast import result as forecasts
 from costsweep._toolkit.forecast.result import CASES, Forecast
+from costsweep._toolkit.intervals.interval import Interval
 from costsweep._toolkit.plots import style
 from costsweep._toolkit.plots.comparisons import draw_limit_map
 from costsweep._toolkit.plots.curves import draw_roc
@@ -34,9 +37,13 @@ from costsweep._toolkit.policies.held_out import (
     IN_MONEY,
     HeldOut,
     describe_alerts,
+    describe_assumed_costs,
+    describe_beyond_figures,
     describe_cost,
     describe_counts,
+    describe_held_to_forecast,
     describe_outcome,
+    describe_threshold,
     episode_table,
     group_blocks,
     share_with_interval,
@@ -44,7 +51,7 @@ from costsweep._toolkit.policies.held_out import (
 from costsweep._toolkit.policies.ladder import Ladder, LadderOutcome, action_table
 from costsweep._toolkit.policies.monitoring import (
     describe_monitoring,
-    monitoring_table,
+    monitored_groups,
     monitoring_text,
 )
 from costsweep._toolkit.policies.policy import Policy
@@ -71,17 +78,11 @@ def describe_alert_rule(scenario: Scenario, rank: str) -> list[str]:
     return [rule.describe(rank), *rule.caveats()] if (rule := rule_of(scenario)) else []
 
 
-def describe_budget(scenario: Scenario, rank: str) -> list[str]:
-    """Describe the scenario's budget for each period, if it has one."""
-    rule = rule_of(scenario)
-    return [rule.describe_budget(rank)] if rule and rule.per else []
-
-
 def describe_forecast(forecast: Forecast | None, scenario: Scenario) -> list[str]:
     """Describe what the recommended policy should do on new rows, if it has a forecast."""
     if forecast is None:
         return []
-    unit = "rows" if scenario.episode else "cases"
+    unit = "rows" if scenario.episode else NOUNS.cases
     cost = forecasts.describe_forecast(forecast, "the policy", unit)
     return [" ".join([cost, *forecasts.describe_forecast_alerts(forecast, unit)])]
 
@@ -101,6 +102,34 @@ def held_out_of(outcome: LadderOutcome) -> HeldOut:
 def actions_taken(ladder: Ladder, outcome: HeldOut) -> Block:
     """Return a table of who gets each of a ladder's actions."""
     return action_table(ladder._outcome_of(outcome))
+
+
+def intervals_of(outcome: HeldOut) -> dict[str, Interval]:
+    """Return each interval that an outcome has, by its figure's name. Savings are for each row."""
+    return (
+        {x: y for x, y in outcome._intervals._asdict().items() if y} if outcome._intervals else {}
+    )
+
+
+def median_lead_time(outcome: HeldOut) -> str | None:
+    """Write an outcome's median lead time, or return None if it has no episodes."""
+    episodes = outcome._episodes
+    return None if episodes is None else episodes.median_lead() if outcome.point.tp else "-"
+
+
+def forecast_for(outcome: HeldOut) -> Forecast | None:
+    """Return the policy's forecast, if the outcome was judged as that was made."""
+    is_unweighed = outcome._scenario.prevalence is not None and not outcome._observed
+    return None if is_unweighed else outcome._forecast
+
+
+def days_in(scenario: Scenario, cost_data: Any) -> float | None:
+    """Return how many days some rows cover, or None unless the scenario's times are dates."""
+    return (
+        None
+        if scenario.time is None
+        else days_covered(as_times(cost_data[scenario.time], scenario.time))
+    )
 
 
 def next_lower_in(outcome: HeldOut) -> float:

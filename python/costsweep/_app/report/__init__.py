@@ -2,11 +2,11 @@
 
 from costsweep._app.report.pages import (
     Choice,
+    Tested,
     Trial,
     of_compared_rows,
     of_comparison,
     of_evaluation,
-    of_ladder_test,
     of_monitoring,
     of_policy,
     of_test,

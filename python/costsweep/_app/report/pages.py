@@ -9,22 +9,23 @@ from typing import Any, NamedTuple
 import costsweep as cs
 from costsweep._app.errors import import_extra
 from costsweep._app.files import Array
-from costsweep._app.report import pictures, words
+from costsweep._app.report import figures, pictures, words
 from costsweep._app.report.privacy import About
 from costsweep._app.report.sample import Nearby, Origin, Sample, map_nearby, quietly
 from costsweep._app.wording import InWords
 from costsweep._core.formatting import Block, as_html, describe_costs
+from costsweep._core.nouns import NOUNS
 from costsweep._toolkit import presentation
 from costsweep._toolkit.presentation import Verdict
 
 _OF_A_POINT = ("accuracy", "precision")
 _MONITORING_MEANINGS = (
     "Precision is the share of alerts that are real, and recall the share of real cases that are "
-    "flagged. A range counts each case with no label one way and then the other, or rests on the "
+    "flagged. A range counts the cases with no label one way and then the other, or rests on the "
     "audit. A dash means that there is nothing to divide by."
 )
 _MONITORING_ASSUMPTIONS = (
-    "The files hold every case that the policy saw, whether or not it was flagged.",
+    "The files hold all the cases that the policy saw, flagged or not.",
     "Audited cases are a random sample of the unflagged ones in each group.",
     "A label that is given is right, and will not change.",
 )
@@ -36,6 +37,7 @@ class Section(NamedTuple):
     heading: str
     source: str
     blocks: Sequence[Block]
+    is_technical: bool = False  # and so belongs in the folded appendix
 
 
 class Trial(NamedTuple):
@@ -44,6 +46,17 @@ class Trial(NamedTuple):
     sample: Sample
     outcome: cs.HeldOut
     verdict: Verdict
+    resampling: dict[str, Any]
+
+
+class Tested(NamedTuple):
+    """Some policies on the same test rows."""
+
+    outcomes: dict[str | int, cs.HeldOut]
+    comparison: cs.PolicyComparison | None
+    samples: dict[str | int, Sample]  # of the baseline and the winner, unless they are ladders
+    origin: Origin
+    days: float | None
 
 
 class Choice(NamedTuple):
@@ -69,15 +82,19 @@ def of_evaluation(
     """Write the page on one model. Unless ``whole``, the sweep has only the hulls' thresholds."""
     best = result.best
     marked = None if best is None else best.threshold
-    blocks = [] if best is None else [words.measures_table({"At this threshold": best})]
+    by_episode = sample.by_episode is not None
+    blocks = [words.areas_table(result, by_episode=by_episode)]
+    if best is not None:
+        blocks.insert(0, words.measures_table({"At this threshold": best}, by_episode=by_episode))
     return _page(
         title=f"Which threshold for \u201c{model}\u201d?",
         headline=words.recommendation(model, best, next_lower),
-        sentences=words.outcome(best, sample),
+        sentences=words.assumed_costs(sample),
+        **_where_chosen(best, sample, None),
         about=about,
         sections=[
             *_counts(marked, sample),
-            Section("The measures", f"From {sample}.", [*blocks, words.areas_table(result)]),
+            Section("The measures", f"From {sample}.", blocks, True),
         ],
         terms=(*_OF_A_POINT, "partial_voros", "auc"),
         pictures=pictures.of_model(
@@ -85,7 +102,7 @@ def of_evaluation(
         )
         + pictures.of_lead_times(sample, marked),
         pictured=sample,
-        assumptions=[*words.assumptions(sample), *([words.OPTIMISM] if best else [])],
+        assumptions=[*words.assumptions(sample), *([words.optimism(None)] if best else [])],
     )
 
 
@@ -110,25 +127,22 @@ def of_comparison(
         drawn = pictures.of_model(sample, about.min_cases, marked, next_lower, pictures.ALL)
     sections = [
         *_counts(marked, sample),
-        Section("The models", f"From {sample}.", words.models_tables(result)),
+        Section("The models", f"From {sample}.", words.models_tables(result), True),
     ]
     if nearby is not None:
-        sections.append(Section("Under other limits", f"From {sample}.", [nearby.sentence()]))
+        sections.append(Section("Under other limits", f"From {sample}.", [nearby.sentence()], True))
         drawn += pictures.of_limits(nearby.winners, nearby.stated)
     if groups:
         blocks: list[Block] = [words.groups(model, marked, sample.scenario.prevalence), *groups]
         sections.append(Section("The groups", f"From {sample.origin.weighed(None)}.", blocks))
         if len(result.model) > 1:
             blocks = words.models_by_group_tables(result)
-            sections.append(Section("The models in each group", f"From {sample}.", blocks))
+            sections.append(Section("The models in each group", f"From {sample}.", blocks, True))
     return _page(
         title="Which model, at which threshold?",
         headline=words.recommendation(model, best, next_lower, sample.rank),
-        sentences=[
-            *presentation.describe_forecast(result.forecast, sample.scenario),
-            *words.certainty(result),
-            *words.outcome(best, sample),
-        ],
+        sentences=[*words.certainty(result), *words.assumed_costs(sample)],
+        **_where_chosen(best, sample, result.forecast),
         about=about,
         sections=sections,
         terms=(result.metric, "auc", "regret", *_OF_A_POINT),
@@ -151,38 +165,42 @@ def of_policy(choice: Choice, trial: Trial | None, next_lower: float, about: Abo
     )
     points, source = {f"Chosen on {sample.origin.name}": choice.outcome.point}, f"From {sample}"
     counts = _counts(policy.threshold, sample, "The counts where it was chosen")
-    forecast = presentation.describe_forecast(policy.forecast, policy.scenario)
     if trial is None:
-        judged, outcome = sample, choice.outcome
-        opening = [*forecast, f"This has not been tested. {words.optimism(policy.forecast)}"]
-        rows = f"{judged.origin}, which chose the threshold"
+        judged, outcome, rows = sample, choice.outcome, f"{sample}, which chose the threshold"
+        opening = [f"This has not been tested. {words.optimism(policy.forecast)}"]
+        seen = {"Where it was chosen": sample.figures_at(policy.threshold, outcome)}
     else:
-        opening, judged, outcome = [trial.verdict.sentence, *forecast], trial.sample, trial.outcome
-        rows = str(judged.origin)
+        judged, outcome = trial.sample, trial.outcome
+        agreement = presentation.describe_held_to_forecast(outcome, states_costs=False)
+        opening = [" ".join([trial.verdict.sentence, *agreement])]
+        seen = {"In the test": judged.figures_at(policy.threshold, outcome, **trial.resampling)}
         points = {f"Tested on {judged.origin.name}": outcome.point, **points}
-        source = f"From {judged}, and from {sample}"
+        rows, source = str(judged), f"From {judged}, and from {sample}"
         counts = [*_counts(policy.threshold, judged, "The counts in the test"), *counts]
         if failed:
-            headline = trial.verdict.sentence
-            opening = [words.failure(policy, next_lower, sample.origin), *forecast]
-    sections = [*counts, Section("The measures", f"{source}.", [words.measures_table(points)])]
+            headline, opening = (
+                trial.verdict.sentence,
+                [words.failure(policy, next_lower, sample.origin), *agreement],
+            )
+    measures = words.measures_table(points, by_episode=sample.by_episode is not None)
+    sections = [
+        *_in_detail(outcome, rows),
+        *counts[:1],
+        *(x._replace(is_technical=True) for x in counts[1:]),
+        Section("The measures", f"{source}.", [measures], True),
+    ]
     if rivals is not None:
         blocks = [
             words.rivals(policy, choice.limit_confidence),
             *words.models_tables(rivals, (policy.model, policy.threshold, next_lower)),
         ]
-        sections.append(Section("The models", f"From {sample}.", blocks))
+        sections.append(Section("The models", f"From {sample}.", blocks, True))
     return _page(
         title="Which model, at which threshold?",
         failed=failed,
         headline=headline,
-        sentences=[
-            *opening,
-            *presentation.describe_outcome(
-                outcome, f"These figures are from {rows}.", is_new=trial is not None
-            ),
-            *advice,
-        ],
+        sentences=[*opening, *presentation.describe_assumed_costs(outcome), *advice],
+        **_main_figures(seen, presentation.forecast_for(outcome), judged.scale, rows, judged),
         about=about,
         sections=sections,
         terms=(*_OF_A_POINT, *(() if rivals is None else (rivals.metric, "auc", "regret"))),
@@ -199,73 +217,83 @@ def of_policy(choice: Choice, trial: Trial | None, next_lower: float, about: Abo
 
 
 def of_test(
-    outcomes: dict[str | int, cs.HeldOut],
-    comparison: cs.PolicyComparison | None,
-    sample: Sample,
+    tested: Tested,
+    ladder: cs.Ladder | None,
     verdict: Verdict,
+    resampling: dict[str, Any],
     about: About,
 ) -> str:
-    """Write the page on one policy's test or, with a ``comparison``, on several.
-
-    ``sample`` is that of the policy that the verdict is about.
-    """
-    outcome, several = outcomes[verdict.policy], comparison is not None
-    sentences, sections = _tested(outcomes, comparison, verdict, f"From {sample}.")
+    """Write the page on a test of one policy or several. The verdict may be about a ``ladder``."""
+    outcomes, comparison, samples, origin, days = tested
+    name, several = verdict.policy, comparison is not None
+    outcome, sample = outcomes[name], samples.get(name)
+    rows, whose = str(sample or origin.weighed(None)), f" under \u201c{name}\u201d" * several
+    sentences = [
+        presentation.describe_threshold(outcome),
+        *presentation.describe_assumed_costs(outcome),
+    ]
+    sections = _in_detail(outcome, rows, heading=f"In detail{whose}")
+    seen: dict[str, figures.Figures] = {}
+    for each in dict.fromkeys([name, *([comparison.baseline] if comparison else [])]):
+        own, title = outcomes[each], f"\u201c{each}\u201d" if several else "In the test"
+        seen[title] = (
+            samples[each].figures_at(own.point.threshold, own, **resampling)
+            if each in samples
+            else figures.of_outcome(own)
+        )
+    if comparison is not None:
+        sentences = presentation.describe_differences(comparison)
+        blocks: list[Block] = [
+            presentation.policy_table(comparison),
+            presentation.describe_threshold(outcome),
+        ]
+        blocks += (
+            []
+            if len(set(outcomes)) == 2 and _have_one_rule(samples)
+            else presentation.describe_conditions(comparison)
+        )
+        sections.insert(0, Section("The policies", f"From {rows}.", blocks))
+    for each, own in outcomes.items():
+        if own.groups:
+            heading = "The groups" + f" under \u201c{each}\u201d" * several
+            source = f"From {rows}. {words.SAME_THRESHOLD}"
+            sections.append(Section(heading, source, presentation.group_blocks(own), each != name))
+    scale = figures.Scale(figures.size_of(outcome.point), days)
+    parts = {
+        "title": "Which policy costs least?" if several else "How does the policy do?",
+        "heading": "The test failed" if verdict.failed else "The result",
+        "failed": verdict.failed,
+        "headline": verdict.sentence,
+        "sentences": [
+            *sentences,
+            *presentation.describe_held_to_forecast(outcome, states_costs=False),
+        ],
+        "about": about,
+        **_main_figures(seen, presentation.forecast_for(outcome), scale, rows, sample),
+    }
+    if ladder is not None or sample is None:
+        assert ladder is not None
+        actions = Section(
+            f"The actions{whose}", f"From {rows}.", [presentation.actions_taken(ladder, outcome)]
+        )
+        assumed = [
+            "Each action costs what the ladder was chosen with.",
+            f"Future {NOUNS.cases} resemble these.",
+            *_describe_dropped(origin),
+        ]
+        return _render(sections=[*sections, actions], assumptions=assumed, **parts)
     threshold, lower = outcome.point.threshold, presentation.next_lower_in(outcome)
-    whose = f" under \u201c{verdict.policy}\u201d" * several
+    remark = f" This is for \u201c{name}\u201d." * several
     return _page(
-        title="Which policy costs least?" if several else "How does the policy do?",
-        heading="The test failed" if verdict.failed else "The result",
-        failed=verdict.failed,
-        headline=verdict.sentence,
-        sentences=sentences,
-        about=about,
         sections=[*sections, *_counts(threshold, sample, f"The counts{whose}")],
         terms=("precision",),
         pictures=pictures.of_model(
-            sample,
-            about.min_cases,
-            threshold,
-            lower,
-            ["cost_by_threshold"],
-            f" This is for \u201c{verdict.policy}\u201d." * several,
-            word="Tested",
+            sample, about.min_cases, threshold, lower, ["cost_by_threshold"], remark, word="Tested"
         )
         + pictures.of_lead_times(sample, threshold),
         pictured=sample,
         assumptions=words.assumptions(sample),
-    )
-
-
-def of_ladder_test(
-    outcomes: dict[str | int, cs.HeldOut],
-    comparison: cs.PolicyComparison | None,
-    ladder: cs.Ladder,
-    origin: Origin,
-    verdict: Verdict,
-    about: About,
-) -> str:
-    """Write the page on a test whose verdict is about a ladder, which has no one threshold."""
-    source = f"From {origin.weighed(None)}."
-    sentences, sections = _tested(outcomes, comparison, verdict, source)
-    table = presentation.actions_taken(ladder, outcomes[verdict.policy])
-    return _render(
-        about,
-        "Which policy costs least?" if comparison else "How does the ladder do?",
-        heading="The test failed" if verdict.failed else "The result",
-        failed=verdict.failed,
-        headline=verdict.sentence,
-        sentences=sentences,
-        sections=[
-            *sections,
-            Section(f"The actions of \u201c{verdict.policy}\u201d", source, [table]),
-        ],
-        meanings=[words.MEANINGS["precision"]],
-        assumptions=[
-            "Each action costs what the ladder was chosen with.",
-            "Future cases resemble these.",
-            *_describe_dropped(origin),
-        ],
+        **parts,
     )
 
 
@@ -303,30 +331,38 @@ def of_compared_rows(
 def of_monitoring(
     monitoring: cs.Monitoring,
     scenario: cs.Scenario,
+    forecast: cs.Forecast | None,
     origin: Origin,
+    days: float | None,
     verdict: Verdict,
     by: str | None,
     about: About,
 ) -> str:
     """Write the page on a policy in use."""
-    source, table = f"From {origin}.", presentation.monitoring_table
-    sections = [Section("The figures", source, [table({"all": monitoring})])]
+    source = f"From {origin}."
+    said = [*presentation.describe_monitoring(monitoring), *origin.events]
+    sections = [Section("What the labels show", source, said)]
+    seen = {"In use": figures.of_monitoring(monitoring, origin.rows)}
+    main = _main_figures(seen, forecast, figures.Scale(origin.rows, days), str(origin), None)
+    main["note"] += " In use, a range is what the labels and any audit allow."
     if monitoring.groups:
-        sections.append(Section(f"By \u201c{by}\u201d", source, [table(monitoring.groups)]))
+        sections.append(
+            Section(f"By \u201c{by}\u201d", source, presentation.monitored_groups(monitoring))
+        )
     return _render(
         about,
         "How is the policy doing?",
         heading="The result",
         failed=verdict.failed,
         headline=verdict.sentence,
-        sentences=[*presentation.describe_monitoring(monitoring), *origin.events],
+        **main,
         sections=sections,
-        meanings=[_MONITORING_MEANINGS],
+        meanings=[NOUNS.fill(_MONITORING_MEANINGS)],
         pictures=pictures.of_groups(monitoring, by, scenario.per is not None) if by else [],
         pictured=origin,
         assumptions=[
             *[describe_costs(scenario.costs)] * isinstance(scenario.costs, cs.Costs),
-            *_MONITORING_ASSUMPTIONS,
+            *map(NOUNS.fill, _MONITORING_ASSUMPTIONS),
             *_describe_dropped(origin),
         ],
     )
@@ -337,30 +373,44 @@ def _describe_dropped(origin: Origin) -> list[str]:
     return [sentence] * bool(origin.dropped)
 
 
-def _tested(
-    outcomes: dict[str | int, cs.HeldOut],
-    comparison: cs.PolicyComparison | None,
-    verdict: Verdict,
-    source: str,
-) -> tuple[list[str], list[Section]]:
-    """Return the opening sentences and the sections that every test's page has."""
-    sentences, sections = presentation.describe_outcome(outcomes[verdict.policy]), []
-    if comparison is not None:
-        sentences = presentation.describe_differences(comparison)
-        table = presentation.policy_table(comparison)
-        blocks: list[Block] = [table, *presentation.describe_conditions(comparison)]
-        sections.append(Section("The policies", source, blocks))
-    for name, each in outcomes.items():
-        if each.groups:
-            heading = "The groups" + f" under \u201c{name}\u201d" * (comparison is not None)
-            blocks = presentation.group_blocks(each)
-            sections.append(Section(heading, f"{source} {words.SAME_THRESHOLD}", blocks))
-    if comparison is not None:
-        sections += [
-            Section(f"\u201c{name}\u201d in words", source, presentation.describe_outcome(each))
-            for name, each in outcomes.items()
-        ]
-    return sentences, sections
+def _main_figures(
+    seen: dict[str, figures.Figures],
+    forecast: cs.Forecast | None,
+    scale: figures.Scale,
+    rows: str,
+    sample: Sample | None,
+) -> dict[str, Any]:
+    """Return the first screen's table, which leads with any forecast, and the note under it."""
+    columns = ({figures.FORECAST: figures.of_forecast(forecast)} if forecast else {}) | seen
+    table = figures.table(columns, scale)
+    has_intervals = any("(" in cell for row in table.rows for cell in row[1:])
+    notes = [words.on_figures(rows, forecast, has_intervals=has_intervals)]
+    return {
+        "figures": table,
+        "note": " ".join(notes + (words.without_a_model(sample) if sample else [])),
+    }
+
+
+def _where_chosen(
+    point: cs.OperatingPoint | None, sample: Sample, forecast: cs.Forecast | None
+) -> dict[str, Any]:
+    """Return `_main_figures` for the rows that chose a threshold, if one meets the limits."""
+    if point is None:
+        return {"note": f"That is on {sample}."}
+    seen = {"Where it was chosen": sample.figures_at(point.threshold)}
+    return _main_figures(
+        seen, forecast, sample.scale, f"{sample}, which chose the threshold", sample
+    )
+
+
+def _in_detail(outcome: cs.HeldOut, rows: str, *, heading: str = "In detail") -> list[Section]:
+    blocks = presentation.describe_beyond_figures(outcome)
+    return [Section(heading, f"From {rows}.", blocks)] if blocks else []
+
+
+def _have_one_rule(samples: dict[str | int, Sample]) -> bool:
+    """Tell whether two policies share the conditions that the page's assumptions state."""
+    return len(samples) == 2 and len({x.scenario for x in samples.values()}) == 1
 
 
 def _savings(
@@ -399,13 +449,17 @@ def _page(
     """
     if (calibration := pictured.calibration) is not None:
         blocks: list[Block] = [words.calibration(calibration), words.calibration_table(calibration)]
-        parts["sections"] += [Section("The scores as probabilities", _as_read(pictured), blocks)]
+        parts["sections"] += [
+            Section("The scores as probabilities", _as_read(pictured), blocks, True)
+        ]
         parts["pictures"] += pictures.of_calibration(calibration)
         terms = [*terms, "brier"]
-    parts["sentences"] = [*parts["sentences"], *(judged or pictured).origin.events]
+    parts["assumptions"] = [*(judged or pictured).origin.events, *parts["assumptions"]]
     if pictured.by_episode:
-        terms = ["episodes" if term == "precision" else term for term in terms]
-    meanings = [words.MEANINGS[term] for term in dict.fromkeys(terms) if term in words.MEANINGS]
+        terms = ["episodes" if x == "precision" else x for x in terms if x != "accuracy"]
+    meanings = [
+        NOUNS.fill(words.MEANINGS[term]) for term in dict.fromkeys(terms) if term in words.MEANINGS
+    ]
     in_money = pictured.rank == "saving"
     return _render(about, title, meanings=meanings, pictured=pictured, in_money=in_money, **parts)
 

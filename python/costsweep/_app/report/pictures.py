@@ -12,6 +12,7 @@ from costsweep import plot
 from costsweep._app.errors import import_extra
 from costsweep._app.report.sample import Sample
 from costsweep._core.formatting import format_threshold
+from costsweep._core.nouns import NOUNS
 from costsweep._toolkit import presentation
 
 _OF_A_MODEL: dict[str, Callable[..., Any]] = {
@@ -20,6 +21,7 @@ _OF_A_MODEL: dict[str, Callable[..., Any]] = {
     "roc": presentation.draw_roc,
 }
 ALL = tuple(_OF_A_MODEL)
+_FOR_EVERYBODY = "cost_by_threshold", "lead_times", "differences"
 
 
 class Picture(NamedTuple):
@@ -27,6 +29,7 @@ class Picture(NamedTuple):
 
     address: str
     caption: str
+    is_technical: bool = False  # and so belongs in the folded appendix
 
 
 def of_model(
@@ -88,12 +91,19 @@ def of_groups(monitoring: cs.Monitoring, by: str, has_budget: bool) -> list[Pict
         if (measure != "total_saving" or monitoring.total_saving)
         and (measure != "candidate_rate" or has_budget)
     )
-    return [Picture(x, f"{words}, for each \u201c{by}\u201d.") for x, words in drawn if x]
+    return [
+        Picture(x, f"{NOUNS.fill(words)}, for each \u201c{by}\u201d.") for x, words in drawn if x
+    ]
 
 
 def _pictures(drawings: Mapping[str, Callable[..., Any]], remark: str) -> list[Picture]:
-    drawn = ((_draw(draw), presentation.CAPTIONS[name] + remark) for name, draw in drawings.items())
-    return [Picture(address, caption) for address, caption in drawn if address]
+    return [
+        Picture(
+            address, NOUNS.fill(presentation.CAPTIONS[name]) + remark, name not in _FOR_EVERYBODY
+        )
+        for name, draw in drawings.items()
+        if (address := _draw(draw))
+    ]
 
 
 def _draw(draw: Callable[..., Any]) -> str | None:

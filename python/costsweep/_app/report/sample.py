@@ -14,14 +14,16 @@ import numpy as np
 import costsweep as cs
 from costsweep._app.errors import import_extra
 from costsweep._app.files import Array
+from costsweep._app.report import figures
 from costsweep._app.report.privacy import pool_scores
 from costsweep._core.formatting import describe_prevalence, listing
-from costsweep._toolkit.presentation import LIMITS
+from costsweep._core.nouns import NOUNS
+from costsweep._toolkit.presentation import LIMITS, days_in
 
 _MOST_FILES_NAMED = 5
 _ROW_NUMBER = " row "  # a name that no column has, since names are trimmed
 _NEARBY_FACTORS = (0.25, 0.5, 1, 2, 4)
-IGNORE_LIMITS = ("voros", "auc", "average_precision", "h_measure")  # the metrics that do
+IGNORE_LIMITS = ("voros", "auc", "average_precision", "h_measure", "eer")  # the metrics that do
 
 
 class Origin(NamedTuple):
@@ -55,7 +57,8 @@ class Origin(NamedTuple):
             clauses.append(f"weighted by \u201c{self.weight}\u201d")
         if prevalence is not None:
             clauses.append(
-                f"reweighted so that {describe_prevalence(prevalence)} of cases are real"
+                f"reweighted so that {describe_prevalence(prevalence)} of {NOUNS.cases} are "
+                f"{NOUNS.real}"
             )
         return ", ".join(clauses)
 
@@ -72,6 +75,9 @@ class Sample(NamedTuple):
     by_episode: Callable[[float], cs.HeldOut] | None = None  # at a threshold, if there are episodes
     # Given a threshold and the fewest cases, a sweep that hides each row's own cost and weight.
     pooled: Callable[[float | None, int], cs.Sweep] | None = None
+    days: float | None = None  # that the rows cover, if their times are dates
+    # Given a threshold and any keywords for intervals, the share of the money that is stopped.
+    money_stopped: Callable[..., figures.Ends | None] | None = None
 
     @classmethod
     def of(
@@ -90,10 +96,14 @@ class Sample(NamedTuple):
         if scenario.prevalence is not None and scenario.per is not None:
             unweighted = dataclasses.replace(scenario, prevalence=None)
             observed = cs.sweep(positive, ranked, unweighted, **keywords)
-        if 0 <= scores.min() < scores.max() <= 1 and ((scores > 0) & (scores < 1)).any():
+        # With episodes, the rows' probabilities say little of the alerts.
+        if (
+            not scenario.episode
+            and 0 <= scores.min() < scores.max() <= 1
+            and ((scores > 0) & (scores < 1)).any()
+        ):
             try:
-                of_rows = None if scenario.episode else scenario.costs
-                calibration = cs.calibration(positive, scores, of_rows, **keywords)
+                calibration = cs.calibration(positive, scores, scenario.costs, **keywords)
             except ValueError:  # costs under which some row has no right threshold
                 calibration = cs.calibration(positive, scores, **keywords)
 
@@ -116,7 +126,13 @@ class Sample(NamedTuple):
             at if scenario.episode else None,
             pooled if named or is_weighted else None,
         )
-        return cls(origin, scenario, sweep, observed, calibration, rank, by_episode, hides)
+        days = days_in(scenario, keywords["cost_data"])
+        stopped = functools.partial(
+            figures.money_stopped, positive, ranked, scenario=scenario, **keywords
+        )
+        return cls(
+            origin, scenario, sweep, observed, calibration, rank, by_episode, hides, days, stopped
+        )
 
     @classmethod
     def of_policy(
@@ -175,6 +191,21 @@ class Sample(NamedTuple):
 
     def __str__(self) -> str:
         return self.origin.weighed(self.scenario.prevalence)
+
+    @property
+    def scale(self) -> figures.Scale:
+        return figures.Scale(figures.size_of(self.sweep.at(math.inf)), self.days)
+
+    def figures_at(
+        self, threshold: float, outcome: cs.HeldOut | None = None, **resampling: Any
+    ) -> figures.Figures:
+        """Return a threshold's main figures. An ``outcome`` on these rows gives intervals."""
+        outcome = outcome or (self.by_episode and self.by_episode(threshold))
+        with quietly():
+            stopped = self.money_stopped and self.money_stopped(threshold, **resampling)
+        if outcome:
+            return figures.of_outcome(outcome, stopped)
+        return figures.of_point(self.sweep.at(threshold)) | ({"money": stopped} if stopped else {})
 
     def observed(self, threshold: float) -> cs.OperatingPoint:
         """Return the counts in the files, whatever prevalence the scenario states."""

@@ -25,6 +25,7 @@ from costsweep._core.formatting import (
     short_listing,
     states_no_costs,
 )
+from costsweep._core.nouns import NOUNS, capitalized
 from costsweep._toolkit import presentation
 
 MEANINGS = {
@@ -39,10 +40,12 @@ MEANINGS = {
     "best_cost": (
         "The least cost is the mean cost of a case, at the cheapest threshold within the limits."
     ),
-    "auc": "AUC is the chance that a real case scores above another. It ignores costs and limits.",
+    "auc": (
+        "AUC is the chance that a positive scores above a negative. It ignores costs and limits."
+    ),
     "regret": (
         "Regret is the most by which a model trails the cheapest one at any of these costs, as a "
-        "share of what getting every case wrong would cost."
+        "share of what getting everything wrong would cost."
     ),
     "brier": (
         "The Brier score is the mean squared error of the scores as probabilities. Miscalibration "
@@ -54,7 +57,7 @@ MEANINGS = {
         "are found."
     ),
     "episodes": (
-        "A case is one row. Precision is the share of alerts that catch an episode, and recall the "
+        "Precision is the share of alerts that catch an episode, and recall the "
         "share of real episodes that are caught."
     ),
 }
@@ -68,10 +71,10 @@ SAME_THRESHOLD = "Every group has the same threshold."
 def optimism(forecast: cs.Forecast | None) -> str:
     """Say how far the figures on the cases that chose the threshold can be trusted."""
     if forecast is None:
-        return OPTIMISM
+        return NOUNS.fill(OPTIMISM)
     return (
-        "Only the forecast allows for the threshold having been chosen on these same cases. It "
-        "does not allow for drift."
+        "Only the forecast allows for the threshold having been chosen on these same "
+        f"{NOUNS.cases}. It does not allow for drift."
     )
 
 
@@ -86,10 +89,10 @@ def recommendation(
     if point is None:
         return "No threshold meets all the limits. Relax one of them."
     if point.cost is None and math.isnan(point.normalized_cost):
-        return "No threshold can be recommended, because the cases are all of one class."
+        return f"No threshold can be recommended, because the {NOUNS.cases} are all of one class."
     if point.threshold == math.inf and confidence:
         sure = f"keeps the limits with {format_percent(confidence)} confidence"
-        return f"Flag nobody: on these cases, no threshold that does better {sure}."
+        return f"Flag nobody: on these {NOUNS.cases}, no threshold that does better {sure}."
     if point.threshold == math.inf:
         return "Flag nobody: within these costs and limits, no threshold does better."
     return f"Flag {_whom(model, point.threshold, next_lower, rank)}"
@@ -101,35 +104,52 @@ def failure(policy: cs.Policy, next_lower: float, origin: Origin) -> str:
     return f"The policy, which was chosen on {origin}, was to flag {whom}"
 
 
-def outcome(point: cs.OperatingPoint | None, sample: Sample) -> list[str]:
-    """Describe what the recommended threshold flags and costs."""
-    if point is None:
-        return [f"That is on {sample}."]
-    nobody, everybody = sample.sweep.at(math.inf), sample.sweep.at(-math.inf)
-    sentences = [f"These figures are from {sample}, which chose the threshold."]
-    if states_no_costs(sample.scenario) and nobody.fn and nobody.tn:
-        sentences.insert(0, describe_no_costs(nobody.tn / nobody.fn))
-    if sample.by_episode:
-        sentences += presentation.describe_counts(sample.by_episode(point.threshold))
-    else:
-        sentences.append(presentation.describe_alerts(point))
-    return [
-        *sentences,
-        presentation.describe_cost(point, nobody, everybody, sample.scenario),
-        *presentation.describe_budget(sample.scenario, sample.rank),
+def assumed_costs(sample: Sample) -> list[str]:
+    """Say what stood in for the costs, if none were stated."""
+    nobody = sample.sweep.at(math.inf)
+    is_assumed = states_no_costs(sample.scenario) and nobody.fn and nobody.tn
+    return [describe_no_costs(nobody.tn / nobody.fn)] if is_assumed else []
+
+
+def without_a_model(sample: Sample) -> list[str]:
+    """Say what the two policies that need no threshold would cost."""
+    costs = [
+        format_share(x.normalized_cost)
+        if x.total_cost is None
+        else format_amount(x.total_cost / (sample.days or 1))
+        for x in (sample.sweep.at(math.inf), sample.sweep.at(-math.inf))
+        if x.total_cost is not None or not math.isnan(x.normalized_cost)
     ]
+    has_rule = sample.scenario.per is not None or sample.scenario.episode is not None
+    everybody = "alerting whenever the rule allows" if has_rule else "flagging everybody"
+    unit = " a day" * bool(sample.days and isinstance(sample.scenario.costs, cs.Costs))
+    if len(costs) < 2:
+        return []
+    return [f"Flagging nobody would cost {costs[0]}{unit}, and {everybody} {costs[1]}."]
+
+
+def on_figures(rows: str, forecast: cs.Forecast | None, *, has_intervals: bool) -> str:
+    """Say where the main figures come from, and what their forecast allows for."""
+    parts = [f"The figures are from {rows}."]
+    if forecast is not None:
+        models = f"among {forecast.models:,} models and " * (forecast.models > 1)
+        parts.append(
+            f"The forecast is for new {NOUNS.cases} like those that chose the threshold, and "
+            f"allows for the choice {models}of threshold."
+        )
+    return " ".join(parts + ["Brackets hold 95% intervals."] * (has_intervals or bool(forecast)))
 
 
 def calibration(result: cs.Calibration) -> str:
     """Say how well the scores serve as probabilities, and what taking them so would cost."""
     ratio = result.observed_to_expected
     text = (
-        f"Read as probabilities, the scores expect 100 real cases for every "
+        f"Read as probabilities, the scores expect 100 {NOUNS.real_cases} for every "
         f"{format_amount(100 * ratio)} that there are."
     )
     if result.excess_cost is None:
         return text
-    excess, cases = result.excess_cost, f"per {presentation.CASES:,} cases"
+    excess, cases = result.excess_cost, f"per {presentation.CASES:,} {NOUNS.cases}"
     change = (
         f"{format_amount(abs(excess) * presentation.CASES)} {'more' if excess > 0 else 'less'} "
         f"{cases} than"
@@ -137,7 +157,7 @@ def calibration(result: cs.Calibration) -> str:
     return (
         f"{text} Flagging wherever that probability makes it worthwhile, with no limits, would "
         f"cost {change if excess else 'the same as'} it would with the scores corrected to fit "
-        "these cases. "
+        f"these {NOUNS.cases}. "
         "A threshold that is chosen from outcomes does not need the scores to be probabilities."
     )
 
@@ -156,7 +176,9 @@ def rivals(policy: cs.Policy, limit_confidence: float | None) -> str:
 def groups(model: object, threshold: float | None, prevalence: object) -> str:
     """Introduce the table of groups."""
     shared = "" if threshold is None else " at the recommended threshold, and then"
-    reweighted = " and it were reweighted to the stated share of real cases" * bool(prevalence)
+    reweighted = f" and it were reweighted to the stated share of {NOUNS.real_cases}" * bool(
+        prevalence
+    )
     return (
         f"How \u201c{model}\u201d does in each group,{shared} at the threshold that would be best "
         f"for that group alone, if any limits applied within it{reweighted}."
@@ -192,7 +214,7 @@ def assumptions(
     scenario, origin = sample.scenario, sample.origin
     limits, throughout = describe_limits(stated_limits(scenario)), ""
     if isinstance(scenario.prevalence, tuple):
-        throughout = f", while real cases are {describe_range(scenario.prevalence)} of all"
+        throughout = f", while {NOUNS.real_cases} are {describe_range(scenario.prevalence)} of all"
     facts = [
         describe_costs(scenario.costs),
         *presentation.describe_alert_rule(scenario, sample.rank),
@@ -200,24 +222,30 @@ def assumptions(
         if limits
         else f"There are no{' other' * bool(scenario.per)} limits on alerts.",
         sample.rank == "saving"
-        and "A case's expected saving is its risk times what a miss would cost, less its chance of "
-        "being harmless times what a false alarm would. The risks are fitted where the threshold "
-        "was chosen.",
+        and (
+            f"{capitalized(NOUNS.a_case)}'s expected saving is its risk times what a miss would "
+            "cost, less its chance of being harmless times what a false alarm would. The risks "
+            "are fitted where the threshold was chosen."
+        ),
         limit_confidence
-        and "The threshold leaves a margin, so that the limits hold on new cases with "
+        and f"The threshold leaves a margin, so that the limits hold on new {NOUNS.cases} with "
         f"{format_percent(limit_confidence)} confidence. That does not allow for drift.",
         f"The {'threshold was chosen' if test else 'figures rest'} on {_describe_rows(sample)}",
         test and f"It was tested on {_describe_rows(test)}",
         test
         and "max_alerts" in stated_limits(scenario)
-        and "In the test, the limit on the number of alerts applied as the same share of cases.",
+        and (
+            "In the test, the limit on the number of alerts applied as the same share of "
+            f"{NOUNS.cases}."
+        ),
         origin.label
         and f"The column \u201c{origin.label}\u201d"
         + f" of {origin.label_file}" * (origin.label_file is not None)
-        + " says which cases are real.",
+        + f" says which {NOUNS.cases} are {NOUNS.real}.",
         origin.weight
         and f"Each row counts as often as the column \u201c{origin.weight}\u201d says.",
-        "Future cases resemble these, and a higher score means that a case is likelier to be real.",
+        f"Future {NOUNS.cases} resemble these, and a higher score means that {NOUNS.a_case} is "
+        f"likelier to be {NOUNS.real}.",
     ]
     return [fact for fact in facts if isinstance(fact, str)]
 
@@ -230,14 +258,14 @@ def _whom(model: object, threshold: float, next_lower: float, rank: str) -> str:
     noun, note = (
         ("expected saving", f" {presentation.IN_MONEY}") if rank == "saving" else ("score", "")
     )
-    return f"a case when its {noun} from \u201c{model}\u201d is {shown} or more.{note}"
+    return f"{NOUNS.a_case} when its {noun} from \u201c{model}\u201d is {shown} or more.{note}"
 
 
 def _describe_rows(sample: Sample) -> str:
     origin, prevalence = sample.origin, sample.scenario.prevalence
     nobody = sample.sweep.under(None).at(math.inf)
     real = format_percent(nobody.fn / (nobody.fn + nobody.tn), digits=3)
-    text = f"{origin.weighed(None)}, where {real} of cases are real."
+    text = f"{origin.weighed(None)}, where {real} of {NOUNS.cases} are {NOUNS.real}."
     if prevalence is not None:
         text += f" Those rows were reweighted so that {describe_prevalence(prevalence)} are."
     if origin.dropped:
@@ -251,23 +279,28 @@ def counts_table(sample: Sample, threshold: float) -> Grid:
         return table
     point = sample.observed(threshold)
     rows = {
-        "Real cases": (point.tp, point.fn),
-        "Other cases": (point.fp, point.tn),
+        capitalized(NOUNS.real_cases): (point.tp, point.fn),
+        f"Other {NOUNS.cases}": (point.fp, point.tn),
         "All": (point.tp + point.fp, point.fn + point.tn),
     }
     cells = [[name, *map(format_count, (*pair, sum(pair)))] for name, pair in rows.items()]
     return Grid(("", "Flagged", "Not flagged", "All"), cells)
 
 
-def measures_table(points: Mapping[str, cs.OperatingPoint]) -> Grid:
-    """Tabulate the measures, with a column for each point under its name."""
+def measures_table(points: Mapping[str, cs.OperatingPoint], *, by_episode: bool) -> Grid:
+    """Tabulate the measures, with a column for each point under its name.
+
+    Weighted accuracy counts every quiet row of an episode as right, so with episodes it misleads.
+    """
     columns = [_measures(point) for point in points.values()]
+    if by_episode:
+        del columns[0]["Weighted accuracy"]
     return Grid(("Measure", *points), [[name, *(x[name] for x in columns)] for name in columns[0]])
 
 
-def areas_table(result: cs.Evaluation) -> Grid:
-    """Tabulate the measures that are taken over all thresholds."""
-    rows = {"Partial VOROS": result.partial_voros, "AUC": result.auc}
+def areas_table(result: cs.Evaluation, *, by_episode: bool) -> Grid:
+    """Tabulate the measures that are taken over all thresholds. The AUC knows no episodes."""
+    rows = {"Partial VOROS": result.partial_voros} | ({} if by_episode else {"AUC": result.auc})
     return Grid(("Over all thresholds", "Value"), [[x, format_value(rows[x])] for x in rows])
 
 
@@ -293,7 +326,14 @@ def groups_table(result: cs.Comparison, by: Any, shared: dict[Any, cs.HeldOut]) 
     """Tabulate the best model in each group, at the ``shared`` threshold and the group's own."""
     model, best, parts = result.model[0], result.best[0], result.groups
     by_episode = any(x.episodes for x in shared.values())
-    header = ["Group", *(("Episodes", "Real episodes") if by_episode else ("Rows", "Real cases"))]
+    header = [
+        "Group",
+        *(
+            (capitalized(NOUNS.episodes), capitalized(NOUNS.real_episodes))
+            if by_episode
+            else ("Rows", capitalized(NOUNS.real_cases))
+        ),
+    ]
     header += [] if best is None else ["Flagged", "Recall"]
     rows = []
     counts = np.bincount(by.indices.to_numpy(), minlength=len(by.dictionary)).tolist()
@@ -331,13 +371,13 @@ def _own_threshold(part: cs.Comparison, model: Any) -> tuple[str, str]:
 
 def _measures(point: cs.OperatingPoint) -> dict[str, str]:
     rows = {
-        "Cases flagged": format_share(point.alert_rate),
+        f"{capitalized(NOUNS.cases)} flagged": format_share(point.alert_rate),
         "Precision": format_share(point.precision),
         "Recall": format_share(point.recall),
         "Weighted accuracy": format_value(point.weighted_accuracy),
     }
     if point.cost is not None:
-        rows["Cost of a case"] = format_value(point.cost, money=True)
-        rows["Cost of all the cases"] = format_value(point.total_cost, money=True)
+        rows[f"Cost of {NOUNS.a_case}"] = format_value(point.cost, money=True)
+        rows[f"Cost of all the {NOUNS.cases}"] = format_value(point.total_cost, money=True)
         rows["Saved against flagging nobody"] = format_value(point.total_saving, money=True)
     return rows

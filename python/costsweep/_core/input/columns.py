@@ -55,6 +55,12 @@ def as_array(values: Any, name: str) -> Array:
         masked = np.ma.getmask(values)
         if masked.any():
             raise missing_value(name, int(np.argwhere(masked)[0, 0]), "a masked value")
+    if type(values).__module__.startswith("pyspark.sql"):
+        raise TypeError(
+            f"{name} is a Spark {type(values).__name__}, whose rows are not in memory. Group by "
+            "the score and the label, call toPandas(), and pass the counts as sample_weight. Or "
+            "write Parquet, for 'costsweep evaluate --scheduler'."
+        )
     if hasattr(values, "detach"):  # a tensor, which may carry gradients or be bfloat16
         values = values.detach()
         if values.is_floating_point() and values.element_size() < 4:

@@ -173,6 +173,17 @@ class Times(NamedTuple):
         return lambda clock: np.floor((clock - start) / size) + 0.0
 
 
+def days_covered(times: Times) -> float | None:
+    """Return the days from the first date to the last, and one usual gap more.
+
+    Return None if the times are not dates, or are all the same.
+    """
+    if times.values.dtype.kind != "M" or len(distinct := np.unique(times.values)) < 2:
+        return None
+    gaps = np.diff(distinct) / np.timedelta64(1, "D")
+    return float(gaps.sum() + np.median(gaps))
+
+
 def as_times(values: Any, name: str) -> Times:
     """Read a column of numbers, dates, durations or ISO 8601 text. None may be missing."""
     values = unwrapped(values)

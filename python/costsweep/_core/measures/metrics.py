@@ -23,7 +23,7 @@ from costsweep._core.engine import Metric as KernelMetric
 from costsweep._core.errors import warn_no_area, warn_undefined_for_one_class
 from costsweep._core.input.columns import Floats
 from costsweep._core.input.models import ScoreBlock, in_blocks
-from costsweep._core.measures.other_measures import h_measure
+from costsweep._core.measures.other_measures import equal_errors, h_measure
 from costsweep._core.messages import Message
 from costsweep._core.scalars import check_choice
 from costsweep._core.spec.cost_range import CostRange
@@ -86,6 +86,12 @@ METRICS = dict(
         _built_in("auc", "AUC", picks_thresholds=False),
         _built_in("average_precision", "average precision", picks_thresholds=False),
         ("h_measure", Metric(Measure.calling(h_measure), "the H measure")),
+        (
+            "eer",
+            Metric(
+                Measure.calling(equal_errors), "the equal error rate", False, picks_thresholds=False
+            ),
+        ),
         _built_in("best_cost", "the cost", greater_is_better=False),
         _built_in(
             "best_weighted_accuracy",
@@ -136,7 +142,7 @@ class Evaluator:
 
     @property
     def greater_is_better(self) -> bool:
-        """Whether a higher value is better, as it is for every metric but a cost."""
+        """Whether a higher value is better, as it is for all but a cost or an error rate."""
         return METRICS[self._metric].greater_is_better
 
     @documented()

@@ -1,4 +1,4 @@
-"""Cost-aware measures from other fields: the H measure, expected maximum profit, net benefit.
+"""Cost-aware measures from other fields: the H measure, expected maximum profit and the like.
 
 The best threshold takes exactly those edges of the ROC hull that pay. So the expected maximum
 profit, which is a mean over uncertain costs, is a sum over edges in which each term has a closed
@@ -7,6 +7,7 @@ form.
 
 from __future__ import annotations
 
+import bisect
 import math
 from typing import Any
 
@@ -64,6 +65,39 @@ def h_measure_score(
     if not scenario.has_both_classes:
         warn_undefined_for_one_class("the H measure is")
     return h_measure(curve, scenario, severity_ratio)
+
+
+@documented()
+def equal_error_rate(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    pos_label: Any = None,
+    threads: int | None = None,
+) -> float:
+    """Compute the rate at which false alarms and misses are equally common in their classes.
+
+    It lies on the straight line between the two points of the ROC curve where those rates cross.
+
+    Parameters
+    ----------
+    $y_true $y_score $sample_weight $pos_label $threads
+
+    Returns
+    -------
+    float
+        0 for a perfect model and 0.5 for a useless one, so lower is better.
+
+    Examples
+    --------
+    >>> equal_error_rate([0, 0, 0, 0, 1, 1], [1, 2, 3, 5, 4, 6])
+    0.25
+    """
+    curve, scenario = curve_under(y_true, y_score, None, sample_weight, pos_label, None, threads)
+    if not scenario.has_both_classes:
+        warn_undefined_for_one_class("the equal error rate is")
+    return equal_errors(curve, scenario)
 
 
 @documented(papers.EMPC)
@@ -232,6 +266,22 @@ def h_measure(
 
     edges = hull_edges(curve, scenario)
     return 1 - least_loss(edges.tp, edges.fp) / least_loss(positives, negatives)
+
+
+def equal_errors(curve: ConfusionCurve, scenario: ResolvedScenario) -> float:
+    """Compute the equal error rate of a curve, which is NaN unless the rows hold both classes."""
+    if not scenario.has_both_classes:
+        return math.nan
+    table = curve.table()
+    tp, fp = table.tp, table.fp
+
+    def excess(i: int) -> float:
+        """Return the false positive rate less the false negative rate, which rises from -1 to 1."""
+        return float(fp[i] / fp[-1] - (tp[-1] - tp[i]) / tp[-1])
+
+    after = bisect.bisect_left(range(len(tp)), True, key=lambda i: excess(i) >= 0)
+    share = excess(after - 1) / (excess(after - 1) - excess(after))
+    return float((fp[after - 1] + share * (fp[after] - fp[after - 1])) / fp[-1])
 
 
 def check_risks(thresholds: Floats, tp: Array, fp: Array) -> None:

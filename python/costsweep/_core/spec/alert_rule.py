@@ -9,6 +9,7 @@ import numpy as np
 from costsweep._core.input.times import Length, as_length, describe_length, in_seconds
 from costsweep._core.input.zones import as_zone
 from costsweep._core.messages import Message
+from costsweep._core.nouns import NOUNS, capitalized
 from costsweep._core.scalars import as_positive, check_choice
 
 # A column, a length of time, or several columns with perhaps a length after them.
@@ -151,12 +152,12 @@ class AlertRule(NamedTuple):
         if not isinstance(self.budget, str):
             alerts = f"{self.budget:,.10g} alert{'s' * (self.budget != 1)}"
         served = (
-            "the first cases that reach the threshold"
+            f"the first {NOUNS.cases} that reach the threshold"
             if self.queue == "arrival"
-            else _FIRST_SERVED[rank]
+            else NOUNS.fill(_FIRST_SERVED[rank])
         )
         return f"Each {self.period} has at most {alerts}, for {served}." + self.is_ranked * (
-            " They are worked at the period's end, once all its cases are in."
+            f" They are worked at the period's end, once all its {NOUNS.cases} are in."
         )
 
     def describe_episodes(self) -> str:
@@ -173,19 +174,26 @@ class AlertRule(NamedTuple):
             effect = f"is silent for {describe_length(self.snooze)}{unit} after an alert"
         else:
             effect = "may be alerted again at once"
+        defined = f" is the rows of one {self.episode!r}{within}, and"
+        is_evident = NOUNS.episode == self.episode and not within
         return (
-            f"An episode is the rows of one {self.episode!r}{within}, and {effect}. Its first "
-            "alert on a real row catches it. Recall counts the real episodes that are caught, and "
-            "precision the catches for each alert, so a repeat is a false alarm."
+            f"{capitalized(NOUNS.an_episode)}{defined * (not is_evident)} {effect}. Its first "
+            f"alert on a {NOUNS.real_row} catches it. Recall counts the {NOUNS.real_episodes} "
+            "that are caught, and precision the catches for each alert, so a repeat is a false "
+            "alarm."
         )
 
     def caveats(self) -> list[str]:
         """Return sentences that say what figures under this rule assume."""
-        shared = "Cases that tie for a period's last places share them, so counts can be fractions."
+        shared = (
+            f"{capitalized(NOUNS.cases)} that tie for a period's last places share them, so "
+            "counts can be fractions."
+        )
         return [
-            *["Taking a period's cases as they arrive usually saves less."] * self.is_ranked,
+            *[f"Taking a period's {NOUNS.cases} as they arrive usually saves less."]
+            * self.is_ranked,
             *[shared] * (self.time is None),
-            *["AUC and VOROS count rows, and not episodes."] * (self.episode is not None),
+            *[f"AUC and VOROS count rows, and not {NOUNS.episodes}."] * (self.episode is not None),
         ]
 
 

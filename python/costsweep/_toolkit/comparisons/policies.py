@@ -30,6 +30,7 @@ from costsweep._core.input.columns import Floats
 from costsweep._core.input.models import as_model_name
 from costsweep._core.measures.result import Result
 from costsweep._core.messages import Message
+from costsweep._core.nouns import NOUNS
 from costsweep._core.spec.costs import Costs
 from costsweep._core.spec.scenario import (
     Scenario,
@@ -116,7 +117,10 @@ class PolicyComparison(Result):
             float(x[i]) for x in (self.difference, self.difference_low, self.difference_high)
         )
         if math.isnan(gap):
-            return f"The cases are all of one class, which leaves the cost of {name!r} undefined."
+            return (
+                f"The {NOUNS.cases} are all of one class, which leaves the cost of {name!r} "
+                "undefined."
+            )
         scale = 100 if base.cost is None else base.tp + base.fp + base.fn + base.tn
 
         def amount(x: float) -> str:

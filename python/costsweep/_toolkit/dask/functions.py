@@ -110,8 +110,8 @@ def select(
         One model's scores, or several by name.
     $scenario
     metric : str, optional
-        As in `costsweep.select`, except for ``partial_auc``. To pick among models by ``voros``,
-        ``auc``, ``average_precision`` or ``h_measure``, every row has to move.
+        As in `costsweep.select`, except for ``partial_auc`` and ``eer``. To pick among models by
+        ``voros``, ``auc``, ``average_precision`` or ``h_measure``, every row has to move.
     $pos_label
     cost_data : mapping or Dask data frame, optional
         Holds the per-row costs that the scenario names.
@@ -137,11 +137,9 @@ def select(
     scenario = as_scenario(scenario)
     refuse_array_costs(scenario.costs, "A policy")
     metric = metric_name(metric, scenario)
-    if metric == "partial_auc":
+    if metric in ("partial_auc", "eer"):
         raise ValueError(
-            Message(
-                "`partial_auc` is not computed on Dask. Use `partial_voros`, or another metric."
-            )
+            Message(f"`{metric}` is not computed on Dask. Use `partial_voros`, or another metric.")
         )
     named = {None: scores} if getattr(scores, "ndim", 2) == 1 else by_name(scores)
     columns = {argument_name(model): column for model, column in named.items()}

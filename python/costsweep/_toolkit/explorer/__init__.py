@@ -21,6 +21,7 @@ from costsweep._core.errors import muted
 from costsweep._core.imports import import_extra
 from costsweep._core.input.columns import Array, Floats, as_scores
 from costsweep._core.input.models import ModelName, argument_name, by_model
+from costsweep._core.input.times import days_covered
 from costsweep._core.messages import Message
 from costsweep._core.spec.costs import Costs
 from costsweep._core.spec.scenario import (
@@ -36,11 +37,13 @@ from costsweep._toolkit.comparisons.models import compare
 from costsweep._toolkit.explorer.page import (
     PageModel,
     Pooling,
+    View,
     snippet_parts,
     starting_values,
     write_page,
 )
 from costsweep._toolkit.explorer.pooling import Offer, Pooler, has_private_sums
+from costsweep._toolkit.explorer.variants import Variant, lead_times, variants_of
 from costsweep._toolkit.forecast.result import Forecast
 from costsweep._toolkit.precision import precision_of
 
@@ -98,8 +101,9 @@ def explore(
     """Make a page where people move costs and limits, and see the cheapest model and threshold.
 
     Each answer is `best_point`'s, exactly, unless weights or per-row costs make the page pool its
-    cases. The view that it opens on also has a forecast for new rows. It shows how real cases were
-    scored, so share it as you would their scores. It needs the ``explore`` extra.
+    cases. Under a budget or a snooze, it also offers half and double that. The view that it opens
+    on has a forecast for new rows. It shows how real cases were scored, so share it as you would
+    their scores. It needs the ``explore`` extra.
 
     Parameters
     ----------
@@ -140,18 +144,21 @@ def explore(
         )
     rows = Rows(y_true, scenario, sample_weight, pos_label, cost_data, threads).with_whole_budgets()
     ranking, by_name = ranked_by(rank, rows), by_model(scores)
+    variants = variants_of(rows)
     if min_cases > 1 and has_private_sums(rows):
-        models, resolved, pooling = _pooled_models(rows, by_name, ranking, int(min_cases))
+        views, pooling = _pooled_views(variants, by_name, ranking, int(min_cases))
     else:
-        (models, resolved), pooling = _exact_models(rows, by_name, ranking), None
+        views, pooling = _exact_views(variants, by_name, ranking, int(min_cases)), None
+    resolved, days = (
+        views[0].resolved,
+        rows.rule and rows.rule.times and days_covered(rows.rule.times),
+    )
     snippets = snippet_parts(scenario, list(by_name), rank, sample_weight is not None, pos_label)
     options = {"sample_weight": sample_weight, "pos_label": pos_label, "cost_data": cost_data}
     forecast = _first_forecast(
         y_true, by_name, scenario, resolved, rank=rank, threads=threads, **options
     )
-    return Explorer(
-        write_page(models, scenario, resolved, rank, title, snippets, pooling, forecast)
-    )
+    return Explorer(write_page(views, rank, title, snippets, pooling, forecast, days))
 
 
 def _first_forecast(
@@ -185,49 +192,74 @@ def _check_min_cases(min_cases: object) -> None:
         )
 
 
-def _exact_models(
-    rows: Rows, scores: Mapping[ModelName, Any], ranking: SavingRanker | None
-) -> tuple[list[PageModel], ResolvedScenario]:
-    """Return each model with every point that could be the cheapest."""
-    models, room = [], _MOST_POINTS
-    for model, y_score in scores.items():
-        name = argument_name(model)
-        curve = rows.curve(ranking.rank(y_score, name)[1] if ranking else y_score, name)
-        resolved = _resolve(rows.scenario, curve)
-        models.append(PageModel(model, curve.contenders(_POINTS_TO_DRAW, room)))
-        _check_room(room := room - len(models[-1].points))
-    return models, resolved
+def _exact_views(
+    variants: Sequence[Variant],
+    scores: Mapping[ModelName, Any],
+    ranking: SavingRanker | None,
+    min_cases: int,
+) -> list[View]:
+    """Return each variant's models, with every point that could be the cheapest."""
+    views: list[View] = []
+    room = _MOST_POINTS
+    for key, label, rows in variants:
+        models = []
+        for model, y_score in scores.items():
+            name = argument_name(model)
+            ranked = ranking.rank(y_score, name)[1] if ranking else y_score
+            scored, curve = rows.scored_with_curve(ranked, name)
+            resolved = _resolve(rows.scenario, curve)
+            points = curve.contenders(_POINTS_TO_DRAW, room)
+            if (room := room - len(points)) < 0 and views:
+                return views  # the stated rule matters most
+            _check_room(room)
+            models.append(
+                PageModel(model, points, lead_times(rows, scored, points, resolved, min_cases))
+            )
+        views.append(View(key, label, rows.scenario, resolved, models))
+    return views
 
 
-def _pooled_models(
-    rows: Rows, scores: Mapping[ModelName, Any], ranking: SavingRanker | None, min_cases: int
-) -> tuple[list[PageModel], ResolvedScenario, Pooling]:
-    """Return each model with points that give away no case, chosen from the cheapest on."""
-    pooler, unpooled = None, 0
-    offers: dict[ModelName, Offer] = {}
-    merits: dict[ModelName, tuple[bool, float]] = {}
-    for model, y_score in scores.items():
-        name = argument_name(model)
-        ranked = ranking.rank(y_score, name)[1] if ranking else y_score
-        scored, curve = rows.scored_with_curve(ranked, name)
-        resolved = _resolve(rows.scenario, curve)
-        pooler = pooler or Pooler(rows, min_cases, len(scores))
-        points = curve.contenders(_POINTS_TO_DRAW, rows.size + 1)
-        breaks_limits, losses = _at_the_start(points, rows.scenario, resolved)
-        preference = np.lexsort((losses, breaks_limits))
-        merits[model] = breaks_limits[preference[0]], losses[preference[0]]
-        values, precision = as_scores(ranked, name), precision_of(ranked, name)
-        offers[model] = pooler.offer(scored, values, precision, points, preference)
-        unpooled += len(points)
+def _pooled_views(
+    variants: Sequence[Variant],
+    scores: Mapping[ModelName, Any],
+    ranking: SavingRanker | None,
+    min_cases: int,
+) -> tuple[list[View], Pooling]:
+    """Return each variant's models, with points that together give away no case."""
+    pooler, unpooled, views = None, 0, []
+    offers: dict[tuple[int, ModelName], Offer] = {}
+    merits: dict[tuple[int, ModelName], tuple[int, bool, float]] = {}
+    replays = {}
+    for i, (key, label, rows) in enumerate(variants):
+        for model, y_score in scores.items():
+            name = argument_name(model)
+            ranked = ranking.rank(y_score, name)[1] if ranking else y_score
+            scored, curve = rows.scored_with_curve(ranked, name)
+            resolved = _resolve(rows.scenario, curve)
+            pooler = pooler or Pooler(rows, min_cases, len(scores) * len(variants))
+            points = curve.contenders(_POINTS_TO_DRAW, rows.size + 1)
+            breaks_limits, losses = _at_the_start(points, rows.scenario, resolved)
+            preference = np.lexsort((losses, breaks_limits))
+            merits[i, model] = i, breaks_limits[preference[0]], losses[preference[0]]
+            values, precision = as_scores(ranked, name), precision_of(ranked, name)
+            offers[i, model] = pooler.offer(rows, scored, values, precision, points, preference)
+            unpooled += len(points)
+            replays[i, model] = scored if rows.scenario.episode else None
+        views.append(View(key, label, rows.scenario, resolved, []))
     assert pooler is not None
     # The best model chooses first, so that the page opens on select's answer if it can.
     turns = sorted(merits, key=merits.__getitem__)
     chosen = dict(zip(turns, pooler.choose([offers[x] for x in turns]), strict=True))
     kept = sum(map(len, chosen.values()))
     _check_room(_MOST_POINTS - kept)
+    for (i, model), replay in replays.items():
+        points, view = chosen[i, model], views[i]
+        leads = (
+            lead_times(variants[i].rows, replay, points, view.resolved, min_cases) if replay else {}
+        )
+        view.models.append(PageModel(model, points, leads))
     is_coarse = pooler.fewest_cases < _POOLS_TO_BE_CLOSE * min_cases
-    pooling = Pooling(min_cases, kept < unpooled, is_coarse)
-    return [PageModel(x, chosen[x]) for x in scores], resolved, pooling
+    return views, Pooling(min_cases, kept < unpooled, is_coarse)
 
 
 def _at_the_start(

@@ -35,7 +35,7 @@ function feasibleRegion({ planes, scale }, { positives, negatives, capacity }) {
 }
 
 /** Puts the charts in the page, and gives a function that draws a result in them. */
-export async function makeCharts(data, models) {
+export async function makeCharts(data) {
   const { Bokeh } = globalThis;
   await Promise.all(Object.entries(data.charts).map(([id, x]) => Bokeh.embed.embed_item(x, id)));
   const part = (name) => Bokeh.documents.map((x) => x.get_model_by_name(name)).find(Boolean);
@@ -48,10 +48,15 @@ export async function makeCharts(data, models) {
     range.setv({ start: low - margin, end: high + margin });
   };
   const rates = ({ fp, tp }, i) => [fp[i] / data.negatives, tp[i] / data.positives];
-  models.forEach((model, k) => put(`model ${k}`, model.drawn.map((i) => rates(model, i))));
+  let shown = null;
 
-  return ({ results, winner }, scenario) => {
-    const region = feasibleRegion(scenario, data), { model, best } = winner ?? results[0];
+  return ({ results, winner }, scenario, view) => {
+    if (view !== shown) {
+      view.models.forEach((model, k) => put(`model ${k}`, model.drawn.map((i) => rates(model, i))));
+      shown = view;
+    }
+    const region = feasibleRegion(scenario, { ...data, capacity: view.capacity });
+    const { model, best } = winner ?? results[0];
     put("region", region);
     put("roc best", winner ? [rates(model, best)] : []);
     const widest = Math.max(0, ...region.map(([fpr]) => fpr));

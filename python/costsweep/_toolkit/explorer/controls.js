@@ -5,10 +5,19 @@ import { resolve, search, unpack } from "./search.js";
 import { cellsOf, countsOf, describe, nameOf, percent, recipesFor, UNLIMITED } from "./words.js";
 
 const data = JSON.parse(document.getElementById("data").textContent);
-const models = data.models.map(({ name, columns }) => {
+function unpackModel({ name, columns, leadTimes }) {
   const model = Object.fromEntries(Object.entries(columns).map(([key, x]) => [key, unpack(x)]));
-  return { ...model, name, broken: new Uint8Array(model.tp.length), drawn: toDraw(model) };
-});
+  const broken = new Uint8Array(model.tp.length);
+  return { ...model, name, leadTimes, broken, drawn: toDraw(model) };
+}
+// Each alerting rule that the page offers has its own points.
+const stated = { models: data.models, capacity: data.capacity, rule: data.recipes.rule };
+const views = new Map(
+  Object.entries({ stated, ...data.variants })
+    .map(([key, view]) => [key, { ...view, models: view.models.map(unpackModel) }]),
+);
+const ruleControl = document.getElementById("rule");
+data.start.rule = "stated";
 const observed = data.positives / (data.positives + data.negatives);
 let state = { ...data.start }, unusable = [], draw = null, pendingAddress = null;
 
@@ -76,7 +85,8 @@ function showControl(control, inUse) {
 }
 
 function showAnswer() {
-  const scenario = resolve(data, state), found = search(models, scenario, data.tolerance);
+  const view = views.get(state.rule), scenario = resolve(data, state);
+  const found = search(view.models, scenario, data.tolerance);
   const status = document.querySelector("[role=status]"), { winner } = found;
   const ignored = unusable.length
     ? `This page cannot use ${unusable.join(", ")} from its address.`
@@ -94,12 +104,12 @@ function showAnswer() {
     cellsOf(found.results[k], scenario).forEach((text, i) => row.cells[i + 1].textContent = text);
   });
   const { reading } = document.getElementById("command").dataset;
-  const [call, command] = recipesFor(scenario, state, data, reading);
+  const [call, command] = recipesFor(scenario, state, data, view.rule, reading);
   const drawn = nameOf((winner ?? found.results[0]).model);
   for (const [id, text] of Object.entries({ call, command, drawn })) {
     document.getElementById(id).textContent = text;
   }
-  draw?.(found, scenario);
+  draw?.(found, scenario, view);
 }
 
 /** A notebook's frame has no address of its own. */
@@ -109,12 +119,17 @@ function writeAddress() {
   const isSaid = (name) => written(name, state[name]) || written(name, data.start[name]);
   const pairs = controls.filter(({ name }) => isSaid(name))
     .map(({ name }) => `${name}=${[state[name] ?? ""].flat().join(":")}`.replace("+", ""));
+  if (state.rule !== "stated") pairs.push(`rule=${state.rule}`);
   history.replaceState(null, "", `#${pairs.join("&")}`);
 }
 
 function readAddress(text) {
   [state, unusable] = [{ ...data.start }, []];
   for (const [name, value] of new URLSearchParams(text.slice(1).replaceAll("+", "%2B"))) {
+    if (name === "rule" && views.has(value)) {
+      state.rule = value;
+      continue;
+    }
     try {
       if (!controls.some((x) => x.name === name)) throw new RangeError("There is no such control.");
       state[name] = read(name, value);
@@ -123,6 +138,7 @@ function readAddress(text) {
     }
   }
   controls.forEach((control) => showControl(control));
+  if (ruleControl) ruleControl.value = state.rule;
   showAnswer();
 }
 
@@ -154,6 +170,10 @@ for (const control of controls) {
   box.addEventListener("input", () => takeTyped(box));
   box.addEventListener("change", () => takeTyped());
 }
+ruleControl?.addEventListener("input", () => {
+  [state.rule, unusable] = [ruleControl.value, []];
+  showAnswer();
+});
 const form = document.querySelector("form");
 form.addEventListener("change", writeAddress);
 form.addEventListener("submit", (event) => event.preventDefault());
@@ -164,5 +184,5 @@ document.getElementById("reset").addEventListener("click", () => {
 addEventListener("hashchange", () => readAddress(location.hash));
 
 readAddress(location.hash);
-draw = await makeCharts(data, models);
+draw = await makeCharts(data);
 showAnswer();

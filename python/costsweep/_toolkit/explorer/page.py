@@ -22,6 +22,7 @@ from costsweep._core.imports import import_extra
 from costsweep._core.input.columns import Floats, as_python_scalar
 from costsweep._core.input.models import ModelName
 from costsweep._core.measures.result import to_json_value
+from costsweep._core.nouns import NOUNS
 from costsweep._core.spec.alert_rule import RULE_KEYWORDS
 from costsweep._core.spec.cost_range import CostRange, stated_form
 from costsweep._core.spec.costs import Costs, by_outcome, fixed_costs, has_array_costs
@@ -37,11 +38,11 @@ _IMPORT = re.compile(r"^import [^;]*;$", re.MULTILINE)
 _SCRIPTS = ("search.js", "words.js", "charts.js", "controls.js")
 _LABELS = {
     "fn_to_fp": "Cost of a miss, in false alarms",
-    "min_precision": "Least share of alerts that are real",
+    "min_precision": "Least share of alerts that are {real}",
     "max_alert_rate": "Greatest share of {cases} flagged",
-    "min_recall": "Least share of real {units} found",
+    "min_recall": "Least share of {realUnits} found",
     "max_fpr": "Greatest false positive rate",
-    "prevalence": "Share of cases that are real",
+    "prevalence": "Share of {cases} that are {real}",
 }
 
 
@@ -50,6 +51,17 @@ class PageModel(NamedTuple):
 
     name: ModelName
     points: Table
+    lead_times: dict[int, str]  # the median at some of those, by their places
+
+
+class View(NamedTuple):
+    """The models under one alerting rule, with its name in the address and in the control."""
+
+    key: str
+    label: str
+    scenario: Scenario
+    resolved: ResolvedScenario
+    models: list[PageModel]
 
 
 class Pooling(NamedTuple):
@@ -61,34 +73,50 @@ class Pooling(NamedTuple):
 
 
 def write_page(
-    models: Sequence[PageModel],
-    scenario: Scenario,
-    resolved: ResolvedScenario,
+    views: Sequence[View],
     rank: str,
     title: str | None,
     snippets: dict[str, Any],
     pooling: Pooling | None,
     forecast: Forecast | None,
+    days: float | None,
 ) -> str:
-    """Return the page's HTML, with its data and scripts inline."""
+    """Return the page's HTML, with its data and scripts inline. The first view is as stated."""
+    _, _, scenario, resolved, models = views[0]
     rule, totals = rule_of(scenario), resolved.totals
     start, costs = starting_values(scenario, resolved)
     # The prevalence gets no control if an alerting rule was applied, or risks were fitted, at it.
     fixed = {"fn_to_fp": "fn_to_fp" not in start, "prevalence": bool(rule) or rank == "saving"}
-    cases, units = ("rows", "episodes") if scenario.episode else ("cases", "cases")
-    labels = {x: y.format(cases=cases, units=units) for x, y in _LABELS.items() if not fixed.get(x)}
-    capacity, cost_sums = resolved.capacity, totals.cost_sums
+    nouns = {"case": NOUNS.a_case, "cases": NOUNS.cases, "units": NOUNS.cases}
+    nouns |= {"real": NOUNS.real, "realUnits": NOUNS.real_cases}
+    if scenario.episode:
+        nouns |= {"case": "a row", "cases": "rows"}
+        nouns |= {"units": NOUNS.episodes, "realUnits": NOUNS.real_episodes}
+    cases, units = nouns["cases"], nouns["units"]
+    labels = {x: y.format(**nouns) for x, y in _LABELS.items() if not fixed.get(x)}
+    capacities, cost_sums = [x.resolved.capacity for x in views], totals.cost_sums
     if pooling:
         # Set against the other sums, either could single out a case. They serve only to shade a
         # chart and to size a tolerance, so they need few digits.
-        capacity = float(f"{capacity:.2g}") if totals.weighted else capacity
+        capacities = [float(f"{x:.2g}") if totals.weighted else x for x in capacities]
         negative, positive = (float(f"{x:.1g}") for x in cost_sums["absolute"])
         cost_sums = cost_sums | {"absolute": (negative, positive)}
+    looks = _model_looks([x.name for x in models])
     script_data = {
         "models": [_encode_model(x) for x in models],
         "positives": totals.positives,
         "negatives": totals.negatives,
-        "capacity": capacity if rule else None,
+        "capacity": capacities[0] if rule else None,
+        "variants": {
+            x.key: {
+                "models": list(map(_encode_model, x.models)),
+                "capacity": capacity,
+                "rule": _rule_snippets(x.scenario),
+            }
+            for x, capacity in zip(views[1:], capacities[1:], strict=True)
+        },
+        "days": days,
+        "nouns": nouns,
         "tolerance": TOLERANCE,
         "start": start,
         "costs": costs,
@@ -100,9 +128,16 @@ def write_page(
         "pooled": _describe_pooling(pooling, units),
         "forecast": forecast and describe_forecast(forecast, "it", cases, resolved.size),
         "recipes": {name: x for name, x in snippets.items() if name != "reading"},
-        "charts": _empty_charts(len(models), rank),
+        "charts": _empty_charts(looks, rank),
     }
-    notes = [rule.describe(rank), *rule.caveats()[:1] * rule.is_ranked] if rule else []
+    notes = (
+        [
+            "As stated: " * (len(views) > 1) + rule.describe(rank),
+            *rule.caveats()[:1] * rule.is_ranked,
+        ]
+        if rule
+        else []
+    )
     if states_no_costs(scenario):
         notes.append(describe_no_costs(start["fn_to_fp"]).replace("choice of threshold", "start"))
     elif resolved.has_row_costs and not has_array_costs(scenario.costs):
@@ -115,7 +150,9 @@ def write_page(
         title=title or "What if the costs or the limits were different?",
         labels=labels,
         reading=snippets["reading"],
-        models=[(x.name, _model_look(i)) for i, x in enumerate(models)],
+        models=[(x.name, look) for x, look in zip(models, looks, strict=True)],
+        views=views,
+        has_episodes=scenario.episode is not None,
         size=f"{format_count(resolved.size)} {cases}",
         notes=notes,
         has_totals=totals.weighted or resolved.has_row_costs,
@@ -152,15 +189,11 @@ def snippet_parts(
     Each cost, and each setting of the alerting rule, is a pair: a keyword for Python, and a flag
     for the shell.
     """
-    costs, rule_settings = {}, {}
+    costs = {}
     if isinstance(scenario.costs, Costs):
         outcomes = by_outcome(scenario.costs).items()
         costs = {x: f"{x}_cost" if np.ndim(cost) else cost for x, cost in outcomes}
         costs = {x: cost for x, cost in costs.items() if cost or x in ("fp", "fn")}
-    if rule := rule_of(scenario):
-        stated = {"max_alerts": rule.budget} | {x: getattr(rule, x) for x in RULE_KEYWORDS}
-        defaults = {name: keyword.default for name, keyword in RULE_KEYWORDS.items()}
-        rule_settings = {x: y for x, y in stated.items() if y != defaults.get(x)}
     options = {"rank": rank} if rank == "saving" else {}
     keywords = [f"{name}={x!r}" for name, x in options.items()]
     keywords += ["sample_weight=sample_weight"] * is_weighted
@@ -173,11 +206,20 @@ def snippet_parts(
     flags += [_flag(name, x) for name, x in options.items()]
     return {
         "costs": {x: [_keyword(x, y), _flag(f"{x}_cost", y)] for x, y in costs.items()},
-        "rule": [[_keyword(name, x), _flag(name, x)] for name, x in rule_settings.items()],
+        "rule": _rule_snippets(scenario),
         "keywords": keywords,
         "reading": shlex.join(reading),
         "flags": flags,
     }
+
+
+def _rule_snippets(scenario: Scenario) -> list[list[str]]:
+    """Return a keyword and a flag for each setting of the alerting rule."""
+    if (rule := rule_of(scenario)) is None:
+        return []
+    stated = {"max_alerts": rule.budget} | {x: getattr(rule, x) for x in RULE_KEYWORDS}
+    defaults = {name: keyword.default for name, keyword in RULE_KEYWORDS.items()}
+    return [[_keyword(x, y), _flag(x, y)] for x, y in stated.items() if y != defaults.get(x)]
 
 
 def _keyword(name: str, value: Any) -> str:
@@ -238,6 +280,7 @@ def _encode_model(model: PageModel) -> dict[str, Any]:
     return {
         "name": "" if model.name is None else str(model.name),
         "columns": {name: _encode_array(x) for name, x in columns.items() if x is not None},
+        "leadTimes": model.lead_times,
     }
 
 
@@ -257,8 +300,11 @@ class _Look(NamedTuple):
     dashes: tuple[int, ...]
 
 
-def _model_look(model: int) -> _Look:
-    return _Look(style.MODELS[model % len(style.MODELS)], _DASHES[model % len(_DASHES)])
+def _model_looks(names: Sequence[ModelName]) -> list[_Look]:
+    """Return the models' looks, whose colours are those of every other picture."""
+    looks = style.model_looks(names)
+    places = {name: i for i, name in enumerate(looks)}
+    return [_Look(looks[x]["color"], _DASHES[places[x] % len(_DASHES)]) for x in names]
 
 
 def _bokeh_scripts() -> list[str]:
@@ -269,7 +315,7 @@ def _bokeh_scripts() -> list[str]:
     return list(inline.js_raw)
 
 
-def _empty_charts(models: int, rank: str) -> dict[str, Any]:
+def _empty_charts(looks: Sequence[_Look], rank: str) -> dict[str, Any]:
     """Return the charts without data, by the id of the element that each goes in.
 
     The page's script finds their parts by name, and fills them in.
@@ -281,8 +327,7 @@ def _empty_charts(models: int, rank: str) -> dict[str, Any]:
     roc = _figure("roc", "Share of the others flagged", "Share of real ones found", "0.[000]%")
     roc.xaxis.formatter = roc.yaxis[0].formatter
     _add_glyph(roc.patch, "region", fill_color=style.LESSER, fill_alpha=0.5, line_color="#555555")
-    for i in range(models):
-        colour, dashes = _model_look(i)
+    for i, (colour, dashes) in enumerate(looks):
         _add_glyph(
             roc.line, f"model {i}", line_color=colour, line_width=2.5, line_dash=list(dashes)
         )

@@ -83,9 +83,18 @@ class Pooler:
         return int(min(self._totals.cases[self._totals.cases > 0], default=self._rows.size))
 
     def offer(
-        self, model: ScoredRows, scores: Array, precision: str, points: Table, preference: Array
+        self,
+        rows: Rows,
+        model: ScoredRows,
+        scores: Array,
+        precision: str,
+        points: Table,
+        preference: Array,
     ) -> Offer:
-        """Return the points to try for a model. ``preference`` orders the indices of ``points``."""
+        """Return the points to try for a model. ``preference`` orders the indices of ``points``.
+
+        The ``rows`` may have another budget or snooze than the pooler's own.
+        """
         preference, last = preference[preference > 0], len(points) - 1
         # Where there are too many, each stretch of the curve sends its most wanted point.
         stretch = np.where(preference == last, self._tried, preference * self._tried // (last or 1))
@@ -96,7 +105,7 @@ class Pooler:
         return Offer(
             _take(points, tried, thresholds),
             np.searchsorted(tried, preference),
-            self._contents_at(model, scores, thresholds),
+            self._contents_at(rows, model, scores, thresholds),
             np.where(below < 0, -math.inf, rising[below]),
             precision,
         )
@@ -154,19 +163,23 @@ class Pooler:
         self._sums = [x for x, small in zip(self._sums, is_small, strict=True) if not small]
         return _Contents(*(x[:, ~is_small] for x in totals))
 
-    def _contents_at(self, model: ScoredRows, scores: Array, thresholds: Floats) -> _Contents:
+    def _contents_at(
+        self, rows: Rows, model: ScoredRows, scores: Array, thresholds: Floats
+    ) -> _Contents:
         """Return what is in a model's sums at each threshold."""
-        if self._rows.rule is None:
+        if rows.rule is None:
             # Each row joins the sums at one step and stays, so one pass serves every threshold.
             steps = np.searchsorted(-thresholds, -scores)
             return self._contents_of(self._weights, steps, len(thresholds))
-        each = [self._contents_of(x) for x in self._served_at(model, scores, thresholds)]
+        each = [self._contents_of(x) for x in self._served_at(rows, model, scores, thresholds)]
         none = _Contents(*(x[:0] for x in self._totals))
         return _Contents(*map(np.concatenate, zip(none, *each, strict=True)))
 
-    def _served_at(self, model: ScoredRows, scores: Array, thresholds: Floats) -> Iterator[Floats]:
+    def _served_at(
+        self, rows: Rows, model: ScoredRows, scores: Array, thresholds: Floats
+    ) -> Iterator[Floats]:
         """Yield, for each threshold, the weight of each row that the alerting rule serves."""
-        rows, rule = self._rows, self._rows.rule
+        rule = rows.rule
         assert rule is not None
         if rule.stated.is_ranked or rule.episodes is None:
             return map(model.served_at, thresholds)

@@ -41,14 +41,13 @@ export function cellsOf(result, scenario) {
   ];
 }
 
-function describeLimit(name, state, { hasEpisodes }) {
-  const [rows, units] = hasEpisodes ? ["rows", "episodes"] : ["cases", "cases"];
+function describeLimit(name, state, { nouns: { cases, real, realUnits } }) {
   const share = percent(state[name], 4);
   return {
-    min_precision: `at least ${share} of alerts real`,
-    max_alert_rate: `at most ${share} of ${rows} flagged`,
-    min_recall: `at least ${share} of real ${units} found`,
-    max_fpr: `at most ${share} of the other ${rows} flagged`,
+    min_precision: `at least ${share} of alerts ${real}`,
+    max_alert_rate: `at most ${share} of ${cases} flagged`,
+    min_recall: `at least ${share} of ${realUnits} found`,
+    max_fpr: `at most ${share} of the other ${cases} flagged`,
   }[name];
 }
 
@@ -58,19 +57,25 @@ function describeChoice({ model, best }, data) {
   if (threshold === Infinity) return `${choice} nobody.`;
   const short = Number(threshold.toPrecision(4)), isMoney = data.rank === "saving";
   const least = short === threshold ? threshold : `about ${short}`;
-  return `${choice} a ${data.hasEpisodes ? "row" : "case"} when its ` +
+  return `${choice} ${data.nouns.case} when its ` +
     `${isMoney ? "expected saving" : "score"}${model.name ? ` from ${nameOf(model)}` : ""} ` +
     `is ${least} or more.${isMoney ? " That threshold is money, and not a score." : ""}`;
 }
 
-function describeCounts(winner, scenario, { hasEpisodes }) {
+function describeCounts(winner, scenario, { hasEpisodes, nouns, days }) {
   const { tp, fp } = countsOf(winner, scenario);
   const [alerts, found, real] = [tp + fp, tp, scenario.positives].map(count);
   const missed = count(Math.max(0, scenario.positives - tp));
-  return hasEpisodes
-    ? `It raises ${alerts} alerts. Of ${real} real episodes, it catches ${found} and misses ${missed}.`
-    : `Of ${count(scenario.size)} cases it flags ${alerts}, of which ${found} are real. ` +
-      `It misses ${missed} of the ${real} real cases.`;
+  const counts = hasEpisodes
+    ? `It raises ${alerts} alerts. Of ${real} ${nouns.realUnits}, it catches ${found} and ` +
+      `misses ${missed}.`
+    : `Of ${count(scenario.size)} ${nouns.cases} it flags ${alerts}, of which ${found} are ` +
+      `${nouns.real}. It misses ${missed} of the ${real} ${nouns.realUnits}.`;
+  const daily = days
+    ? ` There are ${amount(Number(((tp + fp) / days).toPrecision(3)))} alerts a day.`
+    : "";
+  const lead = winner.model.leadTimes[winner.best];
+  return counts + daily + (lead ? ` The median lead time is ${lead}.` : "");
 }
 
 function describeCost({ winner }, scenario, data) {
@@ -95,13 +100,14 @@ function describeReweighting(state, data) {
   const [low, high = low] = [state.prevalence].flat();
   const range = high === low ? "" : ` The limits apply from ${percent(low)} to ${percent(high)}.`;
   const own = percent(data.positives / (data.positives + data.negatives), 3);
-  return `The cases, of which ${own} are real, are reweighted so that ` +
+  return `The ${data.nouns.cases}, of which ${own} are ${data.nouns.real}, are reweighted so that ` +
     `${percent((low + high) / 2, 4)} are.${range}`;
 }
 
 /** The forecast needs the rows themselves, so the page has it only for the view that it opens on. */
-function describeForecast(state, { forecast, start }) {
-  const caveat = "The figures below are from the cases that made the choice, which flatter it.";
+function describeForecast(state, { forecast, start, nouns }) {
+  const caveat =
+    `The figures below are from the ${nouns.cases} that made the choice, which flatter it.`;
   if (!forecast) return caveat;
   const isFirstView = Object.keys(start).every((x) => String(state[x]) === String(start[x]));
   return `${isFirstView ? forecast : "For this view's forecast, freeze it as a policy."} ${caveat}`;
@@ -132,7 +138,7 @@ export function describe(found, scenario, state, data) {
 }
 
 /** The call in Python, and the command, which finds the rows with the arguments in `reading`. */
-export function recipesFor(scenario, state, { recipes, costs, rowCosts }, reading) {
+export function recipesFor(scenario, state, { recipes, costs, rowCosts }, rule, reading) {
   const pair = (name, flag, x) => [`${name}=${x}`, `--${flag}${x < 0 ? "=" : " "}${x}`];
   const prices = Object.values({
     ...recipes.costs,
@@ -146,7 +152,7 @@ export function recipesFor(scenario, state, { recipes, costs, rowCosts }, readin
     const stated = ends.length > 1 ? `(${ends.join(", ")})` : ends[0];
     terms.push([`prevalence=${stated}`, `--prevalence ${ends.join(":")}`]);
   }
-  terms.push(...recipes.rule);
+  terms.push(...rule);
   const inPython = (pairs) => pairs.map(([keyword]) => keyword);
   const parts = [`cs.Costs(${inPython(prices).join(", ")})`, ...inPython(terms)];
   const call = ["y_true", "scores", `cs.Scenario(${parts.join(", ")})`, ...recipes.keywords];

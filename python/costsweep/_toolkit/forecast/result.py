@@ -18,6 +18,7 @@ from costsweep._core.formatting import (
 )
 from costsweep._core.measures.point import OperatingPoint
 from costsweep._core.measures.result import Result
+from costsweep._core.nouns import NOUNS
 from costsweep._toolkit.intervals.bootstrap import PointIntervals
 from costsweep._toolkit.intervals.interval import Interval
 
@@ -117,12 +118,12 @@ def describe_agreement(
     point: OperatingPoint,
     intervals: PointIntervals | None,
     noise: float,
-    unit: str,
+    unit: str | None,
 ) -> str:
     """Say whether an outcome on new rows agrees with the forecast.
 
     If the outcome has no ``intervals``, a figure's variance is taken to be ``noise`` times that of
-    the forecast.
+    the forecast. With no ``unit`` of rows, the two costs are not repeated.
     """
 
     def is_off(name: str, least: float) -> bool:
@@ -138,10 +139,12 @@ def describe_agreement(
     if is_off(name, _LEAST_GAP_IN_COST):
         verdict = f"is {'above' if seen > estimate else 'below'} the forecast, beyond chance"
     expected, low, high = _written_cost(forecast)
-    sentence = (
-        f"The cost {verdict}: {_written_cost(forecast, seen)[0]} {_cost_unit(forecast, unit)}, "
-        f"against a forecast of {expected} ({low} to {high})."
-    )
+    sentence = f"The cost {verdict}."
+    if unit is not None:
+        sentence = (
+            f"The cost {verdict}: {_written_cost(forecast, seen)[0]} {_cost_unit(forecast, unit)}, "
+            f"against a forecast of {expected} ({low} to {high})."
+        )
     moved = [
         f"the {MEMBERS[x]} is {format_share(getattr(point, x))} against "
         f"{format_share(getattr(forecast, x).estimate)}"
@@ -166,7 +169,11 @@ def _written_cost(
 
 
 def _cost_unit(forecast: Forecast, unit: str) -> str:
-    return f"per {CASES:,} {unit}" if forecast.cost else "of what getting every case wrong would"
+    return (
+        f"per {CASES:,} {unit}"
+        if forecast.cost
+        else f"of what getting every {NOUNS.case} wrong would"
+    )
 
 
 def _level(forecast: Forecast) -> str:

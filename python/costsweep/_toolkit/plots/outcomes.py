@@ -10,6 +10,7 @@ import numpy as np
 from costsweep._core import papers
 from costsweep._core.docstrings import documented
 from costsweep._core.engine import LIMITS
+from costsweep._core.nouns import NOUNS
 from costsweep._toolkit.calibration import Calibration
 from costsweep._toolkit.plots import style
 from costsweep._toolkit.plots.layout import finish, label_of
@@ -56,7 +57,7 @@ def reliability(
     'Share that are real cases'
     """
     named = style.named_results(calibrations, Calibration, "calibration")
-    ax = style.axes(ax, "Score", "Share that are real cases")
+    ax = style.axes(ax, "Score", NOUNS.fill("Share that are real"))
     lines, reach = [], 0.0
     for label, calibration, look in named:
         least, risks = map(np.array, calibration._risks[:2])
@@ -104,7 +105,7 @@ def lead_times(held_out: HeldOut, *, ax: Axes | None = None) -> Axes:
         sizes = {name: np.timedelta64(1, code) for name, code in _UNITS.items()}  # type: ignore[call-overload]
         unit = next((name for name, size in sizes.items() if leads.max() >= 3 * size), "seconds")
         leads = leads / sizes[unit]
-    ax = style.axes(ax, f"Lead time, in {unit}", "Share of real episodes")
+    ax = style.axes(ax, f"Lead time, in {unit}", NOUNS.fill("Share of real episodes"))
     times, places = np.unique(leads, return_inverse=True)
     shares = np.bincount(places, caught.weight)[::-1].cumsum()[::-1] / (point.tp + point.fn)
     corners = [0, *times, times[-1]], [shares[0], *shares, 0]
@@ -129,7 +130,7 @@ def draw_groups(monitoring: Monitoring, measure: str, by: str, *, ax: Axes | Non
         value, low, high = (columns[measure + x][1:] for x in ("", "_low", "_high"))
     if measure == "recall":  # an audit that found nothing supports a bound, and no estimate
         value = np.where((value == 1) & (low < 1), np.nan, value)
-    ax = style.axes(ax, str(label_of(by)), MEASURES[measure])
+    ax = style.axes(ax, str(label_of(by)), NOUNS.fill(MEASURES[measure]))
     places, colour = np.arange(len(value)), style.MODELS[0]
     _draw_forecast(ax, parts, measure)
     if np.any(high > low):

@@ -88,6 +88,7 @@ _NAMES = {
     "best_cost": "least cost",
     "c_score": "C-score",
     "g_mean": "G-mean",
+    "eer": "equal error rate",
     "h_measure": "H measure",
     "partial_auc": "partial AUC",
     "partial_voros": "Partial VOROS",

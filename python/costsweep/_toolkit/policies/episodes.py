@@ -14,6 +14,7 @@ from costsweep._core.input.columns import Array, pandas_index
 from costsweep._core.input.times import Times, check_comparable, describe_length, times_at
 from costsweep._core.measures.point import OperatingPoint
 from costsweep._core.messages import Column, Message, Row
+from costsweep._core.nouns import NOUNS, capitalized
 from costsweep._core.spec.costs import look_up_column
 
 _MOST_ALERTED = 0.1  # the share of the alerted episodes whose share of the alerts is stated
@@ -91,13 +92,13 @@ class Episodes:
         """Return the counts of episodes and alerts as text, by their titles."""
         repeats = self.total(np.maximum(self.on_positives - 1, 0))
         counts = {
-            "Episodes": self.total(1),
-            "Episodes with an alert": self.total(self.alerts > 0),
-            "Real episodes": point.tp + point.fn,
-            "Real episodes caught": point.tp,
-            "Real episodes missed": point.fn,
+            capitalized(NOUNS.episodes): self.total(1),
+            f"{capitalized(NOUNS.episodes)} with an alert": self.total(self.alerts > 0),
+            capitalized(NOUNS.real_episodes): point.tp + point.fn,
+            f"{capitalized(NOUNS.real_episodes)} caught": point.tp,
+            f"{capitalized(NOUNS.real_episodes)} missed": point.fn,
             "Alerts": point.tp + point.fp,
-            "Repeats on real rows": repeats,
+            f"Repeats on {NOUNS.real_rows}": repeats,
             "Alerts on other rows": max(point.fp - repeats, 0),
         }
         return {name: format_count(count) for name, count in counts.items()}
@@ -106,8 +107,8 @@ class Episodes:
         """Return the figures by episode as text, by their titles."""
         specificity, npv = map(format_share, self._of_quiet_episodes())
         rates = {
-            "Specificity, by episode": specificity,
-            "Negative predictive value, by episode": npv,
+            f"Specificity, by {NOUNS.episode}": specificity,
+            f"Negative predictive value, by {NOUNS.episode}": npv,
         }
         if point.tp:
             rates["Alerts for each catch"] = f"{(point.tp + point.fp) / point.tp:,.1f}"
@@ -119,8 +120,8 @@ class Episodes:
         """Describe the catches, the alerts and the lead time."""
         every, alerted, real, caught, missed, raised, repeats, false = self.counts(point).values()
         parts = [
-            f"Of {every} episodes, it alerts in {alerted}. Of the {real} real ones, it catches "
-            f"{caught} and misses {missed}."
+            f"Of {every} {NOUNS.episodes}, it alerts in {alerted}. Of the {real} "
+            f"{NOUNS.real_episodes}, it catches {caught} and misses {missed}."
             + self._describe_uncatchable(point)
             + self._describe_quiet()
         ]
@@ -128,22 +129,42 @@ class Episodes:
             useful = format_share(self.total(self.on_positives) / alerts)
             parts.append(
                 f"It raises {raised} alerts{self._rate(alerts)}. Catches are {caught} of them, "
-                f"repeats on real rows {repeats} and alerts on other rows {false}. So precision is "
-                f"{format_share(point.precision)}, and {useful} of alerts fall on real rows."
+                f"repeats on {NOUNS.real_rows} {repeats} and alerts on other rows {false}. So "
+                f"precision is {format_share(point.precision)}, and {useful} of alerts fall on "
+                f"{NOUNS.real_rows}."
                 + (f" Each catch takes {alerts / point.tp:,.1f} alerts." if point.tp else "")
                 + self._describe_most_alerted()
             )
         if point.tp and self.window is None:
             parts.append(
-                "The median lead time, from a catch to the episode's last real row, is "
-                f"{self._median_lead()}."
+                f"The median lead time, from a catch to the {NOUNS.episode}'s last "
+                f"{NOUNS.real_row}, is {self.median_lead()}."
             )
         elif point.tp and self.window is not None:
             parts.append(
-                f"The median lead time, from a catch to the onset, is {self._median_lead()}. Real "
+                f"The median lead time, from a catch to the onset, is {self.median_lead()}. Real "
                 f"rows lie up to {self._length(self.window)} before the onset."
             )
         return parts
+
+    def describe_beyond_counts(self, point: OperatingPoint) -> list[str]:
+        """Describe what `counts`, `rates` and the median lead time leave out."""
+        alerts = point.tp + point.fp
+        parts = [
+            self._describe_uncatchable(point),
+            alerts
+            and self._rate(alerts)
+            and f" It raises {format_count(alerts)} alerts{self._rate(alerts)}.",
+            self._describe_most_alerted(),
+        ]
+        if point.tp:
+            end = (
+                f"the {NOUNS.episode}'s last {NOUNS.real_row}"
+                if self.window is None
+                else "the onset"
+            )
+            parts.append(f" Lead time runs from a catch to {end}.")
+        return [text] if (text := "".join(filter(None, parts)).strip()) else []  # type: ignore[arg-type]
 
     def _share(self, some: Array, among: Array) -> float:
         return self.total(some & among) / (self.total(among) or math.nan)
@@ -158,14 +179,15 @@ class Episodes:
             return ""
         recall = format_share(point.tp / (point.tp + point.fn + count))
         return (
-            f" Another {format_count(count)} had an event but no real row, and so could not be "
-            f"caught. Counting those as missed, the recall is {recall}."
+            f" Another {format_count(count)} had an event but no {NOUNS.real_row}, and so could "
+            f"not be caught. Counting those as missed, the recall is {recall}."
         )
 
     def _describe_quiet(self) -> str:
         specificity, npv = self._of_quiet_episodes()
+        quiet = f"{NOUNS.episodes} with no event"
         claims = {
-            "Of the episodes with no event, {} have no alert (the specificity).": specificity,
+            f"Of the {quiet}, {{}} have no alert (the specificity).": specificity,
             "Of those with no alert, {} have no event (the negative predictive value).": npv,
         }
         if math.isnan(specificity):
@@ -185,8 +207,8 @@ class Episodes:
         )
         share = np.interp(_MOST_ALERTED * episodes[-1], episodes, alerts) / alerts[-1]
         return (
-            f" Among the episodes with an alert, the most alerted tenth get {format_share(share)} "
-            "of the alerts."
+            f" Among the {NOUNS.episodes} with an alert, the most alerted tenth get "
+            f"{format_share(share)} of the alerts."
         )
 
     def _rate(self, alerts: float) -> str:
@@ -196,7 +218,8 @@ class Episodes:
             f", or {format_amount(100 * alerts / days)} for each 100 days monitored" if days else ""
         )
 
-    def _median_lead(self) -> str:
+    def median_lead(self) -> str:
+        """Write the median lead time. There must be a catch."""
         caught = self.caught
         ticks = Times(caught.lead_time).ticks
         middle = np.quantile(ticks, 0.5, weights=caught.weight, method="inverted_cdf")

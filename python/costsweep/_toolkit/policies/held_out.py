@@ -37,6 +37,7 @@ from costsweep._core.input.columns import Array, Floats
 from costsweep._core.input.models import ModelName
 from costsweep._core.measures.point import OperatingPoint
 from costsweep._core.measures.result import Result
+from costsweep._core.nouns import NOUNS, capitalized
 from costsweep._core.spec.alert_rule import AlertRule
 from costsweep._core.spec.scenario import (
     Prevalence,
@@ -232,10 +233,10 @@ def outcome_grid(title: str, outcomes: Mapping[Any, HeldOut], *, of_groups: bool
         cases = [
             x.episodes or p.tp + p.fp + p.fn + p.tn for x, p in zip(parts, points, strict=True)
         ]
-        columns["episodes" if any(x.episodes for x in parts) else "cases"] = list(
+        columns[NOUNS.episodes if any(x.episodes for x in parts) else NOUNS.cases] = list(
             map(format_count, cases)
         )
-        columns["real"] = [
+        columns[NOUNS.real] = [
             format_share((p.tp + p.fn) / n) for p, n in zip(points, cases, strict=True)
         ]
     columns["alerts"] = [format_count(p.tp + p.fp) for p in points]
@@ -253,7 +254,7 @@ def outcome_grid(title: str, outcomes: Mapping[Any, HeldOut], *, of_groups: bool
         columns["saved"] = [format_value(p.total_saving, money=True) for p in points]
     if any(x.periods_over_budget is not None for x in parts):
         over = np.array([x.periods_over_budget for x in parts], float)
-        columns["periods over budget"] = list(map(format_share, over.tolist()))
+        columns["periods with too few places"] = list(map(format_share, over.tolist()))
     if any(p.violated for p in points):
         columns["breaks limit on"] = [describe_broken(p.violated) for p in points]
     return Grid(list(columns), list(zip(*columns.values(), strict=True)))
@@ -268,37 +269,64 @@ def describe_outcome(
     follows any assumed costs, which are those of other rows. If the rows are new, and are not
     those that chose the policy, they are set against its forecast.
     """
-    was_chosen = outcome._binding is not None
-    parts = [_describe_threshold(outcome)] if source is None else []
-    if outcome._assumed_odds is not None:
-        parts.append(describe_no_costs(outcome._assumed_odds, chosen=was_chosen))
+    parts = [describe_threshold(outcome)] if source is None else []
+    parts += describe_assumed_costs(outcome)
     if source is not None:
         parts.append(source)
     if outcome._is_weighted:
-        parts.append("Each row counts as many cases as its weight.")
+        parts.append(f"Each row counts as many {NOUNS.cases} as its weight.")
     if outcome._scenario.prevalence is not None:
         parts += _describe_as_observed(outcome, outcome._scenario.prevalence)
     parts += [
         *describe_counts(outcome),
         describe_cost(outcome.point, outcome._nobody, outcome._everybody, outcome._scenario),
-        *_describe_budget(outcome),
+        *_describe_budget(outcome, states_budget=True),
     ]
-    if outcome._limits:
-        rows = "The reweighted rows" if outcome._observed else "These rows"
-        kept = _describe_limits(rows, outcome.point, outcome._limits, outcome._prevalence_ends)
-        parts.append(f"{_describe_binding(outcome)} {kept}" if was_chosen else kept)
-    else:
-        parts.append(f"There are no{' other' * bool(outcome._periods)} limits.")
     return [
         *parts,
-        *_describe_cost_of_range(outcome),
-        *_describe_drift(outcome),
+        *(
+            _describe_kept_limits(outcome)
+            or [f"There are no{' other' * bool(outcome._periods)} limits."]
+        ),
         *_describe_intervals(outcome),
         *(describe_held_to_forecast(outcome) if is_new else ()),
     ]
 
 
-def describe_held_to_forecast(outcome: HeldOut) -> list[str]:
+def describe_beyond_figures(outcome: HeldOut) -> list[str]:
+    """Describe what a page has not said once it has the main figures, the counts and the rule."""
+    parts = []
+    if outcome._scenario.prevalence is not None:
+        parts += _describe_as_observed(outcome, outcome._scenario.prevalence, "The main figures")
+    if outcome._episodes:
+        parts += outcome._episodes.describe_beyond_counts(outcome.point)
+    return [
+        *parts,
+        *_describe_budget(outcome, states_budget=False),
+        *_describe_kept_limits(outcome),
+    ]
+
+
+def describe_assumed_costs(outcome: HeldOut) -> list[str]:
+    """Say what stood in for the costs, if none were stated."""
+    odds = outcome._assumed_odds
+    return [] if odds is None else [describe_no_costs(odds, chosen=outcome._binding is not None)]
+
+
+def _describe_kept_limits(outcome: HeldOut) -> list[str]:
+    """Say which limits bind and hold, and under how much drift."""
+    if not outcome._limits:
+        return []
+    rows = "The reweighted rows" if outcome._observed else "These rows"
+    kept = _describe_limits(rows, outcome.point, outcome._limits, outcome._prevalence_ends)
+    return [
+        kept if outcome._binding is None else f"{_describe_binding(outcome)} {kept}",
+        *_describe_cost_of_range(outcome),
+        *_describe_drift(outcome),
+    ]
+
+
+def describe_held_to_forecast(outcome: HeldOut, *, states_costs: bool = True) -> list[str]:
     """Say whether the outcome agrees with the forecast, if it is judged as that was made."""
     forecast, counts = outcome._forecast, outcome._chosen_on
     is_unweighed = outcome._scenario.prevalence is not None and not outcome._observed
@@ -306,8 +334,12 @@ def describe_held_to_forecast(outcome: HeldOut) -> list[str]:
     rarer = min(seen.tp + seen.fn, seen.fp + seen.tn)
     if not (forecast and counts and rarer) or is_unweighed:
         return []
-    noise, unit = min(counts) / rarer, "rows" if outcome._episodes else "cases"
-    return [describe_agreement(forecast, outcome.point, outcome._intervals, noise, unit)]
+    noise, unit = min(counts) / rarer, "rows" if outcome._episodes else NOUNS.cases
+    return [
+        describe_agreement(
+            forecast, outcome.point, outcome._intervals, noise, unit if states_costs else None
+        )
+    ]
 
 
 def describe_counts(outcome: HeldOut) -> list[str]:
@@ -317,15 +349,17 @@ def describe_counts(outcome: HeldOut) -> list[str]:
     return [describe_alerts(outcome.point)]
 
 
-def _describe_budget(outcome: HeldOut) -> list[str]:
+def _describe_budget(outcome: HeldOut, *, states_budget: bool) -> list[str]:
     if outcome._rule is None or outcome.periods_over_budget is None:
         return []
-    over = round(outcome.periods_over_budget * outcome._periods)
-    return [
-        f"{outcome._rule.describe_budget(outcome._rank)} More cases than that reached the "
-        f"threshold in {over:,} of the {outcome._periods:,} periods"
-        + (", and the rest went unflagged." if over else ".")
-    ]
+    over, periods = round(outcome.periods_over_budget * outcome._periods), outcome._periods
+    text = (
+        f"In {over:,} of the {periods:,} periods, more {NOUNS.cases} reached the threshold than "
+        "there were places, and the rest went unflagged."
+        if over
+        else f"In all {periods:,} periods, the budget had room for every alert."
+    )
+    return [f"{outcome._rule.describe_budget(outcome._rank)} " * states_budget + text]
 
 
 def _describe_cost_of_range(outcome: HeldOut) -> list[str]:
@@ -364,10 +398,11 @@ def _describe_drift(outcome: HeldOut) -> list[str]:
         if greatest == 1
         else f"from {low} to {high}"
     )
-    limits = list(dict.fromkeys(LIMITS[name].share_words for name in names))
+    limits = list(dict.fromkeys(NOUNS.fill(LIMITS[name].share_words) for name in names))
     return [
-        f"Real cases are {real} of all. If nothing else drifts, the limit{'s' * (len(limits) > 1)} "
-        f"on the share {listing(limits)} will hold while they are {span}."
+        f"{capitalized(NOUNS.real_cases)} are {real} of all. If nothing else drifts, the "
+        f"limit{'s' * (len(limits) > 1)} on the share {listing(limits)} will hold while they are "
+        f"{span}."
     ]
 
 
@@ -376,9 +411,9 @@ def describe_alerts(point: OperatingPoint) -> str:
     cases, flagged = format_count(_size(point)), format_count(point.tp + point.fp)
     real, missed, positives = format_parts(point.tp, point.fn)
     return (
-        f"Of {cases} cases it flags {flagged}, of which {real} are real. It misses {missed} of "
-        f"the {positives} real cases. As a rate, it flags {_per_cases(point.alert_rate)} per "
-        f"{CASES:,} cases."
+        f"Of {cases} {NOUNS.cases} it flags {flagged}, of which {real} are {NOUNS.real}. It "
+        f"misses {missed} of the {positives} {NOUNS.real_cases}. As a rate, it flags "
+        f"{_per_cases(point.alert_rate)} per {CASES:,} {NOUNS.cases}."
     )
 
 
@@ -391,7 +426,7 @@ def describe_cost(
     """Describe a point's cost, against those where no row and every row reach the threshold."""
     rule = rule_of(scenario)
     if point.cost is None and math.isnan(point.normalized_cost):
-        return "These cases are all of one class, which leaves their cost undefined."
+        return f"These {NOUNS.cases} are all of one class, which leaves their cost undefined."
     cost, of_nobody, of_everybody = (
         format_share(p.normalized_cost) if p.total_cost is None else format_amount(p.total_cost)
         for p in (point, nobody, everybody)
@@ -399,10 +434,10 @@ def describe_cost(
     blanket = describe_no_threshold(rule)
     against = f"against {of_nobody} for flagging nobody and {of_everybody} for {blanket}"
     if point.cost is None:
-        return f"That costs {cost} of what getting every case wrong would, {against}."
+        return f"That costs {cost} of what getting every {NOUNS.case} wrong would, {against}."
     return (
         f"That costs {cost} in all, {against}. As a rate, it costs {_per_cases(point.cost)} per "
-        f"{CASES:,} {'rows' if rule and rule.episode else 'cases'}.{_describe_saving(point)}"
+        f"{CASES:,} {'rows' if rule and rule.episode else NOUNS.cases}.{_describe_saving(point)}"
     )
 
 
@@ -410,7 +445,7 @@ def describe_no_threshold(rule: AlertRule | None) -> str:
     """Name what a policy does if every row reaches its threshold."""
     if rule is None:
         return "flagging everybody"
-    return "alerting whenever the rule allows" if rule.per is None else "spending the whole budget"
+    return "alerting whenever the rule allows"
 
 
 def _describe_saving(point: OperatingPoint) -> str:
@@ -420,7 +455,8 @@ def _describe_saving(point: OperatingPoint) -> str:
     return f" Against flagging nobody, it {verb} {format_amount(abs(point.total_saving))}."
 
 
-def _describe_threshold(outcome: HeldOut) -> str:
+def describe_threshold(outcome: HeldOut) -> str:
+    """Say what a policy flags, or what a ladder chooses among."""
     point = outcome.point
     if outcome._actions is not None:
         return outcome._actions
@@ -429,16 +465,20 @@ def _describe_threshold(outcome: HeldOut) -> str:
     noun = "its expected saving" if outcome._rank == "saving" else "its score"
     score = noun if outcome._model is None else f"{noun} from {outcome._model!r}"
     threshold = format_threshold(point.threshold, outcome._next_lower, frozen=True)
-    text = f"The policy flags a case when {score} is {threshold} or more"
+    text = f"The policy flags {NOUNS.a_case} when {score} is {threshold} or more"
     if float(threshold) != point.threshold:
         text += " (rounded down, which changes no decision on these rows)"
     return f"{text}.{f' {IN_MONEY}' * (outcome._rank == 'saving')}"
 
 
-def _describe_as_observed(outcome: HeldOut, prevalence: Prevalence) -> list[str]:
+def _describe_as_observed(
+    outcome: HeldOut, prevalence: Prevalence, figures: str = "The figures that follow"
+) -> list[str]:
     if not outcome._observed:
         stated = describe_prevalence(prevalence)
-        return [f"The rows are taken as they are, and not at the stated {stated} of real cases."]
+        return [
+            f"The rows are taken as they are, and not at the stated {stated} of {NOUNS.real_cases}."
+        ]
     point, nobody, everybody = outcome._observed
     reweighting = describe_reweighting((point.tp + point.fn) / _size(point), prevalence)
     return [
@@ -449,14 +489,14 @@ def _describe_as_observed(outcome: HeldOut, prevalence: Prevalence) -> list[str]
             if outcome._limits
             else []
         ),
-        f"{reweighting} The figures that follow are for the reweighted rows.",
+        f"{reweighting} {figures} are for the reweighted rows.",
     ]
 
 
 def _describe_intervals(outcome: HeldOut) -> list[str]:
-    cases, real, found = "cases", "real", "real cases are found"
+    cases, real, found = NOUNS.cases, NOUNS.real, f"{NOUNS.real_cases} are found"
     if outcome._episodes:
-        cases, real, found = "rows", "catches", "real episodes are caught"
+        cases, real, found = "rows", "catches", f"{NOUNS.real_episodes} are caught"
     claims = [
         (outcome.cost_interval, f"the cost per {CASES:,} {cases} is {{}}", _per_cases),
         (
@@ -530,7 +570,7 @@ def _breach(
     if ends and name in PREVALENCE_LIMITS:
         worst = min if limit.is_minimum else max
         figure, end = worst((_at_prevalence(point, x)[limit.measure], x) for x in ends)
-        where = f" when real cases are {format_percent(end)} of all"
+        where = f" when {NOUNS.real_cases} are {format_percent(end)} of all"
     return describe_breach(name, limit_as_share(name, point, limits), figure) + where
 
 
@@ -547,7 +587,7 @@ def _describe_limits(
     ends: tuple[float, float] | None = None,
 ) -> str:
     broken = " ".join(f"{rows} break {x}." for x in _breaches(point, limits, ends))
-    throughout = f" while real cases are {describe_range(ends)} of all" if ends else ""
+    throughout = f" while {NOUNS.real_cases} are {describe_range(ends)} of all" if ends else ""
     return broken or f"{rows} meet every limit{throughout}."
 
 

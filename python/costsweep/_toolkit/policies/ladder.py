@@ -29,6 +29,7 @@ from costsweep._core.input.columns import Alignment, Array, Floats, pandas_index
 from costsweep._core.input.models import ModelName, scores_of
 from costsweep._core.measures.result import Result, with_records, without_records
 from costsweep._core.messages import Column, Message, Row
+from costsweep._core.nouns import NOUNS, capitalized
 from costsweep._core.scalars import is_number
 from costsweep._core.spec.costs import Costs, aligned_costs
 from costsweep._core.spec.scenario import Scenario, pooled_alerts, rule_of
@@ -434,8 +435,9 @@ class Ladder(Result):
         limited, mildest = self._limited_action, self._offered[0].name
         alert = repr(limited) if limited else f"any action but {self.actions[0]!r}"
         return (
-            f"The ladder chooses among {listing(list(map(repr, self.actions)))}. A case counts as "
-            f"flagged if it gets {alert}, and flagging nobody stands for {mildest!r} in every case."
+            f"The ladder chooses among {listing(list(map(repr, self.actions)))}. "
+            f"{capitalized(NOUNS.a_case)} counts as flagged if it gets {alert}, and flagging "
+            f"nobody stands for {mildest!r} in every {NOUNS.case}."
         )
 
     def _decides_by(self) -> object:
@@ -541,7 +543,7 @@ class LadderOutcome(Result):
     def _blocks(self) -> list[Block]:
         outcome = self._held_out
         total, mean = format_amount(self.total_cost), format_amount(self.cost)
-        text = f"That costs {total} in all, or {mean} a case"
+        text = f"That costs {total} in all, or {mean} {NOUNS.a_case}"
         if interval := self.cost_interval:
             ends = f"{format_amount(interval.low)} to {format_amount(interval.high)}"
             text += f" ({format_percent(interval.confidence)} interval: {ends})"
@@ -555,7 +557,7 @@ def action_table(outcome: LadderOutcome) -> Grid:
     """Return a table of who gets each action, to print."""
     each = zip(outcome.action, outcome.positives.tolist(), outcome.negatives.tolist(), strict=True)
     rows = [[name, *map(format_count, (x + y, x, y))] for name, x, y in each]
-    return Grid(("action", "cases", "real", "others"), rows)
+    return Grid(("action", NOUNS.cases, NOUNS.real, "others"), rows)
 
 
 def name_of_scores(model: ModelName) -> str:

@@ -41,10 +41,12 @@ from costsweep._core.formatting import (
     format_percent,
     limit_phrase,
     listing,
+    short_listing,
 )
 from costsweep._core.input.columns import Array, check_not_empty, pandas_index
 from costsweep._core.measures.result import Result
 from costsweep._core.messages import Message
+from costsweep._core.nouns import NOUNS
 from costsweep._core.scalars import as_share
 from costsweep._core.spec.scenario import Scenario, rule_of
 from costsweep._toolkit.intervals.interval import Interval
@@ -155,15 +157,11 @@ class Monitoring(Result):
 
     def _repr_html_(self) -> str:
         return as_html(
-            [describe_against_forecast(self), *describe_monitoring(self), *self._by_group()]
+            [describe_against_forecast(self), *describe_monitoring(self), *monitored_groups(self)]
         )
 
     def _members(self) -> dict[str, Any]:
         return {**super()._members(), "groups": self.groups}
-
-    def _by_group(self) -> list[Block]:
-        moved = describe_moved_episodes(self._moved_episodes)
-        return [monitoring_table(self.groups), *moved] if self._groups else []
 
     @property
     def _cases(self) -> int:
@@ -327,7 +325,20 @@ def _bands_of_groups(monitoring: Monitoring) -> dict[Any, dict[str, Band]]:
 def monitoring_text(monitoring: Monitoring) -> str:
     """Write all that follows the headline, for a terminal."""
     text = "\n".join(as_text([x]) for x in describe_monitoring(monitoring))
-    return f"{text}\n\n{as_text(monitoring._by_group())}" if monitoring._groups else text
+    return f"{text}\n\n{as_text(monitored_groups(monitoring))}" if monitoring._groups else text
+
+
+def monitored_groups(monitoring: Monitoring) -> list[Block]:
+    """Return a table of the groups, and what it takes to read it, to print."""
+    if not monitoring._groups:
+        return []
+    sure = {x for x, bands in _bands_of_groups(monitoring).items() if off_forecast.names_of(bands)}
+    notes = describe_moved_episodes(monitoring._moved_episodes)
+    if chance := [
+        repr(str(x)) for x, y in monitoring.groups.items() if y.off_forecast and x not in sure
+    ]:
+        notes.append(f"Among so many groups, {short_listing(chance, 5)} could be off by chance.")
+    return [_table(monitoring.groups), *notes]
 
 
 def describe_monitoring(monitoring: Monitoring) -> list[str]:
@@ -355,7 +366,7 @@ def _describe_source(monitoring: Monitoring) -> str:
     text = "These figures are for the logged decisions"
     if not (count := monitoring.disagreements):
         return f"{text}, which are all the {subject}'s."
-    text += f". In {count:,} of the {monitoring._cases:,} cases, the {subject} would have "
+    text += f". In {count:,} of the {monitoring._cases:,} {NOUNS.cases}, the {subject} would have "
     text += "decided otherwise"
     if rule_of(monitoring._terms.scenario) is None:
         return f"{text}."
@@ -389,12 +400,12 @@ def _describe_limits(monitoring: Monitoring) -> list[str]:
     return [*dict.fromkeys(broken), *doubts, *kept]
 
 
-def monitoring_table(groups: Mapping[Any, Monitoring]) -> Grid:
+def _table(groups: Mapping[Any, Monitoring]) -> Grid:
     """Return a table with a row for each group, to print."""
     parts = list(groups.values())
     columns = {
         "group": list(map(str, groups)),
-        "cases": [f"{x._cases:,}" for x in parts],
+        NOUNS.cases: [f"{x._cases:,}" for x in parts],
         "alerts": [f"{x.alerts:,}" for x in parts],
     }
     if parts[0]._terms.scenario.per is not None:
@@ -421,7 +432,7 @@ def _describe_alerts(monitoring: Monitoring) -> str:
     tally = monitoring._tally
     alerts, (_, real, unlabelled) = monitoring.alerts, tally.counts[ALERTS]
     text, scenario = (
-        f"Of {monitoring._cases:,} cases, {alerts:,} {_are(alerts, 'was', 'were')} flagged",
+        f"Of {monitoring._cases:,} {NOUNS.cases}, {alerts:,} {_are(alerts, 'was', 'were')} flagged",
         monitoring._terms.scenario,
     )
     text += (
@@ -429,7 +440,7 @@ def _describe_alerts(monitoring: Monitoring) -> str:
         if scenario.per is not None
         else "."
     )
-    kind = "real" if scenario.episode is None else _are(real, "a catch", "catches")
+    kind = NOUNS.real if scenario.episode is None else _are(real, "a catch", "catches")
     precision, saving = _ends(monitoring.precision, _percent), monitoring.total_saving
     if not (alerts or (saving and (saving.low or saving.high))):
         return text
@@ -459,20 +470,24 @@ def _describe_misses(monitoring: Monitoring) -> str:
     recall, span = monitoring.recall, _ends(misses, format_count, 15)
     by_episode = monitoring._terms.scenario.episode is not None
     if not (size or by_episode):
-        return "It flagged every case, and so missed none."
-    cases = f"{size:,} episodes with no alert" if by_episode else f"other {size:,} cases"
+        return f"It flagged every {NOUNS.case}, and so missed none."
+    cases = (
+        f"{size:,} {NOUNS.episodes} with no alert"
+        if by_episode
+        else f"other {size:,} {NOUNS.cases}"
+    )
     share = f", for a recall of {_ends(recall, _percent)}" * (not math.isnan(recall.low))
     if misses.low == misses.high and not (unlabelled or tally.counts[OTHERS][UNLABELLED]):
         return f"The {cases} all have labels: it missed exactly {span}{share}."
     text = f"None of the {cases} was audited."
     if drawn:
         text = f"Of the {cases}, {drawn:,} {_are(drawn, 'was', 'were')} audited, and "
-        text += f"{real:,} of those {_are(real)} real"
+        text += f"{real:,} of those {_are(real)} {NOUNS.real}"
         text += f", with no label yet for {unlabelled:,}." if unlabelled else "."
     if others := tally.counts[OTHERS][POSITIVE]:
         text += (
-            f" Outside any audit, {others:,} {_are(others)} known to be real, but that is no "
-            "random sample."
+            f" Outside any audit, {others:,} {_are(others)} known to be {NOUNS.real}, but that is "
+            "no random sample."
         )
     if tally.is_contradicted:
         text += " Those labels contradict the audit, so check that it was drawn at random."
@@ -490,16 +505,16 @@ def _advise_audit(monitoring: Monitoring, limit: str) -> str:
     needed, size = None, tally.size(OTHERS, AUDITED)
     if LIMITS[limit].measure != "precision":
         if monitoring._terms.scenario.episode is not None:
-            return "Label every episode that has an alert, and audit more of the others."
+            return f"Label every {NOUNS.episode} that has an alert, and audit more of the others."
         needed = audit_needed(tally, limit, monitoring._terms.limits, monitoring._terms.confidence)
     if needed is None:
         return "Label the alerts that have no label."
     rows = min(size, int(Context(2, ROUND_CEILING).plus(Decimal(needed))))
-    audit = f"an audit of about {rows:,} unflagged cases ({format_percent(rows / size, 2)})"
-    first = "First label every audited case. " * bool(tally.counts[AUDITED][UNLABELLED])
+    audit = f"an audit of about {rows:,} unflagged {NOUNS.cases} ({format_percent(rows / size, 2)})"
+    first = f"First label every audited {NOUNS.case}. " * bool(tally.counts[AUDITED][UNLABELLED])
     if round(tally.rate_so_far * needed):
-        return f"{first}If real cases turn up as often as so far, {audit} would tell."
-    return f"{first}To tell takes {audit} if none of them is real, and more if some are."
+        return f"{first}If {NOUNS.real_cases} turn up as often as so far, {audit} would tell."
+    return f"{first}To tell takes {audit} if none of them is {NOUNS.real}, and more if some are."
 
 
 def best_case(monitoring: Monitoring, limit: str) -> tuple[float, float]:

@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from costsweep._core.formatting import format_amount, format_percent, listing, short_listing
+from costsweep._core.nouns import NOUNS
 from costsweep._toolkit.forecast.result import CASES, LEAST_GAP, Forecast
 from costsweep._toolkit.intervals.interval import Interval
 from costsweep._toolkit.policies.tallies import Use
@@ -174,7 +175,8 @@ def _describe_moves(bands: Mapping[str, Band]) -> str:
             direction = "above" if band.side > 0 else "below"
             change = f"{format_percent(abs(seen / band.forecast - 1), 2)} {direction} "
         clauses.append(
-            f"{_WORDS[figure]} is {bound}{value}, {change or 'against '}the forecast of {forecast}"
+            f"{NOUNS.fill(_WORDS[figure])} is {bound}{value}, {change or 'against '}the forecast "
+            f"of {forecast}"
         )
     return "; ".join(clauses)
 

@@ -10,6 +10,7 @@ import numpy as np
 from costsweep._core.engine import Groups
 from costsweep._core.formatting import format_share, listing
 from costsweep._core.input.columns import Array, Floats
+from costsweep._core.nouns import NOUNS, capitalized
 
 _LEVEL = 0.05  # the greatest chance that any group is named when all are alike
 _MOST_NAMED = 4
@@ -84,8 +85,11 @@ def describe_moved_episodes(count: int) -> list[str]:
     """Say how many episodes had rows in several groups, if any had."""
     if not count:
         return []
-    subject = "1 episode" if count == 1 else f"{count:,} episodes"
-    return [f"{subject} changed group. An episode counts in the group of its first row."]
+    subject = f"1 {NOUNS.episode}" if count == 1 else f"{count:,} {NOUNS.episodes}"
+    return [
+        f"{subject} changed group. {capitalized(NOUNS.an_episode)} counts in the group of its "
+        "first row."
+    ]
 
 
 def _against_the_rest(tries: Tries, groups: int) -> tuple[Floats, Floats, Floats]:

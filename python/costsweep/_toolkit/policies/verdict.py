@@ -13,6 +13,7 @@ from typing import NamedTuple
 from costsweep._core.engine import LIMITS, TOLERANCE
 from costsweep._core.formatting import describe_broken, format_percent, listing, short_listing
 from costsweep._core.measures.point import OperatingPoint
+from costsweep._core.nouns import NOUNS, capitalized
 from costsweep._core.spec.scenario import prevalence_midpoint
 from costsweep._toolkit.policies.held_out import (
     HeldOut,
@@ -98,7 +99,9 @@ def verdict_on(tested: Tested, test: str) -> Verdict:
             faults += [_describe_shift(tested.outcome), *observed_faults]
         grade = max(grade, observed_grade)
     if any(x and needs_intervals(x) for x in tested):
-        faults.append("These rows cannot be resampled, so each case counts as independent.")
+        faults.append(
+            f"These rows cannot be resampled, so each {NOUNS.case} counts as independent."
+        )
     opening = {
         Grade.PASSED: f"The policy passed its test on {test}.",
         Grade.TOO_CLOSE: f"The policy's test on {test} is too close to call.",
@@ -253,8 +256,8 @@ def _describe_shift(outcome: HeldOut) -> str:
     before = (validation.observed or validation)[0] / validation.size
     where = "where it was chosen" if validation.observed else "that it was chosen for"
     return (
-        f"Real cases are {format_percent(share, 3)} of these rows, against the "
-        f"{format_percent(before, 3)} {where}, so it must also pass without reweighting."
+        f"{capitalized(NOUNS.real_cases)} are {format_percent(share, 3)} of these rows, against "
+        f"the {format_percent(before, 3)} {where}, so it must also pass without reweighting."
     )
 
 
