@@ -17,6 +17,7 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.register_profile("thorough", settings.get_profile("quick"), max_examples=3000)
+settings.register_profile("again", settings.get_profile("quick"), max_examples=50)  # other builds
 settings.register_profile("emulated", settings.get_profile("quick"), max_examples=20)
 settings.load_profile("quick")
 

@@ -125,7 +125,9 @@ def test_a_column_of_onsets_serves_too_and_labels_alone_still_do(run, files):
     assert sorted(
         run("test joined.csv --label y --policy p.json --json").json["lead_times"]
     ) == sorted(expected)
-    assert "last real row" in " ".join(run("test plain.csv --label y --policy p.json").out.split())
+    assert "last positive row" in " ".join(
+        run("test plain.csv --label y --policy p.json").out.split()
+    )
 
 
 @pytest.mark.parametrize(
@@ -170,7 +172,7 @@ def test_a_policy_from_local_offsets_needs_the_zone_for_utc(run):
     select = f"--label y --score p {COSTS} --max-alerts 1 --per 1d --time at --queue arrival"
     select += " --output p.json"
     run(f"select local.csv {select}")
-    assert "with the --zone" in run("apply p.json utc.csv --output out.csv").error
+    assert "with the zone" in run("apply p.json utc.csv --output out.csv").error
     for source in ("local.csv --zone America/New_York", "local.parquet"):
         run(f"select {source} {select}")
         assert run("apply p.json utc.csv --output out.csv").status == 0

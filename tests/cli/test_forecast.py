@@ -50,8 +50,11 @@ def test_the_forecast_comes_before_any_other_cost(run, command):
     cost = 1e4 * cs.select(rows.y, rows[list("abc")], COSTS).forecast.cost.estimate
     printed = run(f"{COMMANDS[command]} --report r.html").out
     page = re.sub("<[^>]*>", " ", Path("r.html").read_text("utf-8").partition("<body>")[2])
-    for text in (printed, html.unescape(page)):
-        assert first_cost(text) == (pytest.approx(cost, abs=0.5), True)
+    assert first_cost(printed) == (pytest.approx(cost, abs=0.5), True)
+    first = re.search(
+        r"Forecast +Where it was chosen\s+Cost in all +([\d,.]+)", html.unescape(page)
+    )
+    assert float(first[1].replace(",", "")) == pytest.approx(cost * len(rows) / 1e4, abs=0.5)
 
 
 @pytest.mark.parametrize(

@@ -260,7 +260,7 @@ SHORT = "--label y --score s"
         ("y,s,t\n1,1,a\n,,b\n", "line 3, column 'y': no value"),
         ("y,s\n1,0x10\n", "'0x10' is not"),
         ("y,s\n1,1 2\n", "'1 2' is not"),
-        ("y,s\n1,\x1b[2J\n" + "0,0.5\n" * 50, r"'\\x1b\[2J' is not"),
+        ("y,s\n1,\x1b[2J\n" + "0,0.5\n" * 400, r"'\\x1b\[2J' is not"),
         ("y,s\n1,9007199254740993\n", "line 2.*more digits than float64"),
         ("y,s\n1,1\n0,2\n1,3\n0,4\n2,5\n", "line 6, column 'y': '2' is a third label"),
         ("y,s\n1,1\n2,2\n", "holds '1' and '2'.*--pos-label"),

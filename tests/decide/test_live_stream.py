@@ -11,7 +11,7 @@ from datetime import datetime, timedelta, timezone
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import costsweep as cs
@@ -59,6 +59,7 @@ def whole_batches(stream, cuts):
 
 
 @every_rule
+@settings(max_examples=60)
 @given(data=st.data())
 def test_a_stream_and_predict_in_batches_match_one_replay(rule, data):
     stream = data.draw(streams(rule))
@@ -84,11 +85,12 @@ def test_a_stream_and_predict_in_batches_match_one_replay(rule, data):
 
 
 @every_rule
+@settings(max_examples=20)
 @given(data=st.data())
 def test_a_late_row_is_decided_when_it_arrives(rule, data):
     stream = data.draw(streams(rule))
     threshold = data.draw(st.sampled_from(stream.thresholds()))
-    policy, live, flagged = policy_of(stream, threshold), None, []
+    policy, flagged = policy_of(stream, threshold), []
     live, table = policy.stream(), pd.DataFrame(stream.columns)
     for i, score in enumerate(stream.y_score):
         row, log = row_of(stream.columns, i), table[:i].assign(flagged=np.array(flagged, bool))

@@ -140,3 +140,12 @@ def test_confident_limits_judge_every_point(limit):
     confident = curve.with_confidence(resolved, 0.05)
     assert confident.best_point(resolved, Criterion.COST).tp == tp.max() == 630
     assert METRICS["best_recall"].score(confident, resolved) == 630 / y_true.sum()
+
+
+def test_the_hull_tree_takes_the_first_of_equal_points_that_is_no_vertex():
+    scenario = cs.Scenario(cs.CostRange(fp_to_fn=(0, 0)))
+    rows = Rows([0, 1, 0, 0], scenario.costs)
+    resolved = resolve(scenario, rows.totals())
+    curve = curve_of(rows, np.zeros(4), np.array([0, 1, 1, 1]), np.array([0, 2, 3, 1]))
+    for criterion in (Criterion.COST, Criterion.RECALL):
+        assert curve.with_hull_tree(resolved).best_point(resolved, criterion).fp == 2

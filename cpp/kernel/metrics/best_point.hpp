@@ -24,6 +24,10 @@ struct Objective {
     Kind kind;
     double per_fn, per_fp, tolerance;
 
+    bool is_same_as(const Objective& other) const {
+        return kind == other.kind && per_fn == other.per_fn && per_fp == other.per_fp;
+    }
+
     template <class Count>
     double loss(Point<Count> point) const {
         return loss(CurveColumns<Count>{&point.threshold, &point.tp, &point.fp,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -28,7 +29,8 @@ public:
         : ConfusionCurve(1),
           curve_(std::move(curve)),
           table_(points.size(), points.has_row_costs(), points.may_fall()),
-          levels_(1) {
+          levels_(1),
+          objective_(unlimited.objective) {
         tabulate(points, table_.columns(), curve_->threads());
         for (std::size_t first = 0; first + 1 < table_.size(); first += kBatchPoints) {
             check_stop_at(first);
@@ -66,7 +68,10 @@ public:
 
     CurveAnswer answer(const CurveQuery& query) const override {
         const bool by_distance = query.objective && query.objective->kind == Objective::corner;
-        if (query.has_areas() || query.partial_area || query.hull || by_distance)
+        // Where the curve may fall, the first of several equal points need not be a hull's vertex.
+        const bool may_lack_first = table_.columns().may_fall && query.objective &&
+                                    !query.objective->is_same_as(*objective_);
+        if (query.has_areas() || query.partial_area || query.hull || by_distance || may_lack_first)
             return curve_->answer(query);
         Points candidates;
         gather(levels_.size() - 1, 0, query.limits, candidates);
@@ -114,6 +119,7 @@ private:
     std::shared_ptr<const ConfusionCurve> curve_;
     TableStorage<Count> table_;
     std::vector<std::vector<Stretch>> levels_;  // from batches up to the whole curve
+    std::optional<Objective> objective_;        // whose cheapest points the stretches keep
 };
 
 template <class Count>
@@ -130,8 +136,11 @@ std::shared_ptr<ConfusionCurve> with_hull_tree(std::shared_ptr<const ConfusionCu
     for (std::size_t i = 0; i < none.size(); ++i) none[i] = kLimits[i].unlimited();
     CurveQuery unlimited(scenario.with_limits(none).limits());
     unlimited.hull = true;
-    if (scenario.has_row_costs()) unlimited.objective = scenario.objective(Criterion::cost);
-    const auto make = [&](const auto& points) { return make_tree(curve, *points, unlimited); };
+    const auto make = [&](const auto& points) {
+        if (scenario.has_row_costs() || points->may_fall())
+            unlimited.objective = scenario.objective(Criterion::cost);
+        return make_tree(curve, *points, unlimited);
+    };
     return std::visit(make, curve->points());
 }
 

@@ -117,14 +117,19 @@ def _open(path: Path, parts: list[str], request: Request) -> Source:
     if start.startswith(FEATHER):
         return open_feather(path, request)
     _refuse_unsupported_file(start, request.shown)
-    encoding = request.options.encoding or encoding_of(path, request.shown)
+    encoding, size = (
+        request.options.encoding or encoding_of(path, request.shown),
+        path.stat().st_size,
+    )
     if encoding not in _READ_IN_PLACE or request.options.encoding:
         path = decoded(path, request.shown, request.scratch, encoding)
     with path.open(encoding="utf-8-sig") as file:
         text = file.read(1 << 16)
     opener = open_json if JSON.match(text) else open_arff if ARFF.match(text) else Delimited
     source: Source = opener(path, request)
-    source.is_guessed = not (request.options.encoding or encoding.startswith(("ascii", "utf")))
+    # Text that is as long in UTF-8 is plain ASCII, which every guess reads alike.
+    is_plain = encoding.startswith("utf") or path.stat().st_size == size
+    source.is_guessed = not (request.options.encoding or is_plain)
     if encoding not in _READ_IN_PLACE and (source.is_guessed or request.options.encoding):
         source.encoding = encoding
     if source.is_guessed:

@@ -93,6 +93,7 @@ def of_evaluation(
         **_where_chosen(best, sample, None),
         about=about,
         sections=[
+            *_on_episodes(marked, sample),
             *_counts(marked, sample),
             Section("The measures", f"From {sample}.", blocks, True),
         ],
@@ -126,6 +127,7 @@ def of_comparison(
     else:
         drawn = pictures.of_model(sample, about.min_cases, marked, next_lower, pictures.ALL)
     sections = [
+        *_on_episodes(marked, sample),
         *_counts(marked, sample),
         Section("The models", f"From {sample}.", words.models_tables(result), True),
     ]
@@ -406,6 +408,12 @@ def _where_chosen(
 def _in_detail(outcome: cs.HeldOut, rows: str, *, heading: str = "In detail") -> list[Section]:
     blocks = presentation.describe_beyond_figures(outcome)
     return [Section(heading, f"From {rows}.", blocks)] if blocks else []
+
+
+def _on_episodes(threshold: float | None, sample: Sample) -> list[Section]:
+    if threshold is None or sample.by_episode is None:
+        return []
+    return _in_detail(sample.by_episode(threshold), str(sample))
 
 
 def _have_one_rule(samples: dict[str | int, Sample]) -> bool:

@@ -249,7 +249,7 @@ def _pooled_views(
     assert pooler is not None
     # The best model chooses first, so that the page opens on select's answer if it can.
     turns = sorted(merits, key=merits.__getitem__)
-    chosen = dict(zip(turns, pooler.choose([offers[x] for x in turns]), strict=True))
+    chosen = dict(zip(turns, pooler.choose([offers[x] for x in turns], len(scores)), strict=True))
     kept = sum(map(len, chosen.values()))
     _check_room(_MOST_POINTS - kept)
     for (i, model), replay in replays.items():

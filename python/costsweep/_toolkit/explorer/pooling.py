@@ -110,11 +110,12 @@ class Pooler:
             precision,
         )
 
-    def choose(self, offers: Sequence[Offer]) -> list[Table]:
+    def choose(self, offers: Sequence[Offer], favoured: int) -> list[Table]:
         """Return each model's points for the page.
 
         The models take turns to add their most wanted point that may join those already there, so
-        that a model cannot crowd out another that is nearly the same.
+        that a model cannot crowd out another that is nearly the same. The ``favoured`` first
+        offers take all that they can before the others start.
         """
         room = 2 + sum(len(x.preference) for x in offers)
         page = _Contents(*(np.zeros((room, *x.shape[1:]), x.dtype) for x in self._totals))
@@ -123,7 +124,10 @@ class Pooler:
         size, chosen = 2, [list[int]() for _ in offers]
         waiting = {model: iter(x.preference.tolist()) for model, x in enumerate(offers)}
         while waiting:
-            for model, points in list(waiting.items()):
+            is_their_turn = min(waiting) < favoured
+            for model, points in [
+                x for x in waiting.items() if x[0] < favoured or not is_their_turn
+            ]:
                 cases, checksums = offers[model].contents
                 so_far = _Contents(page.cases[:size], page.checksums[:size])
                 fitting = (i for i in points if self._may_join(so_far, cases[i], checksums[i]))
