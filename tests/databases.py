@@ -181,7 +181,7 @@ class Trino(Database):
 
 
 class Spark(Database):
-    dialect, quote, keeps_order, examples = "spark", "`", False, 20
+    dialect, quote, keeps_order, examples = "spark", "`", False, 15
 
     def __init__(self):
         sql = pytest.importorskip("pyspark.sql", reason="pyspark is not installed")

@@ -189,7 +189,7 @@ def test_the_budget_is_spent_before_rows_are_split():
         assert compared.groups[name].best[0].tp == pytest.approx(best.tp)
     over = np.bincount(data["day"], y_score >= 1.1) > 10
     assert 0 < held_out.periods_over_budget == over.mean() < 1
-    assert f"in {over.sum()} of the 30 periods" in " ".join(held_out.explain().split())
+    assert f"In {over.sum()} of the 30 periods" in " ".join(held_out.explain().split())
     assert held_out.prevalence_range is None
 
 

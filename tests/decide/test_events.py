@@ -83,7 +83,7 @@ def test_lead_time_runs_to_the_onset(container, zone):
     assert outcome.episode_specificity == 1
     words = " ".join(outcome.explain().split())
     assert "to the onset, is 9 hours" in words
-    assert "Another 1 had an event but no real row" in words
+    assert "Another 1 had an event but no positive row" in words
     assert "the recall is 50.0%" in words
 
 

@@ -34,7 +34,7 @@ def test_every_metric_gives_the_full_paths_bits(case):
             options = {"metric": name, "sample_weight": case.sample_weight}
             evaluator = cs.Evaluator(case.y_true, case.scenario, **options)
             np.testing.assert_equal(evaluator(case.y_score), metric.score(curve, scenario))
-            assert evaluator.greater_is_better == (name != "best_cost")
+            assert evaluator.greater_is_better == (name not in ("best_cost", "eer"))
 
 
 @pytest.mark.parametrize("per_row", [False, True])
