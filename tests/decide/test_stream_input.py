@@ -192,7 +192,7 @@ def test_the_sentences_count_episodes():
         "An episode is the rows of one 'stay', and is silent for 3 hours after an alert.",
         "Of 3 episodes, it alerts in 2. Of the 2 real episodes, it catches 1 and misses 1.",
         "It raises 3 alerts, or 240 for each 100 days monitored. Catches are 1 of them, repeats on "
-        "positive rows 1 and alerts on other rows 1. So precision is 33.3%, and 66.7% of alerts fall",
+        "positive rows 1 and alerts on other rows 1. So precision is 33.3%, and 66.7% of alerts",
         "last positive row, is 4 hours.",
         "That costs 11 in all, against 18 for flagging nobody and 7 for alerting whenever",
     ):

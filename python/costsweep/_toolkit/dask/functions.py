@@ -21,7 +21,7 @@ from costsweep._core.engine import (
 from costsweep._core.input.models import argument_name, by_name
 from costsweep._core.measures.evaluation import Evaluation, make_evaluation, warn_if_saturated
 from costsweep._core.measures.metrics import METRICS, metric_name
-from costsweep._core.messages import Message
+from costsweep._core.messages import Message, Term
 from costsweep._core.spec.costs import refuse_array_costs
 from costsweep._core.spec.scenario import Scenario, ScenarioLike, as_scenario
 from costsweep._toolkit.dask.cuts import (
@@ -139,7 +139,10 @@ def select(
     metric = metric_name(metric, scenario)
     if metric in ("partial_auc", "eer"):
         raise ValueError(
-            Message(f"`{metric}` is not computed on Dask. Use `partial_voros`, or another metric.")
+            Message(
+                "{metric} is not computed on Dask. Use `partial_voros`, or another metric.",
+                metric=Term(metric),
+            )
         )
     named = {None: scores} if getattr(scores, "ndim", 2) == 1 else by_name(scores)
     columns = {argument_name(model): column for model, column in named.items()}

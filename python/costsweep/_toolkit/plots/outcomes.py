@@ -57,7 +57,7 @@ def reliability(
     'Share that are real cases'
     """
     named = style.named_results(calibrations, Calibration, "calibration")
-    ax = style.axes(ax, "Score", NOUNS.fill("Share that are real"))
+    ax = style.axes(ax, "Score", NOUNS.fill("Share that are real cases"))
     lines, reach = [], 0.0
     for label, calibration, look in named:
         least, risks = map(np.array, calibration._risks[:2])
