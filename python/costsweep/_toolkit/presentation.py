@@ -36,11 +36,8 @@ from costsweep._toolkit.plots.thresholds import draw_best_threshold, draw_cost_b
 from costsweep._toolkit.policies.held_out import (
     IN_MONEY,
     HeldOut,
-    describe_alerts,
     describe_assumed_costs,
     describe_beyond_figures,
-    describe_cost,
-    describe_counts,
     describe_held_to_forecast,
     describe_outcome,
     describe_threshold,

@@ -38,6 +38,7 @@ from costsweep._toolkit.explorer.page import (
     PageModel,
     Pooling,
     View,
+    costs_at,
     snippet_parts,
     starting_values,
     write_page,
@@ -266,11 +267,7 @@ def _at_the_start(
     points: Table, scenario: Scenario, resolved: ResolvedScenario
 ) -> tuple[Array, Floats]:
     """Return whether each point breaks a limit as the page opens, and its cost beyond nobody's."""
-    incurred, avoided = points.fp_cost_incurred, points.fn_cost_avoided
-    if incurred is None or avoided is None:
-        costs = starting_values(scenario, resolved)[1]
-        incurred = points.fp * (costs["fp"] - costs["tn"])
-        avoided = points.tp * (costs["fn"] - costs["tp"])
+    incurred, avoided = costs_at(points, scenario, resolved)
     losses = resolved.negative_scale * incurred - resolved.positive_scale * avoided
     return ~resolved.feasible_column(points, 1), losses
 

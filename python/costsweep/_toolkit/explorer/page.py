@@ -261,6 +261,16 @@ def starting_values(scenario: Scenario, resolved: ResolvedScenario) -> tuple[dic
     return start, costs
 
 
+def costs_at(
+    points: Table, scenario: Scenario, resolved: ResolvedScenario
+) -> tuple[Floats, Floats]:
+    """Return what each point's false alarms cost and its catches save, as the page opens."""
+    if points.fp_cost_incurred is not None and points.fn_cost_avoided is not None:
+        return points.fp_cost_incurred, points.fn_cost_avoided
+    costs = starting_values(scenario, resolved)[1]
+    return points.fp * (costs["fp"] - costs["tn"]), points.tp * (costs["fn"] - costs["tp"])
+
+
 def _middle_ratio(costs: CostRange, odds: float) -> float:
     """Return ``fn_to_fp`` at the middle of a range, taken in the form in which it was stated."""
     form, spread = stated_form(costs)

@@ -9,7 +9,7 @@ import numpy as np
 from costsweep._core.engine import ResolvedScenario, Rows, ScoredRows, Table
 from costsweep._core.input.times import describe_length, in_seconds
 from costsweep._core.spec.scenario import replace
-from costsweep._toolkit.explorer.page import starting_values
+from costsweep._toolkit.explorer.page import costs_at
 from costsweep._toolkit.policies.episodes import Episodes
 
 # A lead time takes a replay, so the page has it only for the thresholds that win as the cost of a
@@ -61,12 +61,8 @@ def lead_times(
     """
     if rows.scenario.episode is None:
         return {}
-    incurred, avoided = points.fp_cost_incurred, points.fn_cost_avoided
+    incurred, avoided = costs_at(points, rows.scenario, resolved)
     factors = sorted(_FACTORS, key=lambda x: abs(math.log(x)))
-    if incurred is None or avoided is None:
-        costs = starting_values(rows.scenario, resolved)[1]
-        incurred = points.fp * (costs["fp"] - costs["tn"])
-        avoided = points.tp * (costs["fn"] - costs["tp"])
     barred = np.where(resolved.feasible_column(points, 1), 0, math.inf)
     places = dict.fromkeys(
         int(np.argmin(barred + incurred - round(x, 12) * avoided)) for x in factors
